@@ -1,0 +1,70 @@
+package proc
+
+import (
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+const onWindows = runtime.GOOS == "windows"
+
+// parentMarker tells a descendant that a sidecar is above it, so that a
+// gateway listed in its own config does not start itself without end.
+const parentMarker = "ROO_MCP_SIDECAR_PARENT"
+
+// inherited names the variables that a child gets from us, in any letter case.
+// It is a list and not a filter because no filter can recognise every secret.
+var inherited = slices.Concat(
+	// The account and its folders.
+	strings.Fields(`HOME LOGNAME PATH SHELL TERM USER TMPDIR TMP TEMP
+		XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_RUNTIME_DIR`),
+	// Locale.
+	strings.Fields(`LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME TZ`),
+	// Proxies and certificates.
+	strings.Fields(`HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NODE_USE_ENV_PROXY
+		SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS NODE_USE_SYSTEM_CA REQUESTS_CA_BUNDLE CURL_CA_BUNDLE UV_NATIVE_TLS`),
+	// The display, for servers that drive a browser.
+	strings.Fields(`DISPLAY WAYLAND_DISPLAY XAUTHORITY`),
+	// Docker.
+	strings.Fields(`DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS_VERIFY`),
+	// Windows.
+	strings.Fields(`ALLUSERSPROFILE APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA NUMBER_OF_PROCESSORS OS PATHEXT
+		PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86) PROGRAMW6432
+		SYSTEMDRIVE SYSTEMROOT USERNAME USERPROFILE WINDIR`),
+)
+
+type environment map[string]string
+
+// childEnvironment lays own over the inherited part of parent. With foldCase,
+// as on Windows, Path and PATH are one variable.
+func childEnvironment(parent []string, own map[string]string, foldCase bool) environment {
+	env := environment{}
+	set := func(name, value string) {
+		if foldCase && slices.Contains(inherited, strings.ToUpper(name)) {
+			name = strings.ToUpper(name)
+		}
+		env[name] = value
+	}
+	for _, pair := range parent {
+		name, value, _ := strings.Cut(pair, "=")
+		isShellFunction := strings.HasPrefix(value, "()")
+		if slices.Contains(inherited, strings.ToUpper(name)) && !isShellFunction {
+			set(name, value)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		set(name, own[name])
+	}
+	env[parentMarker] = "1"
+	return env
+}
+
+func (env environment) list() []string {
+	pairs := make([]string, 0, len(env))
+	for name, value := range env {
+		pairs = append(pairs, name+"="+value)
+	}
+	slices.Sort(pairs)
+	return pairs
+}

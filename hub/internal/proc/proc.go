@@ -1,0 +1,178 @@
+// Package proc starts server processes and ends them with everything they
+// started, even if this program is killed first.
+//
+// It knows nothing of MCP or of config files: it takes a command line and
+// gives back three pipes.
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+)
+
+// How long each stage of stopping may take.
+const (
+	stdinGrace = time.Second
+	termGrace  = 1500 * time.Millisecond
+	killGrace  = 500 * time.Millisecond
+	drainGrace = time.Second
+)
+
+// Spec says what to run.
+type Spec struct {
+	Command string
+	Args    []string
+	Env     map[string]string // laid over the few variables that are inherited
+	Dir     string
+}
+
+// Process is a running child, in a process group or job of its own. When the
+// child exits, whatever it left behind is ended too.
+type Process struct {
+	Stdin io.WriteCloser
+	// Stdout and Stderr can be read to their end after the child has exited.
+	// They are closed a moment after Stop, if the caller has not done so.
+	Stdout, Stderr io.ReadCloser
+
+	cmd     *exec.Cmd
+	tree    *tree
+	exited  chan struct{}
+	endOnce sync.Once
+}
+
+// Start runs spec. The context bounds only the start, not the life of the
+// process. An error says what to change.
+func Start(ctx context.Context, spec Spec) (*Process, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := checkDir(spec.Dir); err != nil {
+		return nil, err
+	}
+	env := childEnvironment(os.Environ(), spec.Env, onWindows)
+	path, err := locate(ctx, spec, env)
+	if err != nil {
+		return nil, err
+	}
+	cmd, err := command(path, spec.Args)
+	if err != nil {
+		return nil, err
+	}
+	cmd.Dir, cmd.Env = spec.Dir, env.list()
+	p, err := spawn(cmd)
+	if err != nil {
+		return nil, explainStart(path, err)
+	}
+	return p, nil
+}
+
+// spawn uses pipes of its own because exec.Cmd would tie the child's exit to
+// their end, and a grandchild may hold them open.
+func spawn(cmd *exec.Cmd) (*Process, error) {
+	childIn, stdin, errIn := os.Pipe()
+	stdout, childOut, errOut := os.Pipe()
+	stderr, childErr, errErr := os.Pipe()
+	defer closeAll(childIn, childOut, childErr)
+
+	p := &Process{Stdin: stdin, Stdout: stdout, Stderr: stderr, cmd: cmd, exited: make(chan struct{})}
+	err := errors.Join(errIn, errOut, errErr)
+	if err == nil {
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = childIn, childOut, childErr
+		p.tree, err = startTree(cmd)
+	}
+	if err != nil {
+		closeAll(stdin, stdout, stderr)
+		return nil, err
+	}
+	go func() {
+		_ = cmd.Wait() // the outcome is in ProcessState
+		close(p.exited)
+		// Not left to Stop: by then the id of an empty group may be someone else's.
+		p.endOnce.Do(p.endTree)
+	}()
+	return p, nil
+}
+
+func closeAll(files ...io.Closer) {
+	for _, f := range files {
+		_ = f.Close()
+	}
+}
+
+// Pid returns the child's process id.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
+// Exited is closed when the child itself is gone, whoever still holds its pipes.
+func (p *Process) Exited() <-chan struct{} { return p.exited }
+
+// ExitStatus says how the child ended, as "exit code 3" or "signal KILL".
+func (p *Process) ExitStatus() string {
+	state := p.state()
+	if state == nil {
+		return "still running"
+	}
+	if name := fatalSignal(state); name != "" {
+		return "signal " + name
+	}
+	return fmt.Sprintf("exit code %d", state.ExitCode())
+}
+
+// Success reports whether the child has exited with code 0.
+func (p *Process) Success() bool {
+	state := p.state()
+	return state != nil && state.Success()
+}
+
+func (p *Process) state() *os.ProcessState {
+	select {
+	case <-p.exited:
+		return p.cmd.ProcessState
+	default:
+		return nil
+	}
+}
+
+// Stop closes stdin, then asks the whole tree to terminate, then kills it. It
+// returns as soon as the tree is gone, and within 3.5 seconds. It may be called
+// repeatedly and concurrently.
+func (p *Process) Stop() {
+	p.endOnce.Do(p.endTree)
+	// A process that left the group could keep readers blocked for ever.
+	time.AfterFunc(drainGrace, func() { closeAll(p.Stdout, p.Stderr) })
+}
+
+func (p *Process) endTree() {
+	defer p.tree.release()
+	_ = p.Stdin.Close()
+	select {
+	case <-p.exited:
+	case <-time.After(stdinGrace):
+	}
+	if p.goneWithin(0) {
+		return
+	}
+	p.tree.terminate()
+	if p.goneWithin(termGrace) {
+		return
+	}
+	p.tree.kill()
+	p.goneWithin(killGrace)
+}
+
+// goneWithin polls, since only a parent can wait for a process to end.
+func (p *Process) goneWithin(limit time.Duration) bool {
+	deadline := time.Now().Add(limit)
+	for pause := time.Millisecond; p.state() == nil || p.tree.alive(); pause = min(2*pause, 50*time.Millisecond) {
+		if !time.Now().Before(deadline) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
+}
