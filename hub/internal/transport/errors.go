@@ -1,0 +1,98 @@
+package transport
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"roo-mcp-sidecar/hub/internal/config"
+)
+
+// ErrNotSent marks a request that the server provably did not run, on a
+// session that is Done. It is safe to send it again on a new session.
+var ErrNotSent = errors.New("the request was not sent")
+
+var (
+	errClosed    = errors.New("the connection to the server was closed")
+	errTooLarge  = fmt.Errorf("the server's message is over the limit of %d MiB; ask it for less", maxMessage>>20)
+	errTooDeep   = fmt.Errorf("the server's message is nested more than %d levels deep", maxNesting)
+	errMalformed = errors.New("the server's answer is not valid JSON-RPC")
+)
+
+// Unreachable reports whether err is trouble with a remote server that may
+// pass by itself, and so is worth retrying without end.
+func Unreachable(err error) bool {
+	remote, ok := errors.AsType[*remoteError](err)
+	return ok && remote.passing
+}
+
+// RetryAfter returns how long the server asked to be left alone, or 0.
+func RetryAfter(err error) time.Duration {
+	if remote, ok := errors.AsType[*remoteError](err); ok {
+		return remote.retryAfter
+	}
+	return 0
+}
+
+// A serverError is a JSON-RPC error that the server sent.
+type serverError struct {
+	wire jsonrpc.Error
+	text string
+}
+
+func (e *serverError) Error() string { return e.text }
+func (e *serverError) Unwrap() error { return &e.wire }
+
+// newServerError reads the error member of a response, whatever its shape.
+func newServerError(raw json.RawMessage, secrets []string) *serverError {
+	const limit = 16 << 10
+	e := &serverError{}
+	if json.Unmarshal(raw, &e.wire) != nil || e.wire.Message == "" {
+		e.wire.Message = string(raw)
+	}
+	e.text = fmt.Sprintf("MCP error %d: %s", e.wire.Code, clip(e.wire.Message, limit, secrets))
+	if present(e.wire.Data) {
+		e.text += " " + clip(string(e.wire.Data), maxLogLine, secrets)
+	}
+	return e
+}
+
+// hasCode reports whether the server answered with one of the JSON-RPC codes.
+func hasCode(err error, codes ...int64) bool {
+	if server, ok := errors.AsType[*serverError](err); ok {
+		for _, code := range codes {
+			if server.wire.Code == code {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+const maxLogLine = 2000
+
+var terminalCodes = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f\x{feff}]`)
+
+// logLine makes a server's output fit to show: short, and without colours.
+func logLine(output []byte, secrets []string) string {
+	output = output[:min(len(output), maxStderrLine)]
+	text := strings.TrimRight(string(terminalCodes.ReplaceAll(output, nil)), " \t\n")
+	return clip(text, maxLogLine, secrets)
+}
+
+// clip shortens text. It masks first, since half a secret can no longer be
+// recognised by whoever masks the result.
+func clip(text string, limit int, secrets []string) string {
+	if len(text) > limit {
+		text = config.NewMasker(secrets).Mask(text)
+	}
+	if len(text) > limit {
+		text = text[:limit] + "…"
+	}
+	return strings.ToValidUTF8(text, "\ufffd")
+}

@@ -1,0 +1,146 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// streamPatience is how long we wait for a stream of notifications to open
+// before going on without it. What happens before it is open would be missed.
+const streamPatience = time.Second
+
+// Subscribe asks for ResourceUpdated calls, for as long as the session lasts.
+func (s *Session) Subscribe(ctx context.Context, uri string) error {
+	if !s.modern() {
+		return s.request(ctx, "resources/subscribe", params{URI: uri}).err
+	}
+	s.mu.Lock()
+	if s.subscriptions[uri] != nil {
+		s.mu.Unlock()
+		return nil
+	}
+	lasting, cancel := context.WithCancel(s.life)
+	s.subscriptions[uri] = cancel
+	s.mu.Unlock()
+
+	wanted := mcp.NotificationSubscriptions{ResourceSubscriptions: []string{uri}}
+	err := s.listen(ctx, lasting, wanted, func() { s.resourceUpdated(uri) })
+	if err != nil {
+		return errors.Join(err, s.Unsubscribe(ctx, uri))
+	}
+	return nil
+}
+
+// Unsubscribe undoes Subscribe.
+func (s *Session) Unsubscribe(ctx context.Context, uri string) error {
+	if !s.modern() {
+		return s.request(ctx, "resources/unsubscribe", params{URI: uri}).err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cancel := s.subscriptions[uri]; cancel != nil {
+		cancel()
+		delete(s.subscriptions, uri)
+	}
+	return nil
+}
+
+func (s *Session) listenForListChanges(ctx context.Context) {
+	wanted := mcp.NotificationSubscriptions{
+		ToolsListChanged:     s.offers.Tools != nil && s.offers.Tools.ListChanged,
+		PromptsListChanged:   s.offers.Prompts != nil && s.offers.Prompts.ListChanged,
+		ResourcesListChanged: s.offers.Resources != nil && s.offers.Resources.ListChanged,
+	}
+	offered := wanted.ToolsListChanged || wanted.PromptsListChanged || wanted.ResourcesListChanged
+	if !s.modern() || !offered || s.opts.ListChanged == nil {
+		return
+	}
+	if err := s.listen(ctx, s.life, wanted, s.listChanged); err != nil {
+		s.log("warning", "the server will not announce changes to its lists: "+err.Error())
+	}
+}
+
+// listen keeps a subscriptions/listen request open until lasting ends, and
+// calls missed after each gap. It returns once the server has acknowledged
+// the request or refused it for good, or is slow to do either.
+func (s *Session) listen(ctx, lasting context.Context, wanted mcp.NotificationSubscriptions, missed func()) error {
+	verdict := make(chan error, 1)
+	tell := func(err error) {
+		select {
+		case verdict <- err:
+		default:
+		}
+	}
+	var gap atomic.Bool
+	acknowledged := func() {
+		if gap.Swap(false) {
+			missed()
+		}
+		tell(nil)
+	}
+	go func() {
+		for retry := newBackoff(); ; {
+			e := &exchange{method: "subscriptions/listen", acknowledged: acknowledged}
+			err := s.ask(lasting, e, params{Notifications: &wanted}).err
+			if hasCode(err, jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams) {
+				tell(err)
+				return
+			}
+			gap.Store(true)
+			if status(err) != 0 {
+				s.diagnose(lasting, err)
+			}
+			if !retry.wait(lasting, RetryAfter(err)) {
+				tell(s.Err())
+				return
+			}
+		}
+	}()
+	select {
+	case err := <-verdict:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(streamPatience):
+		return nil
+	}
+}
+
+const (
+	firstDelay   = 250 * time.Millisecond
+	longestDelay = 30 * time.Second
+	steadyAfter  = 10 * time.Second // a stream that lasted this long starts afresh
+)
+
+// A backoff spaces the attempts to reopen a stream.
+type backoff struct {
+	delay   time.Duration
+	started time.Time // the latest attempt
+}
+
+func newBackoff() *backoff { return &backoff{delay: firstDelay, started: time.Now()} }
+
+// wait pauses for at least as long as the server asked, and reports whether
+// ctx is still live.
+func (b *backoff) wait(ctx context.Context, asked time.Duration) bool {
+	if time.Since(b.started) > steadyAfter {
+		b.delay = firstDelay
+	}
+	live := sleep(ctx, max(asked, b.delay/2+rand.N(b.delay/2)))
+	b.delay, b.started = min(2*b.delay, longestDelay), time.Now()
+	return live
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}

@@ -1,0 +1,244 @@
+package transport
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"mime"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"roo-mcp-sidecar/hub/internal/config"
+)
+
+// An Authorizer supplies the bearer tokens for one remote server.
+type Authorizer interface {
+	// Token returns the current token, refreshed if need be, or "" for none.
+	Token(ctx context.Context) (string, error)
+	// Rejected is told of a 401 or 403. It returns nil if a new token is ready
+	// and the request should be sent again; otherwise the request fails with
+	// an error that wraps the one returned.
+	Rejected(ctx context.Context, usedToken string, resp *http.Response) error
+	// Exhausted returns the error for a server that refuses every new token.
+	Exhausted() error
+}
+
+const (
+	sessionHeader = "Mcp-Session-Id"
+	eventStream   = "text/event-stream"
+
+	maxErrorBody = 64 << 10
+	maxAuthTries = 3
+	// shortPause is the longest Retry-After that a request sits out. During a
+	// longer one it fails at once.
+	shortPause = 10 * time.Second
+)
+
+// A remote sends HTTP requests to one server's origin, and to no other.
+type remote struct {
+	url     *url.URL
+	client  http.Client
+	launch  config.Launch
+	auth    Authorizer
+	version string
+
+	quietUntil atomic.Pointer[time.Time] // from the last Retry-After
+}
+
+func newRemote(opts Options) (*remote, error) {
+	target, err := url.Parse(opts.Launch.URL)
+	if err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
+		return nil, errors.New(`"url" must be an address that begins with http:// or https://`)
+	}
+	r := &remote{url: target, launch: opts.Launch, auth: opts.Auth, version: opts.Version}
+	for name, value := range opts.Launch.Headers {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("the header %q has a character that HTTP does not allow, such as a line break", name)
+		}
+		if strings.EqualFold(name, "Authorization") && opts.Launch.OAuth == nil {
+			r.auth = nil // the user has chosen how to sign in
+		}
+	}
+	r.client = *cmp.Or(opts.HTTP, http.DefaultClient)
+	r.client.CheckRedirect = r.checkRedirect
+	return r, nil
+}
+
+func (r *remote) sameOrigin(other *url.URL) bool {
+	port := func(u *url.URL) string {
+		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
+	return r.url.Scheme == other.Scheme && strings.EqualFold(r.url.Hostname(), other.Hostname()) && port(r.url) == port(other)
+}
+
+func (r *remote) checkRedirect(next *http.Request, via []*http.Request) error {
+	const maxRedirects = 5
+	if !r.sameOrigin(next.URL) || next.Method != via[0].Method || len(via) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// do sends a request with the entry's headers and token. Any outcome but a
+// 2xx response is a *remoteError.
+func (r *remote) do(ctx context.Context, method string, target *url.URL, header http.Header, body []byte) (*http.Response, error) {
+	if err := r.keepQuiet(ctx); err != nil {
+		return nil, err
+	}
+	for try := 1; ; try++ {
+		token, err := r.token(ctx)
+		if err != nil {
+			return nil, err
+		}
+		resp, err := r.doOnce(ctx, method, target, header, body, token)
+		if err != nil || resp.StatusCode/100 == 2 {
+			return resp, err
+		}
+		failure := r.statusError(resp)
+		if failure.retryAfter > 0 {
+			r.quietUntil.Store(new(time.Now().Add(failure.retryAfter)))
+		}
+		if r.auth == nil || !failure.wantsCredentials(resp) {
+			return nil, failure
+		}
+		if try < maxAuthTries {
+			err = r.auth.Rejected(ctx, token, resp)
+		} else {
+			err = r.auth.Exhausted()
+		}
+		if err != nil {
+			failure.text, failure.cause = fmt.Sprintf("%v (%s)", err, failure.summary), err
+			failure.passing = temporary(err)
+			return nil, failure
+		}
+	}
+}
+
+func (r *remote) token(ctx context.Context) (string, error) {
+	if r.auth == nil {
+		return "", nil
+	}
+	token, err := r.auth.Token(ctx)
+	if err != nil {
+		return "", &remoteError{text: err.Error(), cause: err, passing: temporary(err)}
+	}
+	return token, nil
+}
+
+func (r *remote) keepQuiet(ctx context.Context) error {
+	until := r.quietUntil.Load()
+	if until == nil {
+		return nil
+	}
+	if left := time.Until(*until); left > shortPause || left > 0 && !sleep(ctx, left) {
+		text := fmt.Sprintf("the server asked for a pause; try again in %v", left.Round(time.Second))
+		return &remoteError{text: text, passing: true, retryAfter: left}
+	}
+	return nil
+}
+
+func (r *remote) doOnce(ctx context.Context, method string, target *url.URL, header http.Header, body []byte, token string) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, r.networkError(err, false)
+	}
+	req.Header.Set("User-Agent", strings.TrimSuffix(clientName+"/"+r.version, "/"))
+	for name, value := range r.launch.Headers {
+		req.Header.Set(name, value)
+	}
+	maps.Copy(req.Header, header)
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+	req, connected := sentOnce(req)
+	resp, err := r.client.Do(req)
+	if err != nil {
+		return nil, r.networkError(err, connected.Load())
+	}
+	return resp, nil
+}
+
+// sentOnce keeps net/http from repeating a request that may have run, which it
+// would do after some HTTP/2 stream errors or given an Idempotency-Key header.
+// connected then tells whether the last attempt got as far as a connection.
+func sentOnce(req *http.Request) (_ *http.Request, connected *atomic.Bool) {
+	connected = new(atomic.Bool)
+	keyed := req.Header["Idempotency-Key"] != nil || req.Header["X-Idempotency-Key"] != nil
+	var atRisk atomic.Bool
+	req = req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
+		GetConn: func(string) { connected.Store(false) },
+		GotConn: func(info httptrace.GotConnInfo) {
+			secure, ok := info.Conn.(*tls.Conn)
+			atRisk.Store(keyed || ok && secure.ConnectionState().NegotiatedProtocol == "h2")
+			connected.Store(true)
+		},
+		GotFirstResponseByte: func() { atRisk.Store(false) }, // a redirect may need the body again
+	}))
+	rewind := req.GetBody
+	req.GetBody = func() (io.ReadCloser, error) {
+		if atRisk.Load() {
+			return nil, io.ErrUnexpectedEOF
+		}
+		return rewind()
+	}
+	return req, connected
+}
+
+// post sends one frame, and keeps track of whether its exchange may have run.
+func (r *remote) post(ctx context.Context, target *url.URL, header http.Header, frame []byte, e *exchange) (*http.Response, error) {
+	if e != nil && !e.claim() {
+		return nil, errClosed
+	}
+	resp, err := r.do(ctx, http.MethodPost, target, header, frame)
+	if failure, ok := errors.AsType[*remoteError](err); ok && e != nil && (failure.unconnected || failure.status/100 == 4) {
+		e.unclaim()
+	}
+	return resp, err
+}
+
+// openEvents opens an event stream with GET.
+func (r *remote) openEvents(ctx context.Context, header http.Header, lastEventID string) (io.ReadCloser, error) {
+	get := http.Header{"Accept": {eventStream}}
+	for _, name := range []string{sessionHeader, "Mcp-Protocol-Version"} {
+		if value := header.Get(name); value != "" {
+			get.Set(name, value)
+		}
+	}
+	if lastEventID != "" {
+		get.Set("Last-Event-ID", lastEventID)
+	}
+	resp, err := r.do(ctx, http.MethodGet, r.url, get, nil)
+	if err != nil {
+		return nil, err
+	}
+	if mediaType(resp) != eventStream {
+		resp.Body.Close()
+		return nil, notMCP(resp)
+	}
+	return resp.Body, nil
+}
+
+func mediaType(resp *http.Response) string {
+	name, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	return name
+}
+
+// discard reads a little of a body, so that its connection can be used again.
+func discard(resp *http.Response) {
+	if resp.ContentLength >= 0 || mediaType(resp) != eventStream {
+		_, _ = io.CopyN(io.Discard, resp.Body, maxErrorBody)
+	}
+	resp.Body.Close()
+}

@@ -1,0 +1,169 @@
+package transport
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"roo-mcp-sidecar/hub/internal/config"
+)
+
+// onEveryWire runs a test against the SDK's server, on each transport and era.
+func onEveryWire(t *testing.T, test func(t *testing.T, opts Options)) {
+	t.Parallel()
+	for _, name := range []string{"stdio", "stdio legacy", "http", "http legacy", "sse legacy"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			opts := Options{Launch: stdio("sdk"), Legacy: strings.HasSuffix(name, "legacy")}
+			if strings.HasPrefix(name, "http") {
+				options := &mcp.StreamableHTTPOptions{Stateless: !opts.Legacy, PropagateRequestCancellation: true}
+				opts.Launch = serve(t, config.StreamableHTTP, sdkHandler(config.StreamableHTTP, options))
+			} else if strings.HasPrefix(name, "sse") {
+				opts.Launch = serve(t, config.SSE, sdkHandler(config.SSE, nil))
+			}
+			test(t, opts)
+		})
+	}
+}
+
+func TestEveryMethod(t *testing.T) {
+	onEveryWire(t, func(t *testing.T, opts Options) {
+		s, ctx := connect(t, opts), deadline(t)
+		if i := s.Info(); i.Legacy != opts.Legacy || i.Name != "sdk" || i.Instructions != "be kind" || !i.CanSubscribe || !i.CanComplete {
+			t.Errorf("info: %+v", i)
+		}
+		// Before Lists, so that the SDK must fetch the tool to learn its headers.
+		args := `{"z":9007199254740993,"region":"zürich","a":1}`
+		contains(t, call(t, s, "echo", args), args)
+		l, err := s.Lists(ctx)
+		if err != nil || len(l.Tools) != 6 || len(l.Resources) != 1 || len(l.Templates) != 1 || len(l.Prompts) != 1 || l.Warnings != nil {
+			t.Errorf("lists: %s, %v", l, err)
+		}
+		check := func(result json.RawMessage, err error) string {
+			if err != nil {
+				t.Error(err)
+			}
+			return string(result)
+		}
+		contains(t, check(s.ReadResource(ctx, "note://a")), "a note")
+		contains(t, check(s.GetPrompt(ctx, "greet", map[string]string{"who": "you"})), "hello you")
+		contains(t, check(s.Complete(ctx, []byte(`{"ref":{"type":"ref/prompt","name":"greet"},"argument":{"name":"who","value":"hel"}}`))), "hello")
+		callFails(t, s, "absent", "", "MCP error -32602", "absent")
+
+		var calls sync.WaitGroup
+		for i := range 40 {
+			calls.Go(func() {
+				args := fmt.Sprintf(`{"n":%d}`, i)
+				contains(t, check(s.CallTool(ctx, "echo", []byte(args), nil)), args)
+			})
+		}
+		calls.Wait()
+	})
+}
+
+func TestProgressPrecedesTheResult(t *testing.T) {
+	onEveryWire(t, func(t *testing.T, opts Options) {
+		reports := 0
+		_, err := connect(t, opts).CallTool(deadline(t), "count", nil, func(p Progress) {
+			if p.Progress == float64(reports) {
+				reports++
+			}
+		})
+		if err != nil || reports != 50 {
+			t.Errorf("%d reports in order, %v", reports, err)
+		}
+	})
+}
+
+func TestCancellationReachesTheServer(t *testing.T) {
+	onEveryWire(t, func(t *testing.T, opts Options) {
+		s := connect(t, opts)
+		ctx, cancel := context.WithCancel(deadline(t))
+		defer cancel()
+		if _, err := s.CallTool(ctx, "hang", nil, func(Progress) { cancel() }); !errors.Is(err, context.Canceled) {
+			t.Fatal(err)
+		}
+		contains(t, call(t, s, "await-cancel", ""), "it was cancelled")
+	})
+}
+
+func TestCloseFailsCallsAndSaysWhichWereNotSent(t *testing.T) {
+	onEveryWire(t, func(t *testing.T, opts Options) {
+		s := connect(t, opts)
+		_, err := s.CallTool(deadline(t), "hang", nil, func(Progress) { go s.Close() })
+		if !errors.Is(err, errClosed) || errors.Is(err, ErrNotSent) {
+			t.Errorf("the running call: %v", err)
+		}
+		await(t, s.Done())
+		if err := callFails(t, s, "echo", ""); !errors.Is(err, ErrNotSent) {
+			t.Errorf("a later call: %v", err)
+		}
+	})
+}
+
+func TestChangesAreAnnounced(t *testing.T) {
+	onEveryWire(t, func(t *testing.T, opts Options) {
+		changed, updated := make(chan bool, 9), make(chan string, 9)
+		opts.ListChanged = func() { changed <- true }
+		opts.ResourceUpdated = func(uri string) { updated <- uri }
+		s := connect(t, opts)
+		if err := s.Subscribe(deadline(t), "note://a"); err != nil {
+			t.Fatal(err)
+		}
+		call(t, s, "change", "")
+		await(t, changed)
+		contains(t, await(t, updated), "note://a")
+		l, err := s.Lists(deadline(t))
+		contains(t, fmt.Sprintf("%s %v", l.Tools, err), `"added"`)
+		if err := s.Unsubscribe(deadline(t), "note://a"); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestElicitation(t *testing.T) {
+	onEveryWire(t, func(t *testing.T, opts Options) {
+		asked, answers := make(chan string, 9), make(chan string, 9)
+		opts.Elicit = func(_ context.Context, params json.RawMessage) (json.RawMessage, error) {
+			asked <- string(params)
+			return []byte(<-answers), nil
+		}
+		s := connect(t, opts)
+
+		answers <- `{"action":"accept","content":{"name":"Ada"}}`
+		contains(t, call(t, s, "ask", ""), `"name":"Ada"`, `"age":30`)
+		contains(t, <-asked, form)
+
+		answers <- `{"action":"decline","content":{"name":"private"}}`
+		contains(t, call(t, s, "ask", ""), `{"action":"decline"}`)
+
+		answers <- `{"action":"accept"}`
+		contains(t, call(t, s, "ask", `{"url":"https://example.test/pay"}`), `{"action":"accept"}`)
+
+		for _, misfit := range []string{`{"action":"accept"}`, `{"action":"accept","content":{"name":5}}`} {
+			answers <- misfit
+			callFails(t, s, "ask", "", "does not fit the form")
+		}
+		callFails(t, s, "ask", `{"url":"file:///etc/passwd"}`, "not http or https")
+	})
+}
+
+func TestRootsOnlyOnRequest(t *testing.T) {
+	onEveryWire(t, func(t *testing.T, opts Options) {
+		callFails(t, connect(t, opts), "ask", `{"url":"roots"}`)
+		opts.Roots = []string{"/home/me/my work"}
+		contains(t, call(t, connect(t, opts), "ask", `{"url":"roots"}`), "file:///home/me/my%20work")
+	})
+}
+
+func TestFormsThatCouldLoopAreRefused(t *testing.T) {
+	if _, err := readQuestion([]byte(`{"requestedSchema":{"allOf":[{"$ref":"#"}]}}`)); err == nil {
+		t.Error("a form that refers to itself was accepted")
+	}
+}
