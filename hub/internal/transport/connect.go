@@ -18,6 +18,7 @@ const (
 	methodInitialize = "initialize"
 	methodCallTool   = "tools/call"
 	methodListTools  = "tools/list"
+	methodListen     = "subscriptions/listen"
 	methodCancelled  = "notifications/cancelled"
 )
 

@@ -127,6 +127,9 @@ func (s *Session) receiveNotification(method string, raw json.RawMessage) {
 		s.resourceUpdated(n.URI)
 	case methodCancelled:
 		s.stopServing(n.RequestID)
+		if e := s.awaiting(n.RequestID); e != nil && e.method == methodListen {
+			s.settle(e, reply{err: errClosed}) // how a server ends one on stdio
+		}
 	case "notifications/subscriptions/acknowledged":
 		if e := s.awaiting(n.Meta[mcp.MetaKeySubscriptionID]); e != nil && e.acknowledged != nil {
 			e.acknowledged()

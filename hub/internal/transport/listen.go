@@ -86,7 +86,7 @@ func (s *Session) listen(ctx, lasting context.Context, wanted mcp.NotificationSu
 	}
 	go func() {
 		for retry := newBackoff(); ; {
-			e := &exchange{method: "subscriptions/listen", acknowledged: acknowledged}
+			e := &exchange{method: methodListen, acknowledged: acknowledged}
 			err := s.ask(lasting, e, params{Notifications: &wanted}).err
 			if hasCode(err, jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams) {
 				tell(err)

@@ -136,13 +136,17 @@ type message struct {
 // in a row, or nil if data is anything else.
 func splitMessages(data []byte) (messages []message) {
 	s := &scanner{data: data}
+	add := func() {
+		messages = append(messages, s.message())
+		s.broken = s.broken || len(messages) > maxItems
+	}
 	for !s.broken && s.peek() != 0 {
 		if s.peek() != '[' {
-			messages = append(messages, s.message())
+			add()
 			continue
 		}
 		for range s.elements() {
-			messages = append(messages, s.message())
+			add()
 		}
 	}
 	if s.broken {

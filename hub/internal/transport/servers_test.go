@@ -10,6 +10,8 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -26,7 +28,25 @@ func TestMain(m *testing.M) {
 		serveStdio(quirks)
 		os.Exit(0)
 	}
-	os.Exit(m.Run())
+	code := m.Run()
+	if stacks := leakedGoroutines(); code == 0 && stacks != "" {
+		fmt.Println("goroutines outlived their sessions:\n" + stacks)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func leakedGoroutines() string {
+	ours := regexp.MustCompile(`transport\.\(\*(Session|child|duplex|streamable|handshake)\)|streamableClientConn`)
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		stacks := make([]byte, 1<<20)
+		if stacks = stacks[:runtime.Stack(stacks, true)]; !ours.Match(stacks) {
+			return ""
+		}
+		if time.Since(start) > 10*time.Second {
+			return string(stacks)
+		}
+	}
 }
 
 // exact is a result that no trip through a map or a float survives.
@@ -90,6 +110,9 @@ func serveStdio(quirks string) {
 			fmt.Println(r.result(discoverResult))
 		case r.Method == methodInitialize && !has("new-only"):
 			fmt.Println(r.result(initializeResult(os.Getenv("TEST_REVISION"))))
+		case r.Method == methodListen:
+			fmt.Printf(`{"jsonrpc":"2.0","method":"notifications/subscriptions/acknowledged","params":{"_meta":{%q:%s}}}`+"\n", mcp.MetaKeySubscriptionID, r.ID)
+			fmt.Printf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}}`+"\n", r.ID)
 		case r.Method == methodCallTool:
 			runScriptedTool(r)
 		case r.ID != nil && r.Method != "":

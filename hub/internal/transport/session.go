@@ -27,7 +27,7 @@ import (
 const (
 	maxMessage = 128 << 20
 	maxNesting = 256
-	maxItems   = 10_000 // in each list
+	maxItems   = 10_000 // in a list or a batch
 )
 
 // verdictGrace is how long requests in flight outlive a lost remote session,

@@ -138,6 +138,16 @@ func TestFloodOfRequestsIsBounded(t *testing.T) {
 	}
 }
 
+func TestSubscriptionThatTheServerEndsIsRenewed(t *testing.T) {
+	t.Parallel()
+	renewed := make(chan string, 99)
+	s := connect(t, Options{Launch: stdio("new-only"), ResourceUpdated: func(uri string) { renewed <- uri }})
+	if err := s.Subscribe(deadline(t), "note://a"); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, await(t, renewed), "note://a")
+}
+
 func BenchmarkSmallCall(b *testing.B) {
 	s, args := connect(b, Options{Launch: stdio("")}), []byte(`{"a":1}`)
 	b.ReportAllocs()
