@@ -1,0 +1,93 @@
+package hub
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/scaffold"
+	"roo-mcp-sidecar/prompt"
+)
+
+const createdFolder = "servers"
+
+// createServer builds and starts a server that a model wrote. Nothing that was
+// remembered or switched on approves it.
+func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result, error) {
+	h := c.hub
+	if !h.Snapshot().offersCreation(c.Servers) {
+		return nil, mistake(outcome{Type: "unknown_tool", Message: "Creating servers is switched off.", Tool: c.Name})
+	}
+	project, err := scaffold.Parse(args, h.state.Path(createdFolder))
+	if err == nil {
+		err = checkNameFree(h.Snapshot(), project)
+	}
+	if err != nil {
+		return nil, c.invalidArguments(err)
+	}
+	c.server, c.tool, c.args = project.Name, prompt.CreateServer, args
+	h.tasks.resetMistakes(c.TaskID)
+	if _, err := c.ask(ctx, ApprovalRequest{
+		Cause:   CauseCreation,
+		Reason:  "Creating a server runs code that the model wrote, so it always asks.",
+		Details: project.Describe(),
+	}); err != nil {
+		return nil, err
+	}
+	c.start()
+	if err := project.Build(ctx); err != nil {
+		return nil, err
+	}
+	before := h.Snapshot().counting[project.Name]
+	if err := h.register(ctx, project); err != nil {
+		return nil, err
+	}
+	if after := h.Snapshot().counting[project.Name]; before != nil && after != nil && after.run == before.run {
+		h.restart(after.slot) // the entry is the same, but its files are new
+	}
+	return c.describeCreated(ctx, project)
+}
+
+// checkNameFree lets a model mend a server that was made this way, and no other.
+func checkNameFree(s *Snapshot, project *scaffold.Project) error {
+	for _, server := range s.Servers {
+		if server.Name == project.Name && (server.Source != SourceGlobal || server.plan.Entry.Cwd != project.Folder) {
+			return fmt.Errorf("a server named %q exists already: choose another name", project.Name)
+		}
+	}
+	return nil
+}
+
+func (h *Hub) register(ctx context.Context, project *scaffold.Project) error {
+	return h.editFile(ctx, h.opts.GlobalConfigPath, "", func(doc *config.Document) error {
+		if old := entryOf(doc.File(), project.Name); old != nil && old.Entry.Cwd == project.Folder {
+			// New code keeps none of the approvals that the old code had.
+			if err := doc.Remove(project.Name); err != nil {
+				return err
+			}
+		}
+		return doc.Add(project.Name, json.RawMessage(toJSON(project.Entry())))
+	})
+}
+
+func (c *call) describeCreated(ctx context.Context, project *scaffold.Project) (*Result, error) {
+	var text strings.Builder
+	err := c.hub.use(ctx, project.Name, func(_ *lease, server *Server) error {
+		snapshot := c.hub.Snapshot()
+		fmt.Fprintf(&text, "Server %q is running from %s. Its tools:", server.Name, project.Folder)
+		for tool := range server.enabledTools {
+			name := snapshot.names().Name(prompt.ToolID{Server: server.Name, Tool: tool.Name}, "--")
+			fmt.Fprintf(&text, "\n- %s (%s): %s", tool.Name, name, tool.Description)
+		}
+		return nil
+	})
+	if server := c.hub.Snapshot().counting[project.Name]; server != nil && server.State == StateNeedsSecret {
+		fmt.Fprintf(&text, "Server %q is installed. It starts once the user has entered the secret %s; do not ask for it in the chat.", server.Name, server.status.missingSecret)
+	} else if err != nil {
+		return nil, errors.Join(err, fmt.Errorf("to mend it, call %s again with the same name", prompt.CreateServer))
+	}
+	return &Result{Status: StatusCompleted, Text: text.String()}, nil
+}

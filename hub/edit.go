@@ -1,0 +1,157 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"roo-mcp-sidecar/hub/internal/config"
+)
+
+// editFile saves a change that the user made through us, and applies it.
+// Entries that had consent before it keep consent, since the user made it.
+func (h *Hub) editFile(ctx context.Context, path, project string, change config.Change) error {
+	h.reconciling.Lock()
+	defer h.reconciling.Unlock()
+	defer h.reconcile()
+	before, after, err := config.Edit(ctx, h.state, path, change)
+	if err != nil || project == "" {
+		return err
+	}
+	// Another window may have edited the entry, and moved its consent along.
+	readState(h.state, consentFile, &h.sources.consents)
+	var carried []*plan
+	for _, server := range after.Servers {
+		if old := entryOf(before, server.Name); old != nil {
+			was, is := h.newPlan(*old, sourceFile{before, project}, Settings{}), h.newPlan(server, sourceFile{after, project}, Settings{})
+			if was.consented && !is.consented && was.envDigest == is.envDigest {
+				carried = append(carried, is)
+			}
+		}
+	}
+	if len(carried) == 0 {
+		return nil
+	}
+	return h.storeConsent(ctx, carried...)
+}
+
+func entryOf(file config.File, name string) *config.Server {
+	if i := slices.IndexFunc(file.Servers, func(s config.Server) bool { return s.Name == name }); i >= 0 {
+		return &file.Servers[i]
+	}
+	return nil
+}
+
+func (h *Hub) editEntry(ctx context.Context, ref ServerRef, change config.Change) error {
+	server, err := h.findFresh(ref)
+	if err != nil {
+		return err
+	}
+	return h.editFile(ctx, server.ConfigPath, server.ProjectPath, change)
+}
+
+// findFresh also finds an entry that was saved too lately to have been reloaded.
+func (h *Hub) findFresh(ref ServerRef) (*Server, error) {
+	if server, err := h.Snapshot().find(ref); err == nil {
+		return server, nil
+	}
+	h.reload()
+	return h.Snapshot().find(ref)
+}
+
+func (h *Hub) set(ctx context.Context, ref ServerRef, field string, value any) error {
+	return h.editEntry(ctx, ref, func(doc *config.Document) error { return doc.Set(ref.Name, field, value) })
+}
+
+// SetDisabled stops or starts a server, and saves that.
+func (h *Hub) SetDisabled(ctx context.Context, ref ServerRef, disabled bool) error {
+	return h.set(ctx, ref, "disabled", disabled)
+}
+
+// SetTimeout saves a server's timeout in seconds. The next call obeys it.
+func (h *Hub) SetTimeout(ctx context.Context, ref ServerRef, timeout float64) error {
+	if timeout < config.MinTimeout || timeout > config.MaxTimeout {
+		return fmt.Errorf("the timeout must be %v to %v seconds, not %g", config.MinTimeout, config.MaxTimeout, timeout)
+	}
+	return h.set(ctx, ref, "timeout", timeout)
+}
+
+// SetLazy saves whether a server waits for its first use.
+func (h *Hub) SetLazy(ctx context.Context, ref ServerRef, lazy bool) error {
+	return h.set(ctx, ref, "lazy", lazy)
+}
+
+// SetToolEnabled saves whether models are offered a tool.
+func (h *Hub) SetToolEnabled(ctx context.Context, ref ServerRef, tool string, enabled bool) error {
+	return h.editEntry(ctx, ref, func(doc *config.Document) error { return doc.SetListed(ref.Name, "disabledTools", tool, !enabled) })
+}
+
+// SetToolAlwaysAllow saves whether a tool runs unasked, and pins its definition.
+func (h *Hub) SetToolAlwaysAllow(ctx context.Context, ref ServerRef, tool string, allow bool) error {
+	server, err := h.findFresh(ref)
+	if err != nil {
+		return err
+	}
+	return h.allowTool(ctx, server, tool, allow)
+}
+
+// allowTool pins the tool as it is in server, which is what the user saw.
+func (h *Hub) allowTool(ctx context.Context, server *Server, name string, allow bool) error {
+	if tool := server.tool(name); tool != nil && allow {
+		if err := h.pin(ctx, server.slot, tool); err != nil {
+			return err
+		}
+	}
+	return h.editFile(ctx, server.ConfigPath, server.ProjectPath, func(doc *config.Document) error {
+		entry := entryOf(doc.File(), server.Name)
+		if allow || name == allTools || entry == nil || !slices.Contains(entry.Entry.AlwaysAllow, allTools) {
+			return doc.SetListed(server.Name, "alwaysAllow", name, allow)
+		}
+		// "All but one" can only be written out.
+		if server.status.listing == nil {
+			return errors.New(`every tool is allowed by "*", and the others are not known until the server has connected`)
+		}
+		others := slices.DeleteFunc(toolNames(server.Tools), func(other string) bool { return other == name || other == allTools })
+		return doc.Set(server.Name, "alwaysAllow", others)
+	})
+}
+
+// Delete removes an entry. The file as it was is kept in the state folder.
+func (h *Hub) Delete(ctx context.Context, ref ServerRef) error {
+	server, err := h.findFresh(ref)
+	if err != nil {
+		return err
+	}
+	if err := h.editEntry(ctx, server.ServerRef, func(doc *config.Document) error { return doc.Remove(ref.Name) }); err != nil {
+		return err
+	}
+	return server.slot.pins.forget()
+}
+
+// EnsureConfigFile returns the path of a config file, which it creates if it
+// is missing. An empty projectPath means the first folder.
+func (h *Hub) EnsureConfigFile(ctx context.Context, source, projectPath string) (string, error) {
+	path, project, err := h.Snapshot().configFile(source, projectPath)
+	if err != nil || config.Load(path).Exists {
+		return path, err
+	}
+	return path, h.editFile(ctx, path, project, func(*config.Document) error { return nil })
+}
+
+func (s *Snapshot) configFile(source, projectPath string) (path, project string, err error) {
+	folders := s.Workspace.Folders
+	switch {
+	case source == "" || source == SourceGlobal:
+		return s.GlobalConfigPath, "", nil
+	case source != SourceProject:
+		return "", "", fmt.Errorf(`unknown source %q: use "global" or "project"`, source)
+	case len(folders) == 0:
+		return "", "", errors.New("open a folder first: a project's servers are kept in its .roo/mcp.json")
+	case projectPath == "":
+		projectPath = folders[0]
+	case !slices.Contains(folders, projectPath):
+		return "", "", fmt.Errorf("%s is not a folder of this workspace", projectPath)
+	}
+	return projectConfigPath(projectPath), projectPath, nil
+}

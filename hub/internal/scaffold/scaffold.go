@@ -1,0 +1,200 @@
+// Package scaffold writes and installs a server whose source a model supplied.
+// It knows nothing of approval or config files: the hub asks first and adds the
+// entry afterwards.
+package scaffold
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"roo-mcp-sidecar/hub/internal/proc"
+)
+
+const (
+	maxFiles       = 200
+	maxSourceBytes = 2 << 20
+	installTimeout = 10 * time.Minute
+	outputTail     = 4000
+)
+
+var (
+	validName   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$`)
+	validSecret = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	plainWord   = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
+)
+
+// Project is a server to create.
+type Project struct {
+	Name  string `json:"name"`
+	Files []struct {
+		Path    string `json:"path"`
+		Content string `json:"content"`
+	} `json:"files"`
+	Install []string `json:"install"`
+	Command string   `json:"command"`
+	Args    []string `json:"args"`
+	Secrets []string `json:"secrets"`
+
+	Folder string `json:"-"`
+}
+
+// Parse reads and checks a model's arguments. The project's folder is in parent.
+func Parse(args json.RawMessage, parent string) (*Project, error) {
+	if len(args) > maxSourceBytes {
+		return nil, fmt.Errorf("the files are larger than %d MiB in all", maxSourceBytes>>20)
+	}
+	var p Project
+	if err := json.Unmarshal(args, &p); err != nil {
+		return nil, err
+	}
+	switch {
+	case !validName.MatchString(p.Name) || !filepath.IsLocal(p.Name):
+		return nil, fmt.Errorf("the name %q must be 1 to 40 letters, digits, hyphens or underscores", p.Name)
+	case len(p.Files) > maxFiles:
+		return nil, fmt.Errorf("there are more than %d files", maxFiles)
+	case strings.TrimSpace(p.Command) == "":
+		return nil, fmt.Errorf("%q is empty", "command")
+	}
+	for _, file := range p.Files {
+		if !filepath.IsLocal(file.Path) || strings.ContainsAny(file.Path, "\\\n\r\x00") {
+			return nil, fmt.Errorf("the path %q must be relative, use / and stay inside the server's folder", file.Path)
+		}
+	}
+	for _, name := range p.Secrets {
+		if !validSecret.MatchString(name) {
+			return nil, fmt.Errorf("the secret %q must be the name of an environment variable, not its value", name)
+		}
+	}
+	p.Folder = filepath.Join(parent, p.Name)
+	return &p, nil
+}
+
+// Describe shows everything that Build and the entry would write or run.
+func (p *Project) Describe() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "Folder: %s\n", p.Folder)
+	if len(p.Install) > 0 {
+		fmt.Fprintf(&text, "Install command: %s\n", commandLine(p.Install))
+	}
+	fmt.Fprintf(&text, "Launch command: %s\n", commandLine(append([]string{p.Command}, p.Args...)))
+	if len(p.Secrets) > 0 {
+		fmt.Fprintf(&text, "Secrets passed to it: %s\n", strings.Join(p.Secrets, ", "))
+	}
+	for _, file := range p.Files {
+		// Content is indented, so that it cannot pass for one of these headings.
+		fmt.Fprintf(&text, "\nFile %s:\n    %s\n", file.Path, strings.ReplaceAll(strings.TrimRight(file.Content, "\n"), "\n", "\n    "))
+	}
+	return text.String()
+}
+
+func commandLine(words []string) string {
+	quoted := slices.Clone(words)
+	for i, word := range quoted {
+		if !plainWord.MatchString(word) {
+			quoted[i] = strconv.Quote(word)
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// Entry is the config entry that launches the project.
+func (p *Project) Entry() any {
+	env := map[string]string{}
+	for _, name := range p.Secrets {
+		env[name] = "${secret:" + name + "}"
+	}
+	return struct {
+		Command string            `json:"command"`
+		Args    []string          `json:"args,omitempty"`
+		Cwd     string            `json:"cwd"`
+		Env     map[string]string `json:"env,omitempty"`
+	}{p.Command, p.Args, p.Folder, env}
+}
+
+// Build writes the files and runs the install command.
+func (p *Project) Build(ctx context.Context) error {
+	if err := p.write(); err != nil {
+		return fmt.Errorf("cannot write the server's files: %w", err)
+	}
+	if len(p.Install) == 0 {
+		return nil
+	}
+	return p.install(ctx)
+}
+
+func (p *Project) write() error {
+	if err := os.MkdirAll(p.Folder, 0o700); err != nil {
+		return err
+	}
+	// A root also refuses to follow a link that an earlier install left behind.
+	root, err := os.OpenRoot(p.Folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, file := range p.Files {
+		if err := root.MkdirAll(filepath.Dir(file.Path), 0o700); err != nil {
+			return err
+		}
+		if err := root.WriteFile(file.Path, []byte(file.Content), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Project) install(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, installTimeout)
+	defer cancel()
+	process, err := proc.Start(ctx, proc.Spec{Command: p.Install[0], Args: p.Install[1:], Dir: p.Folder})
+	if err != nil {
+		return fmt.Errorf("cannot run the install command: %w", err)
+	}
+	process.Stdin.Close()
+	var (
+		readers        sync.WaitGroup
+		stdout, stderr tail
+	)
+	readers.Go(func() { stdout.read(process.Stdout) })
+	readers.Go(func() { stderr.read(process.Stderr) })
+	select {
+	case <-process.Exited():
+	case <-ctx.Done():
+	}
+	process.Stop()
+	// Something that left the process group may still hold the pipes.
+	abandon := time.AfterFunc(time.Second, func() { process.Stdout.Close(); process.Stderr.Close() })
+	defer abandon.Stop()
+	readers.Wait()
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("the install command did not finish in %v:\n%s%s", installTimeout, stdout, stderr)
+	case !process.Success():
+		return fmt.Errorf("the install command ended with %s:\n%s%s", process.ExitStatus(), stdout, stderr)
+	}
+	return nil
+}
+
+// A tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-outputTail):]
+	return len(p), nil
+}
+
+func (t *tail) read(from io.ReadCloser) {
+	defer from.Close()
+	_, _ = io.Copy(t, from)
+}

@@ -1,0 +1,112 @@
+// Package secret keeps tokens and the values of ${secret:NAME} in one private
+// file that every process of this user shares.
+//
+// Keychains hold only a few kilobytes an item, less than some tokens need, so
+// the keychain holds one key and that key seals each value. Where there is no
+// keychain, only the file's mode protects it. Names are not sealed: asking for
+// a value that was never set does not wake the keychain.
+//
+// The package does not know what the values mean.
+package secret
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"roo-mcp-sidecar/hub/internal/store"
+)
+
+const (
+	fileName      = "secrets.json"
+	maxValueBytes = 1 << 20
+)
+
+type file struct {
+	KeyID   string           `json:"keyId,omitempty"` // the keychain item that seals new values
+	Entries map[string]entry `json:"entries,omitempty"`
+}
+
+// Each entry names its own key, so that a session without the keychain (SSH,
+// say) can add a value, and a lost key costs only what it sealed.
+type entry struct {
+	KeyID string `json:"keyId,omitempty"` // empty if Data is not sealed
+	Data  []byte `json:"data"`
+}
+
+// Store is safe for use by many goroutines and processes.
+type Store struct {
+	dir      *store.Dir
+	keychain *keychain
+}
+
+// Open returns the store in d. It touches neither the file nor the keychain.
+// ROO_MCP_KEYCHAIN=off in the environment keeps it from using the keychain at all.
+func Open(d *store.Dir) *Store {
+	return &Store{dir: d, keychain: systemKeychain()}
+}
+
+// Get returns the value under key, and whether there is one.
+func (s *Store) Get(key string) (value string, ok bool, err error) {
+	f, err := store.Read[file](s.dir, fileName)
+	if err != nil {
+		return "", false, fmt.Errorf("cannot read stored secrets: %w", err)
+	}
+	e, ok := f.Entries[key]
+	if !ok || e.KeyID == "" {
+		return string(e.Data), ok, nil
+	}
+	sealer, err := s.keychain.key(e.KeyID)
+	if err != nil {
+		return "", false, fmt.Errorf("a stored secret is sealed by the OS keychain (%w): unlock the keychain, or set the secret or sign in again", err)
+	}
+	plain, err := sealer.Open(nil, nil, e.Data, []byte(key))
+	if err != nil {
+		return "", false, errors.New("a stored secret is damaged: set it or sign in again")
+	}
+	return string(plain), true, nil
+}
+
+// Set stores value under key, sealed if the keychain can be used.
+func (s *Store) Set(ctx context.Context, key, value string) error {
+	if len(value) > maxValueBytes {
+		return fmt.Errorf("the secret has %d bytes and the limit is 1 MiB: keep it in a file and store the path", len(value))
+	}
+	return store.Update(ctx, s.dir, fileName, func(f *file) error {
+		e := entry{Data: []byte(value)}
+		if id, sealer, err := s.keychain.keyOrNew(f.KeyID); err == nil {
+			f.KeyID = id
+			e = entry{KeyID: id, Data: sealer.Seal(nil, nil, e.Data, []byte(key))}
+		}
+		if f.Entries == nil {
+			f.Entries = map[string]entry{}
+		}
+		f.Entries[key] = e
+		return nil
+	})
+}
+
+// Delete removes the value under key, if there is one.
+func (s *Store) Delete(ctx context.Context, key string) error {
+	return store.Update(ctx, s.dir, fileName, func(f *file) error {
+		delete(f.Entries, key)
+		return nil
+	})
+}
+
+// Backend says, for a person, what protects the values.
+func (s *Store) Backend() string {
+	f, _ := store.Read[file](s.dir, fileName) // Get reports an unreadable file
+	if err := s.keychain.check(f.KeyID); err != nil {
+		return fmt.Sprintf("a file that only you can read, %s (%v)", s.dir.Path(fileName), err)
+	}
+	if slices.ContainsFunc(slices.Collect(maps.Values(f.Entries)), func(e entry) bool { return e.KeyID == "" }) {
+		return "the OS keychain, except for values stored while it was unavailable: set those again to seal them"
+	}
+	return "the OS keychain"
+}
+
+// Files returns the paths that change when a value does.
+func (s *Store) Files() []string { return []string{s.dir.Path(fileName)} }

@@ -1,0 +1,102 @@
+package hub
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+)
+
+// maxListed bounds the names in an answer, which goes into the model's context.
+const maxListed = 100
+
+// outcome is the JSON that a model gets in place of a result. The field names
+// are Roo's.
+type outcome struct {
+	Status           string   `json:"status"`
+	Type             string   `json:"type,omitempty"`
+	Message          string   `json:"message,omitempty"`
+	Feedback         string   `json:"feedback,omitempty"`
+	Error            string   `json:"error,omitempty"`
+	Server           string   `json:"server,omitempty"`
+	Tool             string   `json:"tool,omitempty"`
+	AvailableServers []string `json:"available_servers,omitzero"`
+	AvailableTools   []string `json:"available_tools,omitzero"`
+	Candidates       []string `json:"candidates,omitempty"`
+	Suggestion       string   `json:"suggestion,omitempty"`
+}
+
+// A refusal ends a call before anything is sent.
+type refusal struct {
+	status Status
+	outcome
+}
+
+func (r *refusal) Error() string { return r.Message }
+
+func mistake(o outcome) error {
+	o.Status = "error"
+	return &refusal{StatusInvalid, o}
+}
+
+func denial(message, feedback string) error {
+	return &refusal{StatusDenied, outcome{Status: "denied", Message: message, Feedback: feedback}}
+}
+
+func unknownServer(s *Snapshot, scope []string, message, name string) error {
+	available := []string{}
+	for _, server := range s.Offered(scope) {
+		available = append(available, server.Name)
+	}
+	return mistake(outcome{Type: "unknown_server", Message: message, Server: name, AvailableServers: listed(available)})
+}
+
+func unknownTool(server *Server, name string) error {
+	available := []string{}
+	for tool := range server.enabledTools {
+		available = append(available, tool.Name)
+	}
+	message := fmt.Sprintf("Server %q has no tool %q.", server.Name, name)
+	if server.tool(name) != nil {
+		message = fmt.Sprintf("Tool %q of server %q is disabled.", name, server.Name)
+	}
+	return mistake(outcome{
+		Type: "unknown_tool", Message: message, Server: server.Name, Tool: name,
+		AvailableTools: listed(available), Suggestion: "Use one of the available tools.",
+	})
+}
+
+func ambiguous(name string, candidates []string) error {
+	return mistake(outcome{
+		Type: "ambiguous_name", Message: fmt.Sprintf("%q is ambiguous, so nothing was run.", name),
+		Candidates: listed(candidates), Suggestion: "Use one of the candidates exactly as written.",
+	})
+}
+
+func (c *call) invalidArguments(cause error) error {
+	return mistake(outcome{
+		Type: "invalid_argument", Message: cause.Error(), Server: c.server, Tool: c.toolName(),
+		Suggestion: "Correct the arguments and call it again.",
+	})
+}
+
+func listed(names []string) []string {
+	if len(names) <= maxListed {
+		return names
+	}
+	return append(names[:maxListed], fmt.Sprintf("(and %d more)", len(names)-maxListed))
+}
+
+// toJSON encodes our own plain values, without the escapes meant for HTML.
+func toJSON(value any) string {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		panic(err)
+	}
+	return string(bytes.TrimSpace(out.Bytes()))
+}
+
+func textBlock(text string) json.RawMessage {
+	return json.RawMessage(`{"type":"text","text":` + toJSON(text) + `}`)
+}

@@ -1,0 +1,163 @@
+package hub
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"roo-mcp-sidecar/prompt"
+)
+
+// resolveNative finds the tool behind an mcp--server--tool name.
+func (c *call) resolveNative(ctx context.Context) error {
+	snapshot := c.hub.Snapshot()
+	ids := c.lookUp(snapshot)
+	if !c.namesExactly(snapshot, ids) {
+		// A server that is still to list its tools may have a better match.
+		for _, server := range c.possibleOwners(snapshot) {
+			if err := c.hub.awaitList(ctx, server); err != nil {
+				return err
+			}
+		}
+		snapshot = c.hub.Snapshot()
+		ids = c.lookUp(snapshot)
+	}
+	switch len(ids) {
+	case 0:
+		return c.explainUnknown(snapshot)
+	case 1:
+		c.server, c.tool = ids[0].Server, ids[0].Tool
+		return checkEnabled(snapshot.counting[c.server], c.tool)
+	}
+	var candidates []string
+	for _, id := range ids {
+		candidates = append(candidates, snapshot.names().Name(id, "--"))
+	}
+	return ambiguous(c.Name, candidates)
+}
+
+func (c *call) lookUp(s *Snapshot) []prompt.ToolID {
+	return slices.DeleteFunc(slices.Clone(s.names().Resolve(c.Name)), func(id prompt.ToolID) bool { return !inScope(c.Servers, id.Server) })
+}
+
+func (c *call) namesExactly(s *Snapshot, ids []prompt.ToolID) bool {
+	return len(ids) == 1 && (s.names().Name(ids[0], "--") == c.Name || s.names().Name(ids[0], "__") == c.Name)
+}
+
+// possibleOwners returns the servers that the name could belong to, the one
+// with the longest name first.
+func (c *call) possibleOwners(s *Snapshot) []*Server {
+	var owners []*Server
+	for _, server := range s.Servers {
+		if s.counting[server.Name] == server && inScope(c.Servers, server.Name) && prompt.MayBelongTo(c.Name, server.Name) {
+			owners = append(owners, server)
+		}
+	}
+	slices.SortStableFunc(owners, func(a, b *Server) int { return len(b.Name) - len(a.Name) })
+	return owners
+}
+
+func (c *call) explainUnknown(s *Snapshot) error {
+	owners := c.possibleOwners(s)
+	if len(owners) == 0 {
+		message := fmt.Sprintf("There is no tool %q. A server's tools are named mcp--<server>--<tool>.", c.Name)
+		if prompt.IsNative(c.Name) {
+			message = fmt.Sprintf("The tool %q belongs to no available server.", c.Name)
+		}
+		return unknownServer(s, c.Servers, message, prompt.PreviewArguments(c.Name, "").Server)
+	}
+	c.server = owners[0].Name
+	if err := checkOffered(owners[0]); err != nil {
+		return err
+	}
+	return unknownTool(owners[0], prompt.SplitNative(c.Name, c.server))
+}
+
+// resolveServer finds a server by the name that a model gave it.
+func (c *call) resolveServer(s *Snapshot, wanted string) (*Server, error) {
+	var names []string
+	for _, server := range s.Servers {
+		if s.counting[server.Name] == server && inScope(c.Servers, server.Name) {
+			names = append(names, server.Name)
+		}
+	}
+	switch matches := prompt.MatchName(wanted, names); len(matches) {
+	case 0:
+		return nil, unknownServer(s, c.Servers, fmt.Sprintf("There is no available server %q.", wanted), wanted)
+	case 1:
+		c.server = matches[0]
+		return s.counting[c.server], checkSwitchedOn(s.counting[c.server])
+	default:
+		return nil, ambiguous(wanted, matches)
+	}
+}
+
+func (c *call) resolveTool(ctx context.Context, serverName, wanted string) error {
+	server, err := c.resolveServer(c.hub.Snapshot(), serverName)
+	if err != nil {
+		return err
+	}
+	if server.tool(wanted) == nil {
+		if err := c.hub.awaitList(ctx, server); err != nil {
+			return err
+		}
+		if server, err = c.resolveServer(c.hub.Snapshot(), server.Name); err != nil {
+			return err
+		}
+	}
+	if err := checkOffered(server); err != nil {
+		return err
+	}
+	matches := []string{wanted}
+	if server.tool(wanted) == nil {
+		matches = prompt.MatchName(wanted, toolNames(server.Tools))
+	}
+	switch len(matches) {
+	case 0:
+		return unknownTool(server, wanted)
+	case 1:
+		c.tool = matches[0]
+		return checkEnabled(server, c.tool)
+	default:
+		return ambiguous(wanted, matches)
+	}
+}
+
+// awaitList waits for a server whose list is missing or about to change. It
+// fails only when ctx ends: the next snapshot tells the rest.
+func (h *Hub) awaitList(ctx context.Context, s *Server) error {
+	if s.run != nil && (s.status.listing == nil || s.status.firstAttempt || s.status.listChanges < s.run.listChanges.Load()) {
+		_ = h.use(ctx, s.Name, func(*lease, *Server) error { return nil })
+	}
+	return ctx.Err()
+}
+
+func checkSwitchedOn(s *Server) error {
+	if s.State == StateDisabled {
+		return mistake(outcome{Type: "disabled_server", Message: fmt.Sprintf("Server %q is disabled. Only the user can enable it.", s.Name), Server: s.Name})
+	}
+	return nil
+}
+
+func checkOffered(s *Server) error {
+	if err := checkSwitchedOn(s); err != nil || s.offer != "" {
+		return err
+	}
+	return s.unavailable()
+}
+
+// checkEnabled spares a lazy server a start for a tool that is switched off.
+func checkEnabled(s *Server, tool string) error {
+	if !s.tool(tool).Enabled {
+		return unknownTool(s, tool)
+	}
+	return nil
+}
+
+func toolNames(tools []Tool) []string {
+	names := make([]string, len(tools))
+	for i := range tools {
+		names[i] = tools[i].Name
+	}
+	return names
+}

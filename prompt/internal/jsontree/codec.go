@@ -1,0 +1,189 @@
+package jsontree
+
+import (
+	"bytes"
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/segmentio/encoding/json"
+)
+
+// MaxDepth is how deep arrays and objects may nest.
+const MaxDepth = 256
+
+var errTooDeep = fmt.Errorf("nested more than %d levels deep", MaxDepth)
+
+// Stats tells what it would cost to work on a JSON text.
+type Stats struct {
+	Tokens int
+	Depth  int
+	// HugeNumber is set by a number such as 1e999999, which is short to write
+	// and very slow to compare exactly.
+	HugeNumber bool
+}
+
+// Scan checks that data is one JSON value within MaxDepth, building nothing.
+func Scan(data []byte) (Stats, error) {
+	// The tokenizer goes first because, unlike Valid, it does not recurse.
+	var stats Stats
+	t := json.NewTokenizer(data)
+	for t.Next() {
+		stats.Tokens++
+		if t.Delim == '{' || t.Delim == '[' {
+			if stats.Depth = max(stats.Depth, t.Depth+1); stats.Depth > MaxDepth {
+				return stats, errTooDeep
+			}
+		}
+		if t.Kind().Class() == json.Num && isHuge(t.Value) {
+			stats.HugeNumber = true
+		}
+	}
+	if t.Err != nil || !json.Valid(data) {
+		return stats, syntaxError(data)
+	}
+	return stats, nil
+}
+
+func isHuge(number []byte) bool {
+	e := bytes.IndexAny(number, "eE")
+	return len(number) > 1000 || e >= 0 && len(bytes.TrimLeft(number[e+1:], "+-0")) > 3
+}
+
+// syntaxError asks the standard decoder, whose errors give a position.
+func syntaxError(data []byte) error {
+	if syntax, ok := errors.AsType[*stdjson.SyntaxError](stdjson.Unmarshal(data, &struct{}{})); ok {
+		return fmt.Errorf("not valid JSON: %w at byte %d", syntax, syntax.Offset)
+	}
+	return errors.New("not valid JSON")
+}
+
+// Parse reads one JSON value. Of two members with one key, the last counts.
+func Parse(data []byte) (*Value, error) {
+	if _, err := Scan(data); err != nil {
+		return nil, err
+	}
+	t := json.NewTokenizer(data)
+	advance(t)
+	return build(t), nil
+}
+
+// advance moves to the next token that is not a separator.
+func advance(t *json.Tokenizer) {
+	for t.Next() {
+		if t.Delim != ',' && t.Delim != ':' {
+			return
+		}
+	}
+}
+
+func build(t *json.Tokenizer) *Value {
+	kind := Number
+	switch t.Value[0] {
+	case '{':
+		object := NewObject()
+		for advance(t); t.Delim != '}'; advance(t) {
+			key := build(t).Text()
+			advance(t)
+			object.Set(key, build(t))
+		}
+		return object
+	case '[':
+		array := NewArray()
+		for advance(t); t.Delim != ']'; advance(t) {
+			array.items = append(array.items, build(t))
+		}
+		return array
+	case '"':
+		kind = String
+	case 't', 'f':
+		kind = Bool
+	case 'n':
+		kind = Null
+	}
+	return &Value{kind: kind, literal: string(t.Value)}
+}
+
+// JSON returns v as compact JSON.
+func (v *Value) JSON() []byte { return bytes.Clone(v.appendTo(nil)) }
+
+// String returns v as compact JSON.
+func (v *Value) String() string { return string(v.appendTo(nil)) }
+
+func (v *Value) appendTo(b []byte) []byte {
+	switch v.Kind() {
+	case Absent:
+		return b
+	case Array:
+		b = append(b, '[')
+		for i, item := range v.items {
+			if i > 0 {
+				b = append(b, ',')
+			}
+			b = item.appendTo(b)
+		}
+		return append(b, ']')
+	case Object:
+		b = append(b, '{')
+		for i, key := range v.keys {
+			if i > 0 {
+				b = append(b, ',')
+			}
+			b = v.members[key].appendTo(append(appendString(b, key), ':'))
+		}
+		return append(b, '}')
+	default:
+		return append(b, v.literal...)
+	}
+}
+
+func appendString(b []byte, s string) []byte { return json.AppendEscape(b, s, 0) }
+
+// Size returns about how many bytes v takes as JSON.
+func (v *Value) Size() int {
+	if v == nil {
+		return 0
+	}
+	size := len(v.literal) + 1
+	for _, item := range v.items {
+		size += item.Size()
+	}
+	for key, member := range v.members {
+		size += len(key) + 3 + member.Size()
+	}
+	return size
+}
+
+// Decode reads JSON that Scan accepted into maps, slices and json.Numbers, the
+// form that validators take. The result may share memory with data.
+func Decode(data []byte) (any, error) {
+	var decoded any
+	_, err := json.Parse(bytes.TrimSpace(data), &decoded, json.UseNumber|json.ZeroCopy)
+	return decoded, err
+}
+
+// Decoded returns v in the form that Decode gives.
+func (v *Value) Decoded() any {
+	switch v.Kind() {
+	case Bool:
+		return v.IsTrue()
+	case Number:
+		return stdjson.Number(v.literal)
+	case String:
+		return v.Text()
+	case Array:
+		items := make([]any, len(v.items))
+		for i, item := range v.items {
+			items[i] = item.Decoded()
+		}
+		return items
+	case Object:
+		members := make(map[string]any, len(v.keys))
+		for key, member := range v.members {
+			members[key] = member.Decoded()
+		}
+		return members
+	default:
+		return nil
+	}
+}

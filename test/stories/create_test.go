@@ -1,0 +1,72 @@
+package stories
+
+import (
+	"os"
+	"testing"
+
+	"roo-mcp-sidecar/test/harness"
+)
+
+func creation(source string, fields ...M) M {
+	args := M{
+		"name": "made", "command": "sh", "args": []string{"built.sh"},
+		"files":   []M{{"path": "src/server.sh", "content": source}},
+		"install": []string{"cp", "src/server.sh", "built.sh"},
+	}
+	for _, more := range fields {
+		for key, value := range more {
+			args[key] = value
+		}
+	}
+	return args
+}
+
+func TestModelCreatesAndMendsAServer(t *testing.T) {
+	w := newWorld(t)
+	s := w.Start(M{"capabilities": M{"secrets": true}})
+	s.Always("askApproval", M{"approved": true, "remember": "always"})
+	contains(t, s.Expect("error", "create_mcp_server", creation("", M{"install": []string{"sh", "-c", "echo no such package >&2; exit 4"}})), "code 4", "no such package")
+	contains(t, s.Expect("error", "create_mcp_server", creation("echo SyntaxError >&2; exit 1")), "SyntaxError")
+	working := "exec " + harness.FakeServer
+	contains(t, s.Expect("completed", "create_mcp_server", creation(working)), "mcp--made--echo")
+	q := decode[question](t, s.Await("askApproval", 3).Params)
+	contains(t, q.Details, "src/server.sh", working, "cp src/server.sh built.sh", "sh built.sh")
+	equal(t, "ways to remember", len(q.CanRemember), 0)
+
+	s.Always("askApproval", M{"approved": true})
+	s.Hold("askSecret")
+	contains(t, s.Expect("completed", "create_mcp_server", creation(working, M{"secrets": []string{"API_KEY"}})), "API_KEY")
+	s.Answer(s.Await("askSecret", 1), M{"value": "typed-by-the-user"})
+	s.AwaitState("made", "connected")
+	contains(t, s.Expect("completed", "mcp--made--env", nil), "API_KEY=typed-by-the-user")
+	equal(t, "questions", asked(s), 5)
+	contains(t, w.Read(w.GlobalConfig), "${secret:API_KEY}")
+}
+
+func TestCreationIsGuarded(t *testing.T) {
+	w, s := startWith(t, Script{})
+	for _, fields := range []M{
+		{"name": "../up"}, {"name": "fake"}, {"secrets": []string{"KEY=value"}},
+		{"files": []M{{"path": "../../outside", "content": ""}}}, {"files": []M{{"path": w.Dir + "/outside", "content": ""}}},
+	} {
+		s.Expect("invalid", "create_mcp_server", creation("", fields))
+	}
+	s.Always("askApproval", M{"approved": false})
+	s.Expect("denied", "create_mcp_server", creation(""))
+	if _, err := os.Stat(w.State + "/servers"); err == nil {
+		t.Error("something was written without approval")
+	}
+
+	s.Always("askApproval", M{"approved": true})
+	s.Expect("error", "create_mcp_server", creation("", M{"install": []string{"ln", "-s", w.Home, "link"}}))
+	s.Expect("error", "create_mcp_server", creation("", M{"files": []M{{"path": "link/escaped", "content": ""}}}))
+	if _, err := os.Stat(w.Home + "/escaped"); err == nil {
+		t.Error("a link led out of the server's folder")
+	}
+
+	s.Webview("enableMcpServerCreation", "", M{"bool": false})
+	var system struct{ Text string }
+	s.Must("prompt/system", M{}, &system)
+	lacks(t, system.Text+harness.JSON(s.Definitions().Names()), "create_mcp_server")
+	s.Expect("invalid", "create_mcp_server", creation(""))
+}
