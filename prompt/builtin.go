@@ -1,0 +1,82 @@
+package prompt
+
+import (
+	"sync"
+
+	"roo-mcp-sidecar/prompt/internal/arguments"
+	"roo-mcp-sidecar/prompt/internal/schema"
+)
+
+// The names of the built-in tools.
+const (
+	UseTool        = "use_mcp_tool"
+	AccessResource = "access_mcp_resource"
+	ReadOutput     = "read_mcp_output"
+	SearchTools    = "search_mcp_tools"
+	CreateServer   = "create_mcp_server"
+)
+
+var builtins = map[string]func() *Spec{
+	UseTool: sync.OnceValue(useToolSpec),
+	AccessResource: builtinSpec("Read a resource of an MCP server by its URI.",
+		`{"type":"object","properties":{
+			"server_name":{"type":"string"},
+			"uri":{"type":"string","description":"A resource's URI, or a template with its variables filled in."}
+		},"required":["server_name","uri"]}`),
+	ReadOutput: builtinSpec("Read a page of an MCP result that was saved because it was too long. Reads no other files.",
+		`{"type":"object","properties":{
+			"file":{"type":"string","description":"The path that the result named."},
+			"offset":{"type":"integer","minimum":0,"description":"The byte to start at. Default 0."},
+			"limit":{"type":"integer","description":"Bytes to read. Default 20000, at most 50000."}
+		},"required":["file"]}`),
+	SearchTools: builtinSpec("Find tools of the connected MCP servers, with their input schemas. Search before deciding that no tool can do something.",
+		`{"type":"object","properties":{
+			"query":{"type":"string","description":"A few words for the action and what it acts on, or a tool's name."},
+			"limit":{"type":"integer","description":"How many tools to return. Default 5."}
+		},"required":["query"]}`),
+	CreateServer: builtinSpec("Create a local stdio MCP server, only when the user asks for a new tool or server. "+
+		"Once the user approves, it writes the files, installs, connects, and returns the new tools or the error.",
+		`{"type":"object","properties":{
+			"name":{"type":"string","description":"Up to 40 letters, digits, - or _. Use it again to mend a server that you created."},
+			"files":{"type":"array","items":{"type":"object","properties":{
+				"path":{"type":"string","description":"Relative to the server's own folder."},
+				"content":{"type":"string"}
+			},"required":["path","content"]}},
+			"install":{"type":"array","items":{"type":"string"},"description":"One command, run in that folder without a shell, such as [\"npm\",\"install\"]."},
+			"command":{"type":"string","description":"The program that starts the server in that folder, such as node."},
+			"args":{"type":"array","items":{"type":"string"}},
+			"secrets":{"type":"array","items":{"type":"string"},"description":"Names of environment variables for keys. The user supplies the values."}
+		},"required":["name","files","command"]}`),
+}
+
+// Builtin returns the built-in tool of that name, or nil.
+func Builtin(name string) *Spec {
+	if spec := builtins[name]; spec != nil {
+		return spec()
+	}
+	return nil
+}
+
+// Description returns what the tool says of itself.
+func (s *Spec) Description() string { return s.description }
+
+func builtinSpec(description, inputSchema string) func() *Spec {
+	return sync.OnceValue(func() *Spec { return NewSpec(description, []byte(inputSchema)) })
+}
+
+// useToolSpec asks for an object as arguments, but is checked against a schema
+// that leaves them out. Repair would rewrite them if they came as JSON text, and
+// only the schema of the tool that they are for may do that.
+func useToolSpec() *Spec {
+	const (
+		opening = `{"type":"object","properties":{"server_name":{"type":"string"},"tool_name":{"type":"string"}`
+		inner   = `,"arguments":{"type":"object","additionalProperties":true,"description":"As the tool's input schema says."}`
+		closing = `},"required":["server_name","tool_name"]}`
+	)
+	spec := NewSpec("Call a tool of an MCP server.", []byte(opening+inner+closing))
+	_, _ = spec.checker.get([]byte(opening+closing), func(d *schema.Document) (*arguments.Checker, error) {
+		rules, err := d.Rules()
+		return arguments.NewChecker(rules), err
+	})
+	return spec
+}

@@ -1,0 +1,188 @@
+package prompt
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"roo-mcp-sidecar/prompt/internal/jsonsplit"
+	"roo-mcp-sidecar/prompt/internal/jsontree"
+	"roo-mcp-sidecar/prompt/internal/picture"
+)
+
+const (
+	defaultMaxChars = 50_000
+	// maxAttachments bounds the blocks of one result that are neither text nor
+	// links, since each may take a file.
+	maxAttachments = 100
+)
+
+// Saver keeps what a model cannot be given whole.
+type Saver interface {
+	// Save writes parts, which it must not change or keep, to a new file with
+	// that extension, and returns its path.
+	Save(ext string, parts ...[]byte) (path string, err error)
+}
+
+// Limits shape an [Output].
+type Limits struct {
+	MaxChars int  // 0 means 50,000
+	Blocks   bool // also fill in Blocks and Structured
+}
+
+// Output is a result as a model gets it. It may share memory with the raw result.
+type Output struct {
+	Text       string
+	Images     []string // data URLs
+	OutputFile string   // holds the whole text, if Text does not
+	IsError    bool
+
+	Blocks     []json.RawMessage // MCP content blocks; nil if there is no content
+	Structured json.RawMessage   // nil if it is over the limit, and so in OutputFile
+}
+
+// FormatToolResult reads the result of tools/call. raw need not be valid JSON.
+func FormatToolResult(raw json.RawMessage, limits Limits, saver Saver) Output {
+	r := newRendering(raw, limits, saver)
+	var structured []byte
+	for key, value := range jsonsplit.Members(raw) {
+		switch key {
+		case "content":
+			r.addAll(value, r.addContent)
+		case "structuredContent":
+			structured = value
+		case "isError":
+			r.out.IsError = string(value) == "true"
+		}
+	}
+	r.addStructured(structured)
+	return r.finish("(No response)")
+}
+
+// FormatResource reads the result of resources/read. raw need not be valid JSON.
+func FormatResource(raw json.RawMessage, limits Limits, saver Saver) Output {
+	r := newRendering(raw, limits, saver)
+	for key, value := range jsonsplit.Members(raw) {
+		if key == "contents" {
+			r.addAll(value, r.addContents)
+		}
+	}
+	return r.finish("(Empty response)")
+}
+
+// A rendering is a result on its way to becoming an Output.
+type rendering struct {
+	Limits
+	saver Saver
+	out   Output
+
+	paragraphs []string
+	// source holds the blocks that become Output.Blocks.
+	source []sourceBlock
+
+	texts    []textValue // of the text blocks
+	binaries [][]byte    // the base64 literals of the first attachments
+
+	fitter      picture.Fitter
+	attachments int
+	surplus     [][]byte // the blocks past maxAttachments, as lines
+	dropped     int      // blocks too short to hold anything
+}
+
+type sourceBlock struct {
+	// raw is nil if the block is to be made from text.
+	raw  []byte
+	text string
+	// media blocks stay when the text is cut.
+	media bool
+}
+
+type textValue struct {
+	literal []byte
+	text    string
+}
+
+func newRendering(raw []byte, limits Limits, saver Saver) *rendering {
+	if limits.MaxChars <= 0 {
+		limits.MaxChars = defaultMaxChars
+	}
+	r := &rendering{Limits: limits, saver: saver}
+	if !jsonsplit.Opens(raw, '{') {
+		r.out.IsError = true
+		r.addUnreadable(raw)
+	}
+	return r
+}
+
+// addAll also takes a lone block in place of a list.
+func (r *rendering) addAll(list []byte, add func([]byte)) {
+	if jsonsplit.Opens(list, '[') {
+		for item := range jsonsplit.Items(list) {
+			add(item)
+		}
+	} else if string(list) != "null" {
+		add(list)
+	}
+}
+
+// add appends a paragraph, and the block that says the same to an MCP client.
+func (r *rendering) add(b sourceBlock) {
+	if b.text != "" {
+		r.paragraphs = append(r.paragraphs, b.text)
+	}
+	if r.Blocks {
+		r.source = append(r.source, b)
+	}
+}
+
+func (r *rendering) note(format string, args ...any) {
+	r.add(sourceBlock{text: "[" + fmt.Sprintf(format, args...) + "]"})
+}
+
+func (r *rendering) finish(whenEmpty string) Output {
+	if len(r.surplus) > 0 {
+		r.note("%d more blocks, one a line. %s", len(r.surplus)/2, r.save("jsonl", r.surplus...))
+	}
+	if r.dropped > 0 {
+		r.note("%d more unreadable blocks.", r.dropped)
+	}
+	cut := exceeds(r.paragraphs, r.MaxChars)
+	if cut {
+		r.out.Text, r.out.OutputFile = cutAndSave(r.paragraphs, r.MaxChars, r.saver)
+	} else {
+		r.out.Text = strings.Join(r.paragraphs, paragraphBreak)
+	}
+	if r.Blocks {
+		r.out.Blocks = r.blocks(cut)
+	}
+	if r.out.Text == "" && len(r.out.Images) > 0 {
+		r.out.Text = fmt.Sprintf("[%d image(s) received]", len(r.out.Images))
+	}
+	r.out.Text = cmp.Or(r.out.Text, whenEmpty)
+	if r.out.IsError {
+		r.out.Text = "Error:\n" + r.out.Text
+	}
+	return r.out
+}
+
+func (r *rendering) blocks(cut bool) (blocks []json.RawMessage) {
+	source := r.source
+	if cut {
+		media := slices.DeleteFunc(source, func(b sourceBlock) bool { return !b.media })
+		source = append([]sourceBlock{{text: r.out.Text}}, media...)
+	}
+	for _, b := range source {
+		if b.raw == nil || !isJSON(b.raw) {
+			b.raw = fmt.Appendf(nil, `{"type":"text","text":%s}`, jsontree.NewString(b.text))
+		}
+		blocks = append(blocks, b.raw)
+	}
+	return blocks
+}
+
+func isJSON(data []byte) bool {
+	_, err := jsontree.Scan(data)
+	return err == nil
+}

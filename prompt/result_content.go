@@ -1,0 +1,233 @@
+package prompt
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	"roo-mcp-sidecar/prompt/internal/jsonsplit"
+	"roo-mcp-sidecar/prompt/internal/jsontree"
+)
+
+const (
+	maxImages = 20 // Bedrock's limit for a message
+	maxLabel  = 200
+	maxURI    = 2000
+	// minBlock is the length of the shortest block that holds anything.
+	minBlock = len(`{"text":"a"}`)
+)
+
+// content holds the JSON of the members that blocks and resources may have.
+type content struct {
+	kind, text, data, mimeType, uri, name, description, resource []byte
+}
+
+func readContent(raw []byte) (c content) {
+	for key, value := range jsonsplit.Members(raw) {
+		switch key {
+		case "type":
+			c.kind = value
+		case "text":
+			c.text = value
+		case "data", "blob":
+			c.data = value
+		case "mimeType":
+			c.mimeType = value
+		case "uri":
+			c.uri = value
+		case "name":
+			c.name = value
+		case "description":
+			c.description = value
+		case "resource":
+			c.resource = value
+		}
+	}
+	return c
+}
+
+// stringOf reads anything but a string as "".
+func stringOf(literal []byte) string {
+	text, _ := jsonsplit.String(literal)
+	return text
+}
+
+func (c content) info() ResourceInfo {
+	return ResourceInfo{URI: stringOf(c.uri), Name: stringOf(c.name), Description: stringOf(c.description), MIMEType: stringOf(c.mimeType)}
+}
+
+// addContent adds one block of a tool's result.
+func (r *rendering) addContent(block []byte) {
+	c := readContent(block)
+	switch stringOf(c.kind) {
+	case "text":
+		if text, ok := jsonsplit.String(c.text); ok {
+			r.texts = append(r.texts, textValue{c.text, text})
+			r.add(sourceBlock{raw: block, text: text})
+			return
+		}
+	case "image":
+		r.addBinary("Image", c, block, nil)
+		return
+	case "audio":
+		r.addBinary("Audio", c, block, block)
+		return
+	case "resource_link":
+		if info := c.info(); info.URI != "" {
+			r.add(sourceBlock{raw: block, text: "[Link to resource " + info.line() + "]"})
+			return
+		}
+	case "resource":
+		r.addEmbedded(readContent(c.resource), block)
+		return
+	}
+	r.addUnreadable(block)
+}
+
+func (r *rendering) addEmbedded(c content, block []byte) {
+	label := "Resource " + oneLine(stringOf(c.uri), maxURI)
+	text, ok := jsonsplit.String(c.text)
+	if !ok {
+		r.addBinary(label, c, block, block)
+		return
+	}
+	r.texts = append(r.texts, textValue{c.text, text})
+	// A paragraph of its own, so that the text need not be copied.
+	r.paragraphs = append(r.paragraphs, "["+label+inBrackets(stringOf(c.mimeType))+"]")
+	r.add(sourceBlock{raw: block, text: text})
+}
+
+// addContents adds one item of a resource read.
+func (r *rendering) addContents(item []byte) {
+	c := readContent(item)
+	if text, ok := jsonsplit.String(c.text); ok {
+		r.add(sourceBlock{text: text})
+		return
+	}
+	var block []byte
+	if r.Blocks {
+		block = fmt.Appendf(nil, `{"type":"resource","resource":%s}`, item)
+	}
+	r.addBinary("Resource "+oneLine(stringOf(c.uri), maxURI), c, item, block)
+}
+
+// addBinary shows an image and saves anything else. An MCP client is given
+// forward for what is not an image, or the note if that is nil.
+func (r *rendering) addBinary(label string, c content, raw, forward []byte) {
+	data, ok := decodeBase64(c.data)
+	if !ok {
+		r.addUnreadable(raw)
+		return
+	}
+	if !r.admit(raw) {
+		return
+	}
+	if len(r.binaries) < maxImages {
+		r.binaries = append(r.binaries, c.data)
+	}
+	mimeType := stringOf(c.mimeType)
+	label += inBrackets(mimeType)
+	if stringOf(c.kind) == "image" || strings.HasPrefix(mimeType, "image/") {
+		err := r.addImage(label, data, c, raw)
+		if err == nil {
+			return
+		}
+		label += " is not shown: " + err.Error()
+	}
+	text := fmt.Sprintf("[%s. %d bytes. %s]", label, len(data), r.save(extension(mimeType), data))
+	r.add(sourceBlock{raw: forward, text: text, media: forward != nil})
+}
+
+func (r *rendering) addImage(label string, data []byte, c content, raw []byte) error {
+	if len(r.out.Images) == maxImages {
+		return fmt.Errorf("a result shows at most %d", maxImages)
+	}
+	p, err := r.fitter.Fit(data)
+	if err != nil {
+		return err
+	}
+	encoded := base64.StdEncoding.EncodeToString(p.Data)
+	r.out.Images = append(r.out.Images, "data:"+p.MIMEType+";base64,"+encoded)
+	if r.Blocks {
+		unchanged := stringOf(c.kind) == "image" && stringOf(c.mimeType) == p.MIMEType && stringOf(c.data) == encoded
+		if !unchanged || !isJSON(raw) {
+			raw = fmt.Appendf(nil, `{"type":"image","mimeType":%s,"data":"%s"}`, jsontree.NewString(p.MIMEType), encoded)
+		}
+		r.add(sourceBlock{raw: raw, media: true})
+	}
+	if p.Size != p.Original {
+		// A model that points at things in a screenshot needs both sizes.
+		r.note("%s is shown at %dx%d pixels; the original has %dx%d. %s",
+			label, p.Size.X, p.Size.Y, p.Original.X, p.Original.Y, r.save(extension(stringOf(c.mimeType)), data))
+	}
+	return nil
+}
+
+// addUnreadable quotes a short block and saves a long one, which may hold base64.
+func (r *rendering) addUnreadable(block []byte) {
+	switch {
+	case !r.admit(block):
+	case len(block) <= maxLabel:
+		r.note("Unknown or malformed content: %s", oneLine(string(block), maxLabel))
+	default:
+		r.note("Unknown or malformed content%s. %s", inBrackets(stringOf(readContent(block).kind)), r.save("json", block))
+	}
+}
+
+var lineBreak = []byte("\n")
+
+// admit reports whether there is room for one more attachment, and sets the
+// block aside if there is not.
+func (r *rendering) admit(block []byte) bool {
+	switch r.attachments++; {
+	case r.attachments <= maxAttachments:
+		return true
+	case len(block) < minBlock:
+		r.dropped++
+	default:
+		r.surplus = append(r.surplus, block, lineBreak)
+	}
+	return false
+}
+
+// save returns a sentence that says where parts went.
+func (r *rendering) save(ext string, parts ...[]byte) string {
+	path, err := r.saver.Save(ext, parts...)
+	if err != nil {
+		return "Saving failed: " + err.Error()
+	}
+	return "Saved as " + path
+}
+
+// decodeBase64 also takes a data URL, as Roo does.
+func decodeBase64(literal []byte) ([]byte, bool) {
+	text, ok := jsonsplit.String(literal)
+	if !ok {
+		return nil, false
+	}
+	if strings.HasPrefix(text, "data:") {
+		if _, text, ok = strings.Cut(text, ";base64,"); !ok {
+			return nil, false
+		}
+	}
+	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "=\r\n"))
+	return data, err == nil
+}
+
+// extensions is a closed list, so that a server cannot name a file that runs
+// when it is opened.
+var extensions = map[string]string{
+	"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/webp": "webp", "image/bmp": "bmp", "image/tiff": "tiff",
+	"audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3", "audio/mp4": "m4a", "audio/ogg": "ogg", "audio/flac": "flac",
+	"video/mp4": "mp4", "video/webm": "webm",
+	"application/pdf": "pdf", "application/json": "json", "application/zip": "zip", "application/gzip": "gz",
+	"text/plain": "txt", "text/markdown": "md", "text/csv": "csv",
+}
+
+func extension(mimeType string) string {
+	mimeType, _, _ = strings.Cut(mimeType, ";")
+	if ext, ok := extensions[strings.ToLower(mimeType)]; ok {
+		return ext
+	}
+	return "bin"
+}

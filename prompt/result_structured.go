@@ -1,0 +1,116 @@
+package prompt
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/segmentio/encoding/json"
+
+	"roo-mcp-sidecar/prompt/internal/jsonsplit"
+	"roo-mcp-sidecar/prompt/internal/jsontree"
+)
+
+const (
+	// maxCompared is how many texts are each compared with the whole of the
+	// structured content, which keeps that work linear.
+	maxCompared = 4
+	// maxReordered is the size up to which two objects are decoded to find that
+	// they differ only in the order of their members.
+	maxReordered = 256 << 10
+)
+
+// addStructured adds structuredContent as JSON, unless the text already holds it.
+func (r *rendering) addStructured(structured []byte) {
+	if len(structured) == 0 || string(structured) == "null" {
+		return
+	}
+	fits := len(structured) <= r.MaxChars || len(structured)/utf8.UTFMax <= r.MaxChars && utf8.RuneCount(structured) <= r.MaxChars
+	if r.Blocks && fits && isJSON(structured) {
+		r.out.Structured = structured
+	}
+	if textHolds(r.texts, structured) {
+		return
+	}
+	for _, literal := range r.binaries {
+		if len(literal) > maxLabel && bytes.Contains(structured, literal) {
+			structured = bytes.ReplaceAll(structured, literal, []byte(`"(attached)"`))
+		}
+	}
+	text := strings.ToValidUTF8(string(structured), "\uFFFD")
+	if r.out.Structured != nil && len(r.source) > 0 {
+		r.paragraphs = append(r.paragraphs, text)
+	} else {
+		r.add(sourceBlock{text: text})
+	}
+}
+
+// textHolds also sees through the wrapper, {"result": …}, that SDKs put around
+// a value that is not an object, and through a list given as one text per item.
+func textHolds(texts []textValue, structured []byte) bool {
+	says := func(value []byte) bool {
+		return slices.ContainsFunc(texts[:min(len(texts), maxCompared)], func(t textValue) bool { return t.says(value) })
+	}
+	if len(texts) == 0 {
+		return false
+	}
+	wrapped := onlyMember(structured)
+	return wrapped != nil && (says(wrapped) || listedBy(texts, wrapped)) || says(structured)
+}
+
+func onlyMember(object []byte) (only []byte) {
+	for _, value := range jsonsplit.Members(object) {
+		if only != nil {
+			return nil
+		}
+		only = value
+	}
+	return only
+}
+
+func listedBy(texts []textValue, list []byte) bool {
+	n := 0
+	for item := range jsonsplit.Items(list) {
+		if n == len(texts) || !texts[n].says(item) {
+			return false
+		}
+		n++
+	}
+	return n > 0
+}
+
+// says reports whether the text is the value, or is the value written as JSON.
+func (t textValue) says(value []byte) bool {
+	if bytes.Equal(t.literal, value) {
+		return true
+	}
+	if text, ok := jsonsplit.String(value); ok {
+		return text == t.text
+	}
+	written := readOnlyBytes(t.text)
+	return sameTokens(written, value) || max(len(written), len(value)) <= maxReordered && sameDecoded(written, value)
+}
+
+func sameTokens(a, b []byte) bool {
+	x, y := json.NewTokenizer(a), json.NewTokenizer(b)
+	for x.Next() {
+		if !y.Next() || x.Depth > jsontree.MaxDepth {
+			return false
+		}
+		if !bytes.Equal(x.Value, y.Value) && (!x.Value.String() || !y.Value.String() || !bytes.Equal(x.String(), y.String())) {
+			return false
+		}
+	}
+	return !y.Next() && x.Err == nil && y.Err == nil
+}
+
+func sameDecoded(a, b []byte) bool {
+	if !isJSON(a) || !isJSON(b) {
+		return false
+	}
+	x, errX := jsontree.Decode(a)
+	y, errY := jsontree.Decode(b)
+	return errX == nil && errY == nil && reflect.DeepEqual(x, y)
+}
