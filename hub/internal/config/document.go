@@ -1,0 +1,184 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/tailscale/hujson"
+)
+
+// Document is a file that is being edited. It keeps every byte that an edit
+// does not concern.
+type Document struct {
+	path     string
+	original []byte
+	root     hujson.Value
+	layout   layout
+	entries  map[string]hujson.ObjectMember // the one that counts, by name
+
+	changed, removed bool
+}
+
+func newDocument(path string, raw, text []byte, root hujson.Value) *Document {
+	d := &Document{path: path, original: raw, root: root, layout: layoutOf(text, root), entries: map[string]hujson.ObjectMember{}}
+	if root.Value == nil {
+		d.root = hujson.Value{BeforeExtra: text, Value: &hujson.Object{}, AfterExtra: []byte(d.layout.eol + "\n")}
+		if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
+			d.root.BeforeExtra = slices.Concat(text, []byte(d.layout.eol))
+		}
+		d.section()
+	}
+	for _, section := range d.sections() {
+		for _, member := range membersOf(section.Value) {
+			d.entries[Text(member.Name)] = member
+		}
+	}
+	return d
+}
+
+func (d *Document) text() []byte {
+	packed := d.root.Pack()
+	return packed[:len(packed)-1] // the line feed that parseTree added
+}
+
+// File is what [Load] would return if the document were saved now.
+func (d *Document) File() File {
+	file, _ := parse(d.path, d.text())
+	return file
+}
+
+func (d *Document) sections() (sections []*hujson.ObjectMember) {
+	members := membersOf(d.root)
+	for i := range members {
+		if slices.Contains(sectionKeys, Text(members[i].Name)) {
+			sections = append(sections, &members[i])
+		}
+	}
+	return sections
+}
+
+// section returns the object that new entries go into, which it creates if need be.
+func (d *Document) section() hujson.ObjectMember {
+	if len(d.sections()) == 0 {
+		d.layout.appendMember(hujson.ObjectMember{Value: d.root}, serversKey, &hujson.Object{})
+	}
+	sections := d.sections()
+	last := sections[len(sections)-1]
+	if kindOf(last.Value) == 'n' {
+		last.Value.Value = &hujson.Object{}
+	}
+	return *last
+}
+
+func (d *Document) errNoServer(name string) error {
+	return fmt.Errorf("%s has no server named %q", d.path, name)
+}
+
+func (d *Document) entry(name string) (hujson.ObjectMember, error) {
+	entry, found := d.entries[name]
+	if !found {
+		return entry, d.errNoServer(name)
+	}
+	if kindOf(entry.Value) != '{' {
+		return entry, fmt.Errorf("the entry %q in %s is not an object: mend it in the file", name, d.path)
+	}
+	return entry, nil
+}
+
+// Set gives a field of an entry a value.
+func (d *Document) Set(name, field string, value any) error {
+	entry, err := d.entry(name)
+	if err != nil {
+		return err
+	}
+	if list, ok := value.([]string); ok && list == nil {
+		value = []string{}
+	}
+	text, err := marshal(value)
+	if err != nil {
+		return err
+	}
+	tree, err := hujson.Parse(text)
+	if err != nil {
+		return err
+	}
+	if list, ok := tree.Value.(*hujson.Array); ok {
+		for i := 1; i < len(list.Elements); i++ {
+			list.Elements[i].BeforeExtra = []byte(" ")
+		}
+	}
+	if member := findMember(entry.Value, field); member != nil {
+		member.Value.Value = tree.Value
+	} else {
+		d.layout.appendMember(entry, field, tree.Value)
+	}
+	d.changed = true
+	return nil
+}
+
+// SetListed puts item into a list of an entry, or takes it out.
+func (d *Document) SetListed(name, field, item string, present bool) error {
+	entry, err := d.entry(name)
+	if err != nil {
+		return err
+	}
+	value := Field(entry.Value, field)
+	var r reader
+	var items []string
+	if kindOf(value) != 'n' {
+		items = r.list(field, value)
+	}
+	if r.fault != "" {
+		return fmt.Errorf("mend the entry %q in %s first: %s", name, d.path, r.fault)
+	}
+	if slices.Contains(items, item) == present {
+		return nil
+	}
+	list, isList := value.Value.(*hujson.Array)
+	switch {
+	case !isList && present:
+		return d.Set(name, field, append(items, item))
+	case !isList:
+		return d.Set(name, field, []string{})
+	case present:
+		d.layout.appendElement(list, hujson.String(item))
+	default:
+		removeElements(list, item)
+	}
+	d.changed = true
+	return nil
+}
+
+// Add appends an entry. It fails if the name is taken.
+func (d *Document) Add(name string, entry json.RawMessage) error {
+	if _, taken := d.entries[name]; taken {
+		return fmt.Errorf("%s has a server named %q already: choose another name", d.path, name)
+	}
+	section := d.section()
+	lead := d.layout.memberLead(section)
+	value, err := d.layout.format(entry, lead)
+	if err != nil {
+		return fmt.Errorf("the entry %q: %w", name, err)
+	}
+	d.entries[name] = d.layout.appendMember(section, name, value)
+	d.changed = true
+	return nil
+}
+
+// Remove deletes an entry, with any duplicates that would take its place.
+// Comments around it stay.
+func (d *Document) Remove(name string) error {
+	if _, found := d.entries[name]; !found {
+		return d.errNoServer(name)
+	}
+	for _, section := range d.sections() {
+		if object, ok := section.Value.Value.(*hujson.Object); ok {
+			removeMembers(object, name)
+		}
+	}
+	delete(d.entries, name)
+	d.changed, d.removed = true, true
+	return nil
+}

@@ -1,0 +1,193 @@
+package config
+
+import (
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/tailscale/hujson"
+)
+
+const everyTool = "*"
+
+// synonyms are other clients' names for our fields.
+var synonyms = map[string]string{
+	"autoApprove": "alwaysAllow", "transportType": "type", "transport": "type",
+	"serverUrl": "url", "httpUrl": "url", "environment": "env", "arguments": "args",
+}
+
+// remarks are fields that people and other clients add, and that need no warning.
+var remarks = []string{"name", "description", "comment", "$comment", "//", "version", "gallery"}
+
+// readFields fills the struct that into points at, by its json tags.
+func (r *reader) readFields(prefix string, object hujson.Value, into any) {
+	target := reflect.ValueOf(into).Elem()
+	fields := map[string]reflect.StructField{}
+	for field := range target.Type().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		fields[name] = field
+	}
+	for _, member := range r.distinctFields(prefix, object) {
+		name := Text(member.Name)
+		field, known := fields[name]
+		switch {
+		case !known:
+			r.warnUnknown(prefix, member.Name, fields)
+		case kindOf(member.Value) != 'n':
+			r.readValue(prefix+name, member.Value, field.Tag, target.FieldByIndex(field.Index).Addr().Interface())
+		}
+	}
+}
+
+func (r *reader) distinctFields(prefix string, object hujson.Value) []hujson.ObjectMember {
+	return distinct(membersOf(object), func(_, later hujson.ObjectMember) {
+		if name := Text(later.Name); !slices.Contains(remarks, name) {
+			r.warn(later.Name, "duplicate field %.60q: the last one is used", prefix+name)
+		}
+	})
+}
+
+func (r *reader) warnUnknown(prefix string, at hujson.Value, fields map[string]reflect.StructField) {
+	name := Text(at)
+	if len(r.warnings) == maxWarnings || slices.Contains(remarks, name) || strings.HasPrefix(name, "_") {
+		return
+	}
+	meant := synonyms[name]
+	if _, known := fields[meant]; !known {
+		meant = likely(name, slices.Sorted(maps.Keys(fields)))
+	}
+	switch {
+	case name == "enabled":
+		r.warn(at, `unknown field "enabled" is ignored: to switch a server off, write "disabled": true`)
+	case meant != "":
+		r.warn(at, "unknown field %.60q is ignored: did you mean %q?", prefix+name, meant)
+	default:
+		r.warn(at, "unknown field %.60q is ignored", prefix+name)
+	}
+}
+
+var withoutSeparators = strings.NewReplacer("-", "", "_", "", " ", "")
+
+func fold(word string) string { return withoutSeparators.Replace(strings.ToLower(word)) }
+
+// likely returns the candidate that word is a misspelling of, if there is one.
+func likely(word string, candidates []string) (best string) {
+	const longestTypo = 40
+	if len(word) > longestTypo {
+		return ""
+	}
+	limit := min(2, len(word)/2)
+	for _, candidate := range candidates {
+		if distance := levenshtein.ComputeDistance(fold(word), fold(candidate)); distance <= limit {
+			best, limit = candidate, distance-1
+		}
+	}
+	return best
+}
+
+func (r *reader) readValue(field string, v hujson.Value, tag reflect.StructTag, into any) {
+	switch into := into.(type) {
+	case *string:
+		*into = r.text(field, v)
+	case *bool:
+		*into = r.flag(field, v)
+	case **bool:
+		*into = new(r.flag(field, v))
+	case *float64:
+		if n, ok := r.number(field, v, tag); ok {
+			*into = n
+		}
+	case *int:
+		if n, ok := r.number(field, v, tag); ok && n != math.Trunc(n) {
+			r.refuse("%q must be a whole number.", field)
+		} else if ok {
+			*into = int(n)
+		}
+	case *[]string:
+		*into = r.list(field, v)
+	case *map[string]string:
+		*into = r.table(field, v)
+	case **OAuth:
+		if kindOf(v) != '{' {
+			r.refuse(`%q must be an object, such as {"clientId": "…"}.`, field)
+		}
+		*into = &OAuth{}
+		r.readFields(field+".", v, *into)
+	}
+}
+
+// text takes a number or a boolean as it is spelt.
+func (r *reader) text(field string, v hujson.Value) string {
+	if kind := kindOf(v); kind == '{' || kind == '[' || kind == 'n' {
+		r.refuse("%.60q must be text in double quotes.", field)
+		return ""
+	}
+	text := Text(v)
+	if strings.ContainsRune(text, 0) {
+		r.refuse("%.60q holds a NUL character: remove it.", field)
+	}
+	r.lint(field, text, v)
+	return text
+}
+
+func (r *reader) flag(field string, v hujson.Value) bool {
+	word := strings.ToLower(strings.TrimSpace(Text(v)))
+	if word != "true" && word != "false" {
+		r.refuse("%q must be true or false.", field)
+	}
+	return word == "true"
+}
+
+// number holds a value to the range that its field gives the schema.
+func (r *reader) number(field string, v hujson.Value, tag reflect.StructTag) (float64, bool) {
+	bounds := map[string]float64{}
+	for keyword := range strings.SplitSeq(tag.Get("jsonschema"), ",") {
+		name, value, _ := strings.Cut(keyword, "=")
+		bounds[name], _ = strconv.ParseFloat(value, 64)
+	}
+	n, err := strconv.ParseFloat(strings.TrimSpace(Text(v)), 64)
+	if err == nil && n >= bounds["minimum"] && n <= bounds["maximum"] {
+		return n, true
+	}
+	unit := ""
+	if strings.HasSuffix(fold(field), "timeout") {
+		unit = " of seconds"
+	}
+	r.refuse("%q must be a number%s from %.0f to %.0f.", field, unit, bounds["minimum"], bounds["maximum"])
+	return 0, false
+}
+
+func (r *reader) list(field string, v hujson.Value) (items []string) {
+	array, isArray := v.Value.(*hujson.Array)
+	switch {
+	case isArray:
+		for i, element := range array.Elements {
+			items = append(items, r.text(field+"["+strconv.Itoa(i)+"]", element))
+		}
+	case field == "alwaysAllow" && Text(v) == "true":
+		items = []string{everyTool}
+	case field == "alwaysAllow" && Text(v) == "false":
+	case field == "oauth.scopes" && kindOf(v) == '"':
+		items = strings.Fields(Text(v))
+	default:
+		r.refuse(`%q must be a list, such as ["one", "two"].`, field)
+	}
+	return items
+}
+
+func (r *reader) table(field string, v hujson.Value) map[string]string {
+	if kindOf(v) != '{' {
+		r.refuse(`%q must be an object, such as {"NAME": "value"}.`, field)
+	}
+	table := map[string]string{}
+	for _, member := range r.distinctFields(field+".", v) {
+		if name := Text(member.Name); kindOf(member.Value) != 'n' {
+			table[name] = r.text(field+"."+name, member.Value)
+		}
+	}
+	return table
+}

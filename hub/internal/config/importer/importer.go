@@ -1,0 +1,124 @@
+// Package importer finds the servers that other MCP clients on this machine are
+// set up with. It only reads; it decides nothing about what is copied, and
+// knows nothing of consent beyond which workspace a file belongs to.
+package importer
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/tailscale/hujson"
+
+	"roo-mcp-sidecar/hub/internal/config"
+)
+
+// Source is a list of servers in another client's file.
+type Source struct {
+	Client    string
+	Path      string
+	Workspace string // the folder whose servers these are; empty for the user's own
+	Servers   []config.Found
+	Problem   string // why the file cannot be read
+}
+
+// Discover returns the known files that list servers or cannot be read: those of
+// the workspaces first, then the user's.
+func Discover(workspaces []string) (sources []Source) {
+	seen := map[string]bool{}
+	for _, place := range slices.Concat(workspacePlaces(workspaces), userPlaces()) {
+		if seen[place.Path] {
+			continue
+		}
+		seen[place.Path] = true
+		root, err := config.ReadTree(place.Path)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+			continue
+		}
+		sources = append(sources, place.read(root, err))
+		if place.Client == claudeCode && place.Workspace == "" {
+			sources = append(sources, place.readProjects(root, workspaces)...)
+		}
+	}
+	return slices.DeleteFunc(sources, func(s Source) bool { return len(s.Servers) == 0 && s.Problem == "" })
+}
+
+// ReadFile reads a file in any of the clients' formats. One that lies in a
+// workspace is that workspace's, whatever it is called.
+func ReadFile(path string, workspaces []string) Source {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	source := Source{Client: "File", Path: path, Workspace: workspaceOf(path, workspaces)}
+	known := slices.Concat(workspacePlaces(workspaces), userPlaces())
+	if i := slices.IndexFunc(known, func(place Source) bool { return place.Path == path }); i >= 0 {
+		source = known[i]
+	} else if name := filepath.Base(path); name == ".mcp.json" || name == ".claude.json" {
+		source.Client = claudeCode
+	}
+	if source = source.read(config.ReadTree(path)); len(source.Servers) == 0 && source.Problem == "" {
+		source.Problem = `it lists no servers under "mcpServers" or "servers"`
+	}
+	return source
+}
+
+func (s Source) read(root hujson.Value, err error) Source {
+	var entries []hujson.ObjectMember
+	if err == nil {
+		entries, err = config.Entries(root)
+	}
+	if err != nil {
+		s.Problem = err.Error()
+	}
+	for _, entry := range entries {
+		notes := translate(s.Client, entry.Value)
+		found := config.NewFound(config.Text(entry.Name), entry.Value)
+		found.Notes = append(notes, found.Notes...)
+		s.Servers = append(s.Servers, found)
+	}
+	return s
+}
+
+// readProjects reads the servers that Claude Code keeps for one project in the
+// user's own file.
+func (s Source) readProjects(root hujson.Value, workspaces []string) (sources []Source) {
+	projects := config.Field(root, "projects")
+	for _, folder := range workspaces {
+		project := config.Field(projects, folder)
+		if project.Value == nil {
+			project = config.Field(projects, filepath.ToSlash(folder))
+		}
+		s.Workspace = folder
+		source := s.read(project, nil)
+		for i := range source.Servers {
+			found := &source.Servers[i]
+			found.Notes = append(found.Notes, "It was private to you; check it for keys before you commit .roo/mcp.json.")
+		}
+		sources = append(sources, source)
+	}
+	return sources
+}
+
+// workspaceOf returns the innermost workspace that holds path or, if path is a
+// link from outside, its target.
+func workspaceOf(path string, workspaces []string) string {
+	target, _ := filepath.EvalSymlinks(path)
+	for _, file := range []string{path, target} {
+		for folder := filepath.Dir(file); file != "" && folder != file; file, folder = folder, filepath.Dir(folder) {
+			if i := slices.IndexFunc(workspaces, func(workspace string) bool { return sameFolder(workspace, folder) }); i >= 0 {
+				return workspaces[i]
+			}
+		}
+	}
+	return ""
+}
+
+// sameFolder asks the system, since links and letter case give a folder many names.
+func sameFolder(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}

@@ -1,0 +1,149 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"syscall"
+
+	"github.com/tailscale/hujson"
+)
+
+const (
+	serversKey = "mcpServers"
+
+	maxServers  = 1000
+	maxWarnings = 20 // of one entry, and of one file
+)
+
+var (
+	sectionKeys = []string{serversKey, "servers"}
+
+	errTooManyServers = errors.New("it has more than the limit of 1,000 servers")
+)
+
+// File is a config file as it was read.
+type File struct {
+	Path     string
+	Exists   bool
+	Servers  []Server // in file order
+	Problem  *Problem // why it cannot be read; there are no Servers then
+	Warnings []Problem
+}
+
+// Server is a named entry.
+type Server struct {
+	Name        string
+	Line        int
+	Entry       Entry  // as far as it could be read
+	Invalid     string // what is wrong with it, and the fix
+	MissingType bool   // its only fault is a url without a type
+	Warnings    []Problem
+}
+
+// Load reads a file. One that does not exist has no servers and no problem.
+func Load(path string) File {
+	file, _ := load(path)
+	return file
+}
+
+func load(path string) (File, *Document) {
+	raw, err := readBytes(path)
+	missing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+	if err != nil && !missing {
+		return File{Path: path, Exists: true, Problem: &Problem{Path: path, Message: "cannot be read: " + err.Error()}}, nil
+	}
+	file, doc := parse(path, raw)
+	file.Exists = !missing
+	return file, doc
+}
+
+// parse returns no document for a file with a problem.
+func parse(path string, raw []byte) (File, *Document) {
+	file := File{Path: path, Exists: true}
+	text, problem := decode(raw)
+	var root hujson.Value
+	if problem == nil {
+		root, problem = parseTree(text)
+	}
+	if problem == nil {
+		problem = file.readServers(text, root)
+	}
+	if problem != nil {
+		problem.Path = path
+		return File{Path: path, Exists: true, Problem: problem}, nil
+	}
+	return file, newDocument(path, raw, text, root)
+}
+
+func (f *File) readServers(text []byte, root hujson.Value) *Problem {
+	if root.Value != nil && kindOf(root) != '{' {
+		return problemAt(text, root.StartOffset, `the file must be an object: {"mcpServers": {…}}`)
+	}
+	r := reader{path: f.Path, lineEnds: lineEndsOf(text)}
+	var entries []hujson.ObjectMember
+	for _, member := range membersOf(root) {
+		switch key := Text(member.Name); {
+		case slices.Contains(sectionKeys, key):
+			if kind := kindOf(member.Value); kind != '{' && kind != 'n' {
+				return problemAt(text, member.Value.StartOffset, fmt.Sprintf(`%q must be an object of servers by name: {"name": {"command": …}}`, key))
+			}
+			entries = append(entries, membersOf(member.Value)...)
+		case looksLikeEntry(member.Value):
+			r.warn(member.Name, "%.60q looks like a server, and is ignored here: move it into %q", key, serversKey)
+		case key == "mcp" || likely(key, sectionKeys) != "":
+			r.warn(member.Name, "%.60q is ignored: did you mean %q?", key, serversKey)
+		}
+	}
+	entries = distinct(entries, func(earlier, later hujson.ObjectMember) {
+		r.warn(later.Name, "duplicate server name %.60q: this entry is used, and the one on line %d is ignored", Text(later.Name), r.line(earlier.Name))
+	})
+	if len(entries) > maxServers {
+		return problemAt(text, entries[maxServers].Name.StartOffset, errTooManyServers.Error())
+	}
+	for _, member := range entries {
+		f.Servers = append(f.Servers, r.server(member))
+	}
+	f.Warnings = r.warnings
+	return nil
+}
+
+func looksLikeEntry(v hujson.Value) bool {
+	return kindOf(Field(v, "command")) == '"' || kindOf(Field(v, "url")) == '"'
+}
+
+func lineEndsOf(text []byte) (offsets []int) {
+	for offset, c := range text {
+		if c == '\n' {
+			offsets = append(offsets, offset)
+		}
+	}
+	return offsets
+}
+
+// A reader collects what is wrong with one file or one entry.
+type reader struct {
+	path     string
+	lineEnds []int
+	warnings []Problem
+	fault    string
+}
+
+func (r *reader) line(v hujson.Value) int {
+	before, _ := slices.BinarySearch(r.lineEnds, v.StartOffset)
+	return before + 1
+}
+
+func (r *reader) warn(at hujson.Value, format string, args ...any) {
+	if len(r.warnings) < maxWarnings {
+		r.warnings = append(r.warnings, Problem{Path: r.path, Line: r.line(at), Message: fmt.Sprintf(format, args...)})
+	}
+}
+
+// refuse keeps the first fault, since later ones often follow from it.
+func (r *reader) refuse(format string, args ...any) {
+	if r.fault == "" {
+		r.fault = fmt.Sprintf(format, args...)
+	}
+}

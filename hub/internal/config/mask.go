@@ -1,0 +1,99 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	masked = "***"
+
+	// Masking shorter values would garble every message.
+	minSecretLength = 4
+	minOpaqueLength = 8
+)
+
+var (
+	secretName = regexp.MustCompile(`(?i)key|token|secret|pass|auth|cred|cookie|session|signature|private|(^|_)(pat|pin|pw)($|_)|_pwd`)
+	switchWord = regexp.MustCompile(`(?i)^(true|false|none|null|enabled|disabled)$`)
+	// A word or two, a path, or a URL with no user, query or long segment.
+	ordinary = regexp.MustCompile(`^(?:` +
+		`[A-Za-z]{1,12}(?:[ /._,-][A-Za-z]{1,12})?` +
+		`|(?:~|\.{0,2}|[A-Za-z]:)[/\\].*` +
+		`|[a-z]+://[\w.:\[\]-]+(?:/[\w.-]{0,15})*` +
+		`)$`)
+	authScheme = regexp.MustCompile(`(?i)^(?:bearer|basic|token|api-?key) +`)
+)
+
+// mayBeSecret judges a value by its name or, failing that, by its looks.
+func mayBeSecret(name, value string) bool {
+	if secretName.MatchString(name) {
+		return value != "" && !switchWord.MatchString(value)
+	}
+	return len(value) >= minOpaqueLength && !ordinary.MatchString(value)
+}
+
+// maskLiteral hides an unexpanded value. Variables are no secret themselves, so
+// a value that has some is judged by the text around them.
+func maskLiteral(name, value string) string {
+	literal := variablePattern.ReplaceAllStringFunc(value, func(written string) string { return parseVariable(written).fallback })
+	if literal != value && !strings.Contains(value, ":-") {
+		name = ""
+	}
+	if mayBeSecret(name, strings.TrimSpace(literal)) {
+		return masked
+	}
+	return value
+}
+
+func maskLiterals(values map[string]string) map[string]string {
+	values = maps.Clone(values)
+	for name, value := range values {
+		values[name] = maskLiteral(name, value)
+	}
+	return values
+}
+
+// Masker hides known values in text. A nil Masker hides nothing.
+type Masker struct{ replacer *strings.Replacer }
+
+// NewMasker also hides each value as programs tend to print it: escaped for
+// JSON or a URL, line by line, or just the key within it.
+func NewMasker(values []string) *Masker {
+	var forms []string
+	for _, value := range values {
+		parts := []string{value, authScheme.ReplaceAllString(value, "")}
+		for line := range strings.Lines(value) {
+			parts = append(parts, strings.TrimSpace(line))
+		}
+		if address, err := url.Parse(value); err == nil {
+			password, _ := address.User.Password()
+			parts = append(parts, password)
+		}
+		for _, part := range parts {
+			if len(part) >= minSecretLength {
+				quoted := compact(part)
+				forms = append(forms, part, string(quoted[1:len(quoted)-1]), url.QueryEscape(part), url.PathEscape(part))
+			}
+		}
+	}
+	// The longest goes first, or one value that begins another would leave a tail.
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	var pairs []string
+	for _, form := range slices.Compact(forms) {
+		pairs = append(pairs, form, masked)
+	}
+	return &Masker{strings.NewReplacer(pairs...)}
+}
+
+// Mask replaces each value in text with asterisks.
+func (m *Masker) Mask(text string) string {
+	if m == nil {
+		return text
+	}
+	return m.replacer.Replace(text)
+}

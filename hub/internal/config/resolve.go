@@ -1,0 +1,117 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Launch is an entry with its variables expanded. It holds secrets, so it is
+// never stored, logged or shown.
+type Launch struct {
+	Type string
+
+	Command string
+	Args    []string
+	Env     map[string]string // the env file's variables, with the entry's on top
+	Cwd     string
+
+	URL     string
+	Headers map[string]string
+	CAFile  string
+	OAuth   *OAuth
+
+	Secrets []string // values to mask
+}
+
+// Resolve expands the entry's variables and reads its env file. A secret that
+// has no value gives a [*MissingSecretError].
+func (e Entry) Resolve(v Vars) (Launch, error) {
+	x := expander{Vars: v}
+	e = e.mapValues(x.expand)
+	if x.err != nil {
+		return Launch{}, x.err
+	}
+	l := Launch{
+		Type: e.Type, Command: e.Command, Args: e.Args, Env: e.Env,
+		URL: e.URL, Headers: e.Headers, CAFile: within(v.DefaultCwd, e.CAFile), OAuth: e.OAuth,
+	}
+	if e.Type == Stdio {
+		l.Cwd = cmp.Or(within(v.DefaultCwd, e.Cwd), v.DefaultCwd)
+	} else if !isWebAddress(e.URL) {
+		return Launch{}, errors.New("with its variables expanded, " + urlAdvice)
+	}
+	if path := within(v.DefaultCwd, e.EnvFile); path != "" {
+		var err error
+		if l.Env, err = readEnvFile(path); err != nil {
+			return Launch{}, fmt.Errorf(`"envFile" %s cannot be read: %w`, NewMasker(x.secrets).Mask(path), err)
+		}
+		maps.Copy(l.Env, e.Env)
+	}
+	x.noteValues(l)
+	l.Secrets = slices.Compact(slices.Sorted(slices.Values(x.secrets)))
+	return l, nil
+}
+
+func (x *expander) noteValues(l Launch) {
+	for _, table := range []map[string]string{l.Env, l.Headers} {
+		for name, value := range table {
+			x.note(name, value)
+		}
+	}
+	if l.OAuth != nil {
+		x.note("clientSecret", l.OAuth.ClientSecret)
+	}
+	if address, err := url.Parse(l.URL); err == nil {
+		password, _ := address.User.Password()
+		x.note("password", password)
+		for name, values := range address.Query() {
+			x.note(name, values[0])
+		}
+	}
+}
+
+func within(folder, path string) string {
+	switch {
+	case path == "":
+		return ""
+	case filepath.IsAbs(path):
+		return filepath.Clean(path)
+	}
+	return filepath.Join(folder, path)
+}
+
+// expandPath is empty if a variable has no value. Resolve says which.
+func expandPath(v Vars, folder, path string) string {
+	x := expander{Vars: v}
+	if path = x.expand("", path); x.err != nil {
+		return ""
+	}
+	return within(folder, path)
+}
+
+// EnvFilePath is the file that Resolve reads, or empty if there is none.
+func (e Entry) EnvFilePath(v Vars) string { return expandPath(v, v.DefaultCwd, e.EnvFile) }
+
+// EnvFileNames lists the variables that the env file sets, if it can be read.
+func (e Entry) EnvFileNames(v Vars) []string {
+	env, _ := readEnvFile(e.EnvFilePath(v))
+	return slices.Sorted(maps.Keys(env))
+}
+
+// WatchedPaths lists the files and folders whose changes restart the server.
+func (e Entry) WatchedPaths(v Vars) (paths []string) {
+	for _, path := range e.WatchPaths {
+		paths = append(paths, expandPath(v, v.DefaultCwd, path))
+	}
+	// Roo restarts a server that was built from its template when it is rebuilt.
+	if i := slices.IndexFunc(e.Args, func(arg string) bool { return strings.HasSuffix(filepath.ToSlash(arg), "build/index.js") }); i >= 0 {
+		paths = append(paths, expandPath(v, cmp.Or(expandPath(v, v.DefaultCwd, e.Cwd), v.DefaultCwd), e.Args[i]))
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+}

@@ -1,0 +1,33 @@
+package config
+
+import (
+	"encoding/json"
+
+	"github.com/invopop/jsonschema"
+)
+
+type fileShape struct {
+	MCPServers map[string]Entry `json:"mcpServers,omitempty" jsonschema_description:"The servers, by name."`
+	Servers    map[string]Entry `json:"servers,omitempty" jsonschema_description:"The same as mcpServers, as VS Code spells it."`
+}
+
+// Schema describes a config file, for completion in an editor.
+func Schema() json.RawMessage {
+	reflector := jsonschema.Reflector{Anonymous: true, ExpandedStruct: true, AllowAdditionalProperties: true}
+	schema := reflector.Reflect(fileShape{})
+	schema.Version = "http://json-schema.org/draft-07/schema#" // the latest that VS Code supports in full
+	schema.Title = "MCP servers"
+	schema.Extras = map[string]any{"allowComments": true, "allowTrailingCommas": true}
+
+	// The editor should not underline the common forms that the reader accepts.
+	fields := schema.Definitions["Entry"].Properties
+	scalar := &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}}}
+	fields.Value("args").Items = scalar
+	fields.Value("env").AdditionalProperties = scalar
+	fields.Value("headers").AdditionalProperties = scalar
+	kind := fields.Value("type")
+	kind.Enum, kind.AnyOf = nil, []*jsonschema.Schema{{Enum: kind.Enum}, {Pattern: "^(http|streamableHttp)$"}}
+	allow := fields.Value("alwaysAllow")
+	allow.Type, allow.AnyOf = "", []*jsonschema.Schema{{Type: "array"}, {Type: "boolean"}}
+	return compact(schema)
+}

@@ -1,0 +1,148 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mattn/go-shellwords"
+	"github.com/tailscale/hujson"
+)
+
+var (
+	codeFence    = regexp.MustCompile("^```\\w*\\s*\\n|\\s*```$")
+	startsJSON   = regexp.MustCompile(`^(?:[{\[]|//\s|/\*|"[^"\n]*"\s*:)`)
+	startsURL    = regexp.MustCompile(`^[A-Za-z]+://`)
+	continuation = regexp.MustCompile(`\s\\\r?\n`)
+	windowsPath  = regexp.MustCompile(`(?:^|[\s"'=])(?:[A-Za-z]:|\.{1,2}|\\)\\`)
+	assignment   = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+)
+
+// ParseSnippet reads servers as people type or paste them: a command line, a
+// URL, or JSON from a README. Where text has no name, one is guessed.
+func ParseSnippet(text string) ([]Found, error) {
+	if len(text) > maxFileBytes {
+		return nil, errTooLarge
+	}
+	text = strings.TrimSpace(codeFence.ReplaceAllString(strings.Trim(text, whitespace+"\ufeff"), ""))
+	var entry Entry
+	var err error
+	switch {
+	case startsJSON.MatchString(text):
+		return parseJSONSnippet(text)
+	case startsURL.MatchString(text):
+		if entry.URL = text; strings.ContainsAny(text, whitespace) {
+			err = errors.New("a URL cannot hold spaces: to give headers or a name, paste the entry as JSON")
+		}
+	default:
+		entry, err = parseCommandLine(text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return parseJSONSnippet(string(compact(entry)))
+}
+
+func parseJSONSnippet(text string) ([]Found, error) {
+	shift := 0
+	if text[0] == '"' { // "name": {…}, cut out of a file
+		text, shift = "{"+text+"\n}", 1
+	}
+	root, problem := parseTree([]byte(text))
+	if problem != nil {
+		if problem.Line == 1 {
+			problem.Column -= shift
+		}
+		return nil, problem
+	}
+	if looksLikeEntry(root) {
+		var entry Entry
+		new(reader).readFields("", root, &entry)
+		return []Found{NewFound(cmp.Or(Text(Field(root, "name")), guessName(entry)), root)}, nil
+	}
+	entries, err := Entries(root)
+	if len(entries) == 0 && err == nil {
+		named := slices.DeleteFunc(membersOf(root), func(m hujson.ObjectMember) bool { return !looksLikeEntry(m.Value) })
+		section := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(serversKey)}, Value: hujson.Value{Value: &hujson.Object{Members: named}}}
+		entries, err = Entries(hujson.Value{Value: &hujson.Object{Members: []hujson.ObjectMember{section}}})
+	}
+	if len(entries) == 0 {
+		return nil, cmp.Or(err, errors.New(`this JSON holds no server: paste an entry with "command" or "url", or a whole {"mcpServers": {…}}`))
+	}
+	var found []Found
+	for _, member := range entries {
+		found = append(found, NewFound(Text(member.Name), member.Value))
+	}
+	return found, nil
+}
+
+func parseCommandLine(line string) (Entry, error) {
+	line = continuation.ReplaceAllString(strings.TrimPrefix(line, "$ "), " ")
+	if strings.Contains(line, "\n") {
+		return Entry{}, errors.New(`give one command; to continue it on another line, end the line with \`)
+	}
+	if windowsPath.MatchString(line) && !strings.Contains(line, "'") {
+		line = strings.ReplaceAll(line, `\`, `\\`) // these are not escapes
+	}
+	parser := shellwords.NewParser()
+	words, err := parser.Parse(line)
+	if err != nil {
+		return Entry{}, errors.New("the command has an unclosed quote, or a bracket outside quotes")
+	}
+	if parser.Position >= 0 {
+		return Entry{}, errors.New("no shell runs the command, so ; & | < and > must be in quotes: for a pipeline, use sh -c")
+	}
+	entry := Entry{Env: map[string]string{}}
+	for ; len(words) > 0 && assignment.MatchString(words[0]); words = words[1:] {
+		name, value, _ := strings.Cut(words[0], "=")
+		entry.Env[name] = value
+	}
+	if len(words) == 0 || words[0] == "" {
+		return Entry{}, errors.New("give a command line, a URL or a server's JSON")
+	}
+	entry.Command, entry.Args = words[0], words[1:]
+	return entry, nil
+}
+
+var (
+	// Words that say how a server is run, and not which it is.
+	genericWords = strings.Fields(`npx pnpx bunx npm pnpm yarn bun node deno tsx uvx uv pipx python python3 py
+		docker podman go java dotnet cmd c sh bash run exec dlx tool mcp server index main app build dist src bin www api`)
+	// Options of those runners whose value is no name.
+	valueOptions = strings.Fields(`-e --env --env-file -v --volume --mount -p --publish --name --network -w -u --with --python --from --directory`)
+
+	nameNoise = regexp.MustCompile(`(?i)^(?:mcp[-_])?(?:server[-_])?|(?:[-_]mcp)?(?:[-_]server)?(?:\.(?:[cm]?js|ts|py|jar|exe|cmd|sh))?(?:[@:=].*)?$`)
+	notInName = regexp.MustCompile(`[^\pL\pN_-]+`)
+)
+
+// guessName takes the first telling word of the package, script or host.
+func guessName(e Entry) string {
+	var candidates []string
+	if address, err := url.Parse(e.URL); err == nil && e.URL != "" && net.ParseIP(address.Hostname()) == nil {
+		candidates = strings.Split(address.Hostname(), ".")
+	}
+	words := append([]string{e.Command}, e.Args...)
+	for i, word := range words {
+		if strings.HasPrefix(word, "-") || i > 0 && slices.Contains(valueOptions, words[i-1]) {
+			continue
+		}
+		parts := strings.FieldsFunc(word, func(r rune) bool { return r == '/' || r == '\\' })
+		slices.Reverse(parts)
+		if i == 0 && len(words) > 1 {
+			parts = parts[:min(1, len(parts))] // a runner's folder says nothing
+		}
+		candidates = append(candidates, parts...)
+	}
+	for _, candidate := range candidates {
+		name := nameNoise.ReplaceAllString(strings.TrimPrefix(candidate, "@"), "")
+		name = strings.Trim(notInName.ReplaceAllString(name, "-"), "-")
+		if name != "" && !slices.Contains(genericWords, strings.ToLower(name)) {
+			return name
+		}
+	}
+	return "server"
+}

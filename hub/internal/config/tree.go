@@ -1,0 +1,88 @@
+package config
+
+import (
+	"slices"
+
+	"github.com/tailscale/hujson"
+)
+
+// Text is the content of a string, the spelling of any other literal, and empty
+// for a list or an object.
+func Text(v hujson.Value) string {
+	literal, _ := v.Value.(hujson.Literal)
+	return literal.String()
+}
+
+// Field returns the member of an object that counts, which is the last of that
+// name. Its Value is nil if there is none.
+func Field(v hujson.Value, name string) hujson.Value {
+	if member := findMember(v, name); member != nil {
+		return member.Value
+	}
+	return hujson.Value{}
+}
+
+func findMember(v hujson.Value, name string) *hujson.ObjectMember {
+	members := membersOf(v)
+	for i := range slices.Backward(members) {
+		if Text(members[i].Name) == name {
+			return &members[i]
+		}
+	}
+	return nil
+}
+
+func membersOf(v hujson.Value) []hujson.ObjectMember {
+	if object, ok := v.Value.(*hujson.Object); ok {
+		return object.Members
+	}
+	return nil
+}
+
+// kindOf takes a missing value for null.
+func kindOf(v hujson.Value) hujson.Kind {
+	if v.Value == nil {
+		return 'n'
+	}
+	return v.Value.Kind()
+}
+
+// distinct keeps, as JavaScript does, the last value of each name in the place
+// of the first. It calls repeated for each one that it replaces.
+func distinct(members []hujson.ObjectMember, repeated func(earlier, later hujson.ObjectMember)) []hujson.ObjectMember {
+	var kept []hujson.ObjectMember
+	places := map[string]int{}
+	for _, member := range members {
+		name := Text(member.Name)
+		if i, seen := places[name]; seen {
+			repeated(kept[i], member)
+			kept[i] = member
+		} else {
+			places[name] = len(kept)
+			kept = append(kept, member)
+		}
+	}
+	return kept
+}
+
+// ReplaceText passes each string within a list or an object through replace.
+// The names of members stay.
+func ReplaceText(v hujson.Value, replace func(string) string) {
+	visit := func(child *hujson.Value) {
+		if kindOf(*child) != '"' {
+			ReplaceText(*child, replace)
+		} else if text := replace(Text(*child)); text != Text(*child) {
+			child.Value = hujson.String(text)
+		}
+	}
+	switch parent := v.Value.(type) {
+	case *hujson.Object:
+		for i := range parent.Members {
+			visit(&parent.Members[i].Value)
+		}
+	case *hujson.Array:
+		for i := range parent.Elements {
+			visit(&parent.Elements[i])
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package config
+
+import (
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+	"golang.org/x/net/http/httpguts"
+)
+
+const urlAdvice = `"url" must be a whole address that begins with http:// or https://`
+
+var transports = map[string]string{"stdio": Stdio, "sse": SSE, "streamablehttp": StreamableHTTP, "http": StreamableHTTP}
+
+func (r *reader) server(member hujson.ObjectMember) Server {
+	s := Server{Name: Text(member.Name), Line: r.line(member.Name)}
+	s.Entry = Entry{Timeout: defaultTimeout, StartTimeout: defaultStartTimeout, MaxOutputChars: defaultMaxOutputChars}
+	own := reader{path: r.path, lineEnds: r.lineEnds}
+	if strings.TrimSpace(s.Name) == "" {
+		own.refuse("The server's name is empty: give it one.")
+	}
+	if kindOf(member.Value) != '{' {
+		own.refuse(`The entry must be an object, such as {"command": "npx", "args": ["-y", "a-server"]}.`)
+	}
+	own.readFields("", member.Value, &s.Entry)
+	own.checkTransport(&s.Entry)
+	own.checkValues(s.Entry)
+	if s.MissingType = own.fault == "" && s.Entry.Type == ""; s.MissingType {
+		own.refuse(`An entry with "url" needs a "type": add "type": "streamable-http", or "sse" for an older server.`)
+	}
+	s.Invalid, s.Warnings = own.fault, own.warnings
+	return s
+}
+
+func (r *reader) checkTransport(e *Entry) {
+	e.Command, e.URL = strings.TrimSpace(e.Command), strings.TrimSpace(e.URL)
+	if kind, known := transports[fold(e.Type)]; known {
+		e.Type = kind
+	} else if e.Type != "" {
+		r.refuse(`Unknown "type" %.60q: use "stdio", "streamable-http" or "sse".`, e.Type)
+	}
+	misplaced := func(present bool, field, belongsWith, instead string) {
+		if present {
+			r.refuse("%q only goes with %q: remove it%s.", field, belongsWith, instead)
+		}
+	}
+	switch {
+	case e.Command != "" && e.URL != "":
+		r.refuse(`The entry has both "command" and "url": keep "command" for a local server, or "url" for a remote one.`)
+	case e.Command != "":
+		if e.Type == "" {
+			e.Type = Stdio
+		} else if e.Type != Stdio {
+			r.refuse(`"type" %q needs a "url". To run "command", make the type "stdio".`, e.Type)
+		}
+		misplaced(len(e.Headers) > 0, "headers", "url", `, or pass the values in "env"`)
+		misplaced(e.CAFile != "", "caFile", "url", "")
+		misplaced(e.OAuth != nil, "oauth", "url", "")
+	case e.URL != "":
+		if e.Type == Stdio {
+			r.refuse(`"type" "stdio" needs a "command". To use "url", make the type "streamable-http" or "sse".`)
+		}
+		misplaced(len(e.Args) > 0, "args", "command", "")
+		misplaced(len(e.Env) > 0, "env", "command", `, or pass the values in "headers"`)
+		misplaced(e.EnvFile != "", "envFile", "command", "")
+		e.Cwd, e.WatchPaths = "", nil // Roo allows both here, to no effect
+	default:
+		r.refuse(`The entry needs a "command" to run, or a "url" and its "type".`)
+	}
+}
+
+func (r *reader) checkValues(e Entry) {
+	if e.URL != "" && !variablePattern.MatchString(e.URL) && !isWebAddress(e.URL) {
+		r.refuse("%s.", urlAdvice)
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			r.refuse(`A name in "env" is empty or holds "=": write {"NAME": "value"}.`)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
+		if !httpguts.ValidHeaderFieldName(name) {
+			r.refuse(`A name in "headers" is not a header's name: write {"Name": "value"}, without spaces or a colon in the name.`)
+		}
+	}
+	// Consent covers the env file's content, so it must be found without secrets.
+	if strings.Contains(e.EnvFile, "${secret:") {
+		r.refuse(`"envFile" cannot use ${secret:…}: write the path, or use ${env:…}.`)
+	}
+}
+
+func isWebAddress(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Hostname() != ""
+}
+
+var (
+	swallowedBackslash = regexp.MustCompile(`^[A-Za-z]:[\x08\f\n\r\t]`)
+	shellVariable      = regexp.MustCompile(`\$\{([A-Z][A-Z0-9_]{0,59})\}`)
+)
+
+// lint warns of values that are valid, but seldom what was meant.
+func (r *reader) lint(field, text string, at hujson.Value) {
+	if swallowedBackslash.MatchString(text) {
+		r.warn(at, `%.60q looks like a Windows path whose backslash was read as an escape: write \\ or /`, field)
+	}
+	if strings.Contains(text, "${input:") {
+		r.warn(at, "${input:…} in %.60q is not expanded: write ${secret:NAME} to be asked for a value", field)
+	}
+	// An argument may be a script, which expands such names itself.
+	if strings.HasPrefix(field, "args[") {
+		return
+	}
+	if match := shellVariable.FindStringSubmatch(text); match != nil {
+		r.warn(at, "%s in %.60q is not expanded: did you mean ${env:%s}?", match[0], field, match[1])
+	}
+}

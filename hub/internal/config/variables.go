@@ -1,0 +1,189 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var variablePattern = regexp.MustCompile(
+	`\$\{(?:env:([\w()]+)(:-[^{}]*)?|secret:([\w.-]+)|(workspaceFolder|workspaceFolderBasename|userHome|pathSeparator|/))\}`)
+
+// A variable has exactly one of env, secret and builtin.
+type variable struct {
+	env, secret, builtin string
+	fallback             string
+	hasFallback          bool
+}
+
+func parseVariable(written string) variable {
+	match := variablePattern.FindStringSubmatch(written)
+	fallback, hasFallback := strings.CutPrefix(match[2], ":-")
+	return variable{env: match[1], secret: match[3], builtin: match[4], fallback: fallback, hasFallback: hasFallback}
+}
+
+// Vars is what variables and relative paths refer to.
+type Vars struct {
+	WorkspaceFolder string // empty if there is none
+	DefaultCwd      string
+	Secret          func(name string) (value string, found bool, err error)
+}
+
+// MissingSecretError says that the user has yet to enter a secret.
+type MissingSecretError struct{ Name string }
+
+func (e *MissingSecretError) Error() string {
+	return fmt.Sprintf("the secret %s has no value yet: enter it in the MCP view, or run `roo-mcp-sidecar secret set %[1]s`", e.Name)
+}
+
+// Reference is a use of one of the user's variables or secrets.
+type Reference struct {
+	Kind  string // "env" or "secret"
+	Name  string
+	Field string // such as "args" or "headers.Authorization"
+}
+
+// mapValues returns a copy of e in which f has replaced each value that a launch
+// expands. Whatever is expanded is thereby also reported by References.
+func (e Entry) mapValues(f func(field, value string) string) Entry {
+	list := func(field string, values []string) []string {
+		values = slices.Clone(values)
+		for i := range values {
+			values[i] = f(field, values[i])
+		}
+		return values
+	}
+	table := func(field string, values map[string]string) map[string]string {
+		values = maps.Clone(values)
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			values[name] = f(field+"."+name, values[name])
+		}
+		return values
+	}
+	e.Command, e.Args, e.Env = f("command", e.Command), list("args", e.Args), table("env", e.Env)
+	e.EnvFile, e.Cwd = f("envFile", e.EnvFile), f("cwd", e.Cwd)
+	e.URL, e.Headers, e.CAFile = f("url", e.URL), table("headers", e.Headers), f("caFile", e.CAFile)
+	if o := e.OAuth; o != nil {
+		e.OAuth = &OAuth{
+			ClientID:          f("oauth.clientId", o.ClientID),
+			ClientSecret:      f("oauth.clientSecret", o.ClientSecret),
+			ClientMetadataURL: f("oauth.clientMetadataUrl", o.ClientMetadataURL),
+			Scopes:            list("oauth.scopes", o.Scopes),
+			CallbackPort:      o.CallbackPort,
+		}
+	}
+	return e
+}
+
+func (e Entry) eachVariable(visit func(field string, v variable)) {
+	e.mapValues(func(field, value string) string {
+		for _, written := range variablePattern.FindAllString(value, -1) {
+			visit(field, parseVariable(written))
+		}
+		return value
+	})
+}
+
+// References lists the environment variables and secrets that a launch reads.
+func (e Entry) References() (refs []Reference) {
+	seen := map[Reference]bool{}
+	e.eachVariable(func(field string, v variable) {
+		ref := Reference{"env", v.env, field}
+		if v.secret != "" {
+			ref = Reference{"secret", v.secret, field}
+		}
+		if ref.Name != "" && !seen[ref] {
+			seen[ref] = true
+			refs = append(refs, ref)
+		}
+	})
+	return refs
+}
+
+// UsesWorkspace reports whether the entry names the workspace folder, through a
+// variable or by a relative cwd, envFile or caFile.
+func (e Entry) UsesWorkspace() bool {
+	uses := slices.ContainsFunc([]string{e.Cwd, e.EnvFile, e.CAFile}, func(path string) bool {
+		return path != "" && !filepath.IsAbs(path) && !startsAtHome(path) && !strings.HasPrefix(path, "${")
+	})
+	e.eachVariable(func(_ string, v variable) { uses = uses || strings.HasPrefix(v.builtin, "workspaceFolder") })
+	return uses
+}
+
+func startsAtHome(value string) bool {
+	return value == "~" || len(value) > 1 && value[0] == '~' && os.IsPathSeparator(value[1])
+}
+
+// An expander keeps the first error, and the values that must not be shown.
+type expander struct {
+	Vars
+	secrets []string
+	err     error
+}
+
+// expand makes one pass, so a variable's value is never expanded in its turn.
+func (x *expander) expand(field, value string) string {
+	if startsAtHome(value) && !strings.HasPrefix(field, "headers.") && !strings.HasPrefix(field, "oauth.") {
+		value = "${userHome}" + value[1:]
+	}
+	return variablePattern.ReplaceAllStringFunc(value, func(written string) string {
+		if x.err != nil {
+			return ""
+		}
+		found, err := x.lookUp(parseVariable(written))
+		if err != nil {
+			x.err = fmt.Errorf("%q uses %s, but %w", field, written, err)
+		}
+		return found
+	})
+}
+
+func (x *expander) lookUp(v variable) (string, error) {
+	switch {
+	case v.env != "":
+		value, set := os.LookupEnv(v.env)
+		if value == "" && v.hasFallback {
+			value = v.fallback
+		} else if !set {
+			return "", fmt.Errorf("the environment variable %s is not set: set it and restart the editor, or use ${secret:%[1]s} to be asked for it", v.env)
+		}
+		x.note(v.env, value)
+		return value, nil
+	case v.secret != "":
+		return x.secret(v.secret)
+	case v.builtin == "userHome":
+		return os.UserHomeDir()
+	case v.builtin == "pathSeparator" || v.builtin == "/":
+		return string(filepath.Separator), nil
+	case x.WorkspaceFolder == "":
+		return "", errors.New("no folder is open: open one, or pass --workspace")
+	case v.builtin == "workspaceFolderBasename":
+		return filepath.Base(x.WorkspaceFolder), nil
+	}
+	return x.WorkspaceFolder, nil
+}
+
+func (x *expander) secret(name string) (string, error) {
+	if x.Secret == nil {
+		return "", &MissingSecretError{name}
+	}
+	value, found, err := x.Secret(name)
+	if err != nil {
+		return "", fmt.Errorf("the secret cannot be read: %w", err)
+	} else if !found {
+		return "", &MissingSecretError{name}
+	}
+	x.secrets = append(x.secrets, value)
+	return value, nil
+}
+
+func (x *expander) note(name, value string) {
+	if mayBeSecret(name, value) {
+		x.secrets = append(x.secrets, value)
+	}
+}

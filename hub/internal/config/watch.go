@@ -1,0 +1,190 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+// Watcher reports changes to files and folders. It never polls.
+type Watcher struct {
+	debounce time.Duration
+	system   *fsnotify.Watcher
+	drained  chan struct{}
+
+	// arming is held around calls to system. On Windows these wait for events to
+	// be taken, so the goroutine that takes them must never wait for this lock.
+	arming sync.Mutex
+	users  map[string]int // of each watched folder
+
+	mu            sync.Mutex
+	subscriptions map[*subscription]bool
+}
+
+type subscription struct {
+	paths   []string
+	changed func()
+
+	survey survey // written under both locks
+
+	// Guarded by Watcher.mu.
+	timer   *time.Timer
+	touched bool // an event hit a path itself, and not just the way to it
+}
+
+// NewWatcher returns a watcher that reports a change once debounce has passed
+// without another.
+func NewWatcher(debounce time.Duration) (*Watcher, error) {
+	system, err := fsnotify.NewWatcher()
+	if err != nil {
+		return nil, fmt.Errorf("cannot watch files (on Linux, raise fs.inotify.max_user_instances): %w", err)
+	}
+	w := &Watcher{
+		debounce: debounce, system: system, drained: make(chan struct{}),
+		users: map[string]int{}, subscriptions: map[*subscription]bool{},
+	}
+	go w.takeEvents()
+	return w, nil
+}
+
+// Watch calls changed, on a goroutine of its own, after any of paths is created,
+// written, replaced or removed. A folder counts with all that it holds. The paths
+// need not exist, and may lead through links.
+//
+// Neither stop nor Close waits for a call that is under way or about to begin.
+func (w *Watcher) Watch(paths []string, changed func()) (stop func()) {
+	s := &subscription{paths: paths, changed: changed}
+	w.arming.Lock()
+	defer w.arming.Unlock()
+	w.mu.Lock()
+	if w.subscriptions != nil {
+		w.subscriptions[s] = true
+	}
+	w.mu.Unlock()
+	w.arm(s)
+	return func() {
+		w.arming.Lock()
+		defer w.arming.Unlock()
+		w.mu.Lock()
+		delete(w.subscriptions, s)
+		s.cancelTimer()
+		w.mu.Unlock()
+		w.adopt(s, survey{})
+	}
+}
+
+// Close ends every watch.
+func (w *Watcher) Close() error {
+	w.arming.Lock()
+	defer w.arming.Unlock()
+	w.mu.Lock()
+	for s := range w.subscriptions {
+		s.cancelTimer()
+	}
+	w.subscriptions = nil
+	w.mu.Unlock()
+	err := w.system.Close()
+	<-w.drained
+	return err
+}
+
+func (s *subscription) cancelTimer() {
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+}
+
+// arm watches the folders that matter now. It looks again afterwards, since one
+// that was made in between sent no event. The caller holds w.arming.
+func (w *Watcher) arm(s *subscription) {
+	const attempts = 10
+	next := takeSurvey(s.paths)
+	for range attempts {
+		w.adopt(s, next)
+		if next = takeSurvey(s.paths); maps.Equal(next.folders, s.survey.folders) && maps.Equal(next.names, s.survey.names) {
+			break
+		}
+	}
+	w.adopt(s, next)
+}
+
+func (w *Watcher) adopt(s *subscription, next survey) {
+	w.mu.Lock()
+	previous := s.survey
+	s.survey = next
+	w.mu.Unlock()
+	for folder := range next.folders {
+		w.users[folder]++
+		// Added each time, as it may be a new folder of the same name. One that is
+		// gone shows in the next survey; one that we may not read cannot be helped.
+		_ = w.system.Add(folder)
+	}
+	for folder := range previous.folders {
+		if w.users[folder]--; w.users[folder] == 0 {
+			delete(w.users, folder)
+			_ = w.system.Remove(folder) // the watch of a deleted folder is gone already
+		}
+	}
+}
+
+func (w *Watcher) takeEvents() {
+	defer close(w.drained)
+	for {
+		select {
+		case event, open := <-w.system.Events:
+			if !open {
+				return
+			}
+			name := filepath.Clean(event.Name)
+			w.schedule(func(s survey) (bool, bool) {
+				concerned, direct := s.concerns(name)
+				// Indexers and backups change attributes all the time.
+				return concerned, direct && event.Op != fsnotify.Chmod
+			})
+		case _, open := <-w.system.Errors:
+			if !open {
+				return
+			}
+			// Events were lost, so everything must be looked at.
+			w.schedule(func(survey) (bool, bool) { return true, false })
+		}
+	}
+}
+
+func (w *Watcher) schedule(judge func(survey) (concerned, direct bool)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for s := range w.subscriptions {
+		concerned, direct := judge(s.survey)
+		if !concerned {
+			continue
+		}
+		s.touched = s.touched || direct
+		if s.timer == nil {
+			s.timer = time.AfterFunc(w.debounce, func() { w.settle(s) })
+		} else {
+			s.timer.Reset(w.debounce)
+		}
+	}
+}
+
+func (w *Watcher) settle(s *subscription) {
+	w.arming.Lock()
+	w.mu.Lock()
+	active, changed := w.subscriptions[s], s.touched
+	s.touched = false
+	w.mu.Unlock()
+	if active {
+		before := s.survey.stamps
+		w.arm(s)
+		changed = changed || !maps.Equal(before, s.survey.stamps)
+	}
+	w.arming.Unlock()
+	if active && changed {
+		s.changed()
+	}
+}
