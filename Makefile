@@ -1,0 +1,81 @@
+# build, test, demo and vsix need only Go, Node 20 and make. lint, conformance
+# and e2e also use programs that `make tools` installs, and e2e needs Chromium.
+
+VERSION := $(shell node -p "require('./package.json').version")
+TARGET := $(shell node -p "process.platform + '-' + process.arch")
+TARGETS := linux-x64 linux-arm64 darwin-x64 darwin-arm64 win32-x64 win32-arm64
+
+GO_BUILD := CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)"
+MODULES := node_modules/.package-lock.json
+NPM_BIN := node_modules/.bin
+TOOLS := .tools/node22
+VSIX := dist/roo-mcp-sidecar-$(TARGET).vsix
+
+GOLANGCI_LINT ?= $(firstword $(wildcard $(TOOLS)/bin/golangci-lint) golangci-lint)
+CODE ?= $(shell command -v code || command -v code-server)
+
+.PHONY: build bundle generate test lint demo bench conformance e2e tools vsix dist install clean
+
+build:
+	$(GO_BUILD) -o bin/ ./cmd/roo-mcp-sidecar
+
+$(MODULES): package-lock.json
+	npm ci
+
+bundle: $(MODULES)
+	node extension/build.mjs
+
+generate: build $(MODULES)
+	node extension/shared/generate.mjs
+
+test: build bundle
+	go test -race ./...
+	node extension/shared/generate.mjs --check
+	node --test test/shim/*.test.mjs test/clients/*.test.mjs
+
+lint: $(MODULES)
+	$(GOLANGCI_LINT) run
+	GOOS=windows go vet ./...
+	GOOS=darwin go vet ./...
+	$(NPM_BIN)/eslint --max-warnings 0 .
+	$(NPM_BIN)/tsc -p .
+	$(NPM_BIN)/tsc -p extension/webview --noEmit
+
+demo: build $(MODULES)
+	node test/demo/demo.mjs
+
+bench: build $(MODULES)
+	node test/bench/bench.mjs
+
+conformance:
+	test/conformance/run
+
+e2e: vsix
+	node --test --test-concurrency=1 test/view/*.test.mjs
+	test/e2e/run
+
+tools: $(TOOLS)/bin/code-server
+
+$(TOOLS)/bin/code-server:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(TOOLS) --override-channels --channel conda-forge \
+		nodejs=22 code-server=4.114.0 golangci-lint=2.12.2
+
+vsix: $(VSIX)
+
+dist: $(TARGETS:%=dist/roo-mcp-sidecar-%.vsix)
+
+# VS Code and Go name the same platforms differently.
+goos = $(subst win32,windows,$(word 1,$(subst -, ,$1)))
+goarch = $(subst x64,amd64,$(word 2,$(subst -, ,$1)))
+
+dist/roo-mcp-sidecar-%.vsix: bundle
+	rm -rf dist/$*
+	GOOS=$(call goos,$*) GOARCH=$(call goarch,$*) $(GO_BUILD) -o dist/$*/bin/ ./cmd/roo-mcp-sidecar
+	node extension/package.mjs $* dist/$* $@
+
+install: vsix
+	@test -n "$(CODE)" || { echo "Neither code nor code-server is on PATH: install $(VSIX) from the Extensions view." >&2; exit 1; }
+	"$(CODE)" --install-extension $(VSIX) --force
+
+clean:
+	rm -rf bin dist extension/dist test/artifacts
