@@ -57,7 +57,7 @@ func ParseCalls(text string) []ParsedCall {
 			continue
 		}
 		// Prose may mention a tag; a call goes straight on to its children.
-		if body := strings.TrimSpace(text); body == "" || body[0] == '<' {
+		if body := strings.TrimLeft(text, " \t\r\n"); body == "" || body[0] == '<' {
 			var call ParsedCall
 			call, text = parseBlock(tag, text)
 			calls = append(calls, call)

@@ -39,11 +39,5 @@ func partialText(value []byte) string {
 	if !jsonsplit.Opens(value, '"') {
 		return string(value)
 	}
-	// It may stop inside an escape.
-	for end := len(value); end > max(0, len(value)-len(`\u0000`)); end-- {
-		if text, ok := jsonsplit.String(append(value[:end:end], '"')); ok {
-			return text
-		}
-	}
-	return ""
+	return jsonsplit.PartialString(value)
 }

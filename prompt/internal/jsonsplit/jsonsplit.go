@@ -6,8 +6,6 @@ package jsonsplit
 import (
 	"bytes"
 	"iter"
-
-	"github.com/segmentio/encoding/json"
 )
 
 // Members yields the keys and values of an object, and nothing for other JSON.
@@ -48,16 +46,6 @@ func Items(data []byte) iter.Seq[[]byte] {
 func Opens(data []byte, opening byte) bool {
 	_, ok := cutDelimiter(data, opening)
 	return ok
-}
-
-// String decodes a string literal. The result may share memory with it.
-func String(literal []byte) (string, bool) {
-	if len(literal) == 0 || literal[0] != '"' {
-		return "", false
-	}
-	var text string
-	_, err := json.Parse(literal, &text, json.DontCopyString)
-	return text, err == nil
 }
 
 func skipSpace(data []byte) []byte {

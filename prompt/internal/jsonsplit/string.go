@@ -1,0 +1,85 @@
+package jsonsplit
+
+import (
+	"encoding/hex"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+	"unsafe"
+)
+
+// String decodes a string literal. The result may share memory with it.
+//
+// Results of many megabytes pass through here. The JSON libraries decode text
+// with escapes a character at a time and copy it twice; this copies whole runs, once.
+func String(literal []byte) (string, bool) {
+	if len(literal) < 2 || literal[0] != '"' || literal[len(literal)-1] != '"' {
+		return "", false
+	}
+	if text, ok := unescape(literal[1 : len(literal)-1]); ok {
+		return text, true
+	}
+	return "", false
+}
+
+// PartialString decodes as much as there is of a literal that begins with a quote.
+func PartialString(literal []byte) string {
+	text, _ := unescape(literal[1:closingQuote(literal, 0)])
+	return text
+}
+
+// unescape stops at the first escape that is wrong or unfinished.
+func unescape(body []byte) (text string, ok bool) {
+	rest := unsafe.String(unsafe.SliceData(body), len(body))
+	if !utf8.ValidString(rest) {
+		rest = strings.ToValidUTF8(rest, "\uFFFD")
+	}
+	i := strings.IndexByte(rest, '\\')
+	if i < 0 {
+		return rest, true
+	}
+	var out strings.Builder
+	out.Grow(len(rest))
+	for ; i >= 0; i = strings.IndexByte(rest, '\\') {
+		out.WriteString(rest[:i])
+		r, width := escape(rest[i:])
+		if width == 0 {
+			return out.String(), false
+		}
+		out.WriteRune(r)
+		rest = rest[i+width:]
+	}
+	out.WriteString(rest)
+	return out.String(), true
+}
+
+var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+const unitWidth = len(`\u0000`)
+
+// escape reads the escape that s begins with. Its width is 0 if there is none.
+func escape(s string) (r rune, width int) {
+	if len(s) > 1 && shortEscapes[s[1]] != 0 {
+		return rune(shortEscapes[s[1]]), 2
+	}
+	r, ok := codeUnit(s)
+	if !ok {
+		return 0, 0
+	}
+	if utf16.IsSurrogate(r) {
+		low, _ := codeUnit(s[unitWidth:])
+		if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+			return r, 2 * unitWidth
+		}
+	}
+	return r, unitWidth
+}
+
+func codeUnit(s string) (rune, bool) {
+	if len(s) < unitWidth || !strings.HasPrefix(s, `\u`) {
+		return 0, false
+	}
+	var unit [2]byte
+	_, err := hex.Decode(unit[:], []byte(s[2:unitWidth]))
+	return rune(unit[0])<<8 | rune(unit[1]), err == nil
+}
