@@ -27,9 +27,13 @@ type Found struct {
 // Target is the command line or the URL, as [Entry.Target] shows it.
 func (f Found) Target() string {
 	tree, _ := hujson.Parse(f.Entry)
-	var entry Entry
+	return readEntry(tree).Target()
+}
+
+// readEntry takes what it can of the fields, and checks nothing.
+func readEntry(tree hujson.Value) (entry Entry) {
 	new(reader).readFields("", tree, &entry)
-	return entry.Target()
+	return entry
 }
 
 // Entries returns the servers of another client's file by name, in file order.
@@ -44,6 +48,10 @@ func Entries(root hujson.Value) ([]hujson.ObjectMember, error) {
 		}
 		entries = append(entries, membersOf(member.Value)...)
 	}
+	return byName(entries)
+}
+
+func byName(entries []hujson.ObjectMember) ([]hujson.ObjectMember, error) {
 	if entries = distinct(entries, func(_, _ hujson.ObjectMember) {}); len(entries) > maxServers {
 		return nil, errTooManyServers
 	}

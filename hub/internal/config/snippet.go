@@ -60,15 +60,11 @@ func parseJSONSnippet(text string) ([]Found, error) {
 		return nil, problem
 	}
 	if looksLikeEntry(root) {
-		var entry Entry
-		new(reader).readFields("", root, &entry)
-		return []Found{NewFound(cmp.Or(Text(Field(root, "name")), guessName(entry)), root)}, nil
+		return []Found{NewFound(cmp.Or(Text(Field(root, "name")), guessName(readEntry(root))), root)}, nil
 	}
 	entries, err := Entries(root)
 	if len(entries) == 0 && err == nil {
-		named := slices.DeleteFunc(membersOf(root), func(m hujson.ObjectMember) bool { return !looksLikeEntry(m.Value) })
-		section := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(serversKey)}, Value: hujson.Value{Value: &hujson.Object{Members: named}}}
-		entries, err = Entries(hujson.Value{Value: &hujson.Object{Members: []hujson.ObjectMember{section}}})
+		entries, err = byName(slices.DeleteFunc(membersOf(root), func(m hujson.ObjectMember) bool { return !looksLikeEntry(m.Value) }))
 	}
 	if len(entries) == 0 {
 		return nil, cmp.Or(err, errors.New(`this JSON holds no server: paste an entry with "command" or "url", or a whole {"mcpServers": {…}}`))
