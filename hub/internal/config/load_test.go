@@ -111,6 +111,7 @@ func TestProblemsNameThePlaceAndTheCause(t *testing.T) {
 		`{"key": sk-12345}`:            "column 9: invalid JSON: names and text need double quotes",
 		`{“a”: 1}`:                     "straight double quotes",
 		"{\"a\": {\n":                  "line 2, column 1: invalid JSON: it ends too early",
+		"```json\n{}\n```":             "Markdown",
 		"/* open":                      "ends too early",
 		"{\"a\": \"caf\xe9\"}":         "column 11: the text is not UTF-8",
 		"[]":                           "must be an object",

@@ -28,7 +28,11 @@ func ParseSnippet(text string) ([]Found, error) {
 	if len(text) > maxFileBytes {
 		return nil, errTooLarge
 	}
-	text = strings.TrimSpace(codeFence.ReplaceAllString(strings.Trim(text, whitespace+"\ufeff"), ""))
+	decoded, problem := decode([]byte(text))
+	if problem != nil {
+		return nil, problem
+	}
+	text = strings.TrimSpace(codeFence.ReplaceAllString(strings.TrimSpace(string(decoded)), ""))
 	var entry Entry
 	var err error
 	switch {

@@ -31,6 +31,7 @@ func TestSnippetsThatAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		" ": "give a command", "A=1": "give a command", "cd a && npx b": "no shell", "npx 'a": "unclosed quote", "a\nb": "one command",
 		"http://a b": "spaces", `{"theme": 1}`: "no server", `"a": oops`: "line 1, column 6", "// nothing": "no server",
+		"{\"command\": \"\xe9\"}": "not UTF-8",
 	} {
 		_, err := ParseSnippet(text)
 		contains(t, err, want)

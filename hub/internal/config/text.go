@@ -129,6 +129,8 @@ func explainSyntax(err error) string {
 		return `this string lacks its closing quote, or has a single backslash; in a path, write \\ or /`
 	case strings.HasPrefix(message, "invalid literal"):
 		return "names and text need double quotes; only numbers, true, false and null go without"
+	case strings.Contains(message, "'`'"):
+		return message + "; if the text came from Markdown, remove the ``` lines"
 	case strings.ContainsAny(message, "“”‘’") || strings.Contains(message, `'\''`):
 		return message + `; use straight double quotes (")`
 	}
