@@ -85,7 +85,7 @@ func sourceOf(project string) string {
 // fillType falls back on the URL's ending where the server cannot be asked: it
 // is down, or it is a project's and has no consent yet.
 func (h *Hub) fillType(ctx context.Context, ref ServerRef) error {
-	server, err := h.Snapshot().find(ref)
+	server, err := h.Snapshot().Find(ref)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (h *Hub) fillType(ctx context.Context, ref ServerRef) error {
 
 // DetectType asks a remote server which transport it speaks.
 func (h *Hub) DetectType(ctx context.Context, ref ServerRef) (string, error) {
-	server, err := h.Snapshot().find(ref)
+	server, err := h.Snapshot().Find(ref)
 	switch {
 	case err != nil:
 		return "", err
@@ -132,7 +132,7 @@ func (h *Hub) DetectType(ctx context.Context, ref ServerRef) (string, error) {
 // if the entry is a project's.
 func (h *Hub) FixType(ctx context.Context, ref ServerRef) error {
 	snapshot := h.Snapshot()
-	server, err := snapshot.find(ref)
+	server, err := snapshot.Find(ref)
 	if err != nil {
 		return err
 	}

@@ -49,15 +49,15 @@ const (
 
 // Result is the outcome of a call.
 type Result struct {
-	Status              Status
-	Text                string   // ready for the model
-	Images              []string // data URLs
-	OutputFile          string   // holds the whole text, if Text does not
-	ConsecutiveMistakes int
+	Status              Status   `json:"status" jsonschema:"enum=completed,enum=error,enum=denied,enum=invalid"`
+	Text                string   `json:"text"`   // ready for the model
+	Images              []string `json:"images"` // data URLs
+	ConsecutiveMistakes int      `json:"consecutiveMistakes"`
+	OutputFile          string   `json:"outputFile,omitempty"` // holds the whole text, if Text does not
 
-	Blocks     []json.RawMessage // MCP content blocks, if asked for
-	Structured json.RawMessage
-	Raw        json.RawMessage // MCP's result, from ReadResource
+	Blocks     []json.RawMessage `json:"-"` // MCP content blocks, if asked for
+	Structured json.RawMessage   `json:"-"`
+	Raw        json.RawMessage   `json:"-"` // MCP's result, from ReadResource
 }
 
 // A call is one request on its way through the hub.
@@ -107,6 +107,9 @@ func (c *call) run(ctx context.Context, do func(context.Context) (*Result, error
 	}
 	if c.Blocks && result.Blocks == nil {
 		result.Blocks = []json.RawMessage{textBlock(result.Text)}
+	}
+	if result.Images == nil {
+		result.Images = []string{}
 	}
 	result.ConsecutiveMistakes = h.tasks.count(c.TaskID, result.Status == StatusInvalid)
 	c.record(result)
@@ -222,7 +225,7 @@ func (c *call) progress(p Progress) {
 func (c *call) report(e Execution) {
 	if onExecution := c.hub.opts.Host.OnExecution; onExecution != nil {
 		e.ID, e.Server, e.Tool, e.URI = c.ExecutionID, c.server, c.toolName(), c.uri
-		e.Arguments, e.Sent = c.args, !c.sentAt.IsZero()
+		e.Arguments, e.Sent, e.Answered = c.args, !c.sentAt.IsZero(), c.resultSize > 0
 		onExecution(e)
 	}
 }

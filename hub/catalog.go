@@ -32,12 +32,12 @@ type DefinitionOptions struct {
 
 // Definitions are tools as a provider takes them.
 type Definitions struct {
-	Tools           json.RawMessage
-	ToolCount       int // servers' tools that the model can reach
-	ServerCount     int
-	EstimatedTokens int
-	Warnings        []string
-	Discovery       string // "all" or "search"
+	Tools           json.RawMessage `json:"tools" jsonschema:"type=array"`
+	ToolCount       int             `json:"toolCount"` // servers' tools that the model can reach
+	ServerCount     int             `json:"serverCount"`
+	EstimatedTokens int             `json:"estimatedTokens"`
+	Warnings        []string        `json:"warnings"`
+	Discovery       string          `json:"discovery" jsonschema:"enum=all,enum=search"`
 }
 
 // PromptOptions shape [Snapshot.SystemPrompt].
@@ -47,12 +47,12 @@ type PromptOptions struct {
 	TextTools bool // describe the tools, for a model without native calls
 }
 
-// Match is a tool found by [Snapshot.Search].
+// Match is a tool on offer.
 type Match struct {
-	Name        string // native
-	Description string
-	Server      string
-	Tool        string
+	Name        string `json:"name"` // native
+	Description string `json:"description"`
+	Server      string `json:"serverName"`
+	Tool        string `json:"toolName"`
 }
 
 // Offered returns the servers whose lists a model may see. A nil scope is all.
@@ -66,7 +66,9 @@ func (s *Snapshot) Offered(scope []string) []*Server {
 	return offered
 }
 
-func inScope(scope []string, server string) bool { return scope == nil || slices.Contains(scope, server) }
+func inScope(scope []string, server string) bool {
+	return scope == nil || slices.Contains(scope, server)
+}
 
 // SameOffer reports whether a model would be shown the same in both snapshots.
 func (s *Snapshot) SameOffer(other *Snapshot) bool {
@@ -103,14 +105,15 @@ func (s *Snapshot) Builtins(search bool, scope []string) []string {
 	return names
 }
 
-func usesSearch(discovery string, offered []*Server) (bool, error) {
+// UsesSearch reports whether a discovery mode hides the tools behind a search.
+func (s *Snapshot) UsesSearch(discovery string, scope []string) (bool, error) {
 	switch discovery {
 	case "", discoveryAll:
 		return false, nil
 	case discoverySearch:
 		return true, nil
 	case discoveryAuto:
-		return toolCount(offered) > ToolWarningThreshold, nil
+		return toolCount(s.Offered(scope)) > ToolWarningThreshold, nil
 	}
 	return false, fmt.Errorf(`unknown discovery %q: use "all", "search" or "auto"`, discovery)
 }
@@ -146,7 +149,7 @@ func (s *Snapshot) Definitions(o DefinitionOptions) (Definitions, error) {
 		return Definitions{}, fmt.Errorf(`unknown separator %q: use "--" or "__"`, separator)
 	}
 	offered := s.Offered(o.Servers)
-	search, err := usesSearch(o.Discovery, offered)
+	search, err := s.UsesSearch(o.Discovery, o.Servers)
 	if err != nil {
 		return Definitions{}, err
 	}
@@ -207,10 +210,23 @@ func (s *Snapshot) Search(query string, limit int, scope []string) []Match {
 	}
 	matches := []Match{}
 	for _, id := range prompt.Search(indexes, query, min(limit, maxMatches)) {
-		tool := s.counting[id.Server].tool(id.Tool)
-		matches = append(matches, Match{Name: s.names().Name(id, "--"), Description: tool.Description, Server: id.Server, Tool: id.Tool})
+		matches = append(matches, s.match(id))
 	}
 	return matches
+}
+
+// Tools returns the enabled tools of the servers on offer.
+func (s *Snapshot) Tools(scope []string) (tools []Match) {
+	for _, server := range s.Offered(scope) {
+		for tool := range server.enabledTools {
+			tools = append(tools, s.match(prompt.ToolID{Server: server.Name, Tool: tool.Name}))
+		}
+	}
+	return tools
+}
+
+func (s *Snapshot) match(id prompt.ToolID) Match {
+	return Match{Name: s.names().Name(id, "--"), Description: s.counting[id.Server].tool(id.Tool).Description, Server: id.Server, Tool: id.Tool}
 }
 
 func (s *Server) searchIndex() *prompt.Index {
@@ -232,7 +248,7 @@ func (s *Server) searchIndex() *prompt.Index {
 // SystemPrompt returns the MCP part of a system prompt.
 func (s *Snapshot) SystemPrompt(o PromptOptions) (string, error) {
 	offered := s.Offered(o.Servers)
-	search, err := usesSearch(o.Discovery, offered)
+	search, err := s.UsesSearch(o.Discovery, o.Servers)
 	if err != nil || !s.Settings.MCPEnabled {
 		return "", err
 	}

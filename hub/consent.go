@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -124,6 +123,9 @@ func (h *Hub) storeConsent(ctx context.Context, plans ...*plan) error {
 // RequestConsent asks now about an entry that waits for consent, even if it was
 // declined before. A ref without a name means every such entry.
 func (h *Hub) RequestConsent(ctx context.Context, ref ServerRef) error {
+	if _, err := h.Snapshot().Find(ref); err != nil && ref.Name != "" {
+		return err
+	}
 	waiting := map[string][]*plan{}
 	for _, server := range h.Snapshot().Servers {
 		wanted := ref
@@ -141,17 +143,15 @@ func (h *Hub) RequestConsent(ctx context.Context, ref ServerRef) error {
 	return errors.Join(errs...)
 }
 
-// RevokeConsent stops a project's servers until the user consents again.
-func (h *Hub) RevokeConsent(ctx context.Context, projectPath string) error {
-	projectPath, err := filepath.Abs(projectPath)
-	if err != nil {
-		return err
-	}
+// RevokeConsent stops the workspace's servers until the user consents again.
+func (h *Hub) RevokeConsent(ctx context.Context) error {
 	h.reconciling.Lock()
 	defer h.reconciling.Unlock()
 	defer h.reconcile()
 	return store.Update(ctx, h.state, consentFile, func(stored *consents) error {
-		delete(*stored, projectPath)
+		for _, folder := range h.sources.workspace.Folders {
+			delete(*stored, folder)
+		}
 		return nil
 	})
 }
@@ -160,10 +160,10 @@ func (h *Hub) RevokeConsent(ctx context.Context, projectPath string) error {
 // file is not the user's secret, and a masked value could hide a command.
 func (p *plan) describe() ConsentServer {
 	e := &p.Entry
-	server := ConsentServer{Name: p.Name, Command: e.Command, Args: e.Args, URL: e.URL, Target: e.Target(), Details: []string{}}
+	server := ConsentServer{Name: p.Name, Command: e.Command, Args: e.Args, URL: e.URL, Target: Visible(e.Target()), Details: []string{}}
 	say := func(applies bool, format string, args ...any) {
 		if applies {
-			server.Details = append(server.Details, fmt.Sprintf(format, args...))
+			server.Details = append(server.Details, Visible(fmt.Sprintf(format, args...)))
 		}
 	}
 	say(e.Disabled, "It is disabled, and would switch off your other server of this name.")

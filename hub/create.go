@@ -76,11 +76,9 @@ func (h *Hub) register(ctx context.Context, project *scaffold.Project) error {
 func (c *call) describeCreated(ctx context.Context, project *scaffold.Project) (*Result, error) {
 	var text strings.Builder
 	err := c.hub.use(ctx, project.Name, func(_ *lease, server *Server) error {
-		snapshot := c.hub.Snapshot()
 		fmt.Fprintf(&text, "Server %q is running from %s. Its tools:", server.Name, project.Folder)
-		for tool := range server.enabledTools {
-			name := snapshot.names().Name(prompt.ToolID{Server: server.Name, Tool: tool.Name}, "--")
-			fmt.Fprintf(&text, "\n- %s (%s): %s", tool.Name, name, tool.Description)
+		for _, tool := range c.hub.Snapshot().Tools([]string{server.Name}) {
+			fmt.Fprintf(&text, "\n- %s (%s): %s", tool.Tool, tool.Name, tool.Description)
 		}
 		return nil
 	})
@@ -89,5 +87,6 @@ func (c *call) describeCreated(ctx context.Context, project *scaffold.Project) (
 	} else if err != nil {
 		return nil, errors.Join(err, fmt.Errorf("to mend it, call %s again with the same name", prompt.CreateServer))
 	}
+	c.resultSize = text.Len()
 	return &Result{Status: StatusCompleted, Text: text.String()}, nil
 }

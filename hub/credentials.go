@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/oauth"
@@ -16,6 +17,15 @@ var validSecretName = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
 
 func secretKey(name string) string { return "secret/" + name }
 
+func (p *plan) secretNames() (names []string) {
+	for _, ref := range p.Entry.References() {
+		if ref.Kind == "secret" && !slices.Contains(names, ref.Name) {
+			names = append(names, ref.Name)
+		}
+	}
+	return names
+}
+
 // SetSecret stores the value of ${secret:name} and restarts the servers that read it.
 func (h *Hub) SetSecret(ctx context.Context, name, value string) error {
 	if !validSecretName.MatchString(name) {
@@ -25,11 +35,8 @@ func (h *Hub) SetSecret(ctx context.Context, name, value string) error {
 		return err
 	}
 	for _, server := range h.Snapshot().Servers {
-		for _, ref := range server.plan.Entry.References() {
-			if ref.Kind == "secret" && ref.Name == name && server.State != StateIdle {
-				h.restart(server.slot)
-				break
-			}
+		if slices.Contains(server.plan.secretNames(), name) && server.State != StateIdle {
+			h.restart(server.slot)
 		}
 	}
 	return nil
@@ -39,9 +46,6 @@ func (h *Hub) SetSecret(ctx context.Context, name, value string) error {
 func (h *Hub) DeleteSecret(ctx context.Context, name string) error {
 	return h.secrets.Delete(ctx, secretKey(name))
 }
-
-// SecretBackend says in words what protects secrets and tokens.
-func (h *Hub) SecretBackend() string { return h.secrets.Backend() }
 
 // promptForSecret asks once per process, however many servers need the secret.
 func (h *Hub) promptForSecret(name, server string) {
@@ -68,24 +72,20 @@ func (h *Hub) askSecret(ctx context.Context, name, server string) error {
 // RequestSecret asks now for the secret that a server lacks, or else for each
 // one that it reads, so that a wrong key can be replaced.
 func (h *Hub) RequestSecret(ctx context.Context, ref ServerRef) error {
-	server, err := h.Snapshot().find(ref)
+	server, err := h.Snapshot().Find(ref)
 	if err != nil {
 		return err
 	}
 	if missing := server.status.missingSecret; missing != "" {
 		return h.askSecret(ctx, missing, server.Name)
 	}
-	asked := map[string]bool{}
-	for _, ref := range server.plan.Entry.References() {
-		if ref.Kind == "secret" && !asked[ref.Name] {
-			asked[ref.Name] = true
-			if err := h.askSecret(ctx, ref.Name, server.Name); err != nil {
-				return err
-			}
-		}
-	}
-	if len(asked) == 0 {
+	if !server.ReadsSecret {
 		return fmt.Errorf("server %q reads no ${secret:…}", server.Name)
+	}
+	for _, name := range server.plan.secretNames() {
+		if err := h.askSecret(ctx, name, server.Name); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -170,7 +170,7 @@ func (h *Hub) Logout(ctx context.Context, ref ServerRef) error {
 }
 
 func (h *Hub) withAuthorizer(ctx context.Context, ref ServerRef, act func(context.Context, *supervisor, *oauth.Authorizer) error) error {
-	server, err := h.Snapshot().find(ref)
+	server, err := h.Snapshot().Find(ref)
 	switch {
 	case err != nil:
 		return err

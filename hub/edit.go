@@ -53,11 +53,11 @@ func (h *Hub) editEntry(ctx context.Context, ref ServerRef, change config.Change
 
 // findFresh also finds an entry that was saved too lately to have been reloaded.
 func (h *Hub) findFresh(ref ServerRef) (*Server, error) {
-	if server, err := h.Snapshot().find(ref); err == nil {
+	if server, err := h.Snapshot().Find(ref); err == nil {
 		return server, nil
 	}
 	h.reload()
-	return h.Snapshot().find(ref)
+	return h.Snapshot().Find(ref)
 }
 
 func (h *Hub) set(ctx context.Context, ref ServerRef, field string, value any) error {

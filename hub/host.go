@@ -145,6 +145,7 @@ type Execution struct {
 	URI       string
 	Arguments []byte   // JSON; incomplete in a preview
 	Sent      bool     // PhaseStarted has been reported
+	Answered  bool     // Result is a reply, not our account of a failure
 	Progress  Progress // in PhaseProgress
 	Result    *Result  // in PhaseFinished
 }

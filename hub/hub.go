@@ -20,6 +20,7 @@ import (
 	"roo-mcp-sidecar/hub/internal/audit"
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/outputs"
+	"roo-mcp-sidecar/hub/internal/proc"
 	"roo-mcp-sidecar/hub/internal/secret"
 	"roo-mcp-sidecar/hub/internal/store"
 )
@@ -183,6 +184,9 @@ func (h *Hub) sweep() {
 	h.outputs.Sweep()
 	outputs.RemoveOld(h.state.Path(cacheFolder), cacheAge, cacheBytes)
 }
+
+// StartedByHub reports whether this process runs inside one of a hub's servers.
+func StartedByHub() bool { return proc.IsChild() }
 
 // AuditRecord is one call in the audit log.
 type AuditRecord = audit.Record

@@ -58,7 +58,7 @@ func lastOf(entries []LogEntry, n int) []LogEntry { return entries[max(0, len(en
 
 // Log returns a server's latest output and events, oldest first.
 func (h *Hub) Log(ref ServerRef) ([]LogEntry, error) {
-	server, err := h.Snapshot().find(ref)
+	server, err := h.Snapshot().Find(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +70,19 @@ func (h *Hub) Log(ref ServerRef) ([]LogEntry, error) {
 
 // log records a line that needs no one's attention.
 func (s *supervisor) log(level, message string) { s.record(level, message, false) }
+
+// logOutput records what the server itself says. Only a level that it chose
+// counts: a line on stderr is no sign of trouble.
+func (s *supervisor) logOutput(level, message string) {
+	switch level {
+	case "error", "critical", "alert", "emergency":
+		s.log(levelError, message)
+	case "warning", levelWarn:
+		s.log(levelWarn, message)
+	default:
+		s.log(levelInfo, message)
+	}
+}
 
 // fault records a line for the error history. The next snapshot shows it.
 func (s *supervisor) fault(level, message string) { s.record(level, message, true) }

@@ -130,7 +130,7 @@ func (h *Hub) changeSincePin(ctx context.Context, server *Server, tool *Tool) st
 
 // pinTrusted pins the live tools that the config file allows, on first sight.
 func (s *supervisor) pinTrusted() {
-	server, err := s.hub.Snapshot().find(s.slot.ref)
+	server, err := s.hub.Snapshot().Find(s.slot.ref)
 	if err != nil || server.run != s {
 		return
 	}
@@ -152,7 +152,7 @@ func (s *supervisor) pinTrusted() {
 // AcceptDefinition pins a changed tool anew. fingerprint is that of the
 // definition that the user was shown.
 func (h *Hub) AcceptDefinition(ctx context.Context, ref ServerRef, toolName, fingerprint string) error {
-	server, err := h.Snapshot().find(ref)
+	server, err := h.Snapshot().Find(ref)
 	if err != nil {
 		return err
 	}

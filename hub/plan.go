@@ -29,6 +29,7 @@ type plan struct {
 	proxy           string
 	envDigest       string
 	lazy            bool
+	autoApproves    bool
 
 	consented bool   // always true of a global entry
 	counts    bool   // this is the entry that its name refers to
@@ -59,7 +60,7 @@ func (p *plan) trusts(tool *Tool) bool {
 
 func (h *Hub) newPlan(server config.Server, file sourceFile, settings Settings) *plan {
 	workspace := h.sources.workspace
-	p := &plan{Server: server, path: file.Path, lazy: settings.Lazy}
+	p := &plan{Server: server, path: file.Path, lazy: settings.Lazy, autoApproves: settings.autoApproves()}
 	p.ref = ServerRef{Name: server.Name, Source: SourceGlobal}
 	switch {
 	case file.project != "":

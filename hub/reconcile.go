@@ -181,13 +181,13 @@ func (h *Hub) watchFiles(s *slot, p *plan) {
 
 // Restart stops a server and starts it again, whatever state it was in.
 func (h *Hub) Restart(ref ServerRef) error {
-	before, err := h.Snapshot().find(ref)
+	before, err := h.Snapshot().Find(ref)
 	if err != nil {
 		return err
 	}
 	h.reload()
 	// The reload restarted it already if its entry had just been edited.
-	if after, err := h.Snapshot().find(before.ServerRef); err == nil && after.run == before.run {
+	if after, err := h.Snapshot().Find(before.ServerRef); err == nil && after.run == before.run {
 		h.restart(after.slot)
 	}
 	return nil

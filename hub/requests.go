@@ -12,15 +12,15 @@ import (
 // approval.
 
 // GetPrompt returns MCP's result for one of a server's prompts.
-func (h *Hub) GetPrompt(ctx context.Context, server, name string, args map[string]string) (json.RawMessage, error) {
-	return h.request(ctx, server, func(ctx context.Context, session *transport.Session, _ *flight) (json.RawMessage, error) {
+func (h *Hub) GetPrompt(ctx context.Context, server, name string, args map[string]string, caller Caller) (json.RawMessage, error) {
+	return h.request(ctx, server, caller.Elicit, func(ctx context.Context, session *transport.Session, _ *flight) (json.RawMessage, error) {
 		return session.GetPrompt(ctx, name, args)
 	})
 }
 
 // Complete suggests values for an argument. params and the result are MCP's.
 func (h *Hub) Complete(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error) {
-	return h.request(ctx, server, func(ctx context.Context, session *transport.Session, _ *flight) (json.RawMessage, error) {
+	return h.request(ctx, server, nil, func(ctx context.Context, session *transport.Session, _ *flight) (json.RawMessage, error) {
 		if !session.Info().CanComplete {
 			return json.RawMessage(`{"completion":{"values":[]}}`), nil
 		}
@@ -64,11 +64,11 @@ func (h *Hub) unsubscribe(s *slot, uri string) {
 	}
 }
 
-func (h *Hub) request(ctx context.Context, server string, request request) (result json.RawMessage, err error) {
+func (h *Hub) request(ctx context.Context, server string, elicit ElicitFunc, request request) (result json.RawMessage, err error) {
 	ctx, cancel := h.bind(ctx)
 	defer cancel()
 	err = h.use(ctx, server, func(_ *lease, live *Server) (err error) {
-		result, err = live.send(ctx, &flight{}, request)
+		result, err = live.send(ctx, &flight{elicit: elicit}, request)
 		return err
 	})
 	return result, err

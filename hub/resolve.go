@@ -123,10 +123,10 @@ func (c *call) resolveTool(ctx context.Context, serverName, wanted string) error
 	}
 }
 
-// awaitList waits for a server whose list is missing or about to change. It
+// awaitList waits for a server whose list is missing, cached or about to change. It
 // fails only when ctx ends: the next snapshot tells the rest.
 func (h *Hub) awaitList(ctx context.Context, s *Server) error {
-	if s.run != nil && (s.status.listing == nil || s.status.firstAttempt || s.status.listChanges < s.run.listChanges.Load()) {
+	if s.run != nil && (s.status.listing == nil || s.status.firstAttempt || s.State == StateIdle || s.status.listChanges < s.run.listChanges.Load()) {
 		_ = h.use(ctx, s.Name, func(*lease, *Server) error { return nil })
 	}
 	return ctx.Err()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"roo-mcp-sidecar/hub/internal/config"
@@ -79,7 +80,7 @@ func (s *supervisor) transportOptions() (transport.Options, error) {
 	s.masker.Store(config.NewMasker(launch.Secrets))
 	host := s.hub.opts.Host
 	opts := transport.Options{
-		Launch: launch, Roots: s.launch.roots, Version: s.hub.opts.Version, Log: s.log,
+		Launch: launch, Roots: s.launch.roots, Version: s.hub.opts.Version, Log: s.logOutput,
 		ListChanged: func() {
 			s.listChanges.Add(1)
 			signal(s.relist)
@@ -97,9 +98,15 @@ func (s *supervisor) transportOptions() (transport.Options, error) {
 		if opts.HTTP, err = transport.NewHTTPClient(launch, s.launch.proxy); err != nil {
 			return opts, err
 		}
-		opts.Auth = s.authorizer(launch, opts.HTTP)
+		if launch.OAuth != nil || !hasAuthorization(launch.Headers) {
+			opts.Auth = s.authorizer(launch, opts.HTTP)
+		}
 	}
 	return opts, nil
+}
+
+func hasAuthorization(headers map[string]string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(headers)), func(name string) bool { return strings.EqualFold(name, "Authorization") })
 }
 
 // list fetches the lists and publishes them with their session.

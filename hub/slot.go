@@ -75,6 +75,7 @@ func (s *slot) buildView() *Server {
 		Disabled:    entry.Disabled,
 		Lazy:        plan.lazy,
 		MissingType: plan.MissingType,
+		ReadsSecret: len(plan.secretNames()) > 0,
 		slot:        s,
 		plan:        plan,
 		run:         s.run,
@@ -108,6 +109,7 @@ func (s *slot) decideTools(listed []Tool) []Tool {
 		tool.Enabled = !disabled[tool.Name]
 		if s.plan.trusts(tool) {
 			tool.Change, _ = s.pins.known(tool)
+			tool.Unasked = tool.Change == "" && s.plan.autoApproves
 		}
 	}
 	return tools

@@ -70,6 +70,7 @@ type Server struct {
 	Disabled    bool
 	Lazy        bool
 	MissingType bool
+	ReadsSecret bool
 	SignedIn    bool
 	Cached      bool // the lists are from an earlier connection
 
@@ -97,6 +98,7 @@ type Tool struct {
 	ReadOnly    bool   // the server's own hint
 
 	AlwaysAllow bool
+	Unasked     bool // as far as is known, a call would run without a question
 	Enabled     bool
 	Change      string // how it differs from the definition that was allowed
 
@@ -123,6 +125,17 @@ func (t Tool) EstimatedTokens() int {
 	}
 	return prompt.EstimateTokens(envelopeBytes + len(t.Name) + len(t.Description) + len(schema))
 }
+
+// EstimatedTokens is about what its enabled tools cost in each request.
+func (s *Server) EstimatedTokens() (tokens int) {
+	for tool := range s.enabledTools {
+		tokens += tool.EstimatedTokens()
+	}
+	return tokens
+}
+
+// MayRun reports whether the files, the settings and the user let it run.
+func (s *Server) MayRun() bool { return s.run != nil }
 
 func (s *Server) tool(name string) *Tool {
 	if s.status.listing != nil {
@@ -189,7 +202,8 @@ func (h *Hub) awaitNone(ctx context.Context, pending func(*Server) bool) *Snapsh
 	}
 }
 
-func (s *Snapshot) find(ref ServerRef) (*Server, error) {
+// Find returns the entry that ref names.
+func (s *Snapshot) Find(ref ServerRef) (*Server, error) {
 	if server := s.counting[ref.Name]; server != nil && ref.matches(server.ServerRef) {
 		return server, nil
 	}

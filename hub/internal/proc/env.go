@@ -2,6 +2,7 @@ package proc
 
 import (
 	"maps"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,6 +13,9 @@ const onWindows = runtime.GOOS == "windows"
 // parentMarker tells a descendant that a sidecar is above it, so that a
 // gateway listed in its own config does not start itself without end.
 const parentMarker = "ROO_MCP_SIDECAR_PARENT"
+
+// IsChild reports whether this process descends from one that Start began.
+func IsChild() bool { return os.Getenv(parentMarker) != "" }
 
 // inherited names the variables that a child gets from us, in any letter case.
 // It is a list and not a filter because no filter can recognise every secret.

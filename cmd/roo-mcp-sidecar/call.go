@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"roo-mcp-sidecar/hub"
+)
+
+const maxArgumentBytes = 128 << 20
+
+var callExits = map[hub.Status]error{hub.StatusError: exitFailed, hub.StatusDenied: exitDenied, hub.StatusInvalid: exitInvalid}
+
+func (a *app) callCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "call NAME [ARGUMENTS]",
+		Short: "Call a tool, after asking",
+		Long:  "Call a tool, after asking unless it is always allowed.\nARGUMENTS is a JSON object, or - to read one from standard input.",
+		Example: `  roo-mcp-sidecar call mcp--everything--echo '{"message": "hello"}'
+  roo-mcp-sidecar call access_mcp_resource '{"server_name": "docs", "uri": "docs://readme"}'`,
+		Args: cobra.RangeArgs(1, 2),
+	}
+	yes := command.Flags().BoolP("yes", "y", false, "approve without asking, except the creation of a server")
+	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
+		_ = unreadable(h.Snapshot()) // the tool may be in another file
+		arguments := append(args, "")[1]
+		if arguments == "-" {
+			if arguments, err = readAll(ctx, maxArgumentBytes); err != nil {
+				return err
+			}
+		}
+		// Passed as JSON text, as a model may, so that the hub explains a slip.
+		text, err := json.Marshal(arguments)
+		if err != nil {
+			return err
+		}
+		result := h.Call(ctx, hub.CallRequest{Name: args[0], Arguments: text, Caller: hub.Caller{AskApproval: approver(*yes)}})
+		if err := a.printResult(result); err != nil {
+			return err
+		}
+		return callExits[result.Status]
+	})
+	return command
+}
+
+func approver(yes bool) func(context.Context, hub.ApprovalRequest) (hub.Approval, error) {
+	return func(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
+		if yes && q.Cause != hub.CauseCreation {
+			if q.Details != "" {
+				say(os.Stderr, "%s\n%s", q.Reason, q.Details)
+			}
+			return hub.Approval{Approved: true, By: "--yes"}, nil
+		}
+		say(os.Stderr, "%s", q)
+		prompt, canRemember := "Allow? [y/N]", slices.Contains(q.CanRemember, hub.RememberAlways)
+		if canRemember {
+			prompt = "Allow? [y/N/always]"
+		}
+		answer, err := ask(ctx, prompt)
+		if errors.Is(err, errNoAnswer) && !yes {
+			err = fmt.Errorf("%w; in a script, use --yes", err)
+		}
+		if canRemember && answer == "always" {
+			return hub.Approval{Approved: true, Remember: hub.RememberAlways}, err
+		}
+		return hub.Approval{Approved: isYes(answer)}, err
+	}
+}
+
+func (a *app) printResult(r *hub.Result) error {
+	if a.json {
+		return printJSON(r)
+	}
+	if len(r.Images) > 0 {
+		say(os.Stderr, "Images in the result: %d. Use --json to get them.", len(r.Images))
+	}
+	if isTerminal(os.Stdout) {
+		say(os.Stdout, "%s", r.Text)
+		return nil
+	}
+	_, err := fmt.Println(r.Text) // a pipe gets the text as it is
+	return err
+}

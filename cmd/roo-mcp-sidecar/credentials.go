@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/cli/browser"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"roo-mcp-sidecar/hub"
+)
+
+const maxSecretBytes = 1 << 20
+
+func (a *app) loginCommand() *cobra.Command {
+	host := hub.Host{OpenURL: func(_ context.Context, url string) error {
+		say(os.Stderr, "If no browser opens, sign in at this address:\n%s", url)
+		browser.Stdout, browser.Stderr = io.Discard, io.Discard
+		go browser.OpenURL(url) //nolint:errcheck // the address is on the screen
+		return nil
+	}}
+	return &cobra.Command{
+		Use: "login SERVER", Short: "Sign in to a remote server", Args: cobra.ExactArgs(1),
+		RunE: a.withHub(hub.StartOnDemand, host, func(ctx context.Context, h *hub.Hub, args []string) error {
+			return a.done(h.Login(ctx, hub.ServerRef{Name: args[0]}), nil, "Signed in.")
+		}),
+	}
+}
+
+func (a *app) logoutCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "logout SERVER", Short: "Sign out of a remote server", Args: cobra.ExactArgs(1),
+		RunE: a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+			return a.done(h.Logout(ctx, hub.ServerRef{Name: args[0]}), nil, "Signed out.")
+		}),
+	}
+}
+
+func (a *app) secretCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "secret", Short: "Keep the values of ${secret:NAME}", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(&cobra.Command{
+		Use: "set NAME", Short: "Store a secret, typed unseen or read from standard input", Args: cobra.ExactArgs(1),
+		RunE: a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+			value, err := readSecret(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if value = strings.TrimRight(value, "\r\n"); value == "" {
+				return errors.New("the value is empty, so nothing was stored")
+			}
+			return a.done(h.SetSecret(ctx, args[0], value), nil, "Stored.")
+		}),
+	}, &cobra.Command{
+		Use: "delete NAME", Short: "Remove a secret", Args: cobra.ExactArgs(1),
+		RunE: a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+			return a.done(h.DeleteSecret(ctx, args[0]), nil, "Removed.")
+		}),
+	})
+	return command
+}
+
+func readSecret(ctx context.Context, name string) (string, error) {
+	fd := int(os.Stdin.Fd())
+	echoing, err := term.GetState(fd)
+	if err != nil { // not a terminal
+		return readAll(ctx, maxSecretBytes)
+	}
+	defer term.Restore(fd, echoing) //nolint:errcheck // needed only after an interrupt
+	fmt.Fprintf(os.Stderr, "Value of %s: ", hub.Visible(name))
+	defer fmt.Fprintln(os.Stderr)
+	return interruptible(ctx, func() (string, error) {
+		value, err := term.ReadPassword(fd)
+		return string(value), err
+	})
+}

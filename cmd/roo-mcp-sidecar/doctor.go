@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"roo-mcp-sidecar/hub"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the config files and servers, and say what to do",
+		Long:  "Check the config files, start every server that may run, and say what to do about each fault.\nExits with 1 if a file cannot be read or an enabled server is not running.",
+		Args:  cobra.NoArgs,
+	}
+	settle := waitFlag(command)
+	command.RunE = a.withHub(hub.StartAll, hub.Host{}, func(ctx context.Context, h *hub.Hub, _ []string) (err error) {
+		s := settle(ctx, h)
+		report := h.Diagnose(ctx, s)
+		if a.json {
+			err = printJSON(report)
+		} else {
+			printReport(report)
+		}
+		if err == nil && !report.Healthy {
+			return exitFailed
+		}
+		return err
+	})
+	return command
+}
+
+func printReport(r hub.Report) {
+	say(os.Stdout, "roo-mcp-sidecar %s\nState: %s\nSecrets: %s", version, r.StateDir, r.Secrets)
+	for _, section := range [][]hub.Finding{r.Files, r.Servers} {
+		if len(section) > 0 {
+			say(os.Stdout, "")
+		}
+		for _, finding := range section {
+			mark := "ok  "
+			if !finding.OK {
+				mark = "FAIL"
+			}
+			say(os.Stdout, "%s %s: %s", mark, oneLine(finding.Subject), finding.Summary)
+			for _, advice := range finding.Advice {
+				say(os.Stdout, "%s", indented(indented(advice)))
+			}
+		}
+	}
+}

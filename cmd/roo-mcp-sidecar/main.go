@@ -1,0 +1,136 @@
+// Command roo-mcp-sidecar runs the user's MCP servers for an editor, for other
+// MCP clients and for the terminal. It only wires flags and text to the
+// packages below it, and decides nothing.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"roo-mcp-sidecar/hub"
+)
+
+// version is set by the build.
+var version = "dev"
+
+// An exit is an error that has been reported already.
+type exit int
+
+const (
+	exitFailed  exit = 1
+	exitUsage   exit = 2
+	exitDenied  exit = 3
+	exitInvalid exit = 4
+)
+
+func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+
+// app holds the flags that every command takes.
+type app struct {
+	config, stateDir string
+	workspaces       []string
+	json             bool
+	running          bool // the command line was understood
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// By default a write to a closed pipe would end us before our servers.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	a := &app{}
+	command, err := a.root().ExecuteContextC(ctx)
+	stop()
+	code, reported := errors.AsType[exit](err)
+	switch {
+	case err == nil || reported:
+	case a.running:
+		code = exitFailed
+		say(os.Stderr, "roo-mcp-sidecar: %v", err)
+	default:
+		code = exitUsage
+		say(os.Stderr, "roo-mcp-sidecar: %v\nSee `%s --help`.", err, command.CommandPath())
+	}
+	os.Exit(int(code))
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "roo-mcp-sidecar",
+		Short: "Run MCP servers for an editor, another MCP client or the terminal",
+		Long: `Run MCP servers for an editor, another MCP client or the terminal.
+With no command it does the same as "serve".
+
+Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call.`,
+		Version:           version,
+		RunE:              a.serve,
+		PersistentPreRun:  func(*cobra.Command, []string) { a.running = true },
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.config, "config", "", "the global config `file` (default: mcp_settings.json in the state folder)")
+	flags.StringVar(&a.stateDir, "state-dir", "", "the state `folder` (default: roo-mcp-sidecar in your config folder)")
+	flags.StringArrayVar(&a.workspaces, "workspace", nil, "a workspace `folder`; can be repeated (default: the current folder)")
+	flags.BoolVar(&a.json, "json", false, "print JSON")
+	root.AddCommand(
+		a.serveCommand(), a.gatewayCommand(), schemaCommand(),
+		a.serversCommand(), a.toolsCommand(), a.callCommand(), a.doctorCommand(), a.logCommand(),
+		a.trustCommand(), a.loginCommand(), a.logoutCommand(), a.secretCommand(), a.importCommand(),
+	)
+	return root
+}
+
+func (a *app) options() hub.Options {
+	return hub.Options{GlobalConfigPath: a.config, StateDir: a.stateDir, Workspace: hub.Workspace{Folders: a.workspaces}, Version: version}
+}
+
+// localOptions are for a command that has no host to name the workspace.
+func (a *app) localOptions() (hub.Options, error) {
+	opts := a.options()
+	if len(a.workspaces) == 0 {
+		opts.Workspace.Folders = []string{"."}
+	}
+	for _, folder := range a.workspaces {
+		if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+			return opts, fmt.Errorf("the workspace %s is not a folder", folder)
+		}
+	}
+	return opts, nil
+}
+
+type action func(ctx context.Context, h *hub.Hub, args []string) error
+
+// withHub makes a command of an action, and stops every server after it.
+func (a *app) withHub(start hub.StartMode, host hub.Host, act action) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		opts, err := a.localOptions()
+		if err != nil {
+			return err
+		}
+		opts.Start, opts.Host = start, host
+		h, err := hub.New(opts)
+		if err != nil {
+			return err
+		}
+		defer h.Close()
+		return act(command.Context(), h, args)
+	}
+}
+
+// waitFlag adds --wait, and returns the wait that it governs.
+func waitFlag(command *cobra.Command) func(context.Context, *hub.Hub) *hub.Snapshot {
+	limit := command.Flags().Duration("wait", 30*time.Second, "how long to wait for servers to start")
+	return func(ctx context.Context, h *hub.Hub) *hub.Snapshot {
+		ctx, cancel := context.WithTimeout(ctx, *limit)
+		defer cancel()
+		return h.Settle(ctx)
+	}
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/rpc"
+	"roo-mcp-sidecar/rpc/gateway"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	return &cobra.Command{Use: "serve", Short: "Speak JSON-RPC to an editor or agent on stdin and stdout", Args: cobra.NoArgs, RunE: a.serve}
+}
+
+func (a *app) serve(command *cobra.Command, _ []string) error {
+	if isTerminal(os.Stdin) {
+		say(os.Stderr, "Waiting for JSON-RPC frames. For the commands meant for people, see `roo-mcp-sidecar --help`.")
+	}
+	rpc.Serve(command.Context(), os.Stdin, os.Stdout, a.options())
+	return nil
+}
+
+func (a *app) gatewayCommand() *cobra.Command {
+	command := &cobra.Command{Use: "gateway", Short: "Serve all your servers as one stdio MCP server", Args: cobra.NoArgs}
+	approval := choiceFlag(command, "approval", "who asks before a call", "ask", "client")
+	discovery := discoveryFlag(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if hub.StartedByHub() {
+			return errors.New("the gateway was started by roo-mcp-sidecar itself, and would start itself without end: remove it from this config file")
+		}
+		opts, err := a.localOptions()
+		if err != nil {
+			return err
+		}
+		return gateway.Serve(command.Context(), os.Stdin, os.Stdout, opts, gateway.Options{
+			Version: version, Discovery: discovery.value, ClientAsks: approval.value == "client",
+		})
+	}
+	return command
+}
+
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:       "schema [config|protocol]",
+		Short:     "Print the JSON Schema of a config file, or of the JSON-RPC protocol",
+		ValidArgs: []string{"config", "protocol"},
+		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			schema := hub.ConfigSchema()
+			if len(args) == 1 && args[0] == "protocol" {
+				if schema, err = rpc.Schema(); err != nil {
+					return fmt.Errorf("cannot describe the protocol: %w", err)
+				}
+			}
+			return printJSON(schema)
+		},
+	}
+}

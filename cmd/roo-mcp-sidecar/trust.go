@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"roo-mcp-sidecar/hub"
+)
+
+func (a *app) trustCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "trust [SERVER]",
+		Short: "Review a workspace's servers and consent to them",
+		Args:  cobra.MaximumNArgs(1),
+	}
+	yes := command.Flags().BoolP("yes", "y", false, "consent without asking")
+	revoke := command.Flags().Bool("revoke", false, "withdraw consent to all of the workspace's servers")
+	consented := []string{}
+	host := hub.Host{AskConsent: func(ctx context.Context, q hub.ConsentRequest) (bool, error) {
+		printConsent(q)
+		approved, err := confirm(ctx, *yes, "Let these servers run?")
+		for _, server := range q.Servers {
+			consented = append(consented, server.Name)
+		}
+		return approved, err
+	}}
+	command.RunE = a.withHub(hub.StartOnDemand, host, func(ctx context.Context, h *hub.Hub, args []string) error {
+		if *revoke {
+			if len(args) > 0 {
+				return errors.New("--revoke applies to the whole workspace, so it takes no server")
+			}
+			return a.done(h.RevokeConsent(ctx), nil, "Consent is withdrawn.")
+		}
+		if err := unreadable(h.Snapshot()); err != nil {
+			return err
+		}
+		err := h.RequestConsent(ctx, hub.ServerRef{Name: append(args, "")[0], Source: hub.SourceProject})
+		if errors.Is(err, hub.ErrDeclined) {
+			say(os.Stderr, "Consent was not given.")
+			return exitDenied
+		}
+		if len(consented) == 0 {
+			return a.done(err, map[string]any{"consented": consented}, "No server waits for consent.")
+		}
+		return a.done(err, map[string]any{"consented": consented}, "Consent is saved. It holds until an entry changes.")
+	})
+	return command
+}
+
+func printConsent(q hub.ConsentRequest) {
+	say(os.Stderr, "The project %s has these servers:", q.ProjectPath)
+	for _, server := range q.Servers {
+		say(os.Stderr, "\n%s\n%s", oneLine(server.Name), indented(server.Target))
+		for _, detail := range server.Details {
+			say(os.Stderr, "%s", indented(detail))
+		}
+	}
+	say(os.Stderr, "")
+}
+
+// done reports a command's success in words, or as JSON.
+func (a *app) done(err error, result map[string]any, words string) error {
+	if err != nil {
+		return err
+	}
+	if !a.json {
+		say(os.Stdout, "%s", words)
+		return nil
+	}
+	if result == nil {
+		result = map[string]any{}
+	}
+	return printJSON(result)
+}

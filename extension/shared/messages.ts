@@ -1,0 +1,68 @@
+// What passes between the extension host and its two webviews.
+
+import type {
+  ApprovalAnswer,
+  ApprovalQuestion,
+  CompleteParams,
+  Completion,
+  ConsentAnswer,
+  ConsentRequest,
+  ElicitationAnswer,
+  ElicitationQuestion,
+  Empty,
+  GetPromptParams,
+  Logged,
+  Post,
+  ReadParams,
+  ServerLog,
+  ServerParams,
+  ViewMessage,
+} from "./protocol";
+
+/** What the settings view may ask for. The first three go to the sidecar unchanged. */
+export interface ViewRequests {
+  "webview/message": { params: ViewMessage; result: Empty };
+  "servers/log": { params: ServerParams; result: ServerLog };
+  "completion/complete": { params: CompleteParams; result: Completion };
+  /** Reads a resource or template and shows it in an editor that follows its updates. */
+  openResource: { params: Pick<ReadParams, "serverName" | "uri" | "variables">; result: Empty };
+  /** Fills in a prompt and shows it in an editor. */
+  openPrompt: { params: GetPromptParams; result: Empty };
+  /** Shows the whole of a recent call's output, which is in its `outputFile`. */
+  openOutput: { params: { path: string }; result: Empty };
+  runCommand: { params: { command: "manageTrust" | "showLog" | "restartSidecar" }; result: Empty };
+}
+
+export type FromView = {
+  [Method in keyof ViewRequests]: { id: number; method: Method; params: ViewRequests[Method]["params"] };
+}[keyof ViewRequests];
+
+export type ToView =
+  | Post
+  | { type: "reply"; id: number; result?: unknown; error?: string }
+  | ({ type: "logged" } & Logged)
+  /** On "running" the view sends webviewDidLaunch again, since the sidecar is a new one. */
+  | { type: "sidecar"; state: "running" | "restarting" | "failed"; message?: string }
+  /** From a palette command. */
+  | { type: "reveal"; section: "add" | "import" };
+
+export interface Questions {
+  approval: { question: ApprovalQuestion; answer: ApprovalAnswer };
+  consent: { question: ConsentRequest; answer: ConsentAnswer };
+  elicitation: { question: ElicitationQuestion; answer: ElicitationAnswer };
+}
+
+export type Question = {
+  [Kind in keyof Questions]: { id: number; kind: Kind; question: Questions[Kind]["question"] };
+}[keyof Questions];
+
+/** The question panel shows the first of the queue. */
+export interface ToQuestionPanel {
+  type: "question";
+  current: Question;
+  waiting: number;
+}
+
+export type FromQuestionPanel =
+  | { type: "ready" }
+  | { type: "answer"; id: number; answer: Questions[keyof Questions]["answer"] };

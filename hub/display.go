@@ -1,0 +1,50 @@
+package hub
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+)
+
+// maxIndented bounds what indentation can multiply.
+const maxIndented = 1 << 20
+
+// Visible spells out, as JSON would, the characters by which text could hide
+// part of itself or drive a terminal. Line breaks and tabs stay.
+func Visible(text string) string {
+	var shown strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
+			shown.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&shown, `\u%04x`, unit)
+		}
+	}
+	return shown.String()
+}
+
+// FormatArguments lays JSON out for a person, and leaves nothing of it out.
+func FormatArguments(args []byte) string {
+	var indented bytes.Buffer
+	if len(args) <= maxIndented && json.Indent(&indented, args, "", "  ") == nil {
+		args = indented.Bytes()
+	}
+	return Visible(string(args))
+}
+
+// String is the whole question, for a face that has only plain text.
+func (q ApprovalRequest) String() string {
+	parts := []string{fmt.Sprintf("Call tool %q of server %q?", q.Tool, q.Server), FormatArguments(q.Arguments)}
+	switch {
+	case q.URI != "":
+		parts = []string{fmt.Sprintf("Read resource %q of server %q?", q.URI, q.Server)}
+	case q.Cause == CauseCreation: // Details hold the arguments, laid out for reading
+		parts = []string{fmt.Sprintf("Create server %q?", q.Server)}
+	}
+	return strings.TrimSpace(strings.Join(append(parts, q.Reason, Visible(q.Details)), "\n"))
+}

@@ -1,0 +1,71 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/prompt"
+	"roo-mcp-sidecar/rpc/internal/wire"
+)
+
+// The methods in this file serve an agent loop.
+
+// snapshot lets await wait for as long as the request allows.
+func (s *session) snapshot(ctx context.Context, wait wire.Wait, await func(*hub.Hub, context.Context) *hub.Snapshot) *hub.Snapshot {
+	const longest = 24 * time.Hour // keeps "for ever" from overflowing
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(wait.WaitMs*float64(time.Millisecond), float64(longest))))
+	defer cancel()
+	return await(s.hub, ctx)
+}
+
+func (s *session) definitions(ctx context.Context, p *wire.DefinitionsParams) (hub.Definitions, error) {
+	d, err := s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists).Definitions(hub.DefinitionOptions{
+		Format: p.Format, Separator: p.Separator, Discovery: p.Discovery, Servers: p.Servers,
+	})
+	if err != nil {
+		return d, invalidParams(err)
+	}
+	return d, nil
+}
+
+func (s *session) systemPrompt(ctx context.Context, p *wire.SystemParams) (wire.Text, error) {
+	text, err := s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists).SystemPrompt(hub.PromptOptions{Servers: p.Servers, Discovery: p.Discovery, TextTools: p.TextTools})
+	if err != nil {
+		return wire.Text{}, invalidParams(err)
+	}
+	return wire.Text{Text: text}, nil
+}
+
+func (s *session) search(ctx context.Context, p *wire.SearchParams) (wire.SearchResult, error) {
+	return wire.SearchResult{Matches: s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists).Search(p.Query, p.Limit, p.Servers)}, nil
+}
+
+func (s *session) call(ctx context.Context, p *wire.CallParams) (wire.CallResult, error) {
+	r := s.hub.Call(ctx, hub.CallRequest{
+		Name: p.Name, Arguments: p.Arguments, TaskID: p.TaskID, ExecutionID: p.ExecutionID, Servers: p.Servers, Caller: s.caller(),
+	})
+	return wire.CallResult(*r), nil
+}
+
+func (s *session) preview(_ context.Context, p *wire.PreviewParams) (wire.Preview, error) {
+	if p.ExecutionID == "" {
+		return wire.Preview{}, invalidParams(errors.New(`a preview needs the "executionId" that its call will have`))
+	}
+	preview := s.hub.Preview(p.ExecutionID, p.Name, p.Arguments)
+	return wire.Preview{ServerName: preview.Server, ToolName: preview.Tool, URI: preview.URI, Arguments: preview.Arguments}, nil
+}
+
+func (s *session) parse(_ context.Context, p *wire.Text) (wire.ParseResult, error) {
+	result := wire.ParseResult{Calls: []wire.ParsedCall{}}
+	for _, call := range prompt.ParseCalls(p.Text) {
+		result.Calls = append(result.Calls, wire.ParsedCall{Name: call.Name, Arguments: call.Arguments, Partial: call.Partial})
+	}
+	return result, nil
+}
+
+func (s *session) endTask(_ context.Context, p *wire.TaskParams) (wire.Empty, error) {
+	s.hub.EndTask(p.TaskID)
+	return wire.Empty{}, nil
+}

@@ -1,0 +1,88 @@
+package rpc
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+)
+
+const (
+	maxMessageBytes = 128 << 20
+	readBufferBytes = 64 << 10
+)
+
+var lengthHeader = []byte("content-length:")
+
+// A badFrame is input that has been skipped. The next frame can be read.
+type badFrame struct{ error }
+
+// A frameReader splits a stream into the bodies of Content-Length frames.
+type frameReader struct {
+	in   *bufio.Reader
+	skip int64 // the body of a refused frame, dropped once the refusal is out
+}
+
+func newFrameReader(in io.Reader) *frameReader {
+	return &frameReader{in: bufio.NewReaderSize(in, readBufferBytes)}
+}
+
+// next returns a body, a badFrame, or the error that ended the stream.
+func (r *frameReader) next() ([]byte, error) {
+	if r.skip > 0 {
+		if _, err := io.CopyN(io.Discard, r.in, r.skip); err != nil {
+			return nil, err
+		}
+		r.skip = 0
+	}
+	length, err := r.header()
+	if err != nil {
+		return nil, err
+	}
+	if length > maxMessageBytes {
+		r.skip = length
+		return nil, badFrame{fmt.Errorf("the message has %d bytes, over the limit of 128 MiB", length)}
+	}
+	body := make([]byte, length)
+	_, err = io.ReadFull(r.in, body)
+	return body, err
+}
+
+func (r *frameReader) header() (length int64, err error) {
+	length, lines := -1, 0
+	for {
+		line, err := r.in.ReadSlice('\n')
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return 0, err
+		}
+		line = bytes.ToLower(bytes.TrimSpace(line))
+		// After a bad header, its body runs into the next frame's first line.
+		switch at := bytes.LastIndex(line, lengthHeader); {
+		case at >= 0:
+			if length, err = strconv.ParseInt(string(bytes.TrimSpace(line[at+len(lengthHeader):])), 10, 64); err != nil {
+				length = -1
+			}
+		case len(line) == 0 && length >= 0:
+			return length, nil
+		case len(line) == 0 && lines == 0:
+			continue
+		case len(line) == 0 || line[0] == '{' && length < 0:
+			return 0, badFrame{errors.New(`a message must follow a "Content-Length: N" header and an empty line, as in LSP`)}
+		}
+		lines++
+	}
+}
+
+func appendFrame(frames []byte, parts ...[]byte) []byte {
+	length := 0
+	for _, part := range parts {
+		length += len(part)
+	}
+	frames = append(strconv.AppendInt(append(frames, "Content-Length: "...), int64(length), 10), "\r\n\r\n"...)
+	for _, part := range parts {
+		frames = append(frames, part...)
+	}
+	return frames
+}

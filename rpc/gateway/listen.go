@@ -1,0 +1,61 @@
+package gateway
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"roo-mcp-sidecar/hub"
+)
+
+// A Listener serves a running hub over Streamable HTTP on loopback.
+type Listener struct {
+	URL string
+	// Authorization is the header that every request needs. It is what keeps
+	// out this machine's other users, and web pages.
+	Authorization string
+
+	close func()
+}
+
+// Listen serves h, which stays its caller's to close.
+func Listen(h *hub.Hub, opts Options) (*Listener, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	g, err := newGateway(ctx, opts)
+	var socket net.Listener
+	if err == nil {
+		socket, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	g.open = func(bool) (*hub.Hub, error) { return h, nil }
+	l := &Listener{URL: "http://" + socket.Addr().String() + "/mcp", Authorization: "Bearer " + rand.Text()}
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return g.server }, &mcp.StreamableHTTPOptions{MaxRequestBodyBytes: maxMessageBytes})
+	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(l.Authorization)) != 1 {
+			// A 401 would send the client looking for a sign-in.
+			http.Error(w, "wrong or missing Authorization header", http.StatusForbidden)
+			return
+		}
+		handler.ServeHTTP(w, r)
+	})}
+	go server.Serve(socket) //nolint:errcheck // it ends with Close
+	l.close = func() {
+		cancel()
+		_ = server.Close()
+		for session := range g.server.Sessions() {
+			go session.Close()
+		}
+	}
+	return l, nil
+}
+
+// Close cancels its calls and stops listening.
+func (l *Listener) Close() { l.close() }

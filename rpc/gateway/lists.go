@@ -1,0 +1,74 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// announcePause gathers a burst of changes into one notification.
+const announcePause = 50 * time.Millisecond
+
+func (g *gateway) current() *catalog {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.currentLocked()
+}
+
+// currentLocked builds the catalog anew only if the hub has changed.
+func (g *gateway) currentLocked() *catalog {
+	if s := g.hub.Snapshot(); g.catalog == nil || g.catalog.snapshot != s {
+		g.catalog = newCatalog(s, g.opts.Discovery)
+	}
+	return g.catalog
+}
+
+// awaitLists waits, only early on, for the servers that have no cached list.
+func (g *gateway) awaitLists(ctx context.Context) *catalog {
+	ctx, cancel := context.WithDeadline(ctx, g.listsBy)
+	defer cancel()
+	g.hub.AwaitLists(ctx)
+	return g.current()
+}
+
+func (g *gateway) list(ctx context.Context, req client, member string) (mcp.Result, error) {
+	g.awaitLists(ctx)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	list := g.currentLocked().lists[member]
+	g.listed[member] = list
+	return newReply(req, uncached(req, map[string]any{member: list})), nil
+}
+
+// announceChanges tells clients when a list that they were given is out of date.
+func (g *gateway) announceChanges() {
+	// Adding to a registry is the SDK's one way to notify clients of every
+	// revision. Nothing added here is ever listed or called.
+	announce := map[string]func(){
+		"tools": func() {
+			g.server.AddTool(&mcp.Tool{Name: "changed", InputSchema: map[string]any{"type": "object"}}, nil)
+		},
+		"prompts":   func() { g.server.AddPrompt(&mcp.Prompt{Name: "changed"}, nil) },
+		"resources": func() { g.server.AddResource(&mcp.Resource{URI: "changed:"}, nil) },
+	}
+	announce["resourceTemplates"] = announce["resources"]
+	for snapshot := g.hub.Snapshot(); ; {
+		select {
+		case <-snapshot.Superseded():
+			time.Sleep(announcePause)
+		case <-g.ctx.Done():
+			return
+		}
+		g.mu.Lock()
+		snapshot = g.hub.Snapshot()
+		for member, given := range g.listed {
+			if list := g.currentLocked().lists[member]; !bytes.Equal(list, given) {
+				g.listed[member] = list
+				announce[member]()
+			}
+		}
+		g.mu.Unlock()
+	}
+}

@@ -1,0 +1,121 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/prompt"
+)
+
+func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.Result, error) {
+	p := req.Params
+	return g.converse(ctx, round{req, p.GetProgressToken(), p.RequestState, p.InputResponses}, func(ctx context.Context, x *exchange) (map[string]any, error) {
+		c := g.current()
+		if _, known := c.tools[p.Name]; !known {
+			c = g.awaitLists(ctx)
+		}
+		// A client that was shown only a search cannot have asked about this tool.
+		call := hub.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: taskOf(req), Blocks: true, Caller: g.caller(x, !c.search)}
+		if id, known := c.tools[p.Name]; known {
+			call.Server, call.Name = id.Server, id.Tool
+		} else if prompt.Builtin(p.Name) == nil {
+			return nil, unknown("tool", p.Name)
+		}
+		result := g.hub.Call(ctx, call)
+		members := map[string]any{"content": result.Blocks}
+		if result.Status != hub.StatusCompleted {
+			members["isError"] = true
+		}
+		if result.Structured != nil {
+			members["structuredContent"] = result.Structured
+		}
+		return members, nil
+	})
+}
+
+func (g *gateway) readResource(ctx context.Context, req *mcp.ReadResourceRequest) (mcp.Result, error) {
+	p := req.Params
+	return g.converse(ctx, round{req, p.GetProgressToken(), p.RequestState, p.InputResponses}, func(ctx context.Context, x *exchange) (map[string]any, error) {
+		server, uri := g.awaitLists(ctx).locate(p.URI)
+		if server == "" {
+			return nil, mcp.ResourceNotFoundError(p.URI)
+		}
+		result := g.hub.ReadResource(ctx, hub.ReadRequest{Server: server, URI: uri, TaskID: taskOf(req), Caller: g.caller(x, true)})
+		if result.Status != hub.StatusCompleted {
+			return nil, failed(result.Text)
+		}
+		members, err := pick(result.Raw, "contents")
+		return uncached(req, members), err
+	})
+}
+
+func (g *gateway) getPrompt(ctx context.Context, req *mcp.GetPromptRequest) (mcp.Result, error) {
+	p := req.Params
+	return g.converse(ctx, round{req, p.GetProgressToken(), p.RequestState, p.InputResponses}, func(ctx context.Context, x *exchange) (map[string]any, error) {
+		id, known := g.awaitLists(ctx).prompts[p.Name]
+		if !known {
+			return nil, unknown("prompt", p.Name)
+		}
+		raw, err := g.hub.GetPrompt(ctx, id.Server, id.Tool, p.Arguments, g.caller(x, false))
+		if err != nil {
+			return nil, failed(err.Error())
+		}
+		return pick(raw, "description", "messages")
+	})
+}
+
+func (g *gateway) complete(ctx context.Context, req *mcp.CompleteRequest) (mcp.Result, error) {
+	if req.Params == nil || req.Params.Ref == nil {
+		return nil, unknown("reference", "")
+	}
+	c, ref, server := g.awaitLists(ctx), *req.Params.Ref, ""
+	if ref.URI != "" {
+		server, ref.URI = c.locate(ref.URI)
+	} else {
+		server, ref.Name = c.prompts[ref.Name].Server, c.prompts[ref.Name].Tool
+	}
+	if server == "" {
+		return nil, unknown("reference", req.Params.Ref.Name+ref.URI)
+	}
+	raw, err := g.hub.Complete(ctx, server, toJSON(mcp.CompleteParams{Ref: &ref, Argument: req.Params.Argument, Context: req.Params.Context}))
+	if err != nil {
+		return nil, failed(err.Error())
+	}
+	members, err := pick(raw, "completion")
+	if err != nil {
+		return nil, err
+	}
+	return newReply(req, members), nil
+}
+
+// taskOf makes a client's session the task that approvals are remembered for.
+func taskOf(req client) string { return "gateway/" + req.GetSession().ID() }
+
+// pick leaves behind the members that belong to the server's own protocol revision.
+func pick(result json.RawMessage, keys ...string) (map[string]any, error) {
+	var all object
+	members := map[string]any{}
+	if err := json.Unmarshal(result, &all); err != nil {
+		return members, failed("the server's result is malformed: " + err.Error())
+	}
+	for _, key := range keys {
+		if all[key] != nil {
+			members[key] = all[key]
+		}
+	}
+	return members, nil
+}
+
+func unknown(kind, name string) error {
+	return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf(
+		"unknown %s %.200q. If its server should be running, `roo-mcp-sidecar doctor` says why it is not", kind, name)}
+}
+
+func failed(message string) error {
+	return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: message}
+}

@@ -1,0 +1,129 @@
+package rpc
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"strconv"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/rpc/internal/wire"
+	"roo-mcp-sidecar/webviewmsg"
+)
+
+// hostMessages are the signatures of all that is declared below.
+var hostMessages = map[string]signature{}
+
+// What the sidecar asks and tells its host.
+var (
+	askApproval    = question[wire.ApprovalQuestion, wire.ApprovalAnswer]("askApproval")
+	askConsent     = question[hub.ConsentRequest, wire.ConsentAnswer]("askConsent")
+	askSecret      = question[hub.SecretRequest, wire.SecretAnswer]("askSecret")
+	askElicitation = question[wire.ElicitationQuestion, wire.ElicitationAnswer]("askElicitation")
+	openURL        = question[wire.Address, wire.Empty]("openUrl")
+	externalURL    = question[wire.Address, wire.Address]("externalUrl")
+
+	post         = notification[wire.Post]("webview/post", soon)
+	toolsChanged = notification[wire.Empty]("tools/changed", soon)
+	openFile     = notification[wire.FileLocation]("openFile", soon)
+	withdraw     = notification[wire.CancelParams](cancelMethod, soon)
+	// A server decides how many of these there are.
+	progressed      = notification[wire.Progressed]("tools/progress", ifRoomy)
+	logged          = notification[wire.Logged]("servers/logged", ifRoomy)
+	resourceUpdated = notification[wire.Resource]("resources/updated", ifRoomy)
+)
+
+func notification[Params any](method string, how delivery) func(*session, Params) {
+	hostMessages[method] = signature{params: reflect.TypeFor[Params]()}
+	return func(s *session, params Params) { s.stream.notify(how, method, params) }
+}
+
+// question's request is withdrawn when its context ends.
+func question[Params, Result any](method string) func(context.Context, *session, Params) (Result, error) {
+	hostMessages[method] = signature{reflect.TypeFor[Params](), reflect.TypeFor[Result]()}
+	return func(ctx context.Context, s *session, params Params) (result Result, err error) {
+		id := s.lastID.Add(1)
+		err = s.conn.Call(ctx, method, params, &result, jsonrpc2.PickID(jsonrpc2.ID{Num: id}))
+		if err != nil && ctx.Err() != nil {
+			withdraw(s, wire.CancelParams{ID: strconv.AppendUint(nil, id, 10)})
+		} else if refusal, ok := errors.AsType[*jsonrpc2.Error](err); ok {
+			err = errors.New(refusal.Message)
+		}
+		return result, err
+	}
+}
+
+func (s *session) hubHost(can wire.Capabilities) hub.Host {
+	host := hub.Host{
+		AskConsent: func(ctx context.Context, q hub.ConsentRequest) (bool, error) {
+			answer, err := askConsent(ctx, s, q)
+			return answer.Approved, err
+		},
+		OpenURL: func(ctx context.Context, url string) error {
+			_, err := openURL(ctx, s, wire.Address{URL: url})
+			return err
+		},
+		// A host that does not know the request is on the user's own machine.
+		ExternalURL: func(ctx context.Context, url string) (string, error) {
+			external, _ := externalURL(ctx, s, wire.Address{URL: url})
+			return cmp.Or(external.URL, url), ctx.Err()
+		},
+		OnExecution: func(e hub.Execution) {
+			if s.view.Report(e); e.Phase == hub.PhaseProgress {
+				progressed(s, wire.Progressed{ExecutionID: e.ID, Progress: e.Progress})
+			}
+		},
+		OnLog: func(ref hub.ServerRef, entry hub.LogEntry) {
+			logged(s, wire.Logged{ServerParams: wire.ServerParams{ServerName: ref.Name, Source: ref.Source, ProjectPath: ref.ProjectPath}, Entry: entry})
+		},
+		OnResourceUpdated: func(server, uri string) { resourceUpdated(s, wire.Resource{ServerName: server, URI: uri}) },
+	}
+	if can.Secrets {
+		host.AskSecret = func(ctx context.Context, q hub.SecretRequest) (string, error) {
+			answer, err := askSecret(ctx, s, q)
+			return answer.Value, err
+		}
+	}
+	if can.Elicitation {
+		host.Elicit = s.elicit
+	}
+	return host
+}
+
+func (s *session) viewHost() webviewmsg.Host {
+	return webviewmsg.Host{
+		Post:         func(message any) { post(s, message) },
+		OpenFile:     func(path string, line int) { openFile(s, wire.FileLocation{Path: path, Line: line}) },
+		ToolsChanged: func() { toolsChanged(s, wire.Empty{}) },
+		Caller:       s.caller(),
+	}
+}
+
+func (s *session) caller() hub.Caller { return hub.Caller{AskApproval: s.approve} }
+
+func (s *session) approve(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
+	answer, err := askApproval(ctx, s, wire.ApprovalQuestion{
+		Ask: "use_mcp_server", Text: webviewmsg.AskText(q), ExecutionID: q.ExecutionID, Reason: q.Reason, Cause: q.Cause,
+		ServerName: hub.Visible(q.Server), ToolName: hub.Visible(q.Tool), URI: hub.Visible(q.URI),
+		FormattedArguments: hub.FormatArguments(q.Arguments), Details: hub.Visible(q.Details),
+		CanRemember: append([]hub.Remember{}, q.CanRemember...),
+	})
+	return hub.Approval{Approved: answer.Approved, Feedback: answer.Feedback, Remember: answer.Remember}, err
+}
+
+func (s *session) elicit(ctx context.Context, e hub.Elicitation) (json.RawMessage, error) {
+	var q wire.ElicitationQuestion
+	if err := json.Unmarshal(e.Params, &q); err != nil {
+		return nil, err
+	}
+	q.ServerName, q.ExecutionID, q.Mode = e.Server, e.ExecutionID, cmp.Or(q.Mode, "form")
+	answer, err := askElicitation(ctx, s, q)
+	if err != nil {
+		return nil, err
+	}
+	return encode(answer)
+}

@@ -1,0 +1,105 @@
+package rpc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/rpc/gateway"
+	"roo-mcp-sidecar/rpc/internal/wire"
+	"roo-mcp-sidecar/webviewmsg"
+)
+
+func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (result wire.InitializeResult, err error) {
+	// Held throughout, so that a hub cannot come into being behind stop's back.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.hub != nil || s.ended {
+		return result, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "initialize has been sent already"}
+	}
+	opts := s.defaults
+	opts.GlobalConfigPath, opts.StateDir = cmp.Or(p.GlobalConfigPath, opts.GlobalConfigPath), cmp.Or(p.StateDir, opts.StateDir)
+	opts.Workspace, opts.Settings, opts.Host = updated(opts.Workspace, &p.Workspace), p.Settings, s.hubHost(p.Capabilities)
+	if s.hub, err = hub.New(opts); err != nil {
+		return result, err
+	}
+	s.view = webviewmsg.New(s.hub, s.viewHost())
+	go s.view.Follow(s.ctx)
+	return wire.InitializeResult{Name: "roo-mcp-sidecar", Version: opts.Version, ProtocolVersion: wire.ProtocolVersion}, nil
+}
+
+// updated keeps what the host leaves out.
+func updated(w hub.Workspace, p *wire.Workspace) hub.Workspace {
+	if p.WorkspaceFolders != nil {
+		w.Folders = p.WorkspaceFolders
+	}
+	if p.WorkspaceTrusted != nil {
+		w.Untrusted = !*p.WorkspaceTrusted
+	}
+	if p.Proxy != nil {
+		w.Proxy = *p.Proxy
+	}
+	return w
+}
+
+func (s *session) updateWorkspace(_ context.Context, p *wire.Workspace) (wire.Empty, error) {
+	s.hub.SetWorkspace(updated(s.hub.Snapshot().Workspace, p))
+	return wire.Empty{}, nil
+}
+
+func (s *session) shutdown(context.Context, *wire.Empty) (wire.Empty, error) {
+	s.stop()
+	return wire.Empty{}, nil
+}
+
+// viewMessage posts the outcome before it answers, so a view never sees "done"
+// while it still shows the old state.
+func (s *session) viewMessage(ctx context.Context, m *webviewmsg.ViewMessage) (wire.Empty, error) {
+	err := s.view.Handle(ctx, m)
+	s.view.Sync()
+	if errors.Is(err, hub.ErrDeclined) {
+		err = nil // the user's own answer is no failure
+	}
+	return wire.Empty{}, err
+}
+
+// An openGateway serves the hub to the editor's own agent.
+type openGateway struct {
+	*gateway.Listener
+	discovery string
+}
+
+func (s *session) openGateway(_ context.Context, p *wire.GatewayParams) (wire.GatewayAddress, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.gateway == nil || s.gateway.discovery != p.Discovery {
+		listener, err := gateway.Listen(s.hub, gateway.Options{
+			Version: s.defaults.Version, Discovery: p.Discovery, ClientAsks: true, Fallback: s.caller(),
+		})
+		if err != nil {
+			return wire.GatewayAddress{}, err
+		}
+		if s.gateway != nil {
+			s.gateway.Close()
+		}
+		s.gateway = &openGateway{listener, p.Discovery}
+	}
+	return wire.GatewayAddress{URL: s.gateway.URL, Headers: map[string]string{"Authorization": s.gateway.Authorization}}, nil
+}
+
+func (s *session) stopGateway(context.Context, *wire.Empty) (wire.Empty, error) {
+	s.closeGateway()
+	return wire.Empty{}, nil
+}
+
+func (s *session) closeGateway() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.gateway != nil {
+		s.gateway.Close()
+		s.gateway = nil
+	}
+}

@@ -1,0 +1,170 @@
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/yosida95/uritemplate/v3"
+
+	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/rpc/internal/wire"
+	"roo-mcp-sidecar/webviewmsg"
+)
+
+// The methods in this file show servers, and their prompts and resources.
+
+func (s *session) listServers(ctx context.Context, p *wire.Wait) (wire.ServerList, error) {
+	snapshot := s.snapshot(ctx, *p, (*hub.Hub).Settle)
+	return wire.ServerList{
+		MCPServers: s.view.Servers(snapshot),
+		Problems:   append([]hub.Problem{}, snapshot.Problems...),
+		Warnings:   append([]hub.Problem{}, snapshot.Warnings...),
+	}, nil
+}
+
+func (s *session) serverLog(_ context.Context, p *wire.ServerParams) (wire.ServerLog, error) {
+	entries, err := s.hub.Log(hub.ServerRef{Name: p.ServerName, Source: p.Source, ProjectPath: p.ProjectPath})
+	return wire.ServerLog{Entries: entries}, err
+}
+
+func (s *session) listed(ctx context.Context, p *wire.ListParams) ([]*hub.Server, error) {
+	snapshot := s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists)
+	if p.ServerName == "" {
+		return snapshot.Offered(p.Servers), nil
+	}
+	_, err := snapshot.Find(hub.ServerRef{Name: p.ServerName})
+	return slices.DeleteFunc(snapshot.Offered(p.Servers), func(server *hub.Server) bool { return server.Name != p.ServerName }), err
+}
+
+func (s *session) listPrompts(ctx context.Context, p *wire.ListParams) (wire.PromptList, error) {
+	list := wire.PromptList{Servers: []wire.ServerPrompts{}}
+	servers, err := s.listed(ctx, p)
+	for _, server := range servers {
+		if len(server.Prompts) > 0 {
+			list.Servers = append(list.Servers, wire.ServerPrompts{ServerName: server.Name, Prompts: webviewmsg.ShapedList[webviewmsg.McpPrompt](server.Prompts)})
+		}
+	}
+	return list, err
+}
+
+func (s *session) getPrompt(ctx context.Context, p *wire.GetPromptParams) (wire.PromptResult, error) {
+	result := wire.PromptResult{Messages: []json.RawMessage{}}
+	raw, err := s.hub.GetPrompt(ctx, p.ServerName, p.Name, p.Arguments, s.caller())
+	if err != nil {
+		return result, err
+	}
+	if err := json.Unmarshal(raw, &result); err != nil {
+		return result, fmt.Errorf("the server's prompt is malformed: %w", err)
+	}
+	var parts []string
+	for _, message := range result.Messages {
+		parts = append(parts, messageText(message))
+	}
+	result.Text = strings.Join(parts, "\n\n")
+	return result, nil
+}
+
+func messageText(raw json.RawMessage) string {
+	var message struct {
+		Role    string
+		Content struct {
+			Type, Text, URI string
+			Resource        struct{ URI, Text string }
+		}
+	}
+	_ = json.Unmarshal(raw, &message) // what is mistyped shows as empty
+	content := message.Content
+	text := content.Text + content.Resource.Text
+	if text == "" {
+		text = "[" + strings.TrimSpace(content.Type+" "+content.URI+content.Resource.URI) + "]"
+	}
+	if message.Role == "assistant" {
+		return "Assistant: " + text
+	}
+	return text
+}
+
+func (s *session) complete(ctx context.Context, p *wire.CompleteParams) (result wire.Completion, err error) {
+	params, err := encode(p.CompletionQuery)
+	if err != nil {
+		return result, err
+	}
+	raw, err := s.hub.Complete(ctx, p.ServerName, params)
+	if err != nil {
+		return result, err
+	}
+	err = json.Unmarshal(raw, &result)
+	result.Completion.Values = append([]string{}, result.Completion.Values...)
+	return result, err
+}
+
+func (s *session) listResources(ctx context.Context, p *wire.ListParams) (wire.ResourceList, error) {
+	list := wire.ResourceList{Servers: []wire.ServerResources{}}
+	servers, err := s.listed(ctx, p)
+	for _, server := range servers {
+		if len(server.Resources)+len(server.Templates) > 0 {
+			list.Servers = append(list.Servers, wire.ServerResources{
+				ServerName: server.Name, Resources: webviewmsg.ShapedList[webviewmsg.McpResource](server.Resources), ResourceTemplates: webviewmsg.Templates(server),
+			})
+		}
+	}
+	return list, err
+}
+
+func (s *session) readResource(ctx context.Context, p *wire.ReadParams) (wire.ReadResult, error) {
+	uri, err := expand(p.URI, p.Variables)
+	if err != nil {
+		return wire.ReadResult{}, invalidParams(err)
+	}
+	r := s.hub.ReadResource(ctx, hub.ReadRequest{
+		Server: p.ServerName, URI: uri, TaskID: p.TaskID, ExecutionID: p.ExecutionID, Servers: p.Servers, Caller: s.caller(),
+	})
+	var read struct{ Contents []json.RawMessage }
+	_ = json.Unmarshal(r.Raw, &read) // Text says what went wrong
+	return wire.ReadResult{Status: r.Status, URI: uri, Text: r.Text, Contents: webviewmsg.ShapedList[wire.ResourceContents](read.Contents)}, nil
+}
+
+func expand(uri string, variables map[string]string) (string, error) {
+	if uri == "" {
+		return "", fmt.Errorf("the parameter %q is missing", "uri")
+	}
+	if variables == nil {
+		return uri, nil
+	}
+	template, err := uritemplate.New(uri)
+	if err != nil {
+		return "", err
+	}
+	values := uritemplate.Values{}
+	for name, value := range variables {
+		values.Set(name, uritemplate.String(value))
+	}
+	return template.Expand(values)
+}
+
+func (s *session) subscribe(ctx context.Context, p *wire.Resource) (wire.Empty, error) {
+	end, err := s.hub.Subscribe(ctx, p.ServerName, p.URI)
+	if err == nil {
+		s.replaceSubscription(*p, end)
+	}
+	return wire.Empty{}, err
+}
+
+func (s *session) unsubscribe(_ context.Context, p *wire.Resource) (wire.Empty, error) {
+	s.replaceSubscription(*p, nil)
+	return wire.Empty{}, nil
+}
+
+func (s *session) replaceSubscription(resource wire.Resource, end func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if previous := s.subscriptions[resource]; previous != nil {
+		previous()
+	}
+	if delete(s.subscriptions, resource); end != nil {
+		s.subscriptions[resource] = end
+	}
+}

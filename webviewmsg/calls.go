@@ -1,0 +1,166 @@
+package webviewmsg
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"roo-mcp-sidecar/hub"
+)
+
+const (
+	keptCalls      = 50
+	keptTextBytes  = 20_000
+	keptImageBytes = 8 << 20 // across all calls
+)
+
+// executionStatus is Roo's report on a call that was sent.
+type executionStatus struct {
+	ExecutionID string `json:"executionId"`
+	Status      string `json:"status"`
+	ServerName  string `json:"serverName,omitempty"`
+	ToolName    string `json:"toolName,omitempty"`
+	Response    string `json:"response,omitempty"`
+	Error       string `json:"error,omitempty"`
+}
+
+// Report is the hub's OnExecution. It posts only for the steps that the call's
+// own goroutine reports, so a slow host holds up that call and no server.
+func (v *View) Report(e hub.Execution) {
+	v.calls.note(e)
+	post := func(status executionStatus) {
+		status.ExecutionID = e.ID
+		v.host.Post(StatusPost{Type: "mcpExecutionStatus", Text: string(encode(status))})
+	}
+	if e.Phase == hub.PhaseStarted {
+		post(executionStatus{Status: "started", ServerName: e.Server, ToolName: e.Tool})
+	}
+	if e.Phase != hub.PhaseFinished || !e.Sent {
+		return
+	}
+	if e.Answered {
+		post(executionStatus{Status: "output", Response: e.Result.Text})
+	}
+	if e.Result.Status == hub.StatusCompleted {
+		post(executionStatus{Status: "completed", Response: e.Result.Text})
+	} else {
+		post(executionStatus{Status: "error", Error: e.Result.Text})
+	}
+}
+
+// recentCalls are kept here, not in the view, since a hidden view is unloaded.
+type recentCalls struct {
+	changed chan struct{}
+
+	mu      sync.Mutex
+	calls   []*keptCall // oldest first
+	watched bool        // a view has launched
+	due     bool
+}
+
+type keptCall struct {
+	RecentCall
+	finished, posted bool
+}
+
+func (r *recentCalls) note(e hub.Execution) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	call := r.open(e.ID)
+	call.ServerName, call.ToolName, call.URI = e.Server, e.Tool, e.URI
+	call.Arguments, call.posted = cut(e.Arguments), false
+	switch e.Phase {
+	case hub.PhasePreview, hub.PhaseAsking:
+		call.Status = string(e.Phase)
+	case hub.PhaseStarted:
+		call.Status, call.StartedAt = "running", time.Now().UnixMilli()
+	case hub.PhaseProgress:
+		call.Status, call.Progress = "running", new(e.Progress)
+	case hub.PhaseFinished:
+		call.Status, call.finished, call.Progress = string(e.Result.Status), true, nil
+		call.Output, call.OutputFile, call.Images = cut(e.Result.Text), e.Result.OutputFile, e.Result.Images
+		if e.Sent {
+			call.DurationMs = time.Now().UnixMilli() - call.StartedAt
+		}
+		if len(call.Images) > 0 {
+			r.dropOldImages()
+		}
+	}
+	r.signal()
+}
+
+// open returns the call of an id, which starts afresh if the id is used again.
+func (r *recentCalls) open(id string) *keptCall {
+	if i := slices.IndexFunc(r.calls, func(c *keptCall) bool { return c.ExecutionID == id }); i >= 0 {
+		if !r.calls[i].finished {
+			return r.calls[i]
+		}
+		r.calls = slices.Delete(r.calls, i, i+1)
+	}
+	if len(r.calls) == keptCalls {
+		// A running call stays if it can, since the list is where it is cancelled.
+		i := max(0, slices.IndexFunc(r.calls, func(c *keptCall) bool { return c.finished || c.Status == string(hub.PhasePreview) }))
+		r.calls = slices.Delete(r.calls, i, i+1)
+	}
+	call := &keptCall{RecentCall: RecentCall{ExecutionID: id, StartedAt: time.Now().UnixMilli()}}
+	r.calls = append(r.calls, call)
+	return call
+}
+
+func (r *recentCalls) dropOldImages() {
+	size := 0
+	for _, call := range slices.Backward(r.calls) {
+		for i, image := range call.Images {
+			if size += len(image); size > keptImageBytes {
+				call.Images = slices.Clone(call.Images[:i])
+				break
+			}
+		}
+	}
+}
+
+func (r *recentCalls) showAll() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, call := range r.calls {
+		call.posted = false
+	}
+	r.watched = true
+	r.signal()
+}
+
+func (r *recentCalls) signal() {
+	if r.watched && !r.due {
+		r.due = true
+		select {
+		case r.changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (r *recentCalls) drain() (post CallsPost, due bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.due {
+		return post, false
+	}
+	post, r.due = CallsPost{Type: "mcpCalls", IDs: []string{}, Calls: []RecentCall{}}, false
+	for _, call := range slices.Backward(r.calls) {
+		post.IDs = append(post.IDs, call.ExecutionID)
+		if !call.posted {
+			shown := call.RecentCall
+			shown.Arguments = hub.FormatArguments([]byte(shown.Arguments))
+			post.Calls, call.posted = append(post.Calls, shown), true
+		}
+	}
+	return post, true
+}
+
+func cut[Text string | []byte](text Text) string {
+	if len(text) <= keptTextBytes {
+		return string(text)
+	}
+	return strings.ToValidUTF8(string(text[:keptTextBytes]), "") + "… (cut)"
+}

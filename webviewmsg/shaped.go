@@ -1,0 +1,52 @@
+package webviewmsg
+
+import (
+	"encoding/json"
+	"maps"
+
+	fastjson "github.com/segmentio/encoding/json"
+)
+
+// Shaped is JSON that passes through as bytes. T only says, to the schema and
+// to the reader, what it is expected to hold.
+type Shaped[T any] json.RawMessage
+
+// MarshalJSON returns the bytes as they are.
+func (s Shaped[T]) MarshalJSON() ([]byte, error) { return json.RawMessage(s).MarshalJSON() }
+
+// JSONSchemaAlias gives the schema generator the type to describe.
+func (Shaped[T]) JSONSchemaAlias() any { return *new(T) }
+
+// ShapedList labels a server's list. It is never nil.
+func ShapedList[T any](items []json.RawMessage) []Shaped[T] {
+	list := make([]Shaped[T], len(items))
+	for i, item := range items {
+		list[i] = Shaped[T](item)
+	}
+	return list
+}
+
+// overlay lays our fields over a server's object. Those named in reserved are
+// ours even when we leave them out, so that a server cannot speak for the user.
+func overlay[T any](theirs json.RawMessage, ours T, reserved ...string) Shaped[T] {
+	var members, ourMembers map[string]json.RawMessage
+	encoded := encode(ours)
+	if _, err := fastjson.Parse(theirs, &members, fastjson.DontCopyRawMessage); err != nil || members == nil {
+		return encoded
+	}
+	for _, name := range reserved {
+		delete(members, name)
+	}
+	_, _ = fastjson.Parse(encoded, &ourMembers, fastjson.DontCopyRawMessage)
+	maps.Copy(members, ourMembers)
+	return encode(members)
+}
+
+// encode is for our own types, and JSON that has been checked before.
+func encode(value any) []byte {
+	encoded, err := fastjson.Append(nil, value, fastjson.SortMapKeys|fastjson.TrustRawMessage)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}
