@@ -31,6 +31,8 @@ type Checker struct {
 
 	mu    sync.Mutex // held while root is in use, since its subschemas count steps
 	steps int
+	// unsure is set once a check has met a match that the server might judge otherwise.
+	unsure bool
 }
 
 // NewChecker returns nil if the rules cannot be compiled.
@@ -39,16 +41,15 @@ func NewChecker(rules schema.Rules) *Checker {
 	if err != nil || stats.HugeNumber || rules.Subschemas > maxSubschemas {
 		return nil
 	}
-	root, err := compile(rules.Schema)
-	if err != nil {
+	c := &Checker{exact: rules.Exact}
+	if c.root, err = c.compile(rules.Schema); err != nil {
 		return nil
 	}
-	c := &Checker{root: root, exact: rules.Exact}
-	c.meter(root)
+	c.meter(c.root)
 	return c
 }
 
-func compile(source []byte) (*jsonschema.Schema, error) {
+func (c *Checker) compile(source []byte) (*jsonschema.Schema, error) {
 	const location = "tool:///"
 	doc, err := jsontree.Decode(source)
 	if err != nil {
@@ -56,6 +57,7 @@ func compile(source []byte) (*jsonschema.Schema, error) {
 	}
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
+	compiler.UseRegexpEngine(c.patternEngine())
 	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // knows no scheme, so loads nothing
 	if err := compiler.AddResource(location, doc); err != nil {
 		return nil, err
@@ -77,7 +79,12 @@ func (c *Checker) Check(args []byte) ([]byte, error) {
 	steps := baseSteps + stepsPerToken*(stats.Tokens+len(args)/bytesPerStep)
 
 	var failure error
-	if !c.within(steps, func() { failure = c.root.Validate(decoded) }) || failure == nil {
+	var unsure bool
+	finished := c.within(steps, func() {
+		failure = c.root.Validate(decoded)
+		unsure = c.unsure
+	})
+	if !finished || failure == nil {
 		return args, nil
 	}
 	tree, err := jsontree.Parse(args)
@@ -87,11 +94,12 @@ func (c *Checker) Check(args []byte) ([]byte, error) {
 	c.within(4*steps, func() {
 		tree = c.repair(c.root, tree, 0).value
 		failure = c.root.Validate(tree.Decoded())
+		unsure = unsure || c.unsure
 	})
 	if failure == nil {
 		return tree.JSON(), nil
 	}
-	if !c.exact {
+	if !c.exact || unsure {
 		return args, nil
 	}
 	return nil, errors.New(explain(failure))
@@ -109,7 +117,7 @@ func (c *Checker) within(steps int, work func()) (finished bool) {
 			panic(r)
 		}
 	}()
-	c.steps = steps
+	c.steps, c.unsure = steps, false
 	work()
 	return true
 }

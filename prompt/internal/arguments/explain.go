@@ -165,6 +165,12 @@ func describe(e *jsonschema.ValidationError) problem {
 		digits, _ := want.FloatPrec()
 		p.text = "expected " + relation + " " + want.FloatString(digits)
 	}
+	size := func(relation string, want, got int, one, many string) {
+		if want == 1 {
+			many = one
+		}
+		p.text = fmt.Sprintf("expected %s %d %s, got %d", relation, want, many, got)
+	}
 	switch k := e.ErrorKind.(type) {
 	case *kind.Type:
 		p.expected, p.got, p.wrongType = k.Want, k.Got, true
@@ -196,6 +202,18 @@ func describe(e *jsonschema.ValidationError) problem {
 		bound("less than", k.Want)
 	case *kind.MultipleOf:
 		bound("a multiple of", k.Want)
+	case *kind.MinLength:
+		size("at least", k.Want, k.Got, "character", "characters")
+	case *kind.MaxLength:
+		size("at most", k.Want, k.Got, "character", "characters")
+	case *kind.MinItems:
+		size("at least", k.Want, k.Got, "item", "items")
+	case *kind.MaxItems:
+		size("at most", k.Want, k.Got, "item", "items")
+	case *kind.MinProperties:
+		size("at least", k.Want, k.Got, "property", "properties")
+	case *kind.MaxProperties:
+		size("at most", k.Want, k.Got, "property", "properties")
 	case *kind.FalseSchema:
 		p.text = "no value is allowed here"
 	case *kind.Not:

@@ -25,7 +25,8 @@ type definition struct {
 }
 
 func convert(root *value) *Document {
-	c := &converter{Document: &Document{defs: jsontree.NewObject()}, index: newIndex(root), names: map[definition]string{}}
+	d := &Document{defs: jsontree.NewObject()}
+	c := &converter{Document: d, index: newIndex(root, d), names: map[definition]string{}}
 	top := c.enter(newScope(), c.places[root].resource)
 	c.root = c.schema(root, top)
 	for i := 0; i < len(c.pending); i++ {
@@ -74,7 +75,11 @@ func (c *converter) schema(source *value, sc *scope) *value {
 		// Only since 2020-12 does contains mark items as evaluated. Negating twice hides the marks.
 		appendTo(out, "allOf", with("not", with("not", out.Take("contains", "minContains", "maxContains"))))
 	}
-	return spellTypes(out, source.Get("nullable").IsTrue())
+	out = spellTypes(out, source.Get("nullable").IsTrue())
+	if ref := out.Delete("$ref"); ref != nil {
+		out.Set("$ref", ref) // always last, so that converting again keeps the order
+	}
+	return out
 }
 
 // member converts one keyword of source into out.

@@ -54,10 +54,10 @@ func (d *Document) Offer(dialect Dialect) (Offered, error) {
 }
 
 func (d *Document) demotePatterns(s *value) {
-	if !portable(s.Get("pattern").Text()) {
+	if !d.portable(s.Get("pattern").Text()) {
 		d.demote(s, "pattern")
 	}
-	if hasUnportableKey(s.Get("patternProperties")) {
+	if d.hasUnportableKey(s.Get("patternProperties")) {
 		d.demote(s, "patternProperties", "additionalProperties", "unevaluatedProperties")
 	}
 }

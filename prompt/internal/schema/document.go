@@ -21,6 +21,10 @@ const (
 	maxWork = 4 << 20
 	// subschemaWork is what a subschema costs beyond its text.
 	subschemaWork = 64
+	// stepWork is what one step of a search through the schema costs.
+	stepWork = 16
+	// maxPatternBytes bounds the patterns of one schema, which can be slow to parse.
+	maxPatternBytes = 64 << 10
 
 	defsPrefix = "#/$defs/"
 )
@@ -36,8 +40,9 @@ type Document struct {
 	// rootDef names the definition that is a copy of the root, if any.
 	rootDef string
 	// guessed is set once a constraint was dropped or read charitably.
-	guessed bool
-	work    int
+	guessed      bool
+	work         int
+	patternBytes int
 }
 
 // Read converts a schema of draft 4 or later, or of OpenAPI 3.0. Its errors,

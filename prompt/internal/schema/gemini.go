@@ -107,7 +107,7 @@ func (d *Document) cyclicHardRefs() []hardRef {
 			return from == to
 		}
 		seen[from] = true
-		d.work += len(refs[from])
+		d.work += stepWork * len(refs[from])
 		return slices.ContainsFunc(refs[from], func(ref hardRef) bool { return reaches(target(ref.schema), to, seen) })
 	}
 	var cyclic []hardRef

@@ -156,15 +156,20 @@ func walk(s *value, visit func(s *value)) {
 }
 
 // portable reports whether a pattern does without lookaround, back-references
-// and the like, which Go's engine and some providers refuse.
-func portable(pattern string) bool {
+// and the like, which Go's engine and some providers refuse. Patterns past
+// maxPatternBytes are not read, and so do not count as portable.
+func (d *Document) portable(pattern string) bool {
+	if d.patternBytes+len(pattern) > maxPatternBytes {
+		return false
+	}
+	d.patternBytes += len(pattern)
 	_, err := syntax.Parse(pattern, syntax.Perl)
 	return err == nil
 }
 
-func hasUnportableKey(patternProperties *value) bool {
+func (d *Document) hasUnportableKey(patternProperties *value) bool {
 	for pattern := range patternProperties.Members() {
-		if !portable(pattern) {
+		if !d.portable(pattern) {
 			return true
 		}
 	}

@@ -58,6 +58,8 @@ type place struct {
 
 // index finds what the references of one source schema point to.
 type index struct {
+	// budget is the document that pays for the searching.
+	budget    *Document
 	places    map[*value]place
 	resources map[string]*resource
 	// dynamicCount is the number of resources that declare each dynamic anchor.
@@ -65,8 +67,8 @@ type index struct {
 	usesUnevaluated bool
 }
 
-func newIndex(root *value) *index {
-	x := &index{places: map[*value]place{}, resources: map[string]*resource{}, dynamicCount: map[string]int{}}
+func newIndex(root *value, budget *Document) *index {
+	x := &index{budget: budget, places: map[*value]place{}, resources: map[string]*resource{}, dynamicCount: map[string]int{}}
 	x.add(root, place{resource: x.newResource(&url.URL{Scheme: "tool", Path: "/"}, root), draft: draft2020})
 	return x
 }
@@ -116,7 +118,7 @@ func (x *index) identify(s *value, at place) *resource {
 	r := at.resource
 	address, fragment, _ := strings.Cut(id, "#")
 	if address != "" {
-		if uri, err := r.uri.Parse(address); err == nil && len(uri.String()) <= maxIDLength {
+		if uri := x.absolute(r, address); uri != nil && len(uri.String()) <= maxIDLength {
 			r = x.newResource(uri, s)
 		}
 	}
@@ -136,13 +138,23 @@ func (x *index) identify(s *value, at place) *resource {
 	return r
 }
 
+// absolute returns what an address means inside r, or nil.
+func (x *index) absolute(r *resource, address string) *url.URL {
+	if x.budget.exhausted() {
+		return nil
+	}
+	x.budget.work += subschemaWork + len(r.uri.String())
+	uri, _ := r.uri.Parse(address) // nil if malformed
+	return uri
+}
+
 // resolve returns the subschema that ref names when written in from, or nil.
 func (x *index) resolve(from *value, ref string) *value {
 	r := x.places[from].resource
 	address, fragment, _ := strings.Cut(ref, "#")
 	if address != "" {
-		uri, err := r.uri.Parse(address)
-		if err != nil {
+		uri := x.absolute(r, address)
+		if uri == nil {
 			return nil
 		}
 		if r = x.resources[uri.String()]; r == nil {
@@ -161,6 +173,7 @@ func (x *index) resolve(from *value, ref string) *value {
 	found := x.follow(r.root, fragment)
 	// Servers paste whole schemas into a property, pointers and all.
 	for outer := from; found == nil && address == "" && outer != nil; outer = x.places[outer].parent {
+		x.budget.work += stepWork + len(fragment)
 		found = x.follow(outer, fragment)
 	}
 	return found

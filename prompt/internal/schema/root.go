@@ -71,7 +71,7 @@ func (d *Document) flatten(s *value, outer []*value) *value {
 		}
 		d.merge(flat, d.unite(variants, known))
 	}
-	if composite {
+	if composite && len(outer) == 0 {
 		// What counted as evaluated may now be only in the description.
 		d.demote(flat, "unevaluatedProperties")
 	}
@@ -136,7 +136,7 @@ func (d *Document) undeclaredUses(variants []*value, name string) []*value {
 		d.work += len(required.Items())
 		switch {
 		case variant.Get("properties").Has(name):
-		case variant.Has("patternProperties"):
+		case variant.Has("patternProperties"), variant.Get("unevaluatedProperties").Len() > 0:
 			uses = append(uses, jsontree.NewObject())
 		case additional.Len() > 0:
 			d.work += additional.Size()

@@ -16,11 +16,11 @@ func (d *Document) Rules() (Rules, error) {
 	d.walk(func(s *value) {
 		rules.Subschemas++
 		s.Extract(func(key string) bool { return !constrains(key) })
-		if !portable(s.Get("pattern").Text()) {
+		if !d.portable(s.Get("pattern").Text()) {
 			s.Delete("pattern")
 			loosened = true
 		}
-		if hasUnportableKey(s.Get("patternProperties")) {
+		if d.hasUnportableKey(s.Get("patternProperties")) {
 			s.Take("patternProperties", "additionalProperties")
 			loosened = true
 		}

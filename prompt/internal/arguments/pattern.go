@@ -1,0 +1,70 @@
+package arguments
+
+import (
+	"errors"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"unicode"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// maxPatternSize bounds the instructions of a schema's patterns: x{1000} takes a thousand.
+const maxPatternSize = 100_000
+
+// shorthand finds the classes that hold only ASCII in Go, but more in JavaScript or Python.
+var shorthand = regexp.MustCompile(`\\[sSwWdDbB]`)
+
+// shorthandPattern gives text beyond ASCII the benefit of the doubt.
+type shorthandPattern struct {
+	*regexp.Regexp
+	checker *Checker
+}
+
+// patternEngine compiles the patterns of one schema, each only once.
+func (c *Checker) patternEngine() jsonschema.RegexpEngine {
+	known := map[string]jsonschema.Regexp{}
+	size := 0
+	return func(source string) (jsonschema.Regexp, error) {
+		if known[source] != nil {
+			return known[source], nil
+		}
+		parsed, err := syntax.Parse(source, syntax.Perl)
+		if err != nil {
+			return nil, err
+		}
+		if size += expandedSize(parsed); size > maxPatternSize {
+			return nil, errors.New("the patterns are too large")
+		}
+		compiled, err := regexp.Compile(source)
+		if err != nil {
+			return nil, err
+		}
+		if known[source] = compiled; shorthand.MatchString(source) {
+			known[source] = shorthandPattern{compiled, c}
+		}
+		return known[source], nil
+	}
+}
+
+// expandedSize returns about how many instructions a pattern compiles to.
+func expandedSize(re *syntax.Regexp) int {
+	size := 1
+	if re.Op == syntax.OpLiteral {
+		size = len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		size += expandedSize(sub)
+	}
+	return size * max(1, re.Min, re.Max)
+}
+
+func (p shorthandPattern) MatchString(s string) bool {
+	if p.Regexp.MatchString(s) {
+		return true
+	}
+	doubtful := strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII })
+	p.checker.unsure = p.checker.unsure || doubtful
+	return doubtful
+}
