@@ -1,0 +1,93 @@
+// A text field that offers the server's own suggestions.
+
+import { html, nothing, type TemplateResult } from "lit";
+import { live } from "lit/directives/live.js";
+import type { CompleteParams } from "../../shared/protocol";
+import { valueOf, type Input } from "../common/controls";
+import { asList, asRecord, asText } from "../common/loose";
+import { redraw } from "../common/page";
+import { request } from "./requests";
+
+const typingPauseMs = 120;
+
+/** Only the focused field has suggestions. */
+let offer: { key: string; values: string[]; active: number } | undefined;
+let timer: number | undefined;
+
+function dismiss(): void {
+  clearTimeout(timer);
+  offer = undefined;
+  redraw();
+}
+
+function suggest(key: string, query: CompleteParams): void {
+  const mine = (offer = { key, values: offer?.key === key ? offer.values : [], active: -1 });
+  const ask = async (): Promise<void> => {
+    // Suggestions are a convenience: a server that fails to give them leaves a plain field.
+    const result = await request("completion/complete", query).catch(() => undefined);
+    mine.values = asList(asRecord(result?.completion).values).map(asText).filter(Boolean);
+    mine.active = -1;
+    redraw();
+  };
+  clearTimeout(timer);
+  timer = setTimeout(() => void ask(), typingPauseMs);
+}
+
+export function completingField({ key, label, value, change }: Input<string>, query: (typed: string) => CompleteParams, submit: () => void): TemplateResult {
+  const { values, active } = offer?.key === key ? offer : { values: [], active: -1 };
+  const accept = (suggestion: string): void => {
+    change(suggestion);
+    dismiss();
+  };
+  const onInput = (event: Event): void => {
+    change(valueOf(event));
+    suggest(key, query(valueOf(event)));
+  };
+  const onKey = (event: KeyboardEvent): void => {
+    if (event.isComposing) return;
+    const chosen = offer?.values[offer.active];
+    if (event.key === "Enter" && chosen !== undefined) accept(chosen);
+    else if (event.key === "Enter") submit();
+    else if (event.key === "Escape") dismiss();
+    else if (event.key === "ArrowDown" && !offer) suggest(key, query(valueOf(event)));
+    else if (event.key === "ArrowDown" || event.key === "ArrowUp") move(event);
+  };
+  // Taking the press keeps the focus in the field.
+  const option = (suggestion: string, i: number): TemplateResult =>
+    html`<li id="suggestion-${i}" role="option" aria-selected=${i === active} @mousedown=${(event: Event) => event.preventDefault()} @click=${(event: Event) => pick(event, suggestion)}>
+      ${suggestion}
+    </li>`;
+  const pick = (event: Event, suggestion: string): void => {
+    event.preventDefault();
+    accept(suggestion);
+  };
+  const expanded = values.length > 0;
+  return html`<div class="completing">
+    <input
+      type="text"
+      role="combobox"
+      autocomplete="off"
+      aria-autocomplete="list"
+      data-key=${key}
+      aria-label=${label}
+      aria-expanded=${expanded}
+      aria-controls=${expanded ? "suggestions" : nothing}
+      aria-activedescendant=${active >= 0 ? `suggestion-${active}` : nothing}
+      .value=${live(value)}
+      @input=${onInput}
+      @focus=${(event: Event) => suggest(key, query(valueOf(event)))}
+      @blur=${dismiss}
+      @keydown=${onKey}
+    />
+    ${expanded ? html`<ul id="suggestions" role="listbox" tabindex="-1" aria-label="Suggestions for ${label}">${values.map(option)}</ul>` : nothing}
+  </div>`;
+}
+
+function move(event: KeyboardEvent): void {
+  if (!offer?.values.length) return;
+  event.preventDefault();
+  const { length } = offer.values;
+  const active = event.key === "ArrowDown" ? (offer.active + 1) % length : (Math.max(offer.active, 0) + length - 1) % length;
+  offer.active = active;
+  redraw(() => document.getElementById(`suggestion-${active}`)?.scrollIntoView({ block: "nearest" }));
+}

@@ -1,0 +1,114 @@
+// A server's resources, templates and prompts. The host opens each in an editor.
+
+import { html, nothing, type TemplateResult } from "lit";
+import type { CompleteParams, McpServer } from "../../shared/protocol";
+import { button, field, icon, prose } from "../common/controls";
+import { asList, asRecord, asText } from "../common/loose";
+import { slotOf } from "../form/values";
+import { completingField } from "./completion";
+import { bind, draftOf, isOpen } from "./memory";
+import { keyOf, refOf } from "./model";
+import { attempt, errorAt, isBusy, request } from "./requests";
+import { pagedList, twisty } from "./sections";
+
+/** A template or a prompt: something that opens once its blanks are filled in. */
+interface Fillable {
+  noun: "template" | "prompt";
+  id: string;
+  name: string;
+  detail: string;
+  description: string;
+  blanks: { name: string; description?: string; required?: boolean }[];
+  ref: CompleteParams["ref"];
+  open: (values: Record<string, string>) => Promise<unknown>;
+}
+
+const byPosition = (_item: unknown, index: number): number => index;
+
+export function resources(server: McpServer): TemplateResult {
+  const ref = refOf(server);
+  return html`${pagedList(keyOf(ref, "resources"), server.resources, byPosition, (item) => resource(server, asRecord(item)))}
+  ${pagedList(keyOf(ref, "templates"), server.resourceTemplates, byPosition, (item) => template(server, asRecord(item)))}`;
+}
+
+export function prompts(server: McpServer): TemplateResult {
+  return pagedList(keyOf(refOf(server), "prompts"), server.prompts, byPosition, (item) => prompt(server, asRecord(item)));
+}
+
+function resource(server: McpServer, item: Record<string, unknown>): TemplateResult {
+  const uri = asText(item.uri);
+  const name = asText(item.name) || uri;
+  const key = keyOf(refOf(server), "resource", uri);
+  const tooltip = [uri, asText(item.mimeType), asText(item.description)].filter(Boolean).join("\n");
+  const open = (): void => void attempt(key, request("openResource", { serverName: server.name, uri }));
+  return html`<li class="item">
+    <div class="row">
+      <button class="twisty" data-key=${key} aria-label="Open resource ${name}" title=${tooltip} @click=${open}>
+        ${icon(isBusy(key) ? "loading codicon-modifier-spin" : "file")}<span class="name">${name}</span>
+        <span class="detail one-line">${asText(item.description) || uri}</span>
+      </button>
+    </div>
+    <div class="messages">${errorAt(key)}</div>
+  </li>`;
+}
+
+function template(server: McpServer, item: Record<string, unknown>): TemplateResult {
+  const uri = asText(item.uriTemplate);
+  return fillable(server, {
+    noun: "template",
+    id: uri,
+    name: asText(item.name) || uri,
+    detail: uri,
+    description: asText(item.description),
+    blanks: asList(item.variables).map((name) => ({ name: asText(name) })),
+    ref: { type: "ref/resource", uri },
+    open: (variables) => request("openResource", { serverName: server.name, uri, variables }),
+  });
+}
+
+function prompt(server: McpServer, item: Record<string, unknown>): TemplateResult {
+  const name = asText(item.name);
+  return fillable(server, {
+    noun: "prompt",
+    id: name,
+    name,
+    detail: asText(item.description),
+    description: asText(item.description),
+    blanks: asList(item.arguments)
+      .map(asRecord)
+      .map((blank) => ({ name: asText(blank.name), description: asText(blank.description), required: blank.required === true }))
+      .filter((blank) => blank.name),
+    ref: { type: "ref/prompt", name },
+    open: (values) => request("openPrompt", { serverName: server.name, name, arguments: values }),
+  });
+}
+
+function fillable(server: McpServer, item: Fillable): TemplateResult {
+  const key = keyOf(refOf(server), item.noun, item.id);
+  const open = isOpen(key);
+  const detail = open && item.detail === item.description ? nothing : html`<span class="detail one-line">${item.detail}</span>`;
+  return html`<li class="item">
+    <div class="row">${twisty({ key, label: item.name, description: item.detail }, html`<span class="name">${item.name}</span>${detail}`)}</div>
+    ${open ? blanksForm(server.name, item, `${key} open`) : nothing}
+  </li>`;
+}
+
+function blanksForm(serverName: string, { noun, name, description, blanks, ref, open }: Fillable, key: string): TemplateResult {
+  const draft = draftOf(key);
+  const values = (): Record<string, string> =>
+    Object.fromEntries(blanks.map((blank) => [blank.name, asText(draft[slotOf(blank)])] as const).filter(([, value]) => value));
+  const submit = (): void => {
+    const missing = blanks.find((blank) => blank.required && !draft[slotOf(blank)]);
+    void attempt(key, missing ? Promise.reject(new Error(`${missing.name} is required.`)) : open(values()));
+  };
+  const input = (blank: Fillable["blanks"][number]): TemplateResult => {
+    const query = (value: string): CompleteParams => ({ serverName, ref, argument: { name: blank.name, value }, context: { arguments: values() } });
+    const text = completingField({ key: key + slotOf(blank), label: blank.name, ...bind(draft, slotOf(blank)) }, query, submit);
+    return field(blank.name, text, { help: blank.description, required: blank.required });
+  };
+  return html`<div class="inset stack">
+    ${prose(description)} ${blanks.map(input)}
+    <div class="buttons">${button({ key, label: `Open ${noun} ${name}`, text: "Open", secondary: true, disabled: isBusy(key), press: submit })}</div>
+    ${errorAt(key)}
+  </div>`;
+}

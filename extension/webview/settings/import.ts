@@ -1,0 +1,90 @@
+// Copies servers from other clients' config files, after showing what each would run.
+
+import { html, nothing, type TemplateResult } from "lit";
+import type { ImportServer, ImportSource } from "../../shared/protocol";
+import { button, checkbox, fault, link, prose, textField, type Input } from "../common/controls";
+import { count, spellOut } from "../common/words";
+import { bind, changed, draftOf, setOpen } from "./memory";
+import { model } from "./model";
+import { errorAt, isBusy, send } from "./requests";
+
+/** The file whose servers are listed, or "" for the usual places. Unset until the first search. */
+let searched: string | undefined;
+
+/** Makes the form look again when it is next drawn. */
+export function forgetImports(): void {
+  searched = undefined;
+}
+
+function find(path: string): void {
+  searched = path;
+  model.imports = undefined;
+  void send("find imports", { type: "findMcpImports", path });
+}
+
+function tick(slot: string, label: string, byDefault: boolean): Input<boolean> {
+  const { value, change } = bind(draftOf("import"), slot);
+  return { key: `import ${slot}`, label, value: value ? value === "true" : byDefault, change: (on) => change(String(on)) };
+}
+
+function choice(server: ImportServer, client = ""): Input<boolean> {
+  return tick(server.id, `Import ${server.name} from ${client}`, true);
+}
+
+export function importForm(done: () => void): TemplateResult {
+  const draft = draftOf("import");
+  const lookInFile = (): void => find(String(draft.file ?? "").trim());
+  if (searched === undefined) lookInFile();
+  const sources = (model.imports ?? []).filter((source) => source.problem ?? source.servers.length > 0);
+  const showFileField = (): void => {
+    draft.file = "";
+    changed();
+  };
+  return html`${isBusy("find imports") ? html`<p class="muted">Looking…</p>` : nothing}
+  ${model.imports && sources.length === 0 ? html`<p class="muted">No servers were found in ${searched ? "that file" : "other clients' settings"}.</p>` : nothing}
+  ${sources.map(sourceGroup)} ${importButton(sources, done)} ${errorAt("import")} ${errorAt("find imports")}
+  ${draft.file === undefined
+    ? html`<div>${link({ key: "import file", label: "Import from a file…", press: showFileField })}</div>`
+    : html`<div class="toolbar">
+        ${textField({ key: "import file", label: "Path of a config file", placeholder: "Path of a config file", submit: lookInFile, ...bind(draft, "file") })}
+        ${button({ key: "find imports", label: "Look", secondary: true, press: lookInFile })}
+      </div>`}`;
+}
+
+function sourceGroup({ client, path, problem, servers }: ImportSource): TemplateResult {
+  return html`<div class="stack tight" role="group" aria-label=${client}>
+    <div><strong>${client}</strong><p class="muted small one-line" title=${path}>${path}</p></div>
+    ${fault(problem)} ${servers.map((server) => candidate(server, client))}
+  </div>`;
+}
+
+function candidate(server: ImportServer, client: string): TemplateResult {
+  if (server.skip) return html`<div class="skipped muted">${server.name}${prose(server.skip, "small")}</div>`;
+  return html`<label class="choice" title="To be saved in ${server.destination}">
+    ${checkbox(choice(server, client))}
+    <div>
+      ${server.name}
+      <p class="muted small"><code>${spellOut(server.target)}</code></p>
+      ${server.alwaysAllow?.length ? prose(`Always allowed there: ${server.alwaysAllow.join(", ")}`, "muted small") : nothing}
+      ${server.notes?.map((note) => prose(note, "muted small"))}
+    </div>
+  </label>`;
+}
+
+function importButton(sources: ImportSource[], done: () => void): unknown {
+  const offered = sources.flatMap((source) => source.servers).filter((server) => !server.skip);
+  if (offered.length === 0) return nothing;
+  const chosen = (): ImportServer[] => offered.filter((server) => choice(server).value);
+  const copyLists = (): Input<boolean> => tick("lists", "Also copy their always-allow lists", false);
+  const run = async (): Promise<void> => {
+    setOpen("import", true); // An error must stay in sight even if the first server has appeared.
+    const ids = chosen().map((server) => server.id);
+    if (await send("import", { type: "importMcpServers", path: searched, ids, alwaysAllow: copyLists().value })) done();
+  };
+  const { length } = chosen();
+  return html`${chosen().some((server) => server.alwaysAllow?.length) ? html`<label class="choice">${checkbox(copyLists())}${copyLists().label}</label>` : nothing}
+    <div class="buttons">
+      ${button({ key: "import", label: "Import selected", disabled: length === 0 || isBusy("import"), press: () => void run() })}
+      <span class="muted">${count(length, "server")}</span>
+    </div>`;
+}

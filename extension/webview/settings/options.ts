@@ -1,0 +1,77 @@
+// What can be set on one entry, and done to it.
+
+import { html, noChange, nothing, type TemplateResult } from "lit";
+import { live } from "lit/directives/live.js";
+import type { McpServer, ViewMessage } from "../../shared/protocol";
+import { icon, link, prose, valueOf, type Button } from "../common/controls";
+import { keyOf, refOf } from "./model";
+import { attempt, errorAt, request, saved, send } from "./requests";
+import { switchRow } from "./sections";
+
+type Action = NonNullable<McpServer["remedy"]> | McpServer["actions"][number];
+
+/** The label is followed by the server's name. */
+const actions: Record<Action, { text: string; label: string; type?: ViewMessage["type"] }> = {
+  restart: { text: "Restart", label: "Restart", type: "restartMcpServer" },
+  login: { text: "Sign in", label: "Sign in to", type: "loginMcpServer" },
+  logout: { text: "Sign out", label: "Sign out of", type: "logoutMcpServer" },
+  consent: { text: "Review…", label: "Review", type: "consentMcpServer" },
+  secret: { text: "Enter secret…", label: "Enter secret for", type: "askMcpSecret" },
+  fixType: { text: "Detect type", label: "Detect type of", type: "fixMcpTransport" },
+  edit: { text: "Edit entry", label: "Edit", type: "openMcpServerConfig" },
+  trust: { text: "Manage trust", label: "Manage trust for" },
+};
+
+export function serverAction(server: McpServer, action: Action): Button {
+  const ref = refOf(server);
+  const { text, label, type } = actions[action];
+  const outcome = keyOf(ref, "action");
+  return {
+    key: keyOf(ref, action),
+    label: `${label} ${server.name}`,
+    text,
+    press: () => void (type ? send(outcome, { type, ...ref }) : attempt(outcome, request("runCommand", { command: "manageTrust" }))),
+  };
+}
+
+export function options(server: McpServer): TemplateResult {
+  const ref = refOf(server);
+  const lazy = saved(keyOf(ref, "lazy"), `Start ${server.name} on first use`, server.lazy, (bool) => ({ type: "toggleMcpLazy", ...ref, bool }));
+  const others = (["edit", ...server.actions] as const).filter((action) => action !== "restart" && action !== server.remedy);
+  return html`<div class="inset stack tight">
+    ${server.target ? html`<code class="target muted" title=${server.target}>${server.target}</code>` : nothing}
+    ${server.warnings.map((warning) => html`<div class="choice">${icon("warning", "warning")}${prose(warning)}</div>`)} ${timeout(server)}
+    ${switchRow(lazy, { text: "Start on first use" })}
+    <div class="links">${others.map((action) => link(serverAction(server, action)))}</div>
+    ${server.cached ? html`<p class="muted small">These lists are from the last time it ran.</p>` : nothing}
+  </div>`;
+}
+
+/** The timeout field that is being typed in, which an update must not overwrite. */
+let typingIn: string | undefined;
+
+function timeout(server: McpServer): TemplateResult {
+  const ref = refOf(server);
+  const label = `Timeout for ${server.name} in seconds`;
+  const { key, value, change } = saved(keyOf(ref, "timeout"), label, server.timeout, (seconds) => ({ type: "updateMcpTimeout", ...ref, timeout: seconds }));
+  const commit = (event: Event): void => {
+    typingIn = undefined;
+    change(Number(valueOf(event)));
+  };
+  return html`<div>
+    <label class="setting">
+      <span>Timeout <span class="muted">seconds</span></span>
+      <input
+        type="number"
+        step="any"
+        data-key=${key}
+        aria-label=${label}
+        .value=${typingIn === key ? noChange : live(String(value))}
+        @input=${() => (typingIn = key)}
+        @blur=${() => (typingIn = undefined)}
+        @change=${commit}
+      />
+    </label>
+    ${errorAt(key)}
+  </div>`;
+}

@@ -1,0 +1,40 @@
+// The settings that hold for every server, and the way to the config files.
+
+import { html, type TemplateResult } from "lit";
+import type { Overview, ViewMessage } from "../../shared/protocol";
+import { button } from "../common/controls";
+import { baseName } from "../common/words";
+import type { Settings } from "./model";
+import { errorAt, saved, send } from "./requests";
+import { section, switchRow } from "./sections";
+
+const rows: [keyof Settings, string, string][] = [
+  ["mcpEnabled", "Enable MCP servers", "Run servers and offer their tools to agents."],
+  ["autoApprovalEnabled", "Auto-approval", "The main switch. When it is off, every call asks."],
+  ["alwaysAllowMcp", "Always-allow lists", "Tools that you always allow run without asking. When this is off, they ask too."],
+  ["enableMcpServerCreation", "Enable server creation", "A model may write a new server. It always asks first."],
+  ["lazy", "Start servers on first use", "Offer the tools known from last time, and start a server when one is called."],
+];
+
+export function switches({ workspaceFolders }: Overview, settings: Settings): TemplateResult {
+  const row = ([name, label, help]: (typeof rows)[number]): TemplateResult =>
+    switchRow(
+      saved(name, label, settings[name], (on) => ({ type: "updateSettings", updatedSettings: { [name]: on } })),
+      { help },
+    );
+  const projectButton = (projectPath: string): TemplateResult =>
+    fileButton(`Edit project config${workspaceFolders.length > 1 ? ` of ${baseName(projectPath)}` : ""}`, { type: "openProjectMcpSettings", projectPath });
+  return section(
+    { key: "settings", label: "Settings", pane: true, openByDefault: true },
+    () =>
+      html`<div class="inset stack">
+        ${rows.map(row)}
+        <div class="buttons">${fileButton("Edit global config", { type: "openMcpSettings" })}${workspaceFolders.map(projectButton)}</div>
+        ${errorAt("config file")}
+      </div>`,
+  );
+}
+
+function fileButton(label: string, message: ViewMessage): TemplateResult {
+  return button({ key: `config file ${message.projectPath ?? ""}`, label, secondary: true, press: () => void send("config file", message) });
+}
