@@ -1,0 +1,55 @@
+// What the Roo MCP extension exports to other extensions. To use it, copy this
+// file and shared/protocol.d.ts. A member that has been released keeps working.
+
+import type { CancellationToken, Event } from "vscode";
+import type { ApprovalAnswer, ApprovalQuestion, McpServer, Progressed, Requests } from "./shared/protocol";
+
+export type Params<Method extends keyof Requests> = Requests[Method]["params"];
+export type Result<Method extends keyof Requests> = Requests[Method]["result"];
+
+export interface CallOptions {
+  /** Withdraws the question or cancels the call, which then ends with the status "error". */
+  token?: CancellationToken;
+  /**
+   * Shows the approval question in the caller's own interface, in place of the
+   * extension's panel. Throwing denies. The token says when to take it down.
+   */
+  askApproval?: (question: ApprovalQuestion, token: CancellationToken) => PromiseLike<ApprovalAnswer> | ApprovalAnswer;
+  onProgress?: (progress: Progressed) => void;
+}
+
+/** Every method rejects, with the reason, if the sidecar cannot run or dies meanwhile. */
+export interface RooMcpApi {
+  readonly apiVersion: 1;
+
+  /** The tools to offer a model, in its provider's format. */
+  definitions(params?: Params<"tools/definitions">, token?: CancellationToken): Promise<Result<"tools/definitions">>;
+  /** The MCP part of a system prompt. */
+  systemPrompt(params?: Params<"prompt/system">, token?: CancellationToken): Promise<string>;
+  search(params: Params<"tools/search">, token?: CancellationToken): Promise<Result<"tools/search">>;
+
+  /**
+   * Runs what a model emitted, through approval. A denial, a mistake or a
+   * failed tool is a result. Pass `arguments` as the model's own JSON text to
+   * keep numbers that JavaScript would round.
+   */
+  call(params: Params<"tools/call">, options?: CallOptions): Promise<Result<"tools/call">>;
+  /** Shows a call that the model is still writing. It runs nothing. */
+  preview(params: Params<"tools/preview">): Promise<Result<"tools/preview">>;
+  /** Finds the calls in the reply of a model that has no native tools. */
+  parse(text: string): Promise<Result<"tools/parse">>;
+  /** Forgets a task's mistakes and the approvals given for it. */
+  endTask(taskId: string): Promise<void>;
+
+  servers(params?: Params<"servers/list">, token?: CancellationToken): Promise<Result<"servers/list">>;
+  prompts(params?: Params<"prompts/list">, token?: CancellationToken): Promise<Result<"prompts/list">>;
+  getPrompt(params: Params<"prompts/get">, token?: CancellationToken): Promise<Result<"prompts/get">>;
+  complete(params: Params<"completion/complete">, token?: CancellationToken): Promise<Result<"completion/complete">>;
+  resources(params?: Params<"resources/list">, token?: CancellationToken): Promise<Result<"resources/list">>;
+  /** Goes through approval, as `call` does. */
+  readResource(params: Params<"resources/read">, options?: CallOptions): Promise<Result<"resources/read">>;
+
+  /** `definitions` or `systemPrompt` may now answer differently. */
+  readonly onDidChangeTools: Event<void>;
+  readonly onDidChangeServers: Event<McpServer[]>;
+}

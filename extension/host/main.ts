@@ -1,0 +1,68 @@
+// Wires the extension together. It shows and forwards; the sidecar decides.
+
+import * as vscode from "vscode";
+import type { RooMcpApi } from "../api";
+import { offerToAgentMode } from "./agentMode";
+import { createApi } from "./api";
+import { Approvals } from "./approvals";
+import { registerParticipant } from "./chat/participant";
+import { registerCommands } from "./commands";
+import { serveConfigFiles } from "./configFiles";
+import { Documents } from "./documents";
+import { showError } from "./notify";
+import { createHandlers } from "./questions/handlers";
+import { QuestionPanel } from "./questions/panel";
+import { QuestionQueue } from "./questions/queue";
+import { followSettings, launchSettings } from "./settings";
+import { Sidecar, type SidecarStatus } from "./sidecar/sidecar";
+import { showStatus } from "./status";
+import { ServersView, VIEW_ID } from "./view";
+
+let stop: (() => Promise<void>) | undefined;
+
+export function activate({ extensionPath, extensionUri, subscriptions }: vscode.ExtensionContext): RooMcpApi {
+  const log = vscode.window.createOutputChannel("Roo MCP", { log: true });
+  const queue = new QuestionQueue();
+  const approvals = new Approvals((question, token) => queue.ask("approval", question, token));
+  const sidecar = new Sidecar({
+    launch: () => launchSettings(extensionPath),
+    handlers: createHandlers(queue, approvals),
+    log: (line) => log.info(line),
+  });
+  const api = createApi(sidecar, approvals);
+  const documents = new Documents(sidecar, api, log);
+  const view = new ServersView(extensionUri, sidecar, documents);
+  const panel = new QuestionPanel(extensionUri, queue);
+  const failures = sidecar.onDidChangeStatus(reportFailure);
+
+  subscriptions.push(
+    documents,
+    panel,
+    vscode.window.registerWebviewViewProvider(VIEW_ID, view, { webviewOptions: { retainContextWhenHidden: true } }),
+    registerCommands(sidecar, view, panel, log),
+    followSettings(sidecar),
+    serveConfigFiles(sidecar),
+    showStatus(sidecar, queue),
+    registerParticipant(api, extensionUri),
+    offerToAgentMode(sidecar),
+  );
+  // Subscriptions are disposed without waiting for deactivate, and the log is needed until then.
+  stop = async () => {
+    failures.dispose();
+    await sidecar.stop();
+  };
+  return api;
+}
+
+export async function deactivate(): Promise<void> {
+  await stop?.();
+}
+
+function reportFailure({ state, message = "" }: SidecarStatus): void {
+  if (state !== "failed") return;
+  void showError(message, {
+    Restart: ["rooMcp.restartSidecar"],
+    "Show Log": ["rooMcp.showLog"],
+    "Open Settings": ["workbench.action.openSettings", "rooMcp."],
+  });
+}

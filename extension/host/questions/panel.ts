@@ -1,0 +1,64 @@
+// Shows the first waiting question in the editor area, for as long as there is one.
+
+import * as vscode from "vscode";
+import type { FromQuestionPanel, Question, ToQuestionPanel } from "../../shared/messages";
+import { loadPage } from "../page";
+import type { QuestionQueue } from "./queue";
+
+const titles: Record<Question["kind"], string> = {
+  approval: "MCP: Approve a Call",
+  consent: "MCP: Start Project Servers",
+  elicitation: "MCP: A Server Asks",
+};
+
+export class QuestionPanel implements vscode.Disposable {
+  private panel?: vscode.WebviewPanel;
+
+  constructor(
+    private readonly extensionUri: vscode.Uri,
+    private readonly queue: QuestionQueue,
+  ) {
+    queue.onDidChange(() => this.update());
+  }
+
+  focus(): void {
+    this.panel?.reveal();
+  }
+
+  dispose(): void {
+    this.queue.refuseAll();
+  }
+
+  private update(): void {
+    const { current, length } = this.queue;
+    void vscode.commands.executeCommand("setContext", "rooMcp.questionWaiting", length > 0);
+    if (!current) {
+      const panel = this.panel;
+      this.panel = undefined;
+      panel?.dispose();
+      return;
+    }
+    this.panel ??= this.open(titles[current.kind]);
+    this.panel.title = titles[current.kind];
+    if (!this.panel.visible) this.panel.reveal(undefined, true);
+    void this.panel.webview.postMessage({ type: "question", current, waiting: length - 1 } satisfies ToQuestionPanel);
+  }
+
+  private open(title: string): vscode.WebviewPanel {
+    // It does not take the focus, so keys meant for something else cannot answer it.
+    const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
+    const panel = vscode.window.createWebviewPanel("rooMcp.questions", title, place, { retainContextWhenHidden: true });
+    panel.iconPath = vscode.Uri.joinPath(this.extensionUri, "extension/media/icon.png");
+    panel.webview.onDidReceiveMessage((message: FromQuestionPanel) => {
+      if (message.type === "answer") this.queue.answer(message.id, message.answer);
+      else this.update();
+    });
+    panel.onDidDispose(() => {
+      if (this.panel !== panel) return;
+      this.panel = undefined;
+      this.queue.refuseAll();
+    });
+    loadPage(panel.webview, this.extensionUri, "questions");
+    return panel;
+  }
+}

@@ -1,0 +1,87 @@
+// The activity-bar view. It forwards between the page and the sidecar.
+
+import * as vscode from "vscode";
+import type { FromView, ToView } from "../shared/messages";
+import type { Documents } from "./documents";
+import { messageOf } from "./errors";
+import { loadPage } from "./page";
+import type { Sidecar } from "./sidecar/sidecar";
+
+export const VIEW_ID = "rooMcp.servers";
+
+const commands = {
+  manageTrust: "workbench.trust.manage",
+  showLog: "rooMcp.showLog",
+  restartSidecar: "rooMcp.restartSidecar",
+};
+
+export class ServersView implements vscode.WebviewViewProvider {
+  /** Set once the page listens. */
+  private page?: vscode.Webview;
+  private pendingReveal?: ToView;
+
+  constructor(
+    private readonly extensionUri: vscode.Uri,
+    private readonly sidecar: Sidecar,
+    private readonly documents: Documents,
+  ) {
+    sidecar.on("webview/post", (post) => this.post(post));
+    sidecar.on("servers/logged", (logged) => this.post({ type: "logged", ...logged }));
+    sidecar.onDidChangeStatus((status) => this.post({ type: "sidecar", ...status }));
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    const page = view.webview;
+    page.onDidReceiveMessage((request: FromView) => this.receive(page, request));
+    view.onDidDispose(() => {
+      if (this.page === page) this.page = undefined;
+    });
+    loadPage(page, this.extensionUri, "settings");
+  }
+
+  async reveal(section?: "add" | "import"): Promise<void> {
+    await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
+    if (!section) return;
+    if (this.page) this.post({ type: "reveal", section });
+    else this.pendingReveal = { type: "reveal", section };
+  }
+
+  private async receive(page: vscode.Webview, request: FromView): Promise<void> {
+    if (request.method === "webview/message" && request.params.type === "webviewDidLaunch") this.greet(page);
+    try {
+      this.post({ type: "reply", id: request.id, result: (await this.serve(request)) ?? {} });
+    } catch (error) {
+      this.post({ type: "reply", id: request.id, error: messageOf(error) });
+    }
+  }
+
+  /** Tells a page that has just loaded what it missed. */
+  private greet(page: vscode.Webview): void {
+    this.page = page;
+    const { status } = this.sidecar;
+    if (status && status.state !== "running") this.post({ type: "sidecar", ...status });
+    if (this.pendingReveal) this.post(this.pendingReveal);
+    this.pendingReveal = undefined;
+  }
+
+  private serve(request: FromView): Thenable<unknown> {
+    switch (request.method) {
+      case "webview/message":
+      case "servers/log":
+      case "completion/complete":
+        return this.sidecar.request(request.method, request.params);
+      case "openResource":
+        return this.documents.openResource(request.params);
+      case "openPrompt":
+        return this.documents.openPrompt(request.params);
+      case "openOutput":
+        return vscode.commands.executeCommand("vscode.open", vscode.Uri.file(request.params.path));
+      case "runCommand":
+        return vscode.commands.executeCommand(commands[request.params.command]).then(() => undefined);
+    }
+  }
+
+  private post(message: ToView): void {
+    void this.page?.postMessage(message);
+  }
+}

@@ -1,0 +1,43 @@
+// Wires the parts of the extension that need no editor to the real binary, as host/main.ts does.
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { buildSync } from "esbuild";
+import { root, scratch, until, writeJson } from "./fixtures.mjs";
+
+const contents = ["api", "approvals", "questions/queue", "sidecar/sidecar"].map((path) => `export * from "./${path}";`).join("");
+const bundle = buildSync({ stdin: { contents, resolveDir: join(root, "extension/host") }, bundle: true, platform: "node", write: false });
+const loaded = { exports: {} };
+new Function("module", "require", bundle.outputFiles[0].text)(loaded, createRequire(import.meta.url));
+const { Approvals, createApi, QuestionQueue, Sidecar } = loaded.exports;
+
+export const realBinary = join(root, "bin/roo-mcp-sidecar");
+
+/** `servers` gets the path of a journal for fake servers. `program` is a shell script to run as the binary. */
+export function startShim(t, { servers = () => ({}), program = `exec "${realBinary}" "$@"`, binary, backoffMs = [0, 0] } = {}) {
+  const dir = scratch();
+  const [journal, config, wrapper, pidFile] = ["journal", "mcp_settings.json", "sidecar", "pid"].map((name) => join(dir, name));
+  writeJson(config, { mcpServers: servers(journal) });
+  writeFileSync(wrapper, `#!/bin/sh\necho $$ >"${pidFile}"\n${program}\n`, { mode: 0o755 });
+
+  const launch = { binary: binary ?? wrapper, params: { globalConfigPath: config, stateDir: join(dir, "state") } };
+  const queue = new QuestionQueue();
+  const approvals = new Approvals((question, token) => queue.ask("approval", question, token));
+  const log = [];
+  const sidecar = new Sidecar({
+    launch: () => launch,
+    handlers: { askApproval: (question, token) => approvals.ask(question, token) },
+    log: (line) => log.push(line),
+    backoffMs,
+  });
+  t.after(async () => {
+    await sidecar.stop();
+    rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
+  });
+  return {
+    api: createApi(sidecar, approvals),
+    pid: () => Number(readFileSync(pidFile, "utf8")),
+    reaches: (state) => until(() => sidecar.status?.state === state),
+    ...{ sidecar, queue, journal, config, launch, log },
+  };
+}
