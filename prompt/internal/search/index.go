@@ -3,6 +3,7 @@
 package search
 
 import (
+	"regexp"
 	"strings"
 
 	"roo-mcp-sidecar/prompt/internal/jsontree"
@@ -18,20 +19,33 @@ type Tool struct {
 const (
 	nameField = iota
 	serverField
-	descriptionField
-	parameterField
+	summaryField   // the first sentence of the description
+	detailField    // the rest of it
+	parameterField // names of parameters, and the choices that they offer
+	helpField      // descriptions of parameters
 	fields
+)
+
+// A longer field, or a longer schema, is rarely more than pasted data.
+const (
+	maxFieldBytes  = 8 << 10
+	maxSchemaBytes = 256 << 10
 )
 
 // Index holds the terms of some tools. It never changes.
 type Index struct {
 	tools    []entry
 	postings map[string][]posting
+	// spellings holds each word as it was written, for near matches.
+	spellings []spelling
+	lengths   [fields]int
 }
 
 type entry struct {
 	server, name string
-	lengths      [fields]int
+	// The two names with only their letters and digits.
+	bareServer, bareName string
+	lengths              [fields]int
 }
 
 // posting says how often a term stands in each field of one tool.
@@ -40,23 +54,39 @@ type posting struct {
 	counts [fields]uint8
 }
 
+type spelling struct{ word, term string }
+
 // NewIndex indexes tools.
 func NewIndex(tools []Tool) *Index {
 	x := &Index{tools: make([]entry, len(tools)), postings: map[string][]posting{}}
 	stems := stemmer{}
 	for i, tool := range tools {
-		x.tools[i] = entry{server: tool.Server, name: tool.Name}
-		for field, text := range [fields]string{tool.Name, tool.Server, tool.Description, parameterNames(tool.InputSchema)} {
-			for _, term := range stems.terms(text) {
-				x.add(term, i, field)
+		x.tools[i] = entry{server: tool.Server, name: tool.Name, bareServer: squash(tool.Server), bareName: squash(tool.Name)}
+		for field, text := range tool.texts() {
+			list := words(text[:min(len(text), maxFieldBytes)])
+			for j, word := range list {
+				if field == nameField || !isFiller(word) {
+					x.add(stems.stem(word), i, field)
+					x.tools[i].lengths[field]++
+					x.lengths[field]++
+				}
+				if j > 0 {
+					if phrase := stems.phrase(list[j-1], word); phrase != "" {
+						x.add(phrase, i, field)
+					}
+				}
 			}
+		}
+	}
+	for word, term := range stems {
+		if !isFiller(word) {
+			x.spellings = append(x.spellings, spelling{word, term})
 		}
 	}
 	return x
 }
 
 func (x *Index) add(term string, tool, field int) {
-	x.tools[tool].lengths[field]++
 	list := x.postings[term]
 	if len(list) == 0 || int(list[len(list)-1].tool) != tool {
 		list = append(list, posting{tool: int32(tool)})
@@ -66,12 +96,41 @@ func (x *Index) add(term string, tool, field int) {
 	*count = min(*count, 254) + 1
 }
 
-func parameterNames(inputSchema []byte) string {
-	// A schema that cannot be read has no parameters to find it by.
-	root, _ := jsontree.Parse(inputSchema)
-	var names strings.Builder
-	for name := range root.Get("properties").Members() {
-		names.WriteString(name + " ")
+var sentenceEnd = regexp.MustCompile(`[.!?]\s|[\n。]`)
+
+func (t Tool) texts() (texts [fields]string) {
+	description := strings.TrimSpace(t.Description)
+	texts[nameField], texts[serverField], texts[summaryField] = t.Name, t.Server, description
+	if end := sentenceEnd.FindStringIndex(description); end != nil {
+		texts[summaryField], texts[detailField] = description[:end[0]], description[end[1]:]
 	}
-	return names.String()
+	if len(t.InputSchema) <= maxSchemaBytes {
+		// A schema that cannot be read has no parameters to find it by.
+		root, _ := jsontree.Parse(t.InputSchema)
+		var p parameters
+		p.collect(root)
+		texts[parameterField], texts[helpField] = strings.Join(p.names, " "), strings.Join(p.help, " ")
+	}
+	return texts
+}
+
+type parameters struct{ names, help []string }
+
+// collect leaves definitions out: servers repeat them in tools that do not use them.
+func (p *parameters) collect(schema *jsontree.Value) {
+	if schema == nil {
+		return
+	}
+	p.names = append(p.names, schema.Get("enum").Strings()...)
+	p.help = append(p.help, schema.Get("description").Text())
+	for name, property := range schema.Get("properties").Members() {
+		p.names = append(p.names, name)
+		p.collect(property)
+	}
+	p.collect(schema.Get("items"))
+	for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
+		for _, variant := range schema.Get(keyword).Items() {
+			p.collect(variant)
+		}
+	}
 }

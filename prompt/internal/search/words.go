@@ -86,22 +86,35 @@ func startsPart(run []rune, i int) bool {
 // stemmer remembers stems, since a server's tools repeat their words.
 type stemmer map[string]string
 
-// terms returns the stems of the words of text that carry meaning.
-func (s stemmer) terms(text string) []string {
-	all := words(text)
-	terms := all[:0]
-	for _, word := range all {
-		if english.IsStopWord(word) {
-			continue
+func (s stemmer) stem(word string) string {
+	stem, ok := s[word]
+	if !ok {
+		stem = word
+		if len(word) > 2 && !strings.ContainsAny(word, "aeiouy") {
+			stem = strings.TrimSuffix(word, "s") // the stemmer sees no plural in "PRs" or "PDFs"
 		}
-		stem, ok := s[word]
-		if !ok {
-			stem = english.Stem(word, true)
-			s[word] = stem
+		if stem = english.Stem(stem, true); strings.HasPrefix(word, "setting") {
+			stem = "setting" // a thing, which the stemmer takes for the verb
 		}
-		terms = append(terms, stem)
+		s[word] = stem
 	}
-	return terms
+	return stem
+}
+
+// phrase returns the term for two words that the vocabulary lists together, or "".
+func (s stemmer) phrase(first, second string) string {
+	return vocabulary().phrases[[2]string{s.stem(first), s.stem(second)}]
+}
+
+// isFiller reports whether a word says nothing about which tool is meant.
+func isFiller(word string) bool {
+	switch word {
+	case "up", "down", "off", "out":
+		return false
+	case "please", "want", "need", "would", "could", "m", "d", "ll", "ve", "re":
+		return true
+	}
+	return english.IsStopWord(word)
 }
 
 // squash keeps only the letters and digits of a name, in lower case.
