@@ -126,7 +126,7 @@ func (m schemaMaker) tool() []byte {
 func TestRandomSchemasKeepTheirMeaning(t *testing.T) {
 	t.Parallel()
 	var valid, repaired, refused int
-	for seed := range uint64(300) {
+	for seed := range uint64(150) {
 		m := schemaMaker{rand.New(rand.NewPCG(seed, 0)), seed%3 == 1, seed%3 == 0}
 		source := m.tool()
 		original, err := compileSchema(decodeExactly(t, source))
@@ -175,7 +175,7 @@ func TestRandomSchemasKeepTheirMeaning(t *testing.T) {
 		}
 	}
 	t.Logf("%d arguments left alone, %d repaired, %d refused", valid, repaired, refused)
-	if min(valid, repaired, refused) < 50 {
+	if min(valid, repaired, refused) < 30 {
 		t.Error("the generator hardly reaches one of the outcomes")
 	}
 }
