@@ -107,24 +107,25 @@ func (s *session) handle(req *request) {
 	job, err := s.admit(req, cancel)
 	if err != nil {
 		cancel()
-		s.answer(req, nil, err)
+		s.answer(regardless, req, nil, err)
 		return
 	}
-	finish := func() {
+	finish := func(how delivery) {
 		defer s.handlers.Done()
 		result, err := job.protected(ctx)
 		if err != nil && ctx.Err() != nil {
 			err = &jsonrpc2.Error{Code: codeCancelled, Message: "the request was cancelled"}
 		}
 		cancel()
+		// It stays open while it waits for room, which bounds how many can.
+		s.answer(how, req, result, err)
 		s.mu.Lock()
+		defer s.mu.Unlock()
 		delete(s.open, req)
-		s.mu.Unlock()
-		s.answer(req, result, err)
 	}
 	switch job.order {
 	case atOnce:
-		finish()
+		finish(regardless)
 	case inLine:
 		before, done := s.lastInLine, make(chan struct{})
 		s.lastInLine = done
@@ -133,10 +134,10 @@ func (s *session) handle(req *request) {
 			if before != nil {
 				<-before
 			}
-			finish()
+			finish(now)
 		}()
 	default:
-		go finish()
+		go finish(now)
 	}
 }
 
@@ -174,13 +175,13 @@ func (j job) protected(ctx context.Context) (result any, err error) {
 	return j.run(ctx)
 }
 
-func (s *session) answer(req *request, result any, err error) {
+func (s *session) answer(how delivery, req *request, result any, err error) {
 	failure, coded := errors.AsType[*jsonrpc2.Error](err)
 	if err != nil && !coded {
 		failure = &jsonrpc2.Error{Code: codeFailed, Message: err.Error()}
 	}
 	if req.ID != nil {
-		s.stream.reply(req.ID, result, failure)
+		s.stream.reply(how, req.ID, result, failure)
 	}
 }
 
@@ -194,5 +195,5 @@ func (s *session) cancel(req *request) {
 		}
 	}
 	s.mu.Unlock()
-	s.answer(req, wire.Empty{}, err)
+	s.answer(regardless, req, wire.Empty{}, err)
 }

@@ -66,19 +66,24 @@ func (s *stream) route(body []byte) (isAnswer bool) {
 	return false
 }
 
-// decodeAnswer turns an answer that cannot be read into an error, or its
+// decodeAnswer rebuilds the answer from its parts, so that the library cannot
+// take it for a request. One that cannot be read becomes an error, or its
 // question would stay open for ever.
 func (s *stream) decodeAnswer(body []byte, answer any) bool {
-	if json.Unmarshal(body, answer) == nil {
-		return true
+	var parts struct{ ID, Result, Error json.RawMessage }
+	_ = json.Unmarshal(body, &parts) // route has checked it
+	decode := func(field string, value []byte) bool {
+		return json.Unmarshal(fmt.Appendf(nil, `{"id":%s,%q:%s}`, parts.ID, field, value), answer) == nil
 	}
-	var head struct{ ID, Result, Error json.RawMessage }
-	_ = json.Unmarshal(body, &head)
-	if head.Result == nil && head.Error == nil {
-		s.refuse(head.ID, jsonrpc2.CodeInvalidRequest, `a message must have a "method", a "result" or an "error"`)
+	field, value := "error", parts.Error
+	switch {
+	case parts.Result == nil && parts.Error == nil:
+		s.refuse(parts.ID, jsonrpc2.CodeInvalidRequest, `a message must have a "method", a "result" or an "error"`)
 		return false
+	case parts.Error == nil || string(parts.Error) == "null":
+		field, value = "result", parts.Result
 	}
-	return json.Unmarshal(fmt.Appendf(nil, `{"id":%s,"error":{"code":%d,"message":"the answer is malformed"}}`, head.ID, jsonrpc2.CodeParseError), answer) == nil
+	return decode(field, value) || decode("error", fmt.Appendf(nil, `{"code":%d,"message":"the answer is malformed"}`, jsonrpc2.CodeParseError))
 }
 
 func (s *stream) WriteObject(message any) error {
@@ -91,25 +96,25 @@ func (s *stream) WriteObject(message any) error {
 
 func (s *stream) Close() error { return nil }
 
-func (s *stream) reply(id json.RawMessage, result any, failure *jsonrpc2.Error) {
+func (s *stream) reply(how delivery, id json.RawMessage, result any, failure *jsonrpc2.Error) {
 	if failure == nil {
 		encoded, err := encode(result)
 		if err == nil {
-			s.out.send(now, []byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"result":`), encoded, []byte(`}`))
+			s.out.send(how, []byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"result":`), encoded, []byte(`}`))
 			return
 		}
 		failure = &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
 	}
-	s.refuse(id, failure.Code, failure.Message)
+	encoded, _ := encode(jsonrpc2.Error{Code: failure.Code, Message: failure.Message})
+	s.out.send(how, []byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"error":`), encoded, []byte(`}`))
 }
 
-// refuse never waits for the write, as the read loop calls it.
+// refuse is how the read loop answers a frame that it cannot use.
 func (s *stream) refuse(id json.RawMessage, code int64, message string) {
 	if !isID(id) {
 		id = json.RawMessage("null")
 	}
-	failure, _ := encode(jsonrpc2.Error{Code: code, Message: message})
-	s.out.send(soon, []byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"error":`), failure, []byte(`}`))
+	s.reply(regardless, id, nil, &jsonrpc2.Error{Code: code, Message: message})
 }
 
 func (s *stream) notify(how delivery, method string, params any) {

@@ -57,6 +57,7 @@ func (s *server) call(m message) {
 			s.notify("notifications/message", object{"level": "info", "data": strings.Repeat("y", 1000)})
 			s.notify("notifications/tools/list_changed", object{})
 		}
+		s.note(script.Event{Pid: os.Getpid(), Method: "flooded"})
 	case "roots":
 		text = string(s.ask("roots/list", json.RawMessage("{}")))
 	case "elicit":

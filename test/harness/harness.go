@@ -30,7 +30,15 @@ var Binary, FakeServer string
 type M = map[string]any
 
 // Main is a package's TestMain. Under -race the sidecar is built with it too.
-func Main(m *testing.M) {
+func Main(m *testing.M) { run(m, true) }
+
+// MainInProcess is Main for a package that runs the sidecar in its own process.
+func MainInProcess(m *testing.M) {
+	os.Setenv("ROO_MCP_KEYCHAIN", "off")
+	run(m, false)
+}
+
+func run(m *testing.M, withBinary bool) {
 	dir, err := os.MkdirTemp("", "sidecar-test-")
 	if err != nil {
 		panic(err)
@@ -39,7 +47,9 @@ func Main(m *testing.M) {
 	Binary, FakeServer = filepath.Join(dir, "roo-mcp-sidecar"), filepath.Join(dir, "fakeserver")
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build(fmt.Sprintf("-race=%t", race), "-o", Binary, "./cmd/roo-mcp-sidecar")
+	if withBinary {
+		build(fmt.Sprintf("-race=%t", race), "-o", Binary, "./cmd/roo-mcp-sidecar")
+	}
 	build("-o", FakeServer, "./test/fakeserver")
 	m.Run()
 }

@@ -56,11 +56,8 @@ type Sidecar struct {
 // consents to every project until Handle says otherwise.
 func (w *World) Launch() *Sidecar {
 	w.T.Helper()
-	yes := func(json.RawMessage) any { return M{"approved": true} }
-	s := &Sidecar{
-		T: w.T, Cmd: w.Command("serve"), exited: make(chan struct{}), arrived: make(chan struct{}),
-		handlers: map[string]Handler{"askApproval": yes, "askConsent": yes}, replies: map[string][]Message{},
-	}
+	s := newSidecar(w.T)
+	s.Cmd = w.Command("serve")
 	var err error
 	s.stderr, err = os.CreateTemp(w.Dir, "stderr-")
 	w.must(err)
@@ -82,6 +79,34 @@ func (w *World) Launch() *Sidecar {
 		}
 		s.stderr.Close()
 	})
+	return s
+}
+
+func newSidecar(t testing.TB) *Sidecar {
+	yes := func(json.RawMessage) any { return M{"approved": true} }
+	return &Sidecar{
+		T: t, exited: make(chan struct{}), arrived: make(chan struct{}),
+		handlers: map[string]Handler{"askApproval": yes, "askConsent": yes}, replies: map[string][]Message{},
+	}
+}
+
+// Attach is Launch for a sidecar that serve runs in this process. It has no Cmd
+// and no Stderr.
+func Attach(t testing.TB, serve func(in io.Reader, out io.Writer)) *Sidecar {
+	s := newSidecar(t)
+	in, stdin := io.Pipe()
+	stdout, out := io.Pipe()
+	s.Stdin = stdin
+	go func() {
+		serve(in, out)
+		in.Close()
+		out.Close()
+	}()
+	go func() {
+		defer close(s.exited)
+		s.read(bufio.NewReader(stdout))
+	}()
+	t.Cleanup(s.Close)
 	return s
 }
 
@@ -110,12 +135,14 @@ func (s *Sidecar) Close() {
 	s.Stdin.Close()
 	select {
 	case <-s.exited:
-		if code := s.Cmd.ProcessState.ExitCode(); code > 0 {
-			s.T.Errorf("the sidecar exited with code %d", code)
+		if s.Cmd != nil && s.Cmd.ProcessState.ExitCode() > 0 {
+			s.T.Errorf("the sidecar ended with %v", s.Cmd.ProcessState)
 		}
 	case <-time.After(patience):
 		s.T.Error("the sidecar outlived its stdin")
-		_ = s.Cmd.Process.Kill()
+		if s.Cmd != nil {
+			_ = s.Cmd.Process.Kill()
+		}
 	}
 }
 

@@ -49,6 +49,6 @@ type Script struct {
 // Event is something that the server saw.
 type Event struct {
 	Pid    int             `json:"pid"`
-	Method string          `json:"method"` // an MCP method, "start" or "grandchild"
+	Method string          `json:"method"` // an MCP method, "start", "grandchild" or "flooded"
 	Params json.RawMessage `json:"params,omitempty"`
 }
