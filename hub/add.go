@@ -68,11 +68,27 @@ func (h *Hub) addFound(ctx context.Context, path, project string, found []config
 	}
 	var errs []error
 	for _, server := range found {
+		ref := ServerRef{Name: server.Name, Source: sourceOf(project), ProjectPath: project}
+		h.logNotes(ref, server, copyAlwaysAllow)
 		if server.MissingType {
-			errs = append(errs, h.fillType(ctx, ServerRef{Name: server.Name, Source: sourceOf(project), ProjectPath: project}))
+			errs = append(errs, h.fillType(ctx, ref))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// logNotes tells how a new entry differs from what the user gave.
+func (h *Hub) logNotes(ref ServerRef, found config.Found, copiedAlwaysAllow bool) {
+	server, err := h.Snapshot().Find(ref)
+	if err != nil {
+		return
+	}
+	for _, note := range found.Notes {
+		h.record(server.slot, levelWarn, note, false)
+	}
+	if len(found.AlwaysAllow) > 0 && !copiedAlwaysAllow {
+		h.record(server.slot, levelWarn, "Its always-allow list is not copied, so these tools will ask: "+strings.Join(found.AlwaysAllow, ", "), false)
+	}
 }
 
 func sourceOf(project string) string {

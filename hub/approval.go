@@ -9,7 +9,8 @@ import (
 // A permit describes what would let one call through.
 type permit struct {
 	// grant identifies what an approval covers. A server that is launched
-	// differently, or a tool defined differently, needs a new one.
+	// differently, or a tool defined differently, needs a new one. It begins
+	// with the launch's id.
 	grant   string
 	rule    string // the config key that allows it unasked, if any
 	change  string // how the tool differs from its pin
@@ -139,6 +140,11 @@ func (c *call) remember(ctx context.Context, server *Server, p permit, span Reme
 	case RememberTask:
 		c.hub.tasks.grant(c.TaskID, p.grant)
 	case RememberAlways:
+		// The rule would be written for whatever the entry launches by now.
+		c.hub.reload()
+		if current, err := c.hub.Snapshot().Find(server.ServerRef); err != nil || !server.run.launches(current.plan) {
+			return
+		}
 		// This call was approved all the same, so it goes ahead.
 		if err := p.persist(ctx); err != nil {
 			server.run.fault(levelWarn, "Cannot remember the approval: "+err.Error())

@@ -16,8 +16,22 @@ const consentFile = "consent.json"
 // consents holds the digest that the user consented to, by project and server.
 type consents map[string]map[string]string
 
-// consentDigest covers all that a repository could use against the user.
+// covers reports whether the user has consented to the entry as it is. Consent
+// to run an entry also holds while it is disabled, but not the other way round.
+func (c consents) covers(p *plan) bool {
+	given := c[p.ref.ProjectPath][p.Name]
+	return given == p.consentDigest() || given == p.powersDigest()
+}
+
 func (p *plan) consentDigest() string {
+	if p.Entry.Disabled {
+		return digest("disabled", p.powersDigest())
+	}
+	return p.powersDigest()
+}
+
+// powersDigest covers all that a repository could use against the user.
+func (p *plan) powersDigest() string {
 	e := &p.Entry
 	allowed := slices.Compact(slices.Sorted(slices.Values(e.AlwaysAllow)))
 	return digest(append(allowed, e.LaunchKey(), p.envDigest, fmt.Sprint(e.AlwaysAllowResources, e.AlwaysAllowReadOnly))...)

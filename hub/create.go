@@ -37,40 +37,60 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result,
 	}); err != nil {
 		return nil, err
 	}
+	if !h.Snapshot().offersCreation(c.Servers) {
+		return nil, denial("Creating servers was switched off meanwhile.", "")
+	}
 	c.start()
+	if err := h.retire(ctx, project); err != nil {
+		return nil, err
+	}
 	if err := project.Build(ctx); err != nil {
 		return nil, err
 	}
-	before := h.Snapshot().counting[project.Name]
-	if err := h.register(ctx, project); err != nil {
+	entry := json.RawMessage(toJSON(project.Entry()))
+	if err := h.editFile(ctx, h.opts.GlobalConfigPath, "", func(doc *config.Document) error { return doc.Add(project.Name, entry) }); err != nil {
 		return nil, err
-	}
-	if after := h.Snapshot().counting[project.Name]; before != nil && after != nil && after.run == before.run {
-		h.restart(after.slot) // the entry is the same, but its files are new
 	}
 	return c.describeCreated(ctx, project)
 }
 
 // checkNameFree lets a model mend a server that was made this way, and no other.
+// Names that differ only in case would share a folder on Windows and macOS.
 func checkNameFree(s *Snapshot, project *scaffold.Project) error {
 	for _, server := range s.Servers {
-		if server.Name == project.Name && (server.Source != SourceGlobal || server.plan.Entry.Cwd != project.Folder) {
-			return fmt.Errorf("a server named %q exists already: choose another name", project.Name)
+		if strings.EqualFold(server.Name, project.Name) && (server.Source != SourceGlobal || server.plan.Entry.Cwd != project.Folder) {
+			return fmt.Errorf("a server named %q exists already: choose another name", server.Name)
 		}
 	}
 	return nil
 }
 
-func (h *Hub) register(ctx context.Context, project *scaffold.Project) error {
-	return h.editFile(ctx, h.opts.GlobalConfigPath, "", func(doc *config.Document) error {
-		if old := entryOf(doc.File(), project.Name); old != nil && old.Entry.Cwd == project.Folder {
-			// New code keeps none of the approvals that the old code had.
-			if err := doc.Remove(project.Name); err != nil {
-				return err
-			}
+// retire removes a server's earlier version before its files are overwritten,
+// so that new code keeps none of its approvals even if the install fails.
+func (h *Hub) retire(ctx context.Context, project *scaffold.Project) error {
+	old, _ := h.findFresh(ServerRef{Name: project.Name, Source: SourceGlobal})
+	if err := checkNameFree(h.Snapshot(), project); err != nil || old == nil {
+		return err
+	}
+	h.tasks.revoke(old.plan.launchID())
+	if err := h.Delete(ctx, old.ServerRef); err != nil {
+		return err
+	}
+	return h.awaitStopped(ctx, old.slot)
+}
+
+// awaitStopped waits for the processes of a removed entry to let go of its files.
+func (h *Hub) awaitStopped(ctx context.Context, s *slot) error {
+	h.mu.Lock()
+	stopped := s.stopped
+	h.mu.Unlock()
+	if stopped != nil {
+		select {
+		case <-stopped:
+		case <-ctx.Done():
 		}
-		return doc.Add(project.Name, json.RawMessage(toJSON(project.Entry())))
-	})
+	}
+	return ctx.Err()
 }
 
 func (c *call) describeCreated(ctx context.Context, project *scaffold.Project) (*Result, error) {

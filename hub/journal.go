@@ -88,9 +88,13 @@ func (s *supervisor) logOutput(level, message string) {
 func (s *supervisor) fault(level, message string) { s.record(level, message, true) }
 
 func (s *supervisor) record(level, message string, fault bool) {
-	entry := s.slot.journal.add(level, s.mask(message), fault)
-	if onLog := s.hub.opts.Host.OnLog; onLog != nil {
-		onLog(s.slot.ref, entry)
+	s.hub.record(s.slot, level, s.mask(message), fault)
+}
+
+func (h *Hub) record(s *slot, level, message string, fault bool) {
+	entry := s.journal.add(level, message, fault)
+	if onLog := h.opts.Host.OnLog; onLog != nil {
+		onLog(s.ref, entry)
 	}
 }
 

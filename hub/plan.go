@@ -89,7 +89,7 @@ func (h *Hub) newPlan(server config.Server, file sourceFile, settings Settings) 
 	if !h.needsTrust(p) {
 		p.envDigest = p.readEnvDigest()
 	}
-	p.consented = file.project == "" || !workspace.Untrusted && h.sources.consents[file.project][server.Name] == p.consentDigest()
+	p.consented = file.project == "" || !workspace.Untrusted && h.sources.consents.covers(p)
 	return p
 }
 

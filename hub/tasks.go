@@ -2,8 +2,10 @@ package hub
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -71,6 +73,15 @@ func (t *tasks) granted(id, grant string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.byID[id] != nil && t.byID[id].grants[grant]
+}
+
+// revoke ends what any task was granted on one launch.
+func (t *tasks) revoke(launchID string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, task := range t.byID {
+		maps.DeleteFunc(task.grants, func(grant string, _ bool) bool { return strings.HasPrefix(grant, launchID) })
+	}
 }
 
 // EndTask forgets a task's mistakes and the approvals given for it.

@@ -58,6 +58,18 @@ func TestApprovalDoesNotCarryOverToAnotherLaunch(t *testing.T) {
 	equal(t, "calls", len(w.Events("fake", "tools/call"))+len(w.Events("other", "tools/call")), 0)
 }
 
+func TestAlwaysAllowDoesNotCarryOverToAnotherLaunch(t *testing.T) {
+	w, s := startWith(t, Script{})
+	s.Hold("askApproval")
+	call := s.StartCall("mcp--fake--echo", nil)
+	first := s.Await("askApproval", 1)
+	w.Global(M{"fake": w.Fake("other", Script{})})
+	s.Always("askApproval", M{"approved": false})
+	s.Answer(first, M{"approved": true, "remember": "always"})
+	equal(t, "status", s.Outcome(call).Status, "denied")
+	equal(t, "allowed tools and calls", len(allowedInFile(t, w))+len(w.Events("other", "tools/call")), 0)
+}
+
 func TestRememberedApprovals(t *testing.T) {
 	w, s := startWith(t, Script{})
 	s.Always("askApproval", M{"approved": true, "remember": "task"})

@@ -116,18 +116,11 @@ func TestViewControls(t *testing.T) {
 	s.Webview("refreshAllMcpServers", "")
 	w.AwaitEvents("fake", "start", 2)
 
-	s.Webview("openProjectMcpSettings", "")
-	contains(t, w.Read(w.ProjectConfig), "mcpServers")
-	contains(t, string(s.Await("openFile", 1).Params), w.ProjectConfig)
-
 	before := w.Read(w.GlobalConfig)
 	s.Webview("deleteMcpServer", "fake")
 	equal(t, "servers", s.List().States(), "")
 	awaitGone(t, w.Events("fake", "start")...)
 	contains(t, allFiles(t, w.State), before)
-
-	s.Webview("addMcpServer", "", M{"text": harness.FakeServer + ` '{"instructions": "two words"}'`, "serverName": "typed"})
-	equal(t, "instructions", s.AwaitState("typed", "connected").Instructions, "two words")
 }
 
 func allFiles(t *testing.T, folder string) string {

@@ -43,6 +43,34 @@ func TestModelCreatesAndMendsAServer(t *testing.T) {
 	contains(t, w.Read(w.GlobalConfig), "${secret:API_KEY}")
 }
 
+func TestMendedServerKeepsNoApproval(t *testing.T) {
+	w := newWorld(t)
+	s := w.Start()
+	working, inTask := "exec "+harness.FakeServer, M{"taskId": "one"}
+	s.Expect("completed", "create_mcp_server", creation(working))
+	s.Webview("toggleToolAlwaysAllow", "made", M{"toolName": "env", "alwaysAllow": true})
+	s.Always("askApproval", M{"approved": true, "remember": "task"})
+	s.Expect("completed", "mcp--made--echo", nil, inTask)
+	s.Expect("invalid", "create_mcp_server", creation(working, M{"name": "MADE"}))
+
+	s.Expect("error", "create_mcp_server", creation("new code", M{"install": []string{"false"}}))
+	lacks(t, w.Read(w.GlobalConfig), `"env"`)
+	s.Expect("completed", "create_mcp_server", creation(working))
+	s.Always("askApproval", M{"approved": false})
+	s.Expect("denied", "mcp--made--echo", nil, inTask)
+	s.Expect("denied", "mcp--made--env", nil, inTask)
+}
+
+func TestCreationSwitchedOffDuringItsQuestion(t *testing.T) {
+	s := newWorld(t).Start()
+	s.Hold("askApproval")
+	call := s.StartCall("create_mcp_server", creation(""))
+	q := s.Await("askApproval", 1)
+	s.Webview("enableMcpServerCreation", "", M{"bool": false})
+	s.Answer(q, M{"approved": true})
+	equal(t, "status", s.Outcome(call).Status, "denied")
+}
+
 func TestCreationIsGuarded(t *testing.T) {
 	w, s := startWith(t, Script{})
 	for _, fields := range []M{

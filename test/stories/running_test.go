@@ -89,9 +89,11 @@ func TestNothingOutlivesTheSidecar(t *testing.T) {
 	for name, end := range map[string]func(*harness.Sidecar){
 		"stdin":    func(s *harness.Sidecar) { s.Stdin.Close() },
 		"shutdown": func(s *harness.Sidecar) { s.Must("shutdown", M{}, nil) },
-		"disable":  func(s *harness.Sidecar) { s.Webview("updateSettings", "", M{"updatedSettings": M{"mcpEnabled": false}}) },
-		"SIGTERM":  kill(syscall.SIGTERM),
-		"SIGKILL":  kill(syscall.SIGKILL),
+		"disable": func(s *harness.Sidecar) {
+			s.Webview("updateSettings", "", M{"updatedSettings": M{"mcpEnabled": false}})
+		},
+		"SIGTERM": kill(syscall.SIGTERM),
+		"SIGKILL": kill(syscall.SIGKILL),
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)

@@ -98,6 +98,27 @@ func TestProjectEntryWinsOnceConsented(t *testing.T) {
 	equal(t, "when disabled", []any{s.List().States(), s.Definitions().ToolCount}, []any{"x:disabled x:shadowed", 0})
 }
 
+func TestConsentToADisabledEntryRunsNothing(t *testing.T) {
+	w := newWorld(t)
+	w.Global(M{"x": w.Fake("global", Script{})})
+	setDisabled := func(disabled bool) { w.Project(M{"x": w.Fake("project", Script{}, M{"disabled": disabled})}) }
+	setDisabled(true)
+	s := w.Start()
+	s.AwaitStates("x:disabled x:shadowed")
+
+	s.Hold("askConsent")
+	setDisabled(false)
+	s.AwaitStates("x:needs-consent x:connected")
+	equal(t, "starts", len(w.Events("project", "start")), 0)
+
+	s.Answer(s.Await("askConsent", 2), M{"approved": true})
+	s.AwaitStates("x:connected x:shadowed")
+	setDisabled(true)
+	s.AwaitStates("x:disabled x:shadowed")
+	setDisabled(false)
+	s.AwaitStates("x:connected x:shadowed")
+}
+
 func TestUntrustedWorkspace(t *testing.T) {
 	w := newWorld(t)
 	w.Global(M{"plain": w.Fake("plain", Script{}, allowAll), "rooted": w.Fake("held", Script{}, M{"env": M{"ROOT": "${workspaceFolder}"}})})
