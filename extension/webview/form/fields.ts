@@ -87,5 +87,5 @@ function typeInWords(schema: Schema): string {
   const itemType = asText(asRecord(schema.items).type);
   if (schema.type === "array" && itemType) return `${itemType}[]`;
   const types = [schema.type, ...asList(schema.anyOf ?? schema.oneOf).map((variant) => asRecord(variant).type)];
-  return [...new Set(types.flat().map(asText).filter(Boolean))].join(" | ") || "JSON";
+  return [...new Set(types.flat().map(asText).filter(Boolean))].join(" | ") || (choicesOf(schema).length > 0 ? "choice" : "JSON");
 }

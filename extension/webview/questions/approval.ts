@@ -5,7 +5,7 @@ import { guard } from "lit/directives/guard.js";
 import type { ApprovalAnswer, ApprovalQuestion } from "../../shared/protocol";
 import { diff, notice, prose, textField } from "../common/controls";
 import { asText } from "../common/loose";
-import { count, spellOut } from "../common/words";
+import { count } from "../common/words";
 import { heading, type Reply, type Turn } from "./turn";
 
 const spanLabels = { task: "Allow for this task", always: "Always allow" };
@@ -44,7 +44,7 @@ function call({ cause, serverName, toolName, uri, reason, details, formattedArgu
 }
 
 function fact(term: string, value: string | undefined): unknown {
-  return value ? html`<dt>${term}</dt><dd><code>${spellOut(value)}</code></dd>` : nothing;
+  return value ? html`<dt>${term}</dt><dd><code>${value}</code></dd>` : nothing;
 }
 
 /** Nothing is cut or folded. The count tells how much lies below the edge of the window. */
@@ -52,6 +52,6 @@ function block(title: string, text: string | undefined, show = (whole: string): 
   if (!text) return nothing;
   return html`<section class="stack tight" aria-label=${title}>
     <h2>${title} <span class="muted">${count(text.trimEnd().split("\n").length, "line")}</span></h2>
-    ${show(spellOut(text))}
+    ${show(text)}
   </section>`;
 }

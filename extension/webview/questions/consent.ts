@@ -7,7 +7,7 @@ import { heading, type Turn } from "./turn";
 
 export function consent({ projectPath, servers }: ConsentRequest, turn: Turn): TemplateResult {
   const these = servers.length === 1 ? "this server" : `these ${servers.length} servers`;
-  return html`${heading("workspace-untrusted", `Let ${spellOut(baseName(projectPath))} use ${these}?`)}
+  return html`${heading("workspace-untrusted", `Let the project “${spellOut(baseName(projectPath))}” use ${these}?`)}
     <p class="muted">
       The folder <code>${spellOut(projectPath)}</code> brings its own MCP servers. A command runs with your rights, so allow only what you trust.
       You are asked again if any of this changes.
@@ -21,9 +21,9 @@ export function consent({ projectPath, servers }: ConsentRequest, turn: Turn): T
 function entry({ name, url, target, details }: ConsentServer): TemplateResult {
   return html`<section class="stack tight" aria-label=${name}>
     <h2>${spellOut(name)} <span class="muted">${url ? "connects to" : "runs"}</span></h2>
-    <pre>${spellOut(target)}</pre>
+    <pre>${target}</pre>
     <ul class="bullets">
-      ${details.map((detail) => html`<li class="prose">${spellOut(detail)}</li>`)}
+      ${details.map((detail) => html`<li class="prose">${detail}</li>`)}
     </ul>
   </section>`;
 }

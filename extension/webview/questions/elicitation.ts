@@ -22,7 +22,7 @@ function fillIn({ serverName, message, requestedSchema }: ElicitationQuestion, t
   const form: Form = { key: "form", fields: fieldsOf(requestedSchema), draft: turn.draft, changed: turn.changed, check: wouldBeRounded };
   const answer = (): ElicitationAnswer | undefined =>
     validate(form) ? { action: "accept", content: JSON.parse(toJson(form.fields, form.draft)) as ElicitationAnswer["content"] } : undefined;
-  return html`${heading("question", `${spellOut(serverName)} has a question`)} ${prose(message)} ${schemaForm(form)}
+  return html`${heading("question", `“${spellOut(serverName)}” has a question`)} ${prose(message)} ${schemaForm(form)}
     <footer class="stack">
       <p class="muted">Your answer goes to the server. Do not enter passwords or keys here.</p>
       ${turn.buttons(refusals, [{ label: "Submit", primary: true, answer }])}
@@ -38,7 +38,7 @@ function wouldBeRounded({ kind }: Field, entry: Entry): string | undefined {
 function visit({ serverName, message, url = "" }: ElicitationQuestion, turn: Turn): TemplateResult {
   const { host, protocol } = URL.parse(url) ?? { host: "", protocol: "" };
   const isWebPage = protocol === "https:" || protocol === "http:";
-  return html`${heading("link-external", `${spellOut(serverName)} asks you to open a page`)} ${prose(message)}
+  return html`${heading("link-external", `“${spellOut(serverName)}” asks you to open a page`)} ${prose(message)}
     <section class="stack tight" aria-label="Address">
       <h2>${host}</h2>
       <pre>${spellOut(url)}</pre>

@@ -5,7 +5,7 @@ import { live } from "lit/directives/live.js";
 import type { CompleteParams } from "../../shared/protocol";
 import { valueOf, type Input } from "../common/controls";
 import { asList, asRecord, asText } from "../common/loose";
-import { redraw } from "../common/page";
+import { focusedKey, redraw } from "../common/page";
 import { request } from "./requests";
 
 const typingPauseMs = 120;
@@ -19,6 +19,11 @@ function dismiss(): void {
   offer = undefined;
   redraw();
 }
+
+// The list pushes down what follows it. Closing it on blur would move a button from under a press.
+document.addEventListener("click", () => {
+  if (offer && offer.key !== focusedKey()) dismiss();
+});
 
 function suggest(key: string, query: CompleteParams): void {
   const mine = (offer = { key, values: offer?.key === key ? offer.values : [], active: -1 });
@@ -48,7 +53,7 @@ export function completingField({ key, label, value, change }: Input<string>, qu
     const chosen = offer?.values[offer.active];
     if (event.key === "Enter" && chosen !== undefined) accept(chosen);
     else if (event.key === "Enter") submit();
-    else if (event.key === "Escape") dismiss();
+    else if (event.key === "Escape" || event.key === "Tab") dismiss();
     else if (event.key === "ArrowDown" && !offer) suggest(key, query(valueOf(event)));
     else if (event.key === "ArrowDown" || event.key === "ArrowUp") move(event);
   };
@@ -58,7 +63,7 @@ export function completingField({ key, label, value, change }: Input<string>, qu
       ${suggestion}
     </li>`;
   const pick = (event: Event, suggestion: string): void => {
-    event.preventDefault();
+    event.preventDefault(); // or the label around the field would click it
     accept(suggestion);
   };
   const expanded = values.length > 0;
@@ -76,7 +81,6 @@ export function completingField({ key, label, value, change }: Input<string>, qu
       .value=${live(value)}
       @input=${onInput}
       @focus=${(event: Event) => suggest(key, query(valueOf(event)))}
-      @blur=${dismiss}
       @keydown=${onKey}
     />
     ${expanded ? html`<ul id="suggestions" role="listbox" tabindex="-1" aria-label="Suggestions for ${label}">${values.map(option)}</ul>` : nothing}

@@ -8,7 +8,7 @@ import { control, redraw } from "../common/page";
 import { baseName, count } from "../common/words";
 import { memory, setOpen } from "./memory";
 import { keyOf, model, refOf, type Settings } from "./model";
-import { attempt, errorAt, hasFailed, request, send } from "./requests";
+import { attempt, errorAt, errorOf, request, send } from "./requests";
 
 export const launchKey = "launch";
 
@@ -21,12 +21,12 @@ function messageLink(key: string, label: string, message: ViewMessage): Template
 }
 
 export function outage(): unknown {
-  if (!model.outage && !hasFailed(launchKey)) return nothing;
+  if (!model.outage && !errorOf(launchKey)) return nothing;
   const restarting = model.outage?.state === "restarting";
   return notice(
     restarting ? "warning" : "error",
     html`<strong>${restarting ? "The MCP sidecar is restarting…" : "The MCP sidecar is not running"}</strong>
-      ${model.outage ? prose(model.outage.message) : errorAt(launchKey)}
+      ${prose(model.outage?.message ?? errorOf(launchKey))}
       <div class="links">${restarting ? nothing : commandLink("restartSidecar", "Restart sidecar")}${commandLink("showLog", "Show log")}</div>`,
   );
 }

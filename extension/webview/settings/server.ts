@@ -2,13 +2,13 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { McpServer } from "../../shared/protocol";
-import { button, checkbox, icon, iconButton, prose } from "../common/controls";
+import { button, checkbox, icon, iconButton, link, prose } from "../common/controls";
 import { control, redraw } from "../common/page";
 import { baseName, count, tokens } from "../common/words";
 import { prompts, resources } from "./content";
 import type { Match } from "./filter";
 import { log } from "./log";
-import { isOpen } from "./memory";
+import { isOpen, setOpen } from "./memory";
 import { keyOf, model, refOf } from "./model";
 import { options, serverAction } from "./options";
 import { errorAt, isBusy, saved, send } from "./requests";
@@ -69,8 +69,18 @@ function trouble(server: McpServer): unknown {
   if (!remedy) return health === "inactive" && !isOpen(keyOf(refOf(server))) ? nothing : prose(error, "advice muted");
   const action = serverAction(server, remedy);
   const retry = remedy === "restart" ? { label: `Retry ${server.name}`, text: "Retry" } : {};
-  return html`${prose(error, health === "failing" ? "advice fault" : "advice")}
-    <div class="buttons">${button({ ...action, ...retry, key: keyOf(refOf(server), "remedy"), secondary: health !== "waiting" })}</div>`;
+  return html`${prose(error, "advice")}
+    <div class="buttons">
+      ${button({ ...action, ...retry, key: keyOf(refOf(server), "remedy"), secondary: health !== "waiting" })}
+      ${remedy === "restart" ? link({ key: keyOf(refOf(server), "show log"), label: `Show the log of ${server.name}`, text: "Show log", press: () => showLog(server) }) : nothing}
+    </div>`;
+}
+
+function showLog(server: McpServer): void {
+  const ref = refOf(server);
+  setOpen(keyOf(ref), true);
+  setOpen(keyOf(ref, "log"), true);
+  redraw(() => control(keyOf(ref, "lines"))?.focus());
 }
 
 function askToDelete(server: McpServer): void {

@@ -37,7 +37,7 @@ export function toolItem(server: McpServer, tool: McpTool): TemplateResult {
         title=${allowed.value ? "Always allowed. Click to be asked each time." : "Asks each time. Click to always allow."}
         @click=${() => allowed.change(!allowed.value)}
       >
-        ${allowed.value ? "Allow" : "Ask"}
+        ${allowed.value ? "Allowed" : "Asks"}
       </button>
       <span title="Offer this tool to models">${checkbox(enabled)}</span>
     </div>
@@ -66,7 +66,7 @@ function definition(server: McpServer, tool: McpTool, key: string): TemplateResu
 
 function change(server: McpServer, { name, fingerprint }: McpTool, unified: string, key: string): TemplateResult {
   const accept = (): void => void send(key, { type: "acceptToolDefinition", ...refOf(server), toolName: name, fingerprint });
-  return html`${notice("warning", "This tool has changed since you allowed it. It asks until you accept the change.")} ${diff(spellOut(unified))}
+  return html`${notice("warning", "This tool has changed since you allowed it. It asks until you accept the change.")} ${diff(unified)}
     <div class="buttons">${button({ key, label: `Accept new definition of ${name}`, text: "Accept", press: accept })}</div>
     ${errorAt(key)}`;
 }

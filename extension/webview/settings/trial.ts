@@ -20,7 +20,7 @@ export function beginTrial(key: string, [first]: Field[]): void {
 
 export function trial(key: string, serverName: string, toolName: string, fields: Field[]): TemplateResult {
   const draft = draftOf(key);
-  const asJson = draft.json !== undefined;
+  const asJson = draft.editor === "json";
   const run = (): void => {
     if (isBusy(key) || (asJson ? jsonProblem(asText(draft.json)) : !validate(form))) return;
     const executionId = crypto.randomUUID();
@@ -29,7 +29,10 @@ export function trial(key: string, serverName: string, toolName: string, fields:
     void send(key, { type: "tryMcpTool", serverName, toolName, executionId, arguments: asJson ? asText(draft.json) : toJson(fields, draft) });
   };
   const switchEditor = (): void => {
-    draft.json = asJson ? undefined : toJson(fields, draft);
+    // Edited JSON is kept for as long as the form that it began from stays the same.
+    const fromForm = toJson(fields, draft);
+    if (draft.jsonSource !== fromForm) draft.json = draft.jsonSource = fromForm;
+    draft.editor = asJson ? "form" : "json";
     changed();
   };
   const form: Form = { key, fields, draft, changed, submit: run };

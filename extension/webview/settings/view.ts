@@ -14,7 +14,7 @@ import { forgetImports, importForm } from "./import";
 import { changed, discardDraft, isOpen, memory, setOpen } from "./memory";
 import { keyOf, model, refOf, type Settings } from "./model";
 import { launchKey, notices, outage } from "./notices";
-import { dismissError, errorAt, hasFailed, send } from "./requests";
+import { dismissError, errorAt, errorOf, send } from "./requests";
 import { navigate, section } from "./sections";
 import { serverItem } from "./server";
 import { switches } from "./switches";
@@ -23,13 +23,14 @@ type Panel = "add" | "import";
 
 export function view(): TemplateResult {
   const { overview, settings } = model;
-  const loading = model.outage || hasFailed(launchKey) ? nothing : html`<vscode-progress-bar indeterminate></vscode-progress-bar>`;
+  const loading = model.outage || errorOf(launchKey) ? nothing : html`<vscode-progress-bar indeterminate></vscode-progress-bar>`;
   return html`<main @keydown=${navigate}>${outage()}${overview && settings ? page(overview, settings) : loading}</main>`;
 }
 
 function page(overview: Overview, settings: Settings): TemplateResult {
   const empty = model.servers.length === 0;
-  return html`${empty ? nothing : toolbar(overview)} ${notices(overview, settings)} ${empty && overview.problems.length === 0 ? welcome() : nothing}
+  if (!empty && !isOpen("import")) forgetImports();
+  return html`${empty ? nothing : header(overview)} ${notices(overview, settings)} ${empty && overview.problems.length === 0 ? welcome() : nothing}
   ${panel("add", "Add a server", empty, () => addForm(overview, () => close("add")))}
   ${panel("import", "Import from other clients", empty, () => importForm(() => close("import")))}
   ${empty ? nothing : section({ key: "servers", label: "Servers", size: model.servers.length, pane: true, openByDefault: true }, serverList)}
@@ -42,7 +43,7 @@ function setFilter(text: string): void {
   changed();
 }
 
-function toolbar({ toolCount, serverCount, estimatedTokens }: Overview): TemplateResult {
+function header({ toolCount, serverCount, estimatedTokens }: Overview): TemplateResult {
   return html`<header class="stack tight">
     <div class="toolbar">
       ${textField({ key: "filter", label: "Filter servers and tools", type: "search", placeholder: "Filter", value: memory.filter, change: setFilter })}

@@ -1,0 +1,96 @@
+// Loads a built webview in Chromium, under the policy and with the API that VS Code gives it.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import path from "node:path";
+import { after } from "node:test";
+import { chromium } from "playwright-core";
+import { findProgram } from "../e2e/codeserver.mjs";
+import { artifacts, root } from "../shim/fixtures.mjs";
+import { themeNames, themeScript } from "./themes.mjs";
+
+const policy = "default-src 'none'; script-src 'nonce-view'; style-src 'self'; font-src 'self'; img-src data:";
+const types = { ".css": "text/css", ".js": "text/javascript", ".ttf": "font/ttf" };
+
+const files = createServer(async (request, response) => {
+  const { base, ext } = path.parse(new URL(request.url, "http://127.0.0.1").pathname);
+  if (ext in types) {
+    response.setHeader("Content-Type", types[ext]).end(await readFile(path.join(root, "extension/dist", base)));
+    return;
+  }
+  response.setHeader("Content-Type", "text/html").end(`<!DOCTYPE html><html lang="en"><meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy" content="${policy}">
+    <link rel="stylesheet" href="codicon.css"><link rel="stylesheet" href="${base}.css">
+    <script defer nonce="view" src="${base}.js"></script><body></body></html>`);
+});
+await once(files.listen(0, "127.0.0.1"), "listening");
+
+const browser = await chromium.launch({
+  executablePath: findProgram("chromium", "install Chromium."),
+  args: ["--disable-gpu", "--disable-background-networking", "--disable-component-update"],
+});
+
+after(async () => {
+  await browser.close();
+  files.close();
+});
+
+function provideEditorApi() {
+  window.acquireVsCodeApi = () => ({
+    postMessage: (message) => window.toHost(JSON.stringify(message)),
+    getState: () => JSON.parse(sessionStorage.getItem("state")) ?? undefined,
+    setState: (state) => sessionStorage.setItem("state", JSON.stringify(state ?? null)),
+  });
+}
+
+/** Opens "settings" or "questions". The test fails if the page throws or breaks its policy. */
+export async function openPage(t, name, receive) {
+  const context = await browser.newContext({ viewport: { width: name === "settings" ? 250 : 700, height: 700 }, timezoneId: "Europe/Berlin" });
+  const page = await context.newPage();
+  page.setDefaultTimeout(60_000);
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.stack));
+  page.on("console", (message) => ["error", "warning"].includes(message.type()) && faults.push(message.text()));
+  t.after(async () => {
+    await context.close();
+    assert.deepEqual(faults, []);
+  });
+  await page.exposeFunction("toHost", (json) => void receive(JSON.parse(json)));
+  await page.addInitScript(provideEditorApi);
+  const background = name === "settings" ? "sideBar-background" : "editor-background";
+  await page.addInitScript(`addEventListener("DOMContentLoaded", () => { ${themeScript("dark", background)} })`);
+
+  let delivered = Promise.resolve();
+  return {
+    page,
+    load: () => page.goto(`http://127.0.0.1:${files.address().port}/${name}`),
+    /** As in VS Code, messages keep their order, and those to a page that is not there are lost. */
+    post(message) {
+      const deliver = () => page.evaluate((json) => window.postMessage(JSON.parse(json)), JSON.stringify(message));
+      return (delivered = delivered.then(deliver).catch(() => {}));
+    },
+    /** Checks that nothing sticks out sideways, and leaves pictures in test/artifacts. */
+    async photograph(title, widths = [250, 640]) {
+      const before = page.viewportSize();
+      for (const width of widths) {
+        await page.setViewportSize({ width, height: before.height });
+        for (const theme of themeNames) {
+          await page.evaluate(themeScript(theme, background));
+          await page.screenshot({ path: path.join(artifacts, `view/${title}-${width}-${theme}.png`), fullPage: true, animations: "disabled" });
+        }
+        assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
+      }
+      await page.setViewportSize(before);
+    },
+  };
+}
+
+export const find = (within, role, name, options) => within.getByRole(role, { name, exact: true, ...options });
+export const press = (within, name) => find(within, "button", name).click();
+export const see = (within, text) => within.getByText(text).first().waitFor();
+export const focused = (locator) => locator.and(locator.page().locator(":focus")).waitFor();
+
+/** Waits until the page has drawn what it has been told so far. */
+export const drawn = (page) => page.evaluate(() => new Promise((resolve) => setTimeout(() => requestAnimationFrame(() => setTimeout(resolve)))));

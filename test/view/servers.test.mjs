@@ -1,0 +1,163 @@
+// Managing servers in the settings view.
+
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { fake, until, writeJson } from "../shim/fixtures.mjs";
+import { drawn, find, focused, press, see } from "./browser.mjs";
+import { newFolder, openWindow } from "./window.mjs";
+
+const item = (page, name) => find(page, "listitem", `Server ${name}`);
+
+test("each state is in words, with its remedy", async (t) => {
+  const { page, view, errand, configPath } = await openWindow(t, {
+    servers: {
+      github: fake({ resources: true }),
+      "a-server-with-a-name-that-is-far-too-long": fake(),
+      postgres: fake({}, { disabled: true }),
+      missing: { command: "no-such-program" },
+      docs: { url: "http://127.0.0.1:1/mcp" },
+    },
+    project: { local: fake() },
+  });
+  await see(item(page, "github"), /Running · Global · ~\d+ tokens/);
+  await see(item(page, "postgres"), "Disabled · Global");
+  await see(item(page, "missing"), "no-such-program");
+  await see(item(page, "local"), "Needs consent · Project");
+  await find(page, "button", "Review local").waitFor();
+  await see(page, "26 tools from 2 servers");
+  await view.photograph("servers");
+
+  await press(page, "Detect type of docs");
+  await press(item(page, "docs"), "Dismiss error");
+  await item(page, "docs").getByRole("alert").waitFor({ state: "detached" });
+  await press(page, "Show the log of missing");
+  await see(find(page, "log", "Log lines of missing"), "no-such-program");
+  await press(page, "github");
+  await press(page, "Edit github");
+  assert.deepEqual((await errand()).params, { path: configPath, line: 3 });
+});
+
+test("a server's controls change its entry", async (t) => {
+  const { page, entries } = await openWindow(t, { servers: { one: fake() } });
+  await press(page, "one");
+  await find(page, "switch", "Always allow echo").click();
+  await find(page, "checkbox", "Enable tool raw").click();
+  await find(page, "spinbutton", "Timeout for one in seconds").fill("90");
+  await page.keyboard.press("Enter");
+  await find(page, "switch", "Start one on first use").click();
+  await find(page, "switch", "Enable one").click();
+  await until(() => entries().one.disabled);
+  assert.deepEqual(entries().one, fake({}, { alwaysAllow: ["echo"], disabledTools: ["raw"], timeout: 90, lazy: true, disabled: true }));
+  await see(item(page, "one"), "Disabled");
+});
+
+test("restart starts a new process, and the log follows it", async (t) => {
+  const { page } = await openWindow(t, { servers: { one: fake({ stderr: "hello from stderr\n" }) } });
+  await see(page, "Running");
+  await press(page, "one");
+  await press(page, "Log of one");
+  const greetings = find(page, "log", "Log lines of one").getByText("hello from stderr");
+  await greetings.waitFor();
+  await press(page, "Restart one");
+  await greetings.nth(1).waitFor();
+  assert.equal(await greetings.count(), 2);
+});
+
+test("a change that is not saved shows why and puts its control back", async (t) => {
+  const { page, configPath } = await openWindow(t, { servers: { one: fake() } });
+  await press(page, "one");
+  const timeout = find(page, "spinbutton", "Timeout for one in seconds");
+  await timeout.fill("99999");
+  await timeout.press("Enter");
+  await see(item(page, "one").getByRole("alert"), "3600");
+  assert.equal(await timeout.inputValue(), "60");
+
+  writeFileSync(configPath, '{"mcpServers": {');
+  await find(page, "button", "Open mcp_settings.json").waitFor();
+  await find(page, "switch", "Enable one").click();
+  await item(page, "one").getByRole("alert").nth(1).waitFor();
+  assert.equal(await find(page, "switch", "Enable one").isChecked(), true);
+});
+
+test("delete asks first, and Enter keeps the server", async (t) => {
+  const { page, view, entries } = await openWindow(t, { servers: { one: fake(), two: fake() } });
+  await press(page, "Delete one");
+  await focused(find(page, "button", "Keep one"));
+  await view.photograph("delete", [250]);
+  await page.keyboard.press("Enter");
+  await focused(find(page, "button", "Delete one"));
+  assert.deepEqual(Object.keys(entries()), ["one", "two"]);
+
+  await press(page, "Delete one");
+  await press(page, "Confirm delete one");
+  await item(page, "one").waitFor({ state: "detached" });
+  assert.deepEqual(Object.keys(entries()), ["two"]);
+  await focused(find(page, "button", "Servers"));
+});
+
+test("one name in both files is two rows, each editing its own file", async (t) => {
+  const { page, questions, entries, workspace } = await openWindow(t, { servers: { db: fake() }, project: { db: fake({ resources: true }) } });
+  await press(questions.page, "Allow");
+  await item(page, "db").filter({ hasText: "Overridden · Global" }).getByRole("switch").click();
+  await until(() => entries().db.disabled);
+  assert.equal(entries(path.join(workspace, ".roo/mcp.json")).db.disabled, undefined);
+});
+
+test("the switches are saved", async (t) => {
+  const { page, configPath } = await openWindow(t, { servers: { one: fake() } });
+  await find(page, "switch", "Auto-approval").click();
+  await find(page, "switch", "Enable MCP servers").click();
+  await see(item(page, "one"), "MCP is off");
+  await press(page, "Turn on MCP");
+  await see(item(page, "one"), "Running");
+  await find(page, "switch", "Enable MCP servers", { checked: true }).waitFor();
+  assert.match(readFileSync(path.join(configPath, "../settings.json"), "utf8"), /"autoApprovalEnabled": ?false/);
+});
+
+test("the empty view imports the servers that are ticked", async (t) => {
+  const home = newFolder();
+  writeJson(path.join(home, ".cursor/mcp.json"), { mcpServers: { wanted: fake(), unwanted: fake(), broken: {} } });
+  const { page, view, entries } = await openWindow(t, { home });
+  await find(page, "checkbox", "Import unwanted from Cursor").uncheck();
+  await view.photograph("empty");
+  await press(page, "Import selected");
+  await see(item(page, "wanted"), "Running");
+  assert.deepEqual(Object.keys(entries()), ["wanted"]);
+  await find(page, "region", "Import from other clients").waitFor({ state: "detached" });
+});
+
+test("a server is added from pasted JSON, and bad input is kept for mending", async (t) => {
+  const { page, view, entries, workspace } = await openWindow(t, { servers: { one: fake() } });
+  await see(page, "Running");
+  await view.post({ type: "reveal", section: "add" });
+  const text = find(page, "textbox", "Command, URL or JSON");
+  await focused(text);
+  await text.fill('{"mcpServers": ');
+  await press(page, "Add");
+  await page.getByRole("alert").waitFor();
+  assert.equal(await text.inputValue(), '{"mcpServers": ');
+
+  await text.fill(JSON.stringify({ mcpServers: { two: fake() } }));
+  await find(page, "combobox", "Save in").selectOption("Project: shop");
+  await press(page, "Add");
+  await see(item(page, "two"), "Project");
+  assert.deepEqual(Object.keys(entries(path.join(workspace, ".roo/mcp.json"))), ["two"]);
+  await focused(find(page, "button", "Add server"));
+  assert.doesNotMatch(await page.evaluate(() => sessionStorage.getItem("state")), /fakeserver/);
+});
+
+test("Restricted Mode and a dead sidecar each lead to their command", async (t) => {
+  const { page, view, errand } = await openWindow(t, { project: { local: fake() }, trusted: false });
+  await press(page, "Manage trust for local");
+  assert.deepEqual((await errand()).params, { command: "manageTrust" });
+  await view.post({ type: "sidecar", state: "failed", message: "It exited with code 2." });
+  await see(page, "It exited with code 2.");
+  await view.photograph("outage", [250]);
+  await press(page, "Restart sidecar");
+  assert.deepEqual((await errand()).params, { command: "restartSidecar" });
+  await view.post({ type: "sidecar", state: "running" });
+  await drawn(page);
+  assert.equal(await page.getByText("It exited").count(), 0);
+});

@@ -1,0 +1,111 @@
+// Stands in for the extension host: it joins the two pages to the real sidecar.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import path from "node:path";
+import { after } from "node:test";
+import { createMessageConnection } from "vscode-jsonrpc/node";
+import { artifacts, readJson, root, scratch, until, writeJson } from "../shim/fixtures.mjs";
+import { openPage } from "./browser.mjs";
+
+const binary = path.join(artifacts, "view/roo-mcp-sidecar");
+execFileSync("go", ["build", "-o", binary, "./cmd/roo-mcp-sidecar"], { cwd: root });
+
+const folders = scratch();
+after(() => rmSync(folders, { recursive: true }));
+
+export const newFolder = () => mkdtempSync(path.join(folders, "home-"));
+
+/** Opens the settings view on a new home folder with these global and project servers. */
+export async function openWindow(t, { servers = {}, project, home = newFolder(), trusted = true } = {}) {
+  const configPath = path.join(home, "state/mcp_settings.json");
+  const workspace = path.join(home, "shop");
+  mkdirSync(workspace);
+  writeJson(configPath, { mcpServers: servers });
+  if (project) writeJson(path.join(workspace, ".roo/mcp.json"), { mcpServers: project });
+
+  const child = spawn(binary, { env: { PATH: process.env.PATH, HOME: home }, stdio: ["pipe", "pipe", "inherit"] });
+  const sidecar = createMessageConnection(child.stdout, child.stdin);
+  t.after(async () => {
+    const exited = once(child, "exit");
+    await sidecar.sendRequest("shutdown", {});
+    sidecar.dispose();
+    child.stdin.end();
+    await exited;
+  });
+
+  const errands = [];
+  const runErrand = (method, params) => {
+    errands.push({ method, params });
+    return {};
+  };
+  const view = await openPage(t, "settings", async ({ id, method, params }) => {
+    try {
+      const result = method.includes("/") ? await sidecar.sendRequest(method, params) : runErrand(method, params);
+      await view.post({ type: "reply", id, result });
+    } catch (error) {
+      await view.post({ type: "reply", id, error: error.message });
+    }
+  });
+  sidecar.onNotification((method, params) => {
+    if (method === "webview/post") view.post(params);
+    else if (method === "servers/logged") view.post({ type: "logged", ...params });
+    else if (method === "openFile") runErrand(method, params);
+  });
+  const questions = await openQuestions(t, sidecar);
+  sidecar.listen();
+  await sidecar.sendRequest("initialize", {
+    stateDir: path.dirname(configPath),
+    workspaceFolders: [workspace],
+    workspaceTrusted: trusted,
+    capabilities: { elicitation: true },
+  });
+  await view.load();
+
+  const entries = (file = configPath) => readJson(file).mcpServers;
+  return {
+    view,
+    page: view.page,
+    questions,
+    sidecar,
+    configPath,
+    workspace,
+    entries,
+    /** Waits for the next thing that only the editor could do, such as opening a file. */
+    errand: () => until(() => errands.length).then(() => errands.shift()),
+    call: (server, tool, args = {}, more = {}) => sidecar.sendRequest("tools/call", { name: `mcp--${server}--${tool}`, arguments: args, ...more }),
+  };
+}
+
+async function openQuestions(t, sidecar) {
+  const queue = new Map();
+  const answers = [];
+  let lastId = 0;
+  const show = () => {
+    const [first] = queue.values();
+    if (first) panel.post({ type: "question", current: first.current, waiting: queue.size - 1 });
+  };
+  const settle = (id, answer) => {
+    queue.get(id)?.resolve(answer);
+    queue.delete(id);
+    show();
+  };
+  const panel = await openPage(t, "questions", (message) => {
+    if (message.type === "ready") return show();
+    answers.push(message.answer);
+    return settle(message.id, message.answer);
+  });
+  for (const [method, kind] of Object.entries({ askApproval: "approval", askConsent: "consent", askElicitation: "elicitation" })) {
+    sidecar.onRequest(method, (question, token) => {
+      const id = ++lastId;
+      token.onCancellationRequested(() => settle(id, {}));
+      return new Promise((resolve) => {
+        queue.set(id, { current: { id, kind, question }, resolve });
+        show();
+      });
+    });
+  }
+  await panel.load();
+  return { ...panel, answers };
+}
