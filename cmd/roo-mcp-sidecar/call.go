@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,8 @@ import (
 )
 
 const maxArgumentBytes = 128 << 20
+
+var controls = regexp.MustCompile(`[^\P{Cc}\t\n\r]+`)
 
 var callExits = map[hub.Status]error{hub.StatusError: exitFailed, hub.StatusDenied: exitDenied, hub.StatusInvalid: exitInvalid}
 
@@ -84,6 +87,7 @@ func (a *app) printResult(r *hub.Result) error {
 		say(os.Stdout, "%s", r.Text)
 		return nil
 	}
-	_, err := fmt.Println(r.Text) // a pipe gets the text as it is
+	// A pipe keeps line ends and joiners, but it may still lead to a terminal.
+	_, err := fmt.Println(controls.ReplaceAllStringFunc(r.Text, hub.Visible))
 	return err
 }

@@ -30,7 +30,7 @@ func (a *app) importCommand() *cobra.Command {
 		request := hub.ImportRequest{File: append(args, "")[0], CopyAlwaysAllow: *alwaysAllow}
 		sources := h.FindImports(request.File)
 		if request.File != "" && sources[0].Problem != "" {
-			return errors.New(sources[0].Problem)
+			return fmt.Errorf("%s: %s", request.File, sources[0].Problem)
 		}
 		chosen, err := choose(sources, *only)
 		if err != nil {
@@ -49,7 +49,10 @@ func (a *app) importCommand() *cobra.Command {
 			return errors.Join(err, exitDenied)
 		}
 		if !*yes && !*alwaysAllow && slices.ContainsFunc(chosen, func(s hub.ImportServer) bool { return len(s.AlwaysAllow) > 0 }) {
-			answer, _ := ask(ctx, "Copy the always-allow lists too? Those tools would then run without asking. [y/N]")
+			answer, err := ask(ctx, "Copy the always-allow lists too? Those tools would then run without asking. [y/N]")
+			if err != nil && !errors.Is(err, errNoAnswer) {
+				return err
+			}
 			request.CopyAlwaysAllow = isYes(answer)
 		}
 		for _, server := range chosen {
@@ -59,7 +62,11 @@ func (a *app) importCommand() *cobra.Command {
 		if result["added"] = added; len(added) == 0 {
 			return err
 		}
-		return errors.Join(a.done(nil, result, "Added "+strings.Join(added, ", ")+"."), err)
+		report := "Added " + strings.Join(added, ", ") + "."
+		if slices.ContainsFunc(h.Snapshot().Servers, func(s *hub.Server) bool { return s.State == hub.StateNeedsConsent }) {
+			report += "\nA workspace's servers run once you consent: `roo-mcp-sidecar trust`."
+		}
+		return errors.Join(a.done(nil, result, report), err)
 	})
 	return command
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -88,12 +89,20 @@ func (a *app) toolsCommand() *cobra.Command {
 	separator := choiceFlag(command, "separator", "what joins the parts of a name, with --json", "--", "__")
 	scope := command.Flags().StringSlice("servers", nil, "only these servers' tools")
 	command.RunE = a.withHub(hub.StartConfigured, hub.Host{}, func(ctx context.Context, h *hub.Hub, words []string) error {
+		for _, name := range *scope {
+			if !slices.ContainsFunc(h.Snapshot().Servers, func(s *hub.Server) bool { return s.Name == name }) {
+				return cmp.Or(unreadable(h.Snapshot()), fmt.Errorf("there is no server named %q", name))
+			}
+		}
 		s := settle(ctx, h)
 		explainAbsences(s)
 		if len(words) > 0 {
 			matches := s.Search(strings.Join(words, " "), 0, *scope)
 			if a.json {
 				return cmp.Or(printJSON(map[string]any{"matches": matches}), unreadable(s))
+			}
+			if len(matches) == 0 {
+				say(os.Stderr, "No tool matches.")
 			}
 			return cmp.Or(printTools(matches), unreadable(s))
 		}
@@ -128,9 +137,9 @@ func printTools(tools []hub.Match) error {
 
 func (a *app) logCommand() *cobra.Command {
 	command := &cobra.Command{Use: "log", Short: "Print the audit log of calls, oldest first", Args: cobra.NoArgs}
-	limit := command.Flags().IntP("limit", "n", 0, "only the latest `N` calls")
+	limit := command.Flags().UintP("limit", "n", 0, "only the latest `N` calls")
 	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(_ context.Context, h *hub.Hub, _ []string) error {
-		records, err := h.AuditLog(*limit)
+		records, err := h.AuditLog(int(*limit))
 		if err != nil {
 			return err
 		}

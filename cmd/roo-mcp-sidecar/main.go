@@ -28,6 +28,8 @@ const (
 	exitUsage   exit = 2
 	exitDenied  exit = 3
 	exitInvalid exit = 4
+	// exitInterrupted is what a shell reports after Ctrl-C.
+	exitInterrupted exit = 130
 )
 
 func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
@@ -67,7 +69,8 @@ func (a *app) root() *cobra.Command {
 		Long: `Run MCP servers for an editor, another MCP client or the terminal.
 With no command it does the same as "serve".
 
-Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call.`,
+Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
+130 interrupted.`,
 		Version:           version,
 		RunE:              a.serve,
 		PersistentPreRun:  func(*cobra.Command, []string) { a.running = true },
@@ -80,6 +83,9 @@ Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call.`,
 	flags.StringVar(&a.stateDir, "state-dir", "", "the state `folder` (default: roo-mcp-sidecar in your config folder)")
 	flags.StringArrayVar(&a.workspaces, "workspace", nil, "a workspace `folder`; can be repeated (default: the current folder)")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
+	// Cobra adds these late, and would take the flag after one for its value.
+	root.InitDefaultHelpFlag()
+	root.InitDefaultVersionFlag()
 	root.AddCommand(
 		a.serveCommand(), a.gatewayCommand(), schemaCommand(),
 		a.serversCommand(), a.toolsCommand(), a.callCommand(), a.doctorCommand(), a.logCommand(),
@@ -121,7 +127,10 @@ func (a *app) withHub(start hub.StartMode, host hub.Host, act action) func(*cobr
 			return err
 		}
 		defer h.Close()
-		return act(command.Context(), h, args)
+		if err = act(command.Context(), h, args); command.Context().Err() != nil {
+			return exitInterrupted
+		}
+		return err
 	}
 }
 

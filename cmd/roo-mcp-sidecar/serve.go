@@ -37,10 +37,20 @@ func (a *app) gatewayCommand() *cobra.Command {
 			return err
 		}
 		return gateway.Serve(command.Context(), os.Stdin, os.Stdout, opts, gateway.Options{
-			Version: version, Discovery: discovery.value, ClientAsks: approval.value == "client",
+			Version: version, Discovery: discovery.value, ClientAsks: approval.value == "client", OnOpen: logFaults,
 		})
 	}
 	return command
+}
+
+// logFaults goes to the client's log, where a user looks for a missing server.
+func logFaults(s *hub.Snapshot) {
+	_ = unreadable(s)
+	for _, server := range s.Servers {
+		if server.Error != "" {
+			say(os.Stderr, "%s: %s", oneLine(server.Name), server.Error)
+		}
+	}
 }
 
 func schemaCommand() *cobra.Command {

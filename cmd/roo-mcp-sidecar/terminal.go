@@ -45,11 +45,17 @@ func printTable(rows [][]string) error {
 	return table.Flush()
 }
 
+// printJSON also escapes the controls that JSON allows, which keeps its meaning.
 func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(os.Stdout, hub.Visible(text.String()))
+	return err
 }
 
 // ask returns the user's line, in lower case.

@@ -14,10 +14,15 @@ func (a *app) trustCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "trust [SERVER]",
 		Short: "Review a workspace's servers and consent to them",
-		Args:  cobra.MaximumNArgs(1),
 	}
 	yes := command.Flags().BoolP("yes", "y", false, "consent without asking")
 	revoke := command.Flags().Bool("revoke", false, "withdraw consent to all of the workspace's servers")
+	command.Args = func(command *cobra.Command, args []string) error {
+		if *revoke && len(args) > 0 {
+			return errors.New("--revoke applies to the whole workspace, so it takes no server")
+		}
+		return cobra.MaximumNArgs(1)(command, args)
+	}
 	consented := []string{}
 	host := hub.Host{AskConsent: func(ctx context.Context, q hub.ConsentRequest) (bool, error) {
 		printConsent(q)
@@ -29,9 +34,6 @@ func (a *app) trustCommand() *cobra.Command {
 	}}
 	command.RunE = a.withHub(hub.StartOnDemand, host, func(ctx context.Context, h *hub.Hub, args []string) error {
 		if *revoke {
-			if len(args) > 0 {
-				return errors.New("--revoke applies to the whole workspace, so it takes no server")
-			}
 			return a.done(h.RevokeConsent(ctx), nil, "Consent is withdrawn.")
 		}
 		if err := unreadable(h.Snapshot()); err != nil {

@@ -1,22 +1,15 @@
 package gateway
 
 import (
-	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/yosida95/uritemplate/v3"
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/prompt"
 )
-
-// qualifier starts a URI that also names its server, in hex. Only a URI that an
-// earlier server has too needs it.
-const qualifier = "mcp-server://"
 
 type object = map[string]json.RawMessage
 
@@ -126,51 +119,6 @@ func byName[T any](items map[prompt.ToolID]T) map[string]prompt.ToolID {
 		ids[name] = id
 	}
 	return ids
-}
-
-// claim keeps URIs as they are where it can, so that links in results work.
-func (c *catalog) claim(server string, list []json.RawMessage, key string) []object {
-	items := wellFormed[mcp.Resource](list, key)
-	for _, item := range items {
-		uri := text(item[key])
-		if text(item["name"]) == "" {
-			item["name"] = item[key]
-		}
-		if c.owners[uri] == "" {
-			c.owners[uri] = server
-		} else {
-			item[key] = toJSON(qualifier + hex.EncodeToString([]byte(server)) + "/" + uri)
-		}
-	}
-	return items
-}
-
-// locate returns the server of a URI or template, and its own form of it.
-func (c *catalog) locate(uri string) (server, own string) {
-	if rest, qualified := strings.CutPrefix(uri, qualifier); qualified {
-		encoded, own, _ := strings.Cut(rest, "/")
-		name, _ := hex.DecodeString(encoded)
-		return string(name), own
-	}
-	if owner := c.owners[uri]; owner != "" {
-		return owner, uri
-	}
-	for _, template := range c.templates {
-		if parsed, err := uritemplate.New(template); err == nil && parsed.Regexp().MatchString(uri) {
-			return c.owners[template], uri
-		}
-	}
-	// A link in a result need not be listed. Its scheme may still be one server's alone.
-	scheme, _, _ := strings.Cut(uri, ":")
-	for known, owner := range c.owners {
-		if strings.HasPrefix(known, scheme+":") {
-			if server != "" && server != owner {
-				return "", uri
-			}
-			server = owner
-		}
-	}
-	return server, uri
 }
 
 // wellFormed returns the items that fit Shape and have a text under key.

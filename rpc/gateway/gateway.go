@@ -5,8 +5,8 @@ package gateway
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
-	"io"
 	"sync"
 	"time"
 
@@ -17,7 +17,9 @@ import (
 
 const (
 	// firstListWait stays under the 30 s after which common clients give up.
-	firstListWait   = 15 * time.Second
+	firstListWait = 15 * time.Second
+	// indexWait is short, since a client that probes for the revision soon gives up.
+	indexWait       = 2 * time.Second
 	maxMessageBytes = 128 << 20
 	modernProtocol  = "2026-07-28"
 )
@@ -30,15 +32,19 @@ type Options struct {
 	ClientAsks bool
 	// Fallback, if set, takes the approval questions in place of the client.
 	Fallback hub.Caller
+	// OnOpen, if set, is shown the servers as the first client finds them.
+	OnOpen func(*hub.Snapshot)
 }
 
 type gateway struct {
 	opts   Options
 	server *mcp.Server
 	ctx    context.Context
+	id     string
 	// open returns the hub. canElicit is what the first request said of its client.
 	open    func(canElicit bool) (*hub.Hub, error)
 	opening sync.Once
+	opened  chan struct{} // closed once hub is set
 	hub     *hub.Hub
 	openErr error
 	listsBy time.Time
@@ -49,65 +55,14 @@ type gateway struct {
 	parked  map[string]*exchange
 }
 
-// Serve runs a hub for the client on in and out until that client leaves or ctx
-// ends, and returns once every server has stopped.
-func Serve(ctx context.Context, in io.Reader, out io.Writer, hubOptions hub.Options, opts Options) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	g, err := newGateway(ctx, opts)
-	if err != nil {
-		return err
-	}
-	// Servers are told whether they may elicit, so they start once the client has said.
-	g.open = func(canElicit bool) (*hub.Hub, error) {
-		if canElicit {
-			hubOptions.Host.Elicit = g.elicitOutsideCalls
-		}
-		return hub.New(hubOptions)
-	}
-	// The SDK waits for open calls when its input ends; we must end them instead.
-	input := io.NopCloser(endingReader{in, cancel})
-	session, err := g.server.Connect(ctx, &mcp.IOTransport{Reader: input, Writer: nopCloser{out}, MaxLineLength: maxMessageBytes}, nil)
-	if err != nil {
-		return err
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- session.Wait() }()
-	select {
-	case err = <-ended:
-	case <-ctx.Done():
-	}
-	if g.opening.Do(func() { g.openErr = context.Canceled }); g.hub != nil {
-		g.hub.Close()
-	}
-	if ctx.Err() != nil {
-		return nil
-	}
-	return err
-}
-
-type endingReader struct {
-	io.Reader
-	ended func()
-}
-
-func (r endingReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != nil {
-		r.ended()
-	}
-	return n, err
-}
-
-type nopCloser struct{ io.Writer }
-
-func (nopCloser) Close() error { return nil }
-
 func newGateway(ctx context.Context, opts Options) (*gateway, error) {
 	if _, err := new(hub.Snapshot).UsesSearch(opts.Discovery, nil); err != nil {
 		return nil, err
 	}
-	g := &gateway{opts: opts, ctx: ctx, listed: map[string]json.RawMessage{}, parked: map[string]*exchange{}}
+	g := &gateway{
+		opts: opts, ctx: ctx, id: rand.Text(), opened: make(chan struct{}),
+		listed: map[string]json.RawMessage{}, parked: map[string]*exchange{},
+	}
 	g.server = mcp.NewServer(&mcp.Implementation{Name: "roo-mcp-sidecar", Version: opts.Version}, &mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{
 			Tools:       &mcp.ToolCapabilities{ListChanged: true},
@@ -149,11 +104,11 @@ func (g *gateway) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 		switch result := result.(type) {
 		case *mcp.InitializeResult:
 			if result != nil {
-				result.Instructions = g.instructions()
+				result.Instructions = g.instructions(ctx)
 			}
 		case *mcp.DiscoverResult:
 			if result != nil {
-				result.Instructions = g.instructions()
+				result.Instructions = g.instructions(ctx)
 			}
 		}
 		return result, err
@@ -170,14 +125,32 @@ func (g *gateway) start(req mcp.Request) error {
 		}
 		g.listsBy = time.Now().Add(firstListWait)
 		if g.hub, g.openErr = g.open(can != nil && can.Elicitation != nil); g.openErr == nil {
+			close(g.opened)
+			if g.opts.OnOpen != nil {
+				g.opts.OnOpen(g.hub.Snapshot())
+			}
 			go g.announceChanges()
 		}
 	})
+	if g.hub == nil && g.openErr == nil {
+		return context.Canceled // the gateway ended before this request
+	}
 	return g.openErr
 }
 
-func (g *gateway) instructions() string {
-	text, _ := g.hub.Snapshot().SystemPrompt(hub.PromptOptions{Discovery: g.opts.Discovery}) // checked by newGateway
+// instructions are given once, so they must not say that servers which are only
+// starting are not there.
+func (g *gateway) instructions(ctx context.Context) string {
+	if g.opts.Discovery == "search" {
+		ctx, cancel := context.WithTimeout(ctx, indexWait)
+		defer cancel()
+		g.awaitLists(ctx)
+	}
+	s := g.hub.Snapshot()
+	if len(s.Servers) > 0 && len(s.Offered(nil)) == 0 {
+		return ""
+	}
+	text, _ := s.SystemPrompt(hub.PromptOptions{Discovery: g.opts.Discovery}) // checked by newGateway
 	return text
 }
 

@@ -3,6 +3,7 @@ package gateway
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -37,38 +38,43 @@ func (g *gateway) list(ctx context.Context, req client, member string) (mcp.Resu
 	g.awaitLists(ctx)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	list := g.currentLocked().lists[member]
-	g.listed[member] = list
-	return newReply(req, uncached(req, map[string]any{member: list})), nil
+	return newReply(req, uncached(req, map[string]any{member: g.refreshLocked(member)})), nil
+}
+
+// refreshLocked returns a list. If clients were given another, it tells them
+// all: one that asks anew is not the only one.
+func (g *gateway) refreshLocked(member string) json.RawMessage {
+	given, list := g.listed[member], g.currentLocked().lists[member]
+	if g.listed[member] = list; given == nil || bytes.Equal(given, list) {
+		return list
+	}
+	// Adding to a registry is the SDK's one way to notify clients of every
+	// revision. Nothing added here is ever listed or called.
+	switch member {
+	case "tools":
+		g.server.AddTool(&mcp.Tool{Name: "changed", InputSchema: map[string]any{"type": "object"}}, nil)
+	case "prompts":
+		g.server.AddPrompt(&mcp.Prompt{Name: "changed"}, nil)
+	default:
+		g.server.AddResource(&mcp.Resource{URI: "changed:"}, nil)
+	}
+	return list
 }
 
 // announceChanges tells clients when a list that they were given is out of date.
 func (g *gateway) announceChanges() {
-	// Adding to a registry is the SDK's one way to notify clients of every
-	// revision. Nothing added here is ever listed or called.
-	announce := map[string]func(){
-		"tools": func() {
-			g.server.AddTool(&mcp.Tool{Name: "changed", InputSchema: map[string]any{"type": "object"}}, nil)
-		},
-		"prompts":   func() { g.server.AddPrompt(&mcp.Prompt{Name: "changed"}, nil) },
-		"resources": func() { g.server.AddResource(&mcp.Resource{URI: "changed:"}, nil) },
-	}
-	announce["resourceTemplates"] = announce["resources"]
-	for snapshot := g.hub.Snapshot(); ; {
+	for {
+		g.mu.Lock()
+		snapshot := g.hub.Snapshot()
+		for member := range g.listed {
+			g.refreshLocked(member)
+		}
+		g.mu.Unlock()
 		select {
 		case <-snapshot.Superseded():
 			time.Sleep(announcePause)
 		case <-g.ctx.Done():
 			return
 		}
-		g.mu.Lock()
-		snapshot = g.hub.Snapshot()
-		for member, given := range g.listed {
-			if list := g.currentLocked().lists[member]; !bytes.Equal(list, given) {
-				g.listed[member] = list
-				announce[member]()
-			}
-		}
-		g.mu.Unlock()
 	}
 }

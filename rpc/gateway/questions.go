@@ -19,15 +19,16 @@ func (g *gateway) caller(x *exchange, listed bool) hub.Caller {
 	caller := hub.Caller{
 		OnProgress: x.report,
 		AskApproval: func(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
+			clientCouldAsk := listed && !q.Generic && q.Cause != hub.CauseChanged
 			switch {
-			case g.opts.ClientAsks && listed && !q.Generic && q.Cause != hub.CauseChanged:
+			case g.opts.ClientAsks && clientCouldAsk:
 				return hub.Approval{Approved: true, By: "client"}, nil
 			case g.opts.Fallback.AskApproval != nil:
 				return g.opts.Fallback.AskApproval(ctx, q)
 			case x.canAsk("form"):
 				return x.approve(ctx, q)
 			}
-			return hub.Approval{}, cannotAsk(q)
+			return hub.Approval{}, cannotAsk(q, clientCouldAsk)
 		},
 	}
 	if x.canElicit != nil {
@@ -43,7 +44,7 @@ func (g *gateway) caller(x *exchange, listed bool) hub.Caller {
 	return caller
 }
 
-func cannotAsk(q hub.ApprovalRequest) error {
+func cannotAsk(q hub.ApprovalRequest, clientCouldAsk bool) error {
 	advice := fmt.Sprintf(`add %q to "alwaysAllow" of server %q`, q.Tool, q.Server)
 	switch {
 	case q.Cause == hub.CauseCreation:
@@ -55,7 +56,7 @@ func cannotAsk(q hub.ApprovalRequest) error {
 	case q.URI != "":
 		advice = fmt.Sprintf(`set "alwaysAllowResources": true for server %q`, q.Server)
 	}
-	if !q.Generic && q.Cause != hub.CauseChanged {
+	if clientCouldAsk {
 		advice += ", or start the gateway with --approval client if this client asks by itself"
 	}
 	return errors.New(q.Reason + " This client has no elicitation, so nobody can be asked. The user can " + advice + ".")
@@ -109,5 +110,9 @@ func forward(e hub.Elicitation, ask func(*mcp.ElicitParams) (*mcp.ElicitResult, 
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(map[string]any{"action": result.Action, "content": result.Content})
+	answer := map[string]any{"action": result.Action}
+	if result.Content != nil {
+		answer["content"] = result.Content
+	}
+	return json.Marshal(answer)
 }

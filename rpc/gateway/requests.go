@@ -20,13 +20,14 @@ func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.R
 			c = g.awaitLists(ctx)
 		}
 		// A client that was shown only a search cannot have asked about this tool.
-		call := hub.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: taskOf(req), Blocks: true, Caller: g.caller(x, !c.search)}
+		call := hub.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: g.taskOf(req), Blocks: true, Caller: g.caller(x, !c.search)}
 		if id, known := c.tools[p.Name]; known {
 			call.Server, call.Name = id.Server, id.Tool
 		} else if prompt.Builtin(p.Name) == nil {
 			return nil, unknown("tool", p.Name)
 		}
 		result := g.hub.Call(ctx, call)
+		c.relink(call.Server, result.Blocks)
 		members := map[string]any{"content": result.Blocks}
 		if result.Status != hub.StatusCompleted {
 			members["isError"] = true
@@ -45,11 +46,14 @@ func (g *gateway) readResource(ctx context.Context, req *mcp.ReadResourceRequest
 		if server == "" {
 			return nil, mcp.ResourceNotFoundError(p.URI)
 		}
-		result := g.hub.ReadResource(ctx, hub.ReadRequest{Server: server, URI: uri, TaskID: taskOf(req), Caller: g.caller(x, true)})
+		result := g.hub.ReadResource(ctx, hub.ReadRequest{Server: server, URI: uri, TaskID: g.taskOf(req), Caller: g.caller(x, true)})
 		if result.Status != hub.StatusCompleted {
 			return nil, failed(result.Text)
 		}
 		members, err := pick(result.Raw, "contents")
+		if contents, ok := members["contents"].(json.RawMessage); ok {
+			members["contents"] = asRequested(contents, uri, p.URI)
+		}
 		return uncached(req, members), err
 	})
 }
@@ -94,7 +98,7 @@ func (g *gateway) complete(ctx context.Context, req *mcp.CompleteRequest) (mcp.R
 }
 
 // taskOf makes a client's session the task that approvals are remembered for.
-func taskOf(req client) string { return "gateway/" + req.GetSession().ID() }
+func (g *gateway) taskOf(req client) string { return g.id + "/" + req.GetSession().ID() }
 
 // pick leaves behind the members that belong to the server's own protocol revision.
 func pick(result json.RawMessage, keys ...string) (map[string]any, error) {

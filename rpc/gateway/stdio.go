@@ -1,0 +1,233 @@
+package gateway
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"roo-mcp-sidecar/hub"
+)
+
+const (
+	// lastCallsWait lets a script pipe requests in and still get the answers.
+	lastCallsWait = 3 * time.Second
+	// lastWordsWait is for telling it which ones were cancelled.
+	lastWordsWait = time.Second
+)
+
+// Serve runs a hub for the client on in and out until that client leaves or ctx
+// ends, and returns once every server has stopped.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, hubOptions hub.Options, opts Options) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	g, err := newGateway(ctx, opts)
+	if err != nil {
+		return err
+	}
+	// Servers are told whether they may elicit, so they start once the client has said.
+	g.open = func(canElicit bool) (*hub.Hub, error) {
+		if canElicit {
+			hubOptions.Host.Elicit = g.elicitOutsideCalls
+		}
+		return hub.New(hubOptions)
+	}
+	lines := &lineConn{
+		in: bufio.NewReader(in), out: out, broken: cancel,
+		open: map[jsonrpc.ID]bool{}, ended: make(chan struct{}), answered: make(chan struct{}),
+	}
+	if _, err := g.server.Connect(context.WithoutCancel(ctx), lines, nil); err != nil {
+		return err
+	}
+	select {
+	case <-lines.ended:
+		// The wait for the first lists has its own bound.
+		go func() {
+			select {
+			case <-g.opened:
+				g.awaitLists(ctx)
+			case <-time.After(firstListWait):
+			}
+			time.AfterFunc(lastCallsWait, cancel)
+		}()
+		select {
+		case <-lines.answered:
+		case <-ctx.Done():
+			select {
+			case <-lines.answered:
+			case <-time.After(lastWordsWait):
+			}
+		}
+	case <-ctx.Done():
+	}
+	cancel()
+	if g.opening.Do(func() {}); g.hub != nil {
+		g.hub.Close()
+	}
+	return g.openErr
+}
+
+// A lineConn is MCP over stdio. The SDK's own ends the session at the first bad
+// line, and drops the answers that are due when its input ends.
+type lineConn struct {
+	in     *bufio.Reader
+	broken func() // nobody reads our output
+
+	writing sync.Mutex
+	out     io.Writer
+
+	mu       sync.Mutex
+	open     map[jsonrpc.ID]bool // requests that may be answered; true if one is due
+	due      int
+	ended    chan struct{} // closed at the end of input
+	answered chan struct{} // closed once, after that, nothing is due
+}
+
+func (c *lineConn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
+func (c *lineConn) SessionID() string                               { return "" }
+func (c *lineConn) Close() error                                    { return nil }
+
+func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
+	for {
+		line, err := c.readLine()
+		switch {
+		case errors.Is(err, bufio.ErrTooLong):
+			c.refuse(nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("a message is over the limit of %d MiB", maxMessageBytes>>20))
+		case len(line) > 0:
+			if message := c.accept(line); message != nil {
+				return message, nil
+			}
+		case err != nil:
+			close(c.ended)
+			c.owe(0)
+			<-c.answered // the SDK writes nothing once Read has failed
+			return nil, io.EOF
+		}
+	}
+}
+
+// readLine skips what is over the limit, and so stays in step with the client.
+func (c *lineConn) readLine() (line []byte, err error) {
+	size := 0
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
+		var part []byte
+		part, err = c.in.ReadSlice('\n')
+		if size += len(part); size <= maxMessageBytes {
+			line = append(line, part...)
+		}
+	}
+	if size > maxMessageBytes {
+		return nil, bufio.ErrTooLong
+	}
+	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))), err
+}
+
+// accept returns nil for a line that it has refused.
+func (c *lineConn) accept(line []byte) jsonrpc.Message {
+	if !json.Valid(line) {
+		c.refuse(nil, jsonrpc.CodeParseError, "a line is not JSON: send one JSON-RPC message a line")
+		return nil
+	}
+	message, err := jsonrpc.DecodeMessage(line)
+	if err != nil {
+		var from struct{ ID json.RawMessage }
+		_ = json.Unmarshal(line, &from)
+		c.refuse(from.ID, jsonrpc.CodeInvalidRequest, "a line is not a single JSON-RPC 2.0 message")
+		return nil
+	}
+	request, _ := message.(*jsonrpc.Request)
+	switch {
+	case request == nil:
+	case request.IsCall():
+		if !c.admit(request) {
+			c.refuse(nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("the id %v belongs to a request that is still open", request.ID.Raw()))
+			return nil
+		}
+	case request.Method == "notifications/cancelled":
+		var params mcp.CancelledParams
+		_ = json.Unmarshal(request.Params, &params)
+		if id, err := jsonrpc.MakeID(params.RequestID); err == nil {
+			if due, _ := c.take(id); due {
+				c.owe(-1)
+			}
+		}
+	}
+	return message
+}
+
+func (c *lineConn) admit(request *jsonrpc.Request) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, open := c.open[request.ID]; open {
+		return false
+	}
+	// A subscription lasts as long as its client.
+	due := request.Method != "subscriptions/listen"
+	if c.open[request.ID] = due; due {
+		c.due++
+	}
+	return true
+}
+
+func (c *lineConn) take(id jsonrpc.ID) (due, open bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	due, open = c.open[id]
+	delete(c.open, id)
+	return due, open
+}
+
+func (c *lineConn) owe(more int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.due += more; c.due == 0 && isClosed(c.ended) && !isClosed(c.answered) {
+		close(c.answered)
+	}
+}
+
+func isClosed(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// Write drops the answer to a request that was cancelled, as MCP asks.
+func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
+	if response, ok := message.(*jsonrpc.Response); ok {
+		due, open := c.take(response.ID)
+		if !open {
+			return nil
+		}
+		if due {
+			defer c.owe(-1)
+		}
+	}
+	line, err := jsonrpc.EncodeMessage(message)
+	if err == nil {
+		c.writeLine(line)
+	}
+	return err
+}
+
+func (c *lineConn) refuse(id json.RawMessage, code int64, message string) {
+	c.writeLine(toJSON(map[string]any{"jsonrpc": "2.0", "id": id, "error": jsonrpc.Error{Code: code, Message: message}}))
+}
+
+func (c *lineConn) writeLine(line []byte) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if _, err := c.out.Write(append(line, '\n')); err != nil {
+		c.broken()
+	}
+}

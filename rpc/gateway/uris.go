@@ -1,0 +1,100 @@
+package gateway
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/yosida95/uritemplate/v3"
+
+	"roo-mcp-sidecar/hub"
+)
+
+// qualifier starts a URI that also names its server, in hex. Only a URI that an
+// earlier server has too needs it.
+const qualifier = "mcp-server://"
+
+func qualify(server, uri string) string {
+	return qualifier + hex.EncodeToString([]byte(server)) + "/" + uri
+}
+
+// claim keeps URIs as they are where it can, so that links in results work.
+func (c *catalog) claim(server string, list []json.RawMessage, key string) []object {
+	items := wellFormed[mcp.Resource](list, key)
+	for _, item := range items {
+		uri := text(item[key])
+		if text(item["name"]) == "" {
+			item["name"] = item[key]
+		}
+		if c.owners[uri] == "" {
+			c.owners[uri] = server
+		} else {
+			item[key] = toJSON(qualify(server, uri))
+		}
+	}
+	return items
+}
+
+// locate returns the server of a URI or template, and its own form of it.
+func (c *catalog) locate(uri string) (server, own string) {
+	if rest, qualified := strings.CutPrefix(uri, qualifier); qualified {
+		encoded, own, _ := strings.Cut(rest, "/")
+		name, _ := hex.DecodeString(encoded)
+		return string(name), own
+	}
+	if owner := c.owners[uri]; owner != "" {
+		return owner, uri
+	}
+	for _, template := range c.templates {
+		if parsed, err := uritemplate.New(template); err == nil && parsed.Regexp().MatchString(uri) {
+			return c.owners[template], uri
+		}
+	}
+	// A link in a result need not be listed. Its scheme may still be one server's alone.
+	scheme, _, _ := strings.Cut(uri, ":")
+	for known, owner := range c.owners {
+		if strings.HasPrefix(known, scheme+":") {
+			if server != "" && server != owner {
+				return "", uri
+			}
+			server = owner
+		}
+	}
+	return server, uri
+}
+
+// relink qualifies the links in a server's result that would lead to another server.
+func (c *catalog) relink(server string, blocks []json.RawMessage) {
+	if !slices.ContainsFunc(c.snapshot.Offered([]string{server}), func(s *hub.Server) bool { return len(s.Resources)+len(s.Templates) > 0 }) {
+		return
+	}
+	for i, raw := range blocks {
+		var block object
+		if !bytes.Contains(raw, []byte("resource_link")) || json.Unmarshal(raw, &block) != nil || text(block["type"]) != "resource_link" {
+			continue
+		}
+		uri := text(block["uri"])
+		if owner, _ := c.locate(uri); owner != "" && owner != server {
+			block["uri"] = toJSON(qualify(server, uri))
+			blocks[i] = toJSON(block)
+		}
+	}
+}
+
+// asRequested gives contents the URI that the client asked for, by which it may
+// look them up.
+func asRequested(contents json.RawMessage, own, requested string) json.RawMessage {
+	var items []object
+	if own == requested || json.Unmarshal(contents, &items) != nil {
+		return contents
+	}
+	for _, item := range items {
+		if text(item["uri"]) == own && item != nil {
+			item["uri"] = toJSON(requested)
+		}
+	}
+	return toJSON(items)
+}
