@@ -1,5 +1,3 @@
-//go:build unix
-
 // Package soak drives one sidecar through thousands of random steps. It runs
 // the sidecar in its own process, so that it can count what is left behind.
 package soak
