@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tailscale/hujson"
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/prompt"
@@ -69,7 +70,32 @@ func (c *catalog) listTools() []object {
 // define leaves out outputSchema, which a result that was cut would not meet.
 func define(name string, spec *prompt.Spec) object {
 	schema, _ := spec.Schema()
-	return object{"name": toJSON(name), "description": toJSON(spec.Description()), "inputSchema": schema}
+	return object{"name": toJSON(name), "description": toJSON(spec.Description()), "inputSchema": withObjectProperties(schema)}
+}
+
+// withObjectProperties spells out a parameter's schema that is true or false,
+// over which the TypeScript SDK refuses a whole list.
+func withObjectProperties(schema json.RawMessage) json.RawMessage {
+	var top struct{ Properties object }
+	_ = json.Unmarshal(schema, &top)
+	isBoolean := func(raw json.RawMessage) bool { return raw[0] != '{' }
+	if !slices.ContainsFunc(slices.Collect(maps.Values(top.Properties)), isBoolean) {
+		return schema
+	}
+	tree, _ := hujson.Parse(schema) // it keeps order and digits
+	if found := tree.Find("/properties"); found != nil {
+		if properties, ok := found.Value.(*hujson.Object); ok {
+			for i, member := range properties.Members {
+				switch member.Value.Value.Kind() {
+				case 't':
+					properties.Members[i].Value.Value = hujson.Literal(`{}`)
+				case 'f':
+					properties.Members[i].Value.Value = hujson.Literal(`{"not":{}}`)
+				}
+			}
+		}
+	}
+	return tree.Pack()
 }
 
 // withHints copies what is well-formed, since a client may refuse a whole list

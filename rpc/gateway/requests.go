@@ -32,8 +32,12 @@ func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.R
 		if result.Status != hub.StatusCompleted {
 			members["isError"] = true
 		}
-		if result.Structured != nil {
+		if len(result.Structured) > 0 {
 			members["structuredContent"] = result.Structured
+			// Before 2026 it had to be an object, and clients refuse anything else.
+			if result.Structured[0] != '{' && req.ProtocolVersion() < modernProtocol {
+				members["structuredContent"] = object{"result": result.Structured}
+			}
 		}
 		return members, nil
 	})

@@ -39,6 +39,17 @@ func TestBytesAndBlocksPassThrough(t *testing.T) {
 	})
 }
 
+func TestShapesThatStrictClientsRefuseAreSpelledOut(t *testing.T) {
+	inBothEras(t, func(t *testing.T, w world) {
+		raw := json.RawMessage(`{"name":"raw","inputSchema":{"type":"object","properties":{"result":true,"never":false,"n":{"const":true}}}}`)
+		w.Global(M{"fake": w.Fake("fake", Script{Tools: []json.RawMessage{raw}}, allowAll)})
+		c := w.connect()
+		contains(t, c.must("tools/list", M{}), `"properties":{"result":{},"never":{"not":{}},"n":{"const":true}}`)
+		want := map[string]string{legacy: `{"result":[1]}`, script.Modern: `[1]`}[w.era]
+		contains(t, c.must("tools/call", M{"name": "fake__raw", "arguments": M{"result": M{"structuredContent": []int{1}}}}), `"structuredContent":`+want)
+	})
+}
+
 func TestNamesEndInTheToolsOwnAndLeaveRoom(t *testing.T) {
 	w := newWorld(t, legacy)
 	servers := M{}
