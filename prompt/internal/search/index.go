@@ -4,6 +4,7 @@ package search
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"roo-mcp-sidecar/prompt/internal/jsontree"
@@ -63,21 +64,22 @@ func NewIndex(tools []Tool) *Index {
 	for i, tool := range tools {
 		x.tools[i] = entry{server: tool.Server, name: tool.Name, bareServer: squash(tool.Server), bareName: squash(tool.Name)}
 		for field, text := range tool.texts() {
-			list := words(text[:min(len(text), maxFieldBytes)])
-			for j, word := range list {
+			previous := ""
+			for _, word := range words(text[:min(len(text), maxFieldBytes)]) {
+				term := stems.stem(word)
 				if field == nameField || !isFiller(word) {
-					x.add(stems.stem(word), i, field)
+					x.add(term, i, field)
 					x.tools[i].lengths[field]++
 					x.lengths[field]++
 				}
-				if j > 0 {
-					if phrase := stems.phrase(list[j-1], word); phrase != "" {
-						x.add(phrase, i, field)
-					}
+				if pair := phrase(previous, term); pair != "" {
+					x.add(pair, i, field)
 				}
+				previous = term
 			}
 		}
 	}
+	x.spellings = make([]spelling, 0, len(stems))
 	for word, term := range stems {
 		if !isFiller(word) {
 			x.spellings = append(x.spellings, spelling{word, term})
@@ -94,6 +96,10 @@ func (x *Index) add(term string, tool, field int) {
 	}
 	count := &list[len(list)-1].counts[field]
 	*count = min(*count, 254) + 1
+}
+
+func (x *Index) namesServer(term string) bool {
+	return slices.ContainsFunc(x.postings[term], func(p posting) bool { return p.counts[serverField] > 0 })
 }
 
 var sentenceEnd = regexp.MustCompile(`[.!?]\s|[\n。]`)

@@ -64,8 +64,8 @@ func (c collection) concepts(query string) []readings {
 		}
 		// Two words may be one to a tool: "check out", "pull request".
 		for j := max(i, 1); j <= i+1 && j < len(list); j++ {
-			if phrase := stems.phrase(list[j-1], list[j]); phrase != "" {
-				r.addWithRelated(phrase, 1, guesses)
+			if pair := phrase(stems.stem(list[j-1]), stems.stem(list[j])); pair != "" {
+				r.addWithRelated(pair, 1, guesses)
 			}
 			if !isFiller(word) && !isFiller(list[j-1]) {
 				if joined := stems.stem(list[j-1] + list[j]); c.having(joined) > 0 {
@@ -113,6 +113,9 @@ func (c collection) addNearSpellings(r readings, word string, known bool, guesse
 	for _, x := range c.indexes {
 		for _, s := range x.spellings {
 			switch {
+			case strings.HasPrefix(s.word, word) && x.namesServer(s.term):
+				// People shorten the names of products: "mongo", "elastic".
+				r.add(s.term, aliasWeight)
 			case !known && isTypo(word, s.word):
 				r.addWithRelated(s.term, typoWeight*guesses, guesses)
 			case overlaps(word, s.word):

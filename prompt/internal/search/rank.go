@@ -19,7 +19,7 @@ const (
 )
 
 var fieldWeights = [fields]float64{
-	nameField: 3, serverField: 1.5, summaryField: 1.2, detailField: 1, parameterField: 0.4, helpField: 0.25,
+	nameField: 3, serverField: 3, summaryField: 1.2, detailField: 1, parameterField: 0.4, helpField: 0.25,
 }
 
 // Hit is a tool's place: in which index, and where among its tools.

@@ -101,9 +101,9 @@ func (s stemmer) stem(word string) string {
 	return stem
 }
 
-// phrase returns the term for two words that the vocabulary lists together, or "".
-func (s stemmer) phrase(first, second string) string {
-	return vocabulary().phrases[[2]string{s.stem(first), s.stem(second)}]
+// phrase returns the term for two stems that the vocabulary lists together, or "".
+func phrase(first, second string) string {
+	return vocabulary().phrases[[2]string{first, second}]
 }
 
 // isFiller reports whether a word says nothing about which tool is meant.
