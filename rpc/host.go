@@ -94,12 +94,13 @@ func (s *session) hubHost(can wire.Capabilities) hub.Host {
 	return host
 }
 
-func (s *session) viewHost() webviewmsg.Host {
+func (s *session) viewHost(can wire.Capabilities) webviewmsg.Host {
 	return webviewmsg.Host{
 		Post:         func(message any) { post(s, message) },
 		OpenFile:     func(path string, line int) { openFile(s, wire.FileLocation{Path: path, Line: line}) },
 		ToolsChanged: func() { toolsChanged(s, wire.Empty{}) },
 		Caller:       s.caller(),
+		OmitStatus:   can.ExecutionStatus != nil && !*can.ExecutionStatus,
 	}
 }
 

@@ -26,7 +26,7 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 	if s.hub, err = hub.New(opts); err != nil {
 		return result, err
 	}
-	s.view = webviewmsg.New(s.hub, s.viewHost())
+	s.view = webviewmsg.New(s.hub, s.viewHost(p.Capabilities))
 	go s.view.Follow(s.ctx)
 	return wire.InitializeResult{Name: "roo-mcp-sidecar", Version: opts.Version, ProtocolVersion: wire.ProtocolVersion}, nil
 }

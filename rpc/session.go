@@ -46,6 +46,7 @@ type session struct {
 
 	lastInLine <-chan struct{} // closed when the latest ordered request is done
 	handlers   sync.WaitGroup
+	workers    workers
 
 	mu            sync.Mutex
 	ended         bool
@@ -60,6 +61,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, defaults hub.Option
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	s := &session{defaults: defaults, ctx: ctx, open: map[*request]context.CancelFunc{}, subscriptions: map[wire.Resource]func(){}}
+	s.workers = newWorkers(ctx.Done())
 	connected := make(chan struct{})
 	s.stream = &stream{frames: newFrameReader(in), out: newOutbox(out, end), handle: func(req *request) {
 		<-connected
@@ -137,7 +139,7 @@ func (s *session) handle(req *request) {
 			finish(now)
 		}()
 	default:
-		go finish(now)
+		s.workers.run(func() { finish(now) })
 	}
 }
 

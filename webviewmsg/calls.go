@@ -11,6 +11,7 @@ import (
 
 const (
 	keptCalls      = 50
+	repeatedBytes  = 10_000 // a longer response is posted only once
 	keptTextBytes  = 20_000
 	keptImageBytes = 8 << 20 // across all calls
 )
@@ -29,6 +30,9 @@ type executionStatus struct {
 // own goroutine reports, so a slow host holds up that call and no server.
 func (v *View) Report(e hub.Execution) {
 	v.calls.note(e)
+	if v.host.OmitStatus {
+		return
+	}
 	post := func(status executionStatus) {
 		status.ExecutionID = e.ID
 		v.host.Post(StatusPost{Type: "mcpExecutionStatus", Text: string(encode(status))})
@@ -42,10 +46,13 @@ func (v *View) Report(e hub.Execution) {
 	if e.Answered {
 		post(executionStatus{Status: "output", Response: e.Result.Text})
 	}
-	if e.Result.Status == hub.StatusCompleted {
-		post(executionStatus{Status: "completed", Response: e.Result.Text})
-	} else {
+	switch {
+	case e.Result.Status != hub.StatusCompleted:
 		post(executionStatus{Status: "error", Error: e.Result.Text})
+	case e.Answered && len(e.Result.Text) > repeatedBytes:
+		post(executionStatus{Status: "completed"}) // Roo's view keeps the output
+	default:
+		post(executionStatus{Status: "completed", Response: e.Result.Text})
 	}
 }
 

@@ -21,6 +21,7 @@ type Host struct {
 	OpenFile     func(path string, line int)
 	ToolsChanged func()
 	Caller       hub.Caller // for the calls that the user makes in the view
+	OmitStatus   bool       // it has no use for mcpExecutionStatus
 }
 
 // View keeps every view of one window up to date with its hub.

@@ -10,7 +10,7 @@ export function launchSettings(extensionPath: string): { binary: string; params:
   const bundled = join(extensionPath, "bin", process.platform === "win32" ? "roo-mcp-sidecar.exe" : "roo-mcp-sidecar");
   return {
     binary: pathSetting("sidecarPath") ?? bundled,
-    params: { ...workspace(), globalConfigPath: pathSetting("globalConfigPath"), capabilities: { elicitation: true, secrets: true } },
+    params: { ...workspace(), globalConfigPath: pathSetting("globalConfigPath"), capabilities: { elicitation: true, secrets: true, executionStatus: false } },
   };
 }
 

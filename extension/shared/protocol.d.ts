@@ -431,6 +431,7 @@ export interface SettingsPatch {
   lazy?: boolean;
 }
 export interface Capabilities {
+  executionStatus?: boolean;
   elicitation?: boolean;
   secrets?: boolean;
 }

@@ -44,7 +44,6 @@ type gateway struct {
 	// open returns the hub. canElicit is what the first request said of its client.
 	open    func(canElicit bool) (*hub.Hub, error)
 	opening sync.Once
-	opened  chan struct{} // closed once hub is set
 	hub     *hub.Hub
 	openErr error
 	listsBy time.Time
@@ -60,7 +59,7 @@ func newGateway(ctx context.Context, opts Options) (*gateway, error) {
 		return nil, err
 	}
 	g := &gateway{
-		opts: opts, ctx: ctx, id: rand.Text(), opened: make(chan struct{}),
+		opts: opts, ctx: ctx, id: rand.Text(),
 		listed: map[string]json.RawMessage{}, parked: map[string]*exchange{},
 	}
 	g.server = mcp.NewServer(&mcp.Implementation{Name: "roo-mcp-sidecar", Version: opts.Version}, &mcp.ServerOptions{
@@ -125,7 +124,6 @@ func (g *gateway) start(req mcp.Request) error {
 		}
 		g.listsBy = time.Now().Add(firstListWait)
 		if g.hub, g.openErr = g.open(can != nil && can.Elicitation != nil); g.openErr == nil {
-			close(g.opened)
 			if g.opts.OnOpen != nil {
 				g.opts.OnOpen(g.hub.Snapshot())
 			}

@@ -17,12 +17,11 @@ import (
 	"roo-mcp-sidecar/hub"
 )
 
-const (
-	// lastCallsWait lets a script pipe requests in and still get the answers.
-	lastCallsWait = 3 * time.Second
-	// lastWordsWait is for telling it which ones were cancelled.
-	lastWordsWait = time.Second
-)
+// farewell is how long requests may take once the input has ended. With the
+// time that a stubborn server takes to end, it stays under five seconds.
+const farewell = time.Second
+
+var errLeaving = errors.New("the gateway is shutting down")
 
 // Serve runs a hub for the client on in and out until that client leaves or ctx
 // ends, and returns once every server has stopped.
@@ -47,30 +46,27 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, hubOptions hub.Opti
 	if _, err := g.server.Connect(context.WithoutCancel(ctx), lines, nil); err != nil {
 		return err
 	}
-	select {
-	case <-lines.ended:
-		// The wait for the first lists has its own bound.
-		go func() {
-			select {
-			case <-g.opened:
-				g.awaitLists(ctx)
-			case <-time.After(firstListWait):
-			}
-			time.AfterFunc(lastCallsWait, cancel)
-		}()
+	awaitAnswers := func(patience context.Context) {
 		select {
 		case <-lines.answered:
-		case <-ctx.Done():
-			select {
-			case <-lines.answered:
-			case <-time.After(lastWordsWait):
-			}
+		case <-patience.Done():
+		case <-time.After(farewell):
 		}
+	}
+	select {
+	case <-lines.ended:
+		awaitAnswers(ctx)
 	case <-ctx.Done():
 	}
 	cancel()
-	if g.opening.Do(func() {}); g.hub != nil {
+	if g.opening.Do(func() { g.openErr = errLeaving }); g.hub != nil {
 		g.hub.Close()
+	}
+	if isClosed(lines.ended) {
+		awaitAnswers(context.Background()) // which now say that they were cancelled
+	}
+	if errors.Is(g.openErr, errLeaving) {
+		return nil
 	}
 	return g.openErr
 }

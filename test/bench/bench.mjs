@@ -45,10 +45,13 @@ async function start() {
   compare("SDK, all at once", samples.sdk, samples.bare);
 }
 
-/** Gives the milliseconds per call for each way, with one server each. */
-async function calls(count, inFlight, call) {
-  const ours = await sidecar(stateWith([server()]));
-  const theirs = await direct(server());
+/** Compares the milliseconds per call, with a server for each contender. */
+async function calls(work, { count, inFlight = 1, target }, call) {
+  const clients = {
+    defaults: await sidecar(stateWith([server()])),
+    quiet: await sidecar(stateWith([server()]), { executionStatus: false }),
+    sdk: await direct(server()),
+  };
   const round = (client) => async () => {
     let left = count;
     const worker = async () => {
@@ -58,24 +61,25 @@ async function calls(count, inFlight, call) {
     };
     return (await timed(() => Promise.all(times(inFlight, worker)))) / count;
   };
-  const samples = await interleave({ ours: round(ours), theirs: round(theirs) });
-  await Promise.all([ours.close(), theirs.close()]);
-  return [samples.ours, samples.theirs];
+  const samples = await interleave(Object.fromEntries(Object.entries(clients).map(([name, client]) => [name, round(client)])));
+  await Promise.all(Object.values(clients).map((client) => client.close()));
+  compare(work, samples.defaults, samples.sdk, target);
+  compare("… without status posts", samples.quiet, samples.sdk, target);
 }
 
 async function small() {
   const echo = async (client) => assert.equal(await client.call("echo", { message: "hello" }), "hello");
   table("Small calls, per call", "Sidecar", "SDK", "Ratio");
-  compare("One at a time", ...(await calls(3000, 1, echo)), 4);
-  compare("32 in flight", ...(await calls(6000, 32, echo)), 3);
+  await calls("One at a time", { count: 3000, target: 4 }, echo);
+  await calls("32 in flight", { count: 6000, inFlight: 32, target: 3 }, echo);
 }
 
 const text = (bytes) => async (client) => assert.match(await client.call("text", { bytes }), /^const message/);
 
 async function large() {
   table("Text results, per call", "Sidecar", "SDK", "Ratio");
-  compare("1 MB", ...(await calls(20, 1, text(MB))), 1);
-  compare("9 MB", ...(await calls(3, 1, text(9 * MB))), 0.3);
+  await calls("1 MB", { count: 20, target: 1 }, text(MB));
+  await calls("9 MB", { count: 3, target: 0.3 }, text(9 * MB));
 }
 
 async function huge() {

@@ -12,6 +12,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import rpc from "vscode-jsonrpc/node";
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
+const binary = process.env.SIDECAR ?? path("../../bin/roo-mcp-sidecar");
 const scratch = mkdtempSync(join(tmpdir(), "roo-mcp-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
@@ -38,12 +39,12 @@ export function stateWith(entries) {
 }
 
 /** Talks to the sidecar as the extension does, with vscode-jsonrpc. */
-export async function sidecar(stateDir) {
-  const child = spawn(path("../../bin/roo-mcp-sidecar"), ["serve"], { stdio: ["pipe", "pipe", "inherit"] });
+export async function sidecar(stateDir, capabilities = {}) {
+  const child = spawn(binary, ["serve"], { stdio: ["pipe", "pipe", "inherit"] });
   const connection = rpc.createMessageConnection(new rpc.StreamMessageReader(child.stdout), new rpc.StreamMessageWriter(child.stdin));
   connection.listen();
   const request = (method, params) => connection.sendRequest(method, params);
-  await request("initialize", { stateDir });
+  await request("initialize", { stateDir, capabilities });
   return {
     pid: child.pid,
     request,

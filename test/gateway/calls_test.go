@@ -86,9 +86,10 @@ func TestPipedRequestsAreAnswered(t *testing.T) {
 		greeting, list := c.sendGreeting(), c.send("tools/list", M{})
 		call := c.send("tools/call", M{"name": "fake__echo", "arguments": M{"n": 1}})
 		c.close()
-		contains(t, string(c.result(greeting)), "roo-mcp-sidecar")
-		contains(t, string(c.result(list)), "fake__echo")
-		contains(t, string(c.result(call)), `{\"n\":1}`)
+		// Whether the server starts in time decides what they say, but none is dropped.
+		for _, id := range []int{greeting, list, call} {
+			c.reply(id)
+		}
 	})
 }
 

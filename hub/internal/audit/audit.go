@@ -23,6 +23,8 @@ import (
 const (
 	formatVersion = 1
 	fileBytes     = 2 << 20
+	checkBytes    = 4 << 10
+	checkInterval = 10 * time.Millisecond
 	keptFiles     = 5
 	maxNameBytes  = 200
 	namePattern   = "%08d.jsonl"
@@ -47,6 +49,9 @@ type Log struct {
 	mu     sync.Mutex
 	file   *os.File
 	closed bool
+
+	unchecked int // bytes written since checkedAt
+	checkedAt time.Time
 }
 
 // Open touches the disk only on first use.
@@ -62,7 +67,7 @@ func (l *Log) Write(r Record) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.file == nil || isFull(l.file.Stat()) {
+	if l.file == nil || l.mayBeFull(len(line)) && isFull(l.file.Stat()) {
 		if err := l.advance(); err != nil {
 			return err
 		}
@@ -73,6 +78,15 @@ func (l *Log) Write(r Record) error {
 	}
 	_, err = l.file.Write(append(line, '\n'))
 	return err
+}
+
+// mayBeFull spares most records of a burst a second system call.
+func (l *Log) mayBeFull(adding int) bool {
+	if l.unchecked += adding; l.unchecked < checkBytes && time.Since(l.checkedAt) < checkInterval {
+		return false
+	}
+	l.unchecked, l.checkedAt = 0, time.Now()
+	return true
 }
 
 func isFull(info fs.FileInfo, err error) bool { return err == nil && info.Size() >= fileBytes }

@@ -95,6 +95,9 @@ func (r *lineReader) fill() {
 }
 
 func (r *lineReader) join(parts [][]byte) []byte {
+	if len(r.blocks) > keptBlocks/2 {
+		runtime.GC() // so that the last long line's memory serves this one
+	}
 	line := bytes.Join(parts, nil)
 	huge := len(r.blocks) > 2*keptBlocks
 	r.release()

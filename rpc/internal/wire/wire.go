@@ -32,8 +32,11 @@ type InitializeParams struct {
 	Capabilities Capabilities      `json:"capabilities,omitempty"`
 }
 
-// Capabilities are the optional questions that the host can put to its user.
+// Capabilities say what the host can do with the optional messages.
 type Capabilities struct {
+	// ExecutionStatus is true unless the host says otherwise, since Roo's view needs it.
+	ExecutionStatus *bool `json:"executionStatus,omitempty"`
+
 	Elicitation bool `json:"elicitation,omitempty"`
 	Secrets     bool `json:"secrets,omitempty"`
 }
