@@ -1,0 +1,123 @@
+// @mcp and VS Code's own agent reach real servers, with a scripted model.
+import assert from "node:assert/strict";
+import { fake, seen, until } from "../shim/fixtures.mjs";
+import { Editor, everything } from "./editor.mjs";
+
+const editor = new Editor({
+  prepare(editor) {
+    editor.servers = { everything, fake: fake({ journal: editor.journal }, { alwaysAllow: ["hang"] }) };
+  },
+});
+const replies = (text) => editor.chatReply.getByText(text).first().waitFor();
+const sum = (a, b) => ({ name: "mcp--everything--get-sum", input: { a, b } });
+const lastResult = () => editor.modelRequest.messages.at(-1)[0].result;
+
+const diceServer = `
+require("node:readline").createInterface(process.stdin).on("line", (line) => {
+  const { id, method, params } = JSON.parse(line);
+  const result = {
+    initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "dice", version: "1" } },
+    "tools/list": { tools: [{ name: "roll", description: "Rolls a die.", inputSchema: { type: "object" } }] },
+    "tools/call": { content: [{ type: "text", text: "Rolled a " + require("./face.json") }] },
+  }[method];
+  const answer = result ? { result } : { error: { code: -32601, message: "Method not found" } };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
+});`;
+
+editor.test("@mcp calls a real server through approval", async () => {
+  await editor.statusItem.getByText(/\d+ tools/).waitFor();
+  await editor.command("Chat with the Scripted Model");
+  await editor.page.locator(".interactive-input-part").getByText("Scripted").waitFor();
+  await editor.chat("@mcp", "add 19 and 23", [sum(19, 23), "That makes forty-two."]);
+  await editor.answer("Allow for this task");
+  await replies("That makes forty-two.");
+  await replies("The sum of 19 and 23 is 42.");
+  assert.deepEqual(lastResult(), ["The sum of 19 and 23 is 42."]);
+  assert.ok(editor.modelRequest.tools.includes("mcp--everything--echo"));
+});
+
+editor.test("the next message has the history, and the task's approval", async () => {
+  await editor.chat("@mcp", "and one more", [sum(42, 1), "Forty-three."]);
+  await replies("Forty-three.");
+  assert.deepEqual(editor.modelRequest.messages.slice(1, 6), [
+    ["add 19 and 23"],
+    [{ call: "mcp--everything--get-sum" }],
+    [{ result: ["The sum of 19 and 23 is 42."] }],
+    ["That makes forty-two."],
+    ["and one more"],
+  ]);
+});
+
+editor.test("an image is shown, and given to the model", async () => {
+  await editor.chat("@mcp", "show the logo", [{ name: "mcp--everything--get-tiny-image", input: {} }, "There it is."]);
+  await editor.answer("Allow once");
+  await replies("There it is.");
+  await until(() => editor.chatReply.locator('img[src^="data:image/png"]').evaluate((image) => image.naturalWidth > 0));
+  assert.deepEqual(lastResult().at(-1), { mimeType: "image/png" });
+  await editor.screenshot("chat");
+});
+
+editor.test("a result is shown as text, whatever Markdown it holds", async () => {
+  const message = "\n```\n[click](command:workbench.action.closeWindow) <b>bold</b>";
+  await editor.chat("@mcp", "say it back", [{ name: "mcp--everything--echo", input: { message } }, "Said."]);
+  await editor.answer("Allow once");
+  await replies("Said.");
+  await editor.chatReply.locator(".view-lines").getByText("[click](command:workbench.action.closeWindow) <b>bold</b>").waitFor();
+});
+
+editor.test("three mistakes in a row stop the loop", async () => {
+  await editor.chat("@mcp", "use a made-up tool", Array(5).fill({ name: "mcp--everything--made-up", input: {} }));
+  await replies("3 invalid tool calls in a row");
+  assert.equal(editor.modelRequest.messages.filter(([part]) => part.call === "mcp--everything--made-up").length, 2);
+});
+
+editor.test("cancelling the reply cancels the call at its server", async () => {
+  await editor.chat("@mcp", "wait for ever", [{ name: "mcp--fake--hang", input: {} }]);
+  await until(() => seen(editor.journal, "tools/call").length);
+  await editor.page.keyboard.press("Control+Escape");
+  await until(() => seen(editor.journal, "notifications/cancelled").length);
+});
+
+editor.test("'add a tool that…' ends in a new server, whose tool is then called", async () => {
+  const files = [{ path: "server.cjs", content: diceServer }];
+  const install = ["node", "-e", "require('fs').writeFileSync('face.json', '4')"];
+  await editor.chat("@mcp", "add a tool that rolls a die", [
+    { name: "create_mcp_server", input: { name: "dice", files, install, command: "node", args: ["server.cjs"] } },
+    { name: "mcp--dice--roll", input: {} },
+    "Your die is ready.",
+  ]);
+  await editor.question.getByRole("region", { name: "Files and commands" }).getByText("Rolls a die.").waitFor();
+  await editor.screenshot("create");
+  await editor.answer("Allow once");
+  await editor.question.getByRole("heading", { name: "Run this tool?" }).waitFor();
+  await editor.answer("Allow once");
+  await replies("Your die is ready.");
+  assert.deepEqual(lastResult(), ["Rolled a 4"]);
+  assert.ok(editor.modelRequest.tools.includes("mcp--dice--roll"));
+  assert.equal(editor.servers.dice.command, "node");
+});
+
+editor.test("with creation switched off, the model gets neither the tool nor its text", async () => {
+  assert.match(editor.modelRequest.messages[0][0], /create_mcp_server/);
+  await editor.command("Roo MCP: Show Servers");
+  const creation = editor.view.getByRole("switch", { name: "Enable server creation", exact: true });
+  await creation.press("Space");
+  await editor.chat("@mcp", "add another", ["I cannot."]);
+  await replies("I cannot.");
+  assert.doesNotMatch(JSON.stringify([editor.modelRequest.tools, editor.modelRequest.messages[0]]), /create_mcp_server/);
+});
+
+editor.test("behind its setting, vscode.lm reaches a tool of the running sidecar, and VS Code asks", async () => {
+  await editor.chat("@probe", "fake__echo off");
+  await replies("No such tool.");
+
+  editor.configureMachine({ "rooMcp.agentMode.enabled": true });
+  await editor.command("MCP: List Servers");
+  await editor.page.locator(".quick-input-list .monaco-list-row").filter({ hasText: /^roo/ }).waitFor();
+  await editor.page.keyboard.press("Escape");
+
+  await editor.chat("@probe", "fake__echo hello");
+  await editor.chatReply.getByRole("button", { name: /^Allow/ }).first().click();
+  await replies('The tool said: {"message":"hello"}');
+  assert.equal(seen(editor.journal, "start").length, 1);
+});

@@ -1,0 +1,175 @@
+// A real VS Code with the extension installed, driven as a user would drive it.
+import { execFileSync } from "node:child_process";
+import { mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import { chromium } from "playwright-core";
+import { artifacts, readJson, readLines, root, scratch, writeJson } from "../shim/fixtures.mjs";
+import { findProgram, startCodeServer } from "./codeserver.mjs";
+
+const quietSettings = {
+  "workbench.startupEditor": "none",
+  "workbench.colorTheme": "Dark Modern",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "remote.autoForwardPorts": false,
+  "telemetry.telemetryLevel": "off",
+};
+
+export const everything = { command: "node", args: [join(root, "node_modules/@modelcontextprotocol/server-everything/dist/index.js")] };
+
+/** One window for the tests of one file. They run in order, each from where the last left off. */
+export class Editor {
+  dir = scratch();
+  home = join(this.dir, "home");
+  project = join(this.dir, "project");
+  journal = join(this.dir, "journal");
+  globalConfig = join(this.home, ".config/roo-mcp-sidecar/mcp_settings.json");
+  projectConfig = join(this.project, ".roo/mcp.json");
+  #settings = quietSettings;
+  #failed = false;
+
+  constructor({ prepare = () => {}, flags = ["--disable-workspace-trust"], address = (editor) => `folder=${editor.project}` } = {}) {
+    let server, browser;
+    before(async () => {
+      [this.home, this.project].forEach((folder) => mkdirSync(folder));
+      this.configure({});
+      prepare(this);
+      server = await startCodeServer(this.dir, { home: this.home, flags });
+      browser = await chromium.launch({
+        executablePath: findProgram("chromium", "install Chromium."),
+        args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
+      });
+      this.page = await (await browser.newContext({ viewport: { width: 1400, height: 900 } })).newPage();
+      this.page.setDefaultTimeout(Number(process.env.E2E_TIMEOUT_MS ?? 60_000));
+      await this.page.goto(`${server.url}/?${address(this)}`);
+      await this.page.locator('.activitybar a[aria-label="Roo MCP"]').waitFor({ timeout: 120_000 });
+    });
+    after(async () => {
+      await browser?.close();
+      await server?.stop();
+      rmSync(this.dir, { recursive: true, force: true, maxRetries: 10 });
+    });
+  }
+
+  /** A test that leaves a screenshot in test/artifacts when it fails. */
+  test(name, run) {
+    test(name, async (t) => {
+      if (this.#failed) return t.skip("an earlier step failed");
+      try {
+        await run();
+      } catch (error) {
+        this.#failed = true;
+        await this.screenshot(`failed-${name.slice(0, 40).replace(/\W+/g, "-")}`).catch(() => {});
+        throw error;
+      }
+    });
+  }
+
+  screenshot(name) {
+    return this.page.screenshot({ path: join(artifacts, `${name}.png`) });
+  }
+
+  configure(settings) {
+    this.#settings = { ...this.#settings, ...settings };
+    writeJson(join(this.dir, "user/User/settings.json"), this.#settings);
+  }
+
+  /** In a remote window, which this is, settings of the machine scope are kept apart. */
+  configureMachine(settings) {
+    writeJson(join(this.dir, "user/Machine/settings.json"), settings);
+  }
+
+  get servers() {
+    return readJson(this.globalConfig).mcpServers;
+  }
+
+  set servers(mcpServers) {
+    writeJson(this.globalConfig, { mcpServers });
+  }
+
+  /** The processes that run a binary of the extension that this test installed. */
+  sidecarProcesses() {
+    const rows = execFileSync("ps", ["-A", "-ww", "-o", "pid=,args="], { encoding: "utf8" }).split("\n");
+    const ours = rows.map((row) => row.trim().split(/\s+/)).filter(([, program]) => program?.startsWith(join(this.dir, "extensions")));
+    return ours.map(([pid, , command]) => ({ pid: Number(pid), command }));
+  }
+
+  get view() {
+    return this.#webview('[src*="purpose=webviewView"]');
+  }
+
+  get question() {
+    return this.#webview(':not([src*="purpose=webviewView"])');
+  }
+
+  #webview(kind) {
+    return this.page.frameLocator(`iframe.webview.ready[src*="extensionId=roo-mcp-sidecar"]${kind}`).frameLocator("iframe#active-frame");
+  }
+
+  get statusItem() {
+    return this.page.locator(".statusbar-item").filter({ hasText: "MCP:" });
+  }
+
+  tab(name) {
+    return this.page.getByRole("tab", { name });
+  }
+
+  editorShows(text) {
+    return this.page.locator(".editor-instance .view-lines").filter({ hasText: text }).waitFor();
+  }
+
+  async command(title) {
+    await this.page.locator(".part.statusbar").focus(); // a webview would hand the key on only later
+    await this.page.keyboard.press("F1");
+    await this.pick(title, `>${title}`);
+  }
+
+  async pick(label, typed = label) {
+    await this.page.locator(".quick-input-box input").fill(typed);
+    await this.page.locator(".quick-input-list .monaco-list-row").filter({ hasText: label }).first().click();
+  }
+
+  async enter(placeholder, text) {
+    await this.page.getByPlaceholder(placeholder).fill(text);
+    await this.page.keyboard.press("Enter");
+  }
+
+  /** Has the example extension start a call. */
+  async startCall(name, args = {}, command = "Example: Call a Tool") {
+    await this.command(command);
+    await this.page.getByPlaceholder("Tool", { exact: true }).waitFor();
+    await this.pick(name);
+    await this.enter("Arguments, as JSON", JSON.stringify(args));
+  }
+
+  /** Reads and closes the example extension's report. */
+  async callResult() {
+    const dialog = this.page.locator(".monaco-dialog-box");
+    const result = { status: await dialog.locator(".dialog-message-text").innerText(), text: await dialog.locator(".dialog-message-detail").innerText() };
+    await dialog.getByRole("button", { name: "OK", exact: true }).click();
+    return result;
+  }
+
+  answer(name) {
+    return this.question.getByRole("button", { name, exact: true }).click();
+  }
+
+  /** Sends a chat message, to which the scripted model gives these replies in turn. */
+  async chat(participant, prompt, replies = []) {
+    writeJson(join(this.dir, "script.json"), { [prompt]: replies });
+    await this.page.locator(".interactive-input-part .monaco-editor").click();
+    await this.page.keyboard.press("Control+A");
+    await this.page.keyboard.insertText(`${participant} ${prompt}`);
+    await this.page.keyboard.press("Enter");
+    await this.page.locator(".interactive-request").filter({ hasText: prompt }).waitFor({ state: "attached" });
+  }
+
+  get chatReply() {
+    return this.page.locator(".interactive-response.chat-most-recent-response");
+  }
+
+  /** What the model was last sent. */
+  get modelRequest() {
+    return readLines(join(this.dir, "requests.jsonl")).at(-1);
+  }
+}
