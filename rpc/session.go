@@ -61,7 +61,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, defaults hub.Option
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	s := &session{defaults: defaults, ctx: ctx, open: map[*request]context.CancelFunc{}, subscriptions: map[wire.Resource]func(){}}
-	s.workers = newWorkers(ctx.Done())
+	s.workers = make(workers)
 	connected := make(chan struct{})
 	s.stream = &stream{frames: newFrameReader(in), out: newOutbox(out, end), handle: func(req *request) {
 		<-connected

@@ -1,42 +1,29 @@
 package rpc
 
-// workers runs each piece of work at once, on a goroutine that has done such
-// work before if one is free. A new goroutine would grow its stack several
-// times on the way down the call path, which is a tenth of a small call's cost.
-type workers struct {
-	idle chan chan func()
-	done <-chan struct{}
-}
+import "time"
 
-func newWorkers(done <-chan struct{}) workers {
-	const maxIdle = 32
-	return workers{make(chan chan func(), maxIdle), done}
-}
+const workerPatience = time.Second
+
+// workers runs each piece of work at once, on a goroutine that has just done
+// such work if one is free. A new goroutine would grow its stack several times
+// on the way down the call path, which is a tenth of a small call's cost.
+type workers chan func()
 
 func (w workers) run(work func()) {
 	select {
-	case inbox := <-w.idle:
-		select {
-		case inbox <- work:
-			return
-		case <-w.done:
-		}
+	case w <- work:
 	default:
+		go w.serve(work)
 	}
-	go w.serve(work)
 }
 
 func (w workers) serve(work func()) {
-	for inbox := make(chan func()); ; {
+	for idle := time.NewTimer(workerPatience); ; {
 		work()
+		idle.Reset(workerPatience)
 		select {
-		case w.idle <- inbox:
-		default:
-			return
-		}
-		select {
-		case work = <-inbox:
-		case <-w.done:
+		case work = <-w:
+		case <-idle.C:
 			return
 		}
 	}
