@@ -32,6 +32,9 @@ test: build bundle
 	go test -race ./...
 	node extension/shared/generate.mjs --check
 	node --test test/shim/*.test.mjs test/clients/*.test.mjs
+ifdef CORPUS_DIR
+	go run ./test/searchquality
+endif
 
 lint: $(MODULES)
 	$(GOLANGCI_LINT) run

@@ -4,6 +4,7 @@ import { fake, seen, until } from "../shim/fixtures.mjs";
 import { Editor, everything } from "./editor.mjs";
 
 const editor = new Editor({
+  extensions: ["test/e2e/scripted"],
   prepare(editor) {
     editor.servers = { everything, fake: fake({ journal: editor.journal }, { alwaysAllow: ["hang"] }) };
   },
@@ -120,4 +121,13 @@ editor.test("behind its setting, vscode.lm reaches a tool of the running sidecar
   await editor.chatReply.getByRole("button", { name: /^Allow/ }).first().click();
   await replies('The tool said: {"message":"hello"}');
   assert.equal(seen(editor.journal, "start").length, 1);
+});
+
+editor.test("vscode.lm reaches the sidecar that replaces a killed one", async () => {
+  const { pid } = editor.sidecarProcesses().find(({ command }) => command === "serve");
+  process.kill(pid, "SIGKILL");
+  await until(() => seen(editor.journal, "start").length === 2);
+  await editor.statusItem.getByText(/\d+ tools/).waitFor();
+  await editor.chat("@probe", "fake__echo again");
+  await replies('The tool said: {"message":"again"}');
 });

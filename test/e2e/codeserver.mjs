@@ -25,19 +25,21 @@ function pack(source, dir, prepare = () => {}) {
   return `${cwd}.vsix`;
 }
 
-export async function startCodeServer(dir, { home, flags }) {
+/** `installed` runs between the install and the start. */
+export async function startCodeServer(dir, { home, flags, extensions, installed }) {
   const program = findProgram("code-server", "run `make tools`.");
   // conda-forge's wrapper takes node from PATH.
-  const env = { PATH: dirname(program) + delimiter + process.env.PATH, HOME: home, EXTENSIONS_GALLERY: "{}", SCRIPTED_MODEL_DIR: dir };
+  const env = { PATH: dirname(program) + delimiter + process.env.PATH, HOME: home, EXTENSIONS_GALLERY: "{}", TEST_DIR: dir };
   const folders = ["--user-data-dir", join(dir, "user"), "--extensions-dir", join(dir, "extensions")];
   const packages = [
     join(root, `dist/roo-mcp-sidecar-${process.platform}-${process.arch}.vsix`),
-    pack("test/e2e/scripted", dir),
+    ...extensions.map((source) => pack(source, dir)),
     pack("extension/example", dir, (cwd) =>
       buildSync({ entryPoints: [join(cwd, "extension.ts")], outdir: join(cwd, "dist"), bundle: true, platform: "node", external: ["vscode"] }),
     ),
   ];
   execFileSync(program, [...folders, ...packages.flatMap((vsix) => ["--install-extension", vsix])], { env, stdio: "pipe" });
+  installed();
 
   const log = join(dir, "code-server.log");
   const output = openSync(log, "a");

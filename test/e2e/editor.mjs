@@ -28,13 +28,12 @@ export class Editor {
   #settings = quietSettings;
   #failed = false;
 
-  constructor({ prepare = () => {}, flags = ["--disable-workspace-trust"], address = (editor) => `folder=${editor.project}` } = {}) {
+  constructor({ prepare, extensions = [], flags = ["--disable-workspace-trust"], address = (editor) => `folder=${editor.project}` }) {
     let server, browser;
     before(async () => {
       [this.home, this.project].forEach((folder) => mkdirSync(folder));
       this.configure({});
-      prepare(this);
-      server = await startCodeServer(this.dir, { home: this.home, flags });
+      server = await startCodeServer(this.dir, { home: this.home, flags, extensions, installed: () => prepare(this) });
       browser = await chromium.launch({
         executablePath: findProgram("chromium", "install Chromium."),
         args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
@@ -148,6 +147,13 @@ export class Editor {
     const result = { status: await dialog.locator(".dialog-message-text").innerText(), text: await dialog.locator(".dialog-message-detail").innerText() };
     await dialog.getByRole("button", { name: "OK", exact: true }).click();
     return result;
+  }
+
+  /** Confirms VS Code's own question about an outside link, and returns the browser's new page. */
+  async followLink() {
+    const open = this.page.locator(".monaco-dialog-box").getByRole("button", { name: "Open", exact: true });
+    const [page] = await Promise.all([this.page.context().waitForEvent("page"), open.click()]);
+    return page;
   }
 
   answer(name) {

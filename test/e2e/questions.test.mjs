@@ -93,10 +93,10 @@ editor.test("a server's page opens, at its exact address, once the user accepts"
   await editor.startCall("mcp--local--elicit", { params: { mode: "url", message: "Pay here", url, elicitationId: "1" } });
   await asks(url);
   assert.deepEqual(visits, []);
-  const opened = editor.page.context().waitForEvent("page");
   await editor.answer("Open page");
+  const opened = await editor.followLink();
   assert.equal(await until(() => visits[0]), "/pay?next=a%26b%2Bc");
-  await (await opened).close();
+  await opened.close();
   assert.equal(JSON.parse((await editor.callResult()).text).action, "accept");
 });
 

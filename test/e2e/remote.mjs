@@ -13,9 +13,10 @@ async function serveMcp(request, response) {
 }
 
 export async function startRemote() {
-  const http = createServer(serve).listen(0, "127.0.0.1");
+  // code-server rewrites a link to 127.0.0.1 for its own proxy, and drops the path.
+  const http = createServer(serve).listen(0, "127.0.0.2");
   await once(http, "listening");
-  const origin = `http://127.0.0.1:${http.address().port}`;
+  const origin = `http://127.0.0.2:${http.address().port}`;
   const visits = [];
   const documents = {
     "/.well-known/oauth-protected-resource/locked": { resource: `${origin}/locked`, authorization_servers: [origin] },

@@ -134,6 +134,23 @@ editor.test("the palette opens the form, which adds a server by its command", as
   assert.deepEqual(editor.servers.everything.args, everything.args);
 });
 
+editor.test("a real server's resource changes in its editor", async () => {
+  await click("everything");
+  await click("Resources of everything");
+  await click("Dynamic Text Resource");
+  await control("combobox", "resourceId").fill("7");
+  await control("option", "7").click();
+  await click("Open template Dynamic Text Resource");
+  const shown = editor.page.locator(".editor-instance .view-lines").filter({ hasText: "Resource 7" });
+  const first = await shown.innerText(); // it tells the time at which it was read
+  await editor.startCall("mcp--everything--toggle-subscriber-updates");
+  await editor.answer("Allow once");
+  await editor.callResult();
+  await until(async () => (await shown.innerText()) !== first);
+  await editor.command("View: Close All Editors");
+  await click("everything");
+});
+
 editor.test("delete asks first, then removes the entry", async () => {
   await control("button", "notes").hover();
   await click("Delete notes");
@@ -173,10 +190,10 @@ editor.test("the missing type is detected and written", async () => {
 
 editor.test("signing in goes through the browser, and signing out undoes it", async () => {
   editor.servers = { locked: { type: "streamable-http", url: `${remote.origin}/locked` } };
-  const opened = editor.page.context().waitForEvent("page");
   await click("Sign in to locked");
+  const opened = await editor.followLink();
   await shows("locked", "Running");
-  await (await opened).close();
+  await opened.close();
   await click("locked");
   await click("Sign out of locked");
   await shows("locked", "Needs sign-in");

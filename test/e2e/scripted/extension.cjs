@@ -5,7 +5,7 @@ const { appendFileSync, readFileSync } = require("node:fs");
 const { join } = require("node:path");
 const vscode = require("vscode");
 
-const file = (name) => join(process.env.SCRIPTED_MODEL_DIR, name);
+const file = (name) => join(process.env.TEST_DIR, name);
 
 function describe(part) {
   if (part instanceof vscode.LanguageModelToolCallPart) return { call: part.name };
