@@ -1,7 +1,6 @@
 // Shows resources and prompts in read-only editors.
 
 import { extname } from "node:path/posix";
-import { extension as extensionFor } from "mime-types";
 import * as vscode from "vscode";
 import type { RooMcpApi } from "../api";
 import type { ViewRequests } from "../shared/messages";
@@ -35,8 +34,9 @@ export class Documents implements vscode.Disposable {
     const { uri, contents } = await this.read(params);
     const resource = { serverName: params.serverName, uri };
     const { bytes, mimeType } = asFile(contents);
+    const name = await fileName(uri, mimeType);
     const known = this.followed.get(keyOf(resource));
-    const entry = known ?? { resource, file: this.files.newUri(fileName(uri, mimeType)), reading: false, stale: false };
+    const entry = known ?? { resource, file: this.files.newUri(name), reading: false, stale: false };
     this.files.set(entry.file, bytes);
     if (!known) {
       this.followed.set(keyOf(resource), entry);
@@ -47,7 +47,7 @@ export class Documents implements vscode.Disposable {
 
   async openPrompt(params: GetPromptParams): Promise<void> {
     const { text } = await this.api.getPrompt(params);
-    const file = this.files.newUri(fileName(params.name, "text/markdown"));
+    const file = this.files.newUri(await fileName(params.name, "text/markdown"));
     this.files.set(file, Buffer.from(text));
     await vscode.commands.executeCommand("vscode.open", file);
   }
@@ -113,7 +113,8 @@ function asFile(contents: ResourceContents[]): { bytes: Uint8Array; mimeType?: s
 }
 
 /** The name labels the tab, and its extension chooses the editor and the language. */
-function fileName(source: string, mimeType?: string): string {
+async function fileName(source: string, mimeType?: string): Promise<string> {
+  const { extension: extensionFor } = await import("mime-types"); // its tables would slow activation
   const name = (source.split("/").findLast(Boolean) ?? "resource").replace(/[^\p{L}\p{N}._-]+/gu, "_").replace(/^\.+/, "_");
   const extension = !extname(name) && extensionFor(mimeType ?? "");
   return extension ? `${name}.${extension}` : name;

@@ -4,7 +4,7 @@ import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { chromium } from "playwright-core";
-import { artifacts, readJson, readLines, root, scratch, writeJson } from "../shim/fixtures.mjs";
+import { artifacts, readJson, readLines, root, scratch, until, writeJson } from "../shim/fixtures.mjs";
 import { findProgram, startCodeServer } from "./codeserver.mjs";
 
 const quietSettings = {
@@ -46,6 +46,7 @@ export class Editor {
     after(async () => {
       await browser?.close();
       await server?.stop();
+      await until(() => this.sidecarProcesses().length === 0); // it writes its state as it ends
       rmSync(this.dir, { recursive: true, force: true, maxRetries: 10 });
     });
   }

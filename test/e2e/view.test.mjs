@@ -215,12 +215,13 @@ editor.test("the view and a question follow the theme", async () => {
   await editor.startCall("mcp--files--write_file", { path: "notes/todo.md", content: "- Release 1.2\n- Update the changelog\n" });
   await editor.question.getByRole("button", { name: "Allow once", disabled: false }).waitFor();
   await editor.command("View: Join All Editor Groups");
-  await editor.page.locator(".notification-list-item").focus();
-  await editor.page.keyboard.press("Escape");
 
   const textColors = new Set();
-  for (const [theme, kind] of [["Dark Modern", "dark"], ["Light Modern", "light"], ["Default High Contrast", "high-contrast"]]) {
-    editor.configure({ "workbench.colorTheme": theme });
+  for (const [theme, kind] of [["Dark Modern", "dark"], ["Light Modern", "light"], ["Dark High Contrast", "high-contrast"]]) {
+    await editor.command("Preferences: Color Theme");
+    await editor.page.getByPlaceholder("Select Color Theme").waitFor();
+    await editor.pick(theme);
+    await editor.page.locator(".quick-input-widget").waitFor({ state: "hidden" });
     for (const page of [editor.view, editor.question]) await page.locator(`body.vscode-${kind}`).waitFor();
     textColors.add(await control("button", "files").evaluate((name) => getComputedStyle(name).color));
     await editor.screenshot(`view-${kind}`);
