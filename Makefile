@@ -28,8 +28,9 @@ bundle: $(MODULES)
 generate: build $(MODULES)
 	node extension/shared/generate.mjs
 
+# Go cannot tell that a story depends on the binary that it builds, so nothing is cached.
 test: build bundle
-	go test -race ./...
+	go test -race -count=1 ./...
 	node extension/shared/generate.mjs --check
 	node --test test/shim/*.test.mjs test/clients/*.test.mjs
 ifdef CORPUS_DIR

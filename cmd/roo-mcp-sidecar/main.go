@@ -46,7 +46,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// By default a write to a closed pipe would end us before our servers.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	freeMemoryWhenQuiet()
+	manageMemory()
 	a := &app{}
 	command, err := a.root().ExecuteContextC(ctx)
 	stop()
