@@ -123,8 +123,9 @@ func (s *stream) notify(how delivery, method string, params any) {
 	}
 }
 
+// encode is for our own types, and JSON that has been checked before.
 func encode(value any) ([]byte, error) {
-	return fastjson.Append(make([]byte, 0, 256), value, fastjson.SortMapKeys)
+	return fastjson.Append(make([]byte, 0, 256), value, fastjson.SortMapKeys|fastjson.TrustRawMessage)
 }
 
 func isID(id json.RawMessage) bool {

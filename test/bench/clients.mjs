@@ -8,13 +8,17 @@ import { join } from "node:path";
 import process from "node:process";
 import { fileURLToPath, URL } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import rpc from "vscode-jsonrpc/node";
+import { FrameWriter } from "../shim/load.mjs";
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const binary = process.env.SIDECAR ?? path("../../bin/roo-mcp-sidecar");
 const scratch = mkdtempSync(join(tmpdir(), "roo-mcp-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+// The SDK gives its servers only this. Some variables slow every start of Node, so nobody gets more.
+const launch = { env: getDefaultEnvironment(), stdio: ["pipe", "pipe", "inherit"] };
 
 export const newFolder = () => mkdtempSync(join(scratch, "run-"));
 
@@ -40,8 +44,8 @@ export function stateWith(entries) {
 
 /** Talks to the sidecar as the extension does, with vscode-jsonrpc. */
 export async function sidecar(stateDir, capabilities = {}) {
-  const child = spawn(binary, ["serve"], { stdio: ["pipe", "pipe", "inherit"] });
-  const connection = rpc.createMessageConnection(new rpc.StreamMessageReader(child.stdout), new rpc.StreamMessageWriter(child.stdin));
+  const child = spawn(binary, ["serve"], launch);
+  const connection = rpc.createMessageConnection(new rpc.StreamMessageReader(child.stdout), new FrameWriter(child.stdin));
   connection.listen();
   const request = (method, params) => connection.sendRequest(method, params);
   await request("initialize", { stateDir, capabilities });
@@ -67,7 +71,7 @@ export async function sidecar(stateDir, capabilities = {}) {
 
 /** Starts a server with no client, and waits only for its first answer. */
 export async function bare({ command, args }) {
-  const child = spawn(command, args, { stdio: ["pipe", "pipe", "inherit"] });
+  const child = spawn(command, args, launch);
   child.stdin.write('{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n');
   await once(child.stdout, "data");
   return {

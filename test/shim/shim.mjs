@@ -1,15 +1,8 @@
 // Wires the parts of the extension that need no editor to the real binary, as host/main.ts does.
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
-import { buildSync } from "esbuild";
 import { root, scratch, until, writeJson } from "./fixtures.mjs";
-
-const contents = ["api", "approvals", "questions/queue", "sidecar/sidecar"].map((path) => `export * from "./${path}";`).join("");
-const bundle = buildSync({ stdin: { contents, resolveDir: join(root, "extension/host") }, bundle: true, platform: "node", write: false });
-const loaded = { exports: {} };
-new Function("module", "require", bundle.outputFiles[0].text)(loaded, createRequire(import.meta.url));
-const { Approvals, createApi, QuestionQueue, Sidecar } = loaded.exports;
+import { Approvals, createApi, QuestionQueue, Sidecar } from "./load.mjs";
 
 export const realBinary = join(root, "bin/roo-mcp-sidecar");
 

@@ -301,6 +301,6 @@ func TestRequiredPageIsOfferedAndTheCallNotRepeated(t *testing.T) {
 		}
 		return r.Method == methodCallTool
 	})
-	callFails(t, s, "any", "", "try again when they are done", "link your account")
+	_ = callFails(t, s, "any", "", "try again when they are done", "link your account")
 	contains(t, fmt.Sprint(asked, runs.Load()), `example.test/link"}1`)
 }

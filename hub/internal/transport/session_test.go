@@ -54,7 +54,7 @@ func TestEveryMethod(t *testing.T) {
 		contains(t, check(s.ReadResource(ctx, "note://a")), "a note")
 		contains(t, check(s.GetPrompt(ctx, "greet", map[string]string{"who": "you"})), "hello you")
 		contains(t, check(s.Complete(ctx, []byte(`{"ref":{"type":"ref/prompt","name":"greet"},"argument":{"name":"who","value":"hel"}}`))), "hello")
-		callFails(t, s, "absent", "", "MCP error -32602", "absent")
+		_ = callFails(t, s, "absent", "", "MCP error -32602", "absent")
 
 		var calls sync.WaitGroup
 		for i := range 40 {
@@ -148,15 +148,15 @@ func TestElicitation(t *testing.T) {
 
 		for _, misfit := range []string{`{"action":"accept"}`, `{"action":"accept","content":{"name":5}}`} {
 			answers <- misfit
-			callFails(t, s, "ask", "", "does not fit the form")
+			_ = callFails(t, s, "ask", "", "does not fit the form")
 		}
-		callFails(t, s, "ask", `{"url":"file:///etc/passwd"}`, "not http or https")
+		_ = callFails(t, s, "ask", `{"url":"file:///etc/passwd"}`, "not http or https")
 	})
 }
 
 func TestRootsOnlyOnRequest(t *testing.T) {
 	onEveryWire(t, func(t *testing.T, opts Options) {
-		callFails(t, connect(t, opts), "ask", `{"url":"roots"}`)
+		_ = callFails(t, connect(t, opts), "ask", `{"url":"roots"}`)
 		opts.Roots = []string{"/home/me/my work"}
 		contains(t, call(t, connect(t, opts), "ask", `{"url":"roots"}`), "file:///home/me/my%20work")
 	})

@@ -62,7 +62,7 @@ func (s *Session) postSSE(ctx context.Context, endpoint *url.URL, frame []byte, 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.wires, cancel)()
-	resp, err := s.remote.post(ctx, endpoint, http.Header{"Content-Type": {"application/json"}}, frame, e) //nolint:bodyclose // discard closes it
+	resp, err := s.remote.post(ctx, endpoint, http.Header{"Content-Type": {"application/json"}}, frame, e)
 	if err != nil {
 		return s.unlessCut(err)
 	}

@@ -89,9 +89,9 @@ func TestNoiseIsLoggedAndSkipped(t *testing.T) {
 func TestBadMessageFailsOnlyItsCall(t *testing.T) {
 	t.Parallel()
 	s := connect(t, Options{Launch: stdio("")})
-	callFails(t, s, "sized", `{"MiB":129}`, "128 MiB")
-	callFails(t, s, "deep", "", "256")
-	callFails(t, s, "cut", "", "not valid")
+	_ = callFails(t, s, "sized", `{"MiB":129}`, "128 MiB")
+	_ = callFails(t, s, "deep", "", "256")
+	_ = callFails(t, s, "cut", "", "not valid")
 	if got := call(t, s, "sized", `{"MiB":3}`); got != `{"text":"`+strings.Repeat("x", 3<<20)+`"}` {
 		t.Errorf("got %d bytes", len(got))
 	}

@@ -80,7 +80,7 @@ func stubResponse(code int, body []byte) *http.Response {
 func (t *streamable) notify(req *http.Request, frame []byte) (*http.Response, error) {
 	ctx, cancel := t.session.within(req.Context())
 	defer cancel()
-	resp, err := t.remote.post(ctx, t.remote.url, req.Header, frame, nil) //nolint:bodyclose // discard closes it
+	resp, err := t.remote.post(ctx, t.remote.url, req.Header, frame, nil)
 	if err != nil {
 		return nil, err
 	}
