@@ -48,6 +48,12 @@ export interface RooMcpApi {
   resources(params?: Params<"resources/list">, token?: CancellationToken): Promise<Result<"resources/list">>;
   /** Goes through approval, as `call` does. */
   readResource(params: Params<"resources/read">, options?: CallOptions): Promise<Result<"resources/read">>;
+  /**
+   * Calls the listener whenever the resource may have changed, until the result
+   * is disposed. It outlasts restarts of the server and of the sidecar, and
+   * rejects if the server cannot report changes.
+   */
+  subscribe(resource: Params<"resources/subscribe">, listener: () => void): Promise<{ dispose(): void }>;
 
   /** `definitions` or `systemPrompt` may now answer differently. */
   readonly onDidChangeTools: Event<void>;

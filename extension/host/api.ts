@@ -6,8 +6,10 @@ import type { CallOptions, Params, Result, RooMcpApi } from "../api";
 import type { McpServer } from "../shared/protocol";
 import type { Approvals } from "./approvals";
 import { Cancelled, type Sidecar } from "./sidecar/sidecar";
+import { Subscriptions } from "./subscriptions";
 
 export function createApi(sidecar: Sidecar, approvals: Approvals): RooMcpApi {
+  const subscriptions = new Subscriptions(sidecar);
   const toolsChanged = new Emitter<void>();
   const serversChanged = new Emitter<McpServer[]>();
   sidecar.on("tools/changed", () => void toolsChanged.fire());
@@ -49,6 +51,7 @@ export function createApi(sidecar: Sidecar, approvals: Approvals): RooMcpApi {
     complete: (params, token) => sidecar.request("completion/complete", params, token),
     resources: (params = {}, token) => sidecar.request("resources/list", params, token),
     readResource: (params, options = {}) => execute("resources/read", params, options, { uri: params.uri, contents: [] }),
+    subscribe: (resource, listener) => subscriptions.add(resource, listener),
     onDidChangeTools: toolsChanged.event,
     onDidChangeServers: serversChanged.event,
   };

@@ -7,11 +7,12 @@ import type { ViewRequests } from "../shared/messages";
 import type { GetPromptParams, Resource, ResourceContents } from "../shared/protocol";
 import { messageOf } from "./errors";
 import { MemoryFiles } from "./files";
-import type { Sidecar } from "./sidecar/sidecar";
+import { keyOf } from "./subscriptions";
 
 interface Followed {
   resource: Resource;
   file: vscode.Uri;
+  subscription?: Promise<{ dispose(): void } | undefined>;
   reading: boolean;
   stale: boolean;
 }
@@ -21,12 +22,9 @@ export class Documents implements vscode.Disposable {
   private readonly followed = new Map<string, Followed>();
 
   constructor(
-    private readonly sidecar: Sidecar,
     private readonly api: RooMcpApi,
     private readonly log: vscode.LogOutputChannel,
   ) {
-    sidecar.on("resources/updated", (resource) => void this.refresh(this.followed.get(keyOf(resource))));
-    sidecar.onDidStart(() => this.followed.forEach((entry) => void this.subscribe(entry).then(() => this.refresh(entry))));
     this.files.onDidClose((file) => this.unfollow(file));
   }
 
@@ -36,11 +34,11 @@ export class Documents implements vscode.Disposable {
     const { bytes, mimeType } = asFile(contents);
     const name = await fileName(uri, mimeType);
     const known = this.followed.get(keyOf(resource));
-    const entry = known ?? { resource, file: this.files.newUri(name), reading: false, stale: false };
+    const entry: Followed = known ?? { resource, file: this.files.newUri(name), reading: false, stale: false };
     this.files.set(entry.file, bytes);
     if (!known) {
       this.followed.set(keyOf(resource), entry);
-      void this.subscribe(entry);
+      entry.subscription = this.subscribe(entry);
     }
     await vscode.commands.executeCommand("vscode.open", entry.file);
   }
@@ -64,8 +62,7 @@ export class Documents implements vscode.Disposable {
   }
 
   /** Updates that arrive during a read lead to one more read, however many they are. */
-  private async refresh(entry?: Followed): Promise<void> {
-    if (!entry) return;
+  private async refresh(entry: Followed): Promise<void> {
     entry.stale = true;
     if (entry.reading) return;
     entry.reading = true;
@@ -83,26 +80,22 @@ export class Documents implements vscode.Disposable {
     }
   }
 
-  private async subscribe({ resource }: Followed): Promise<void> {
+  private async subscribe(entry: Followed): NonNullable<Followed["subscription"]> {
     try {
-      await this.sidecar.request("resources/subscribe", resource);
+      return await this.api.subscribe(entry.resource, () => void this.refresh(entry));
     } catch (error) {
-      this.log.info(`${resource.uri} will not follow updates: ${messageOf(error)}`);
+      this.log.info(`${entry.resource.uri} will not follow updates: ${messageOf(error)}`);
+      return undefined;
     }
   }
 
   private unfollow(closed: vscode.Uri): void {
-    for (const [key, { file, resource }] of this.followed) {
+    for (const [key, { file, subscription }] of this.followed) {
       if (file.toString() !== closed.toString()) continue;
       this.followed.delete(key);
-      // This fails only with the sidecar, whose subscriptions end with it.
-      this.sidecar.request("resources/unsubscribe", resource).catch(() => {});
+      void subscription?.then((active) => active?.dispose());
     }
   }
-}
-
-function keyOf({ serverName, uri }: Resource): string {
-  return JSON.stringify([serverName, uri]);
 }
 
 /** A resource of several parts is shown as MCP's own list of them. */

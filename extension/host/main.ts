@@ -30,7 +30,7 @@ export function activate({ extensionPath, extensionUri, subscriptions }: vscode.
     log: (line) => log.info(line),
   });
   const api = createApi(sidecar, approvals);
-  const documents = new Documents(sidecar, api, log);
+  const documents = new Documents(api, log);
   const view = new ServersView(extensionUri, sidecar, documents);
   const panel = new QuestionPanel(extensionUri, queue);
   const failures = sidecar.onDidChangeStatus(reportFailure);

@@ -134,3 +134,26 @@ test("an edit of the config file fires both change events", async (t) => {
   writeJson(config, { mcpServers: { added: fake() } });
   await until(() => toolsChanged && names?.includes("added"));
 });
+
+test("a subscription outlasts another's end, and the sidecar's", async (t) => {
+  const { api, journal, pid } = startShim(t, { servers });
+  const resource = { serverName: "fake", uri: "fake://readme" };
+  const touch = () => api.call({ name: "mcp--fake--touch", arguments: { uri: resource.uri } }, approve);
+  const updates = { left: 0, stayed: 0 };
+  const leaving = await api.subscribe(resource, () => updates.left++);
+  const staying = await api.subscribe(resource, () => updates.stayed++);
+  leaving.dispose();
+  await touch();
+  await until(() => updates.stayed === 1);
+  assert.deepEqual(seen(journal, "resources/unsubscribe"), []);
+
+  process.kill(pid(), "SIGKILL");
+  await until(() => updates.stayed === 2); // it may have changed meanwhile
+  await touch();
+  await until(() => updates.stayed === 3);
+  assert.equal(updates.left, 0);
+
+  staying.dispose();
+  await until(() => seen(journal, "resources/unsubscribe").length === 1);
+  await assert.rejects(api.subscribe({ ...resource, serverName: "absent" }, assert.fail), /absent/);
+});
