@@ -95,10 +95,7 @@ func New(opts Options) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	watcher, err := config.NewWatcher(reloadDebounce)
-	if err != nil {
-		return nil, fmt.Errorf("cannot watch the config files: %w", err)
-	}
+	watcher, unwatched := config.NewWatcher(reloadDebounce)
 	h := &Hub{
 		opts:         opts,
 		state:        state,
@@ -106,7 +103,7 @@ func New(opts Options) (*Hub, error) {
 		watcher:      watcher,
 		audit:        audit.Open(state.Path("audit")),
 		outputs:      outputs.Open(state.Path("outputs")),
-		sources:      sources{overrides: opts.Settings, prompts: map[string]*consentPrompt{}},
+		sources:      sources{overrides: opts.Settings, unwatched: unwatched, prompts: map[string]*consentPrompt{}},
 		snapshot:     &Snapshot{superseded: make(chan struct{})},
 		askedSecrets: map[string]bool{},
 	}

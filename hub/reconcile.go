@@ -19,6 +19,7 @@ type sources struct {
 	consents  consents
 	files     []sourceFile
 	watch     watch
+	unwatched error                     // why no file can be watched
 	prompts   map[string]*consentPrompt // by project
 }
 
@@ -45,6 +46,9 @@ func (h *Hub) reconcile() {
 	next := Snapshot{Workspace: h.sources.workspace, GlobalConfigPath: h.opts.GlobalConfigPath, StateDir: h.opts.StateDir}
 	next.Problems = h.readSources()
 	next.Settings = effectiveSettings(h.sources.overrides, h.sources.saved)
+	if err := h.sources.unwatched; err != nil {
+		next.Warnings = []Problem{{Path: h.opts.GlobalConfigPath, Message: "Edits apply only after a refresh, as the sidecar " + err.Error()}}
+	}
 	var plans []*plan
 	for _, file := range h.sources.files {
 		next.Warnings = append(next.Warnings, problems(file.Warnings)...)

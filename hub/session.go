@@ -126,7 +126,11 @@ func (s *supervisor) list(ctx context.Context, session *transport.Session) error
 		live = before.listing
 	}
 	if before.session != session {
-		s.log(levelInfo, fmt.Sprintf("Connected with protocol %s; %d tools.", info.ProtocolVersion, len(live.tools)))
+		peer := strings.TrimSpace(cmp.Or(info.Name, "the server") + " " + info.Version)
+		if info.Pid != 0 {
+			peer += fmt.Sprintf(" (process %d)", info.Pid)
+		}
+		s.log(levelInfo, fmt.Sprintf("Connected to %s with protocol %s; %d tools.", peer, info.ProtocolVersion, len(live.tools)))
 	}
 	if before.session != session || !unchanged {
 		for _, warning := range fetched.Warnings {

@@ -37,7 +37,7 @@ type subscription struct {
 }
 
 // NewWatcher returns a watcher that reports a change once debounce has passed
-// without another.
+// without another. If it fails, the nil watcher can still be used, and reports nothing.
 func NewWatcher(debounce time.Duration) (*Watcher, error) {
 	system, err := fsnotify.NewWatcher()
 	if err != nil {
@@ -57,6 +57,9 @@ func NewWatcher(debounce time.Duration) (*Watcher, error) {
 //
 // Neither stop nor Close waits for a call that is under way or about to begin.
 func (w *Watcher) Watch(paths []string, changed func()) (stop func()) {
+	if w == nil {
+		return func() {}
+	}
 	s := &subscription{paths: paths, changed: changed}
 	w.arming.Lock()
 	defer w.arming.Unlock()
@@ -79,6 +82,9 @@ func (w *Watcher) Watch(paths []string, changed func()) (stop func()) {
 
 // Close ends every watch.
 func (w *Watcher) Close() error {
+	if w == nil {
+		return nil
+	}
 	w.arming.Lock()
 	defer w.arming.Unlock()
 	w.mu.Lock()

@@ -114,7 +114,6 @@ func (s *Session) shakeHands(ctx context.Context, probe bool) error {
 	}
 	s.info.ProtocolVersion, s.info.Instructions = result.ProtocolVersion, result.Instructions
 	s.info.Legacy = !s.modern() && !h.alsoModern
-	s.info.CanSubscribe = s.offers.Resources != nil && s.offers.Resources.Subscribe
 	s.info.CanComplete = s.offers.Completions != nil
 	s.listenForListChanges(ctx)
 	return nil

@@ -58,9 +58,9 @@ type Options struct {
 type Info struct {
 	ProtocolVersion, Name, Version, Instructions string
 
-	Legacy                    bool // it does not answer the probe for newer revisions
-	CanSubscribe, CanComplete bool
-	Pid                       int // 0 for a remote server
+	Legacy      bool // it does not answer the probe for newer revisions
+	CanComplete bool
+	Pid         int // 0 for a remote server
 }
 
 // A Session is a connected server. It is safe for concurrent use.

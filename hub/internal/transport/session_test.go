@@ -35,7 +35,7 @@ func onEveryWire(t *testing.T, test func(t *testing.T, opts Options)) {
 func TestEveryMethod(t *testing.T) {
 	onEveryWire(t, func(t *testing.T, opts Options) {
 		s, ctx := connect(t, opts), deadline(t)
-		if i := s.Info(); i.Legacy != opts.Legacy || i.Name != "sdk" || i.Instructions != "be kind" || !i.CanSubscribe || !i.CanComplete {
+		if i := s.Info(); i.Legacy != opts.Legacy || i.Name != "sdk" || i.Instructions != "be kind" || !i.CanComplete {
 			t.Errorf("info: %+v", i)
 		}
 		// Before Lists, so that the SDK must fetch the tool to learn its headers.
