@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"roo-mcp-sidecar/prompt"
@@ -37,6 +39,11 @@ func (c *call) builtin(ctx context.Context) (*Result, error) {
 	}
 	switch c.Name {
 	case prompt.UseTool:
+		if in.Arguments == nil {
+			if stray := strayParameters(args); len(stray) > 0 {
+				return nil, c.invalidArguments(fmt.Errorf(`%.200q is not a parameter: put the tool's own in the object "arguments"`, stray[0]))
+			}
+		}
 		return c.useTool(ctx, in.Server, in.Tool, in.Arguments)
 	case prompt.AccessResource:
 		if in.URI == "" {
@@ -54,6 +61,16 @@ func (c *call) builtin(ctx context.Context) (*Result, error) {
 		}
 		return c.answer(args, page), nil
 	}
+}
+
+// strayParameters finds what a model may have meant as the tool's arguments.
+// Running it without them could do the opposite of what was meant.
+func strayParameters(args json.RawMessage) []string {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(args, &members) // it has been checked
+	delete(members, "server_name")
+	delete(members, "tool_name")
+	return slices.Sorted(maps.Keys(members))
 }
 
 // answer completes a call that reaches no server, and so needs no approval.

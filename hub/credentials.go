@@ -44,6 +44,10 @@ func (h *Hub) SetSecret(ctx context.Context, name, value string) error {
 
 // DeleteSecret removes a secret. A server that runs with it keeps running.
 func (h *Hub) DeleteSecret(ctx context.Context, name string) error {
+	// One that cannot be read can still be removed.
+	if _, stored, err := h.secrets.Get(secretKey(name)); !stored && err == nil {
+		return fmt.Errorf("there is no secret named %q", name)
+	}
 	return h.secrets.Delete(ctx, secretKey(name))
 }
 

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/config/importer"
 )
+
+var ownGateway = regexp.MustCompile(`roo-mcp-sidecar(\.exe)?["']? (.* )?gateway( |$)`)
 
 // ImportSource is another client's config file.
 type ImportSource struct {
@@ -74,6 +77,9 @@ func (h *Hub) FindImports(file string) []ImportSource {
 			}
 			if !entry.MissingType {
 				server.Skip = cmp.Or(server.Skip, entry.Invalid)
+			}
+			if ownGateway.MatchString(server.Target) {
+				server.Skip = "It is the gateway to these very servers."
 			}
 			if server.Skip == "" {
 				taken[key] = fmt.Sprintf("%s has a server of this name too, which comes first.", from.Client)

@@ -44,8 +44,10 @@ func denial(message, feedback string) error {
 
 func unknownServer(s *Snapshot, scope []string, message, name string) error {
 	available := []string{}
-	for _, server := range s.Offered(scope) {
-		available = append(available, server.Name)
+	for _, server := range s.Servers {
+		if server.run != nil && server.status.offersLists() && inScope(scope, server.Name) {
+			available = append(available, server.Name)
+		}
 	}
 	return mistake(outcome{Type: "unknown_server", Message: message, Server: name, AvailableServers: listed(available)})
 }

@@ -98,15 +98,9 @@ func (s *supervisor) transportOptions() (transport.Options, error) {
 		if opts.HTTP, err = transport.NewHTTPClient(launch, s.launch.proxy); err != nil {
 			return opts, err
 		}
-		if launch.OAuth != nil || !hasAuthorization(launch.Headers) {
-			opts.Auth = s.authorizer(launch, opts.HTTP)
-		}
+		opts.Auth = s.authorizer(launch, opts.HTTP)
 	}
 	return opts, nil
-}
-
-func hasAuthorization(headers map[string]string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(headers)), func(name string) bool { return strings.EqualFold(name, "Authorization") })
 }
 
 // list fetches the lists and publishes them with their session.

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -94,6 +95,7 @@ func (s *slot) buildView() *Server {
 		view.ProtocolVersion, view.Instructions = lists.ProtocolVersion, lists.Instructions
 		view.Resources, view.Templates, view.Prompts = lists.Resources, lists.Templates, lists.Prompts
 		view.Tools = s.decideTools(lists.tools)
+		view.Warnings = append(view.Warnings, s.unmatchedDisabledTools(lists)...)
 		view.offer = s.ref.Name + "\x00" + lists.digest + disabledNames(view.Tools)
 	}
 	return view
@@ -113,6 +115,20 @@ func (s *slot) decideTools(listed []Tool) []Tool {
 		}
 	}
 	return tools
+}
+
+// unmatchedDisabledTools warns of a slip that leaves a tool on which the user
+// believes is off.
+func (s *slot) unmatchedDisabledTools(lists *listing) []Problem {
+	unmatched := slices.DeleteFunc(slices.Clone(s.plan.Entry.DisabledTools), func(name string) bool {
+		_, exists := lists.byName[name]
+		return exists
+	})
+	if len(unmatched) == 0 {
+		return nil
+	}
+	return []Problem{{Path: s.path, Line: s.plan.Line, Message: fmt.Sprintf(
+		`"disabledTools" has %.200q, but the server has no such tool. Use the server's own names, without "mcp--".`, strings.Join(unmatched, ", "))}}
 }
 
 func disabledNames(tools []Tool) string {

@@ -191,6 +191,9 @@ func (s *supervisor) fail(err error, failures int, wasConnected, everConnected b
 		wait = func() { s.sleep(nil, s.wake) }
 	case errors.Is(err, oauth.ErrSignInNeeded):
 		next.state, next.advice = StateNeedsSignIn, s.signInAdvice()
+		if len(s.launch.Entry.Headers) > 0 {
+			next.advice += fmt.Sprintf(` If it takes a key instead, check "headers": %v`, err)
+		}
 		wait = func() { s.sleep(nil, s.wake) }
 	case transport.RetryAfter(err) > 0:
 		next.throttled, delay = true, max(delay, transport.RetryAfter(err))

@@ -47,6 +47,7 @@ type Output struct {
 func FormatToolResult(raw json.RawMessage, limits Limits, saver Saver) Output {
 	r := newRendering(raw, limits, saver)
 	var structured []byte
+	foreign := false
 	for key, value := range jsonsplit.Members(raw) {
 		switch key {
 		case "content":
@@ -55,9 +56,16 @@ func FormatToolResult(raw json.RawMessage, limits Limits, saver Saver) Output {
 			structured = value
 		case "isError":
 			r.out.IsError = string(value) == "true"
+		case "_meta", "resultType":
+		default:
+			foreign = true
 		}
 	}
 	r.addStructured(structured)
+	// Such as the toolResult of the protocol's first draft.
+	if foreign && len(r.paragraphs)+len(r.out.Images) == 0 {
+		r.add(sourceBlock{text: strings.ToValidUTF8(string(raw), "\uFFFD")})
+	}
 	return r.finish("(No response)")
 }
 
@@ -174,7 +182,7 @@ func (r *rendering) blocks(cut bool) (blocks []json.RawMessage) {
 		source = append([]sourceBlock{{text: r.out.Text}}, media...)
 	}
 	for _, b := range source {
-		if b.raw == nil || !isJSON(b.raw) {
+		if b.raw == nil || !isSoundBlock(b.raw) {
 			b.raw = fmt.Appendf(nil, `{"type":"text","text":%s}`, jsontree.NewString(b.text))
 		}
 		blocks = append(blocks, b.raw)

@@ -150,7 +150,7 @@ func (r *rendering) addImage(label string, data []byte, c content, raw []byte) e
 	r.out.Images = append(r.out.Images, "data:"+p.MIMEType+";base64,"+encoded)
 	if r.Blocks {
 		unchanged := stringOf(c.kind) == "image" && stringOf(c.mimeType) == p.MIMEType && stringOf(c.data) == encoded
-		if !unchanged || !isJSON(raw) {
+		if !unchanged || !isSoundBlock(raw) {
 			raw = fmt.Appendf(nil, `{"type":"image","mimeType":%s,"data":"%s"}`, jsontree.NewString(p.MIMEType), encoded)
 		}
 		r.add(sourceBlock{raw: raw, media: true})

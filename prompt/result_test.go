@@ -272,3 +272,19 @@ func BenchmarkFormatToolResult(b *testing.B) {
 		})
 	}
 }
+
+func TestASloppyBlockBecomesText(t *testing.T) {
+	for block, says := range map[string]string{
+		`{"type":"text","text":"words","annotations":null}`:            "words",
+		`{"type":"text","text":"words","annotations":{"priority":5}}`:  "words",
+		`{"type":"resource_link","uri":"x://nameless"}`:                "x://nameless",
+		`{"type":"resource","resource":{"text":"without an address"}}`: "without an address",
+		`{"type":"audio","data":"UklGRg=="}`:                           "4 bytes",
+	} {
+		out, _ := render(resultOf(block), prompt.Limits{Blocks: true})
+		var members map[string]string
+		if err := json.Unmarshal(out.Blocks[0], &members); err != nil || len(members) != 2 || !strings.Contains(members["text"], says) {
+			t.Errorf("%s gives %s", block, out.Blocks)
+		}
+	}
+}

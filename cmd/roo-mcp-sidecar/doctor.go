@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,9 @@ func (a *app) doctorCommand() *cobra.Command {
 	}
 	settle := waitFlag(command)
 	command.RunE = a.withHub(hub.StartAll, hub.Host{}, func(ctx context.Context, h *hub.Hub, _ []string) (err error) {
+		if _, err := os.Stat(a.config); a.config != "" && err != nil {
+			return fmt.Errorf("cannot check --config: %w", err)
+		}
 		s := settle(ctx, h)
 		report := h.Diagnose(ctx, s)
 		if a.json {

@@ -32,6 +32,10 @@ func (s *server) handle(m message) {
 			s.refuse(m, codeUnsupportedVersion)
 			return
 		}
+		if s.Greeting != nil {
+			s.reply(m, s.Greeting)
+			return
+		}
 		s.reply(m, object{
 			"protocolVersion": cmp.Or(s.Protocol, "2025-11-25"), "capabilities": s.capabilities(),
 			"serverInfo": object{"name": "fake", "version": "1"}, "instructions": s.Instructions,

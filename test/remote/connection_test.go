@@ -1,6 +1,8 @@
 package remote
 
 import (
+	"bytes"
+	"encoding/base64"
 	"encoding/pem"
 	"io"
 	"log"
@@ -9,6 +11,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -168,4 +171,35 @@ func TestRetryAfterAtStartHoldsBackCalls(t *testing.T) {
 		harness.Contains(t, s.Call("use_mcp_tool", M{"server_name": "web", "tool_name": "work"}).Text, "429")
 		harness.Equal(t, "refused requests", limit.refused.Load(), 1)
 	})
+}
+
+func TestAToolsOwn404IsNoLostSession(t *testing.T) {
+	onEachWire(t, func(t *testing.T, w *harness.World, wire wire) {
+		var runs atomic.Int32
+		w.Global(startServer(t, wire, intercept(func(w http.ResponseWriter, r *http.Request) bool {
+			body, _ := io.ReadAll(r.Body)
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			isCall := bytes.Contains(body, []byte(`"tools/call"`))
+			if isCall {
+				runs.Add(1)
+				http.Error(w, "user not found", http.StatusNotFound)
+			}
+			return isCall
+		})).config())
+		harness.Contains(t, connected(w).Expect("error", work, nil), "user not found")
+		harness.Equal(t, "runs", runs.Load(), 1)
+	})
+}
+
+func TestARefusedKeyIsQuoted(t *testing.T) {
+	t.Parallel()
+	w := harness.NewWorld(t)
+	web := startServer(t, sessions, intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		http.Error(w, "key expired: "+r.Header.Get("Authorization"), http.StatusUnauthorized)
+		return true
+	}))
+	w.Global(web.config(M{"url": strings.Replace(web.http.URL, "//", "//bob:hunter22@", 1), "headers": M{"X-Api-Key": apiKey}}))
+	advice := w.Start().AwaitState("web", "needs-sign-in").Error
+	harness.Contains(t, advice, "key expired", `"headers"`)
+	harness.Lacks(t, advice, base64.StdEncoding.EncodeToString([]byte("bob:hunter22")))
 }

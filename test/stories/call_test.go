@@ -66,6 +66,7 @@ func TestMistakesAreExplainedAndCountedPerTask(t *testing.T) {
 		{"mcp--off--echo", nil, []string{"is disabled"}},
 		{"mcp--fake--echo", "[1]", []string{"invalid_argument", "object"}},
 		{"use_mcp_tool", M{"server_name": "fake"}, []string{"tool_name"}},
+		{"use_mcp_tool", M{"server_name": "fake", "tool_name": "echo", "args": M{"dry_run": true}}, []string{"args", "arguments"}},
 		{"access_mcp_resource", M{"server_name": "fake"}, []string{"uri"}},
 		{"make_tea", nil, []string{"make_tea"}},
 	} {

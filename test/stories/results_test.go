@@ -28,6 +28,8 @@ func TestEveryKindOfContentReachesTheModel(t *testing.T) {
 	contains(t, outcome.Text, "plain words", "embedded words", "fake://linked", "audio/wav", "hologram", "42")
 	lacks(t, outcome.Text, "UklGRiQAAABXQVZF")
 
+	contains(t, s.Expect("completed", "mcp--fake--raw", M{"result": M{"toolResult": "from a draft"}}), "from a draft")
+
 	failed := s.Expect("error", "mcp--fake--raw", M{"result": M{"isError": true, "content": []M{{"type": "text", "text": "no such row"}}}}, M{"executionId": "e"})
 	contains(t, failed, "no such row")
 	equal(t, "statuses", statuses(t, s, "e"), []string{"started", "output", "error"})

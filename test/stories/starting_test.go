@@ -159,3 +159,26 @@ func TestTooManyToolsAreRefused(t *testing.T) {
 	contains(t, harness.JSON(list.Find("huge").ErrorHistory), "10,000")
 	equal(t, "the other server", list.Find("small").State, "connected")
 }
+
+func TestASloppyGreetingIsForgiven(t *testing.T) {
+	w := newWorld(t)
+	w.Global(M{
+		"mistyped": w.Fake("a", Script{Greeting: []byte(`{"protocolVersion":"2025-06-18","capabilities":{"tools":true},"serverInfo":{"name":"x","version":1}}`)}),
+		"silent":   w.Fake("b", Script{Greeting: []byte(`{"protocolVersion":"2025-06-18","capabilities":{}}`)}),
+	})
+	s := w.Start()
+	s.Expect("completed", "mcp--mistyped--echo", nil)
+	s.Expect("completed", "mcp--silent--echo", nil)
+}
+
+func TestAMisspeltDisabledToolWarns(t *testing.T) {
+	_, s := startWith(t, Script{}, M{"disabledTools": []string{"env", "mcp--fake--crash"}})
+	warnings := fmt.Sprint(s.List().Find("fake").Warnings)
+	contains(t, warnings, "disabledTools", "mcp--fake--crash")
+	lacks(t, warnings, "env")
+}
+
+func TestAKeyInsideAJSONValueIsMasked(t *testing.T) {
+	_, s := startWith(t, Script{Stderr: "refused ntn_1234567890abcdef\n", ExitAtStart: 1}, M{"env": M{"HEADERS": `{"Authorization":"Bearer ntn_1234567890abcdef"}`}})
+	contains(t, s.List().Find("fake").Error, "refused ***")
+}

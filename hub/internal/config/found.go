@@ -66,6 +66,7 @@ func NewFound(name string, entry hujson.Value) Found {
 		object.Members = distinct(object.Members, func(_, _ hujson.ObjectMember) {})
 		f.takeApprovals(object)
 		renameSynonyms(entry)
+		keepSwitchedOff(entry)
 		f.inputsToSecrets(entry)
 		if member := findMember(entry, "type"); member != nil && transports[fold(Text(member.Value))] != "" {
 			member.Value.Value = hujson.String(transports[fold(Text(member.Value))])
@@ -106,6 +107,13 @@ func renameSynonyms(entry hujson.Value) {
 		if ours := synonyms[Text(member.Name)]; ours != "" && findMember(entry, ours) == nil {
 			members[i].Name.Value = hujson.String(ours)
 		}
+	}
+}
+
+// keepSwitchedOff reads the "enabled" of clients that have no "disabled".
+func keepSwitchedOff(entry hujson.Value) {
+	if enabled := findMember(entry, "enabled"); enabled != nil && findMember(entry, "disabled") == nil {
+		enabled.Name.Value, enabled.Value.Value = hujson.String("disabled"), hujson.Bool(Text(enabled.Value) == "false")
 	}
 }
 

@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"encoding/base64"
+	"encoding/json"
 	"maps"
 	"net/url"
 	"regexp"
@@ -66,15 +68,7 @@ type Masker struct{ replacer *strings.Replacer }
 func NewMasker(values []string) *Masker {
 	var forms []string
 	for _, value := range values {
-		parts := []string{value, authScheme.ReplaceAllString(value, "")}
-		for line := range strings.Lines(value) {
-			parts = append(parts, strings.TrimSpace(line))
-		}
-		if address, err := url.Parse(value); err == nil {
-			password, _ := address.User.Password()
-			parts = append(parts, password)
-		}
-		for _, part := range parts {
+		for _, part := range partsOf(value) {
 			if len(part) >= minSecretLength {
 				quoted := compact(part)
 				forms = append(forms, part, string(quoted[1:len(quoted)-1]), url.QueryEscape(part), url.PathEscape(part))
@@ -88,6 +82,34 @@ func NewMasker(values []string) *Masker {
 		pairs = append(pairs, form, masked)
 	}
 	return &Masker{strings.NewReplacer(pairs...)}
+}
+
+func partsOf(value string) []string {
+	parts := []string{value, authScheme.ReplaceAllString(value, "")}
+	for line := range strings.Lines(value) {
+		parts = append(parts, strings.TrimSpace(line))
+	}
+	if address, err := url.Parse(value); err == nil {
+		parts = append(parts, loginOf(address)...)
+	}
+	// Some servers take their headers or credentials as one JSON object.
+	var members map[string]string
+	_ = json.Unmarshal([]byte(value), &members) // the texts are read whatever else it holds
+	for name, member := range members {
+		if mayBeSecret(name, member) {
+			parts = append(parts, partsOf(member)...)
+		}
+	}
+	return parts
+}
+
+// loginOf returns a URL's password, bare and as a Basic header carries it.
+func loginOf(address *url.URL) []string {
+	password, given := address.User.Password()
+	if !given {
+		return nil
+	}
+	return []string{password, base64.StdEncoding.EncodeToString([]byte(address.User.Username() + ":" + password))}
 }
 
 // Mask replaces each value in text with asterisks.

@@ -68,8 +68,9 @@ func (x *expander) noteValues(l Launch) {
 		x.note("clientSecret", l.OAuth.ClientSecret)
 	}
 	if address, err := url.Parse(l.URL); err == nil {
-		password, _ := address.User.Password()
-		x.note("password", password)
+		for _, form := range loginOf(address) {
+			x.note("password", form)
+		}
 		for name, values := range address.Query() {
 			x.note(name, values[0])
 		}

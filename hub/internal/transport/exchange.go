@@ -55,6 +55,9 @@ func (e *exchange) stub(id jsonrpc.ID) *jsonrpc.Response {
 	result := json.RawMessage("{}")
 	if r := e.reply.Load(); e.opensSession() && r.err == nil {
 		result = r.result
+		if e.method == methodInitialize {
+			result = readableGreeting(result)
+		}
 	}
 	return &jsonrpc.Response{ID: id, Result: result}
 }

@@ -19,8 +19,9 @@ const checkTimeout = 3 * time.Second
 // thereby known to be a refusal, rather than something that the request did.
 //
 // Servers word a lost session in many ways, and a tool may use the same words
-// for its own trouble. So the words are not read: a request that cannot be at
-// fault is sent, and the session is lost if that fails in the same way.
+// for its own trouble, even the specified 404. So the words are not read: a
+// request that cannot be at fault is sent, and the session is lost if that
+// fails in the same way.
 func (s *Session) diagnose(ctx context.Context, err error) (refusal bool) {
 	remote, _ := errors.AsType[*remoteError](err)
 	code := status(err)
@@ -33,7 +34,6 @@ func (s *Session) diagnose(ctx context.Context, err error) (refusal bool) {
 	case remote != nil && remote.unconnected:
 		s.endLife(err)
 		return true
-	case code == http.StatusNotFound && stateful: // the specified way to say it
 	case !suspicious(err, stateful) || !s.failsAlike(ctx, err) && !s.lostWith(summary):
 		return false
 	}

@@ -48,6 +48,8 @@ func (s *Session) Lists(ctx context.Context) (Lists, error) {
 		if err := s.listTools(ctx, tools); err != nil {
 			return Lists{}, fmt.Errorf("listing tools: %w", err)
 		}
+	} else if s.offers.Resources == nil && s.offers.Prompts == nil && !s.modern() {
+		extras.Go(func() { s.listExtra(extrasCtx, tools) }) // one that offers nothing has most likely forgotten to say
 	}
 	defer time.AfterFunc(extrasPatience, stopExtras).Stop()
 	extras.Wait()

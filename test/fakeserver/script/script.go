@@ -24,8 +24,9 @@ const Modern = "2026-07-28"
 //	elicit    asks the user {params} and returns the answer
 //	roots     returns the client's roots
 type Script struct {
-	Protocol   string `json:"protocol,omitempty"`
-	OnDiscover string `json:"onDiscover,omitempty"` // for an old server: "ignore" or "exit"; by default an error
+	Protocol   string          `json:"protocol,omitempty"`
+	Greeting   json.RawMessage `json:"greeting,omitempty"`   // the result of initialize, in place of a sound one
+	OnDiscover string          `json:"onDiscover,omitempty"` // for an old server: "ignore" or "exit"; by default an error
 
 	Tools        []json.RawMessage `json:"tools,omitempty"`     // in place of the standard ones; other names act as echo
 	ToolsFile    string            `json:"toolsFile,omitempty"` // {"tools": [...]}, read for each list

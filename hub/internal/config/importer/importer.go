@@ -28,6 +28,7 @@ type Source struct {
 // Discover returns the known files that list servers or cannot be read: those of
 // the workspaces first, then the user's.
 func Discover(workspaces []string) (sources []Source) {
+	workspaces = withoutHome(workspaces)
 	seen := map[string]bool{}
 	for _, place := range slices.Concat(workspacePlaces(workspaces), userPlaces()) {
 		if seen[place.Path] {
@@ -52,6 +53,7 @@ func ReadFile(path string, workspaces []string) Source {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
+	workspaces = withoutHome(workspaces)
 	source := Source{Client: "File", Path: path, Workspace: workspaceOf(path, workspaces)}
 	known := slices.Concat(workspacePlaces(workspaces), userPlaces())
 	if i := slices.IndexFunc(known, func(place Source) bool { return place.Path == path }); i >= 0 {
@@ -100,6 +102,15 @@ func (s Source) readProjects(root hujson.Value, workspaces []string) (sources []
 		sources = append(sources, source)
 	}
 	return sources
+}
+
+// withoutHome drops the home folder and those above it. A terminal opens there,
+// and the files in it are the user's own, not a project's.
+func withoutHome(workspaces []string) []string {
+	home, _ := os.UserHomeDir()
+	return slices.DeleteFunc(slices.Clone(workspaces), func(folder string) bool {
+		return home != "" && workspaceOf(filepath.Join(home, "any"), []string{folder}) != ""
+	})
 }
 
 // workspaceOf returns the innermost workspace that holds path or, if path is a

@@ -137,3 +137,11 @@ func TestAWorkspacesFileStaysItsOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestHomeIsNoProject(t *testing.T) {
+	m := newMachine(t)
+	write(t, m.home, ".cursor/mcp.json", `{"mcpServers": {"mine": {"command": "x", "enabled": false}}}`)
+	const want = `mine {"command":"x","disabled":true} []`
+	expect(t, Discover([]string{m.home, filepath.Dir(m.home)}), "Cursor: "+want)
+	expect(t, []Source{ReadFile(write(t, m.home, "Downloads/team.json", `{"servers": {"mine": {"command": "x", "disabled": true}}}`), []string{m.home})}, "File: "+want)
+}

@@ -1,0 +1,68 @@
+package prompt
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"roo-mcp-sidecar/prompt/internal/jsonsplit"
+)
+
+// isSoundBlock reports whether a block may be passed on as it is. Strict MCP
+// clients refuse a whole result over one missing or mistyped member.
+func isSoundBlock(block []byte) bool {
+	if !isJSON(block) || !hasSoundMembers(block) {
+		return false
+	}
+	switch c := readContent(block); stringOf(c.kind) {
+	case "audio":
+		return c.mimeType != nil && isPlainBase64(c.data)
+	case "resource_link":
+		return c.name != nil
+	case "resource":
+		inner := readContent(c.resource)
+		return hasSoundMembers(c.resource) && inner.uri != nil && (inner.text != nil || isPlainBase64(inner.data))
+	}
+	return true
+}
+
+func hasSoundMembers(object []byte) bool {
+	for key, value := range jsonsplit.Members(object) {
+		sound := true
+		switch key {
+		case "text", "data", "blob", "mimeType", "uri", "name", "title", "description":
+			sound = jsonsplit.Opens(value, '"')
+		case "_meta":
+			sound = jsonsplit.Opens(value, '{')
+		case "annotations":
+			sound = jsonsplit.Opens(value, '{') && hasSoundMembers(value)
+		case "size":
+			_, sound = decoded[float64](value)
+		case "priority":
+			priority, ok := decoded[float64](value)
+			sound = ok && priority >= 0 && priority <= 1
+		case "audience":
+			roles, ok := decoded[[]string](value)
+			sound = ok && !slices.ContainsFunc(roles, func(role string) bool { return role != "user" && role != "assistant" })
+		case "lastModified":
+			_, sound = decoded[time.Time](value)
+		case "icons":
+			_, sound = decoded[[]struct{ Src string }](value)
+		}
+		if !sound {
+			return false
+		}
+	}
+	return true
+}
+
+func isPlainBase64(literal []byte) bool {
+	_, ok := decoded[[]byte](literal)
+	return ok
+}
+
+// decoded takes null for a wrong type, as clients do.
+func decoded[T any](raw []byte) (value T, ok bool) {
+	ok = string(raw) != "null" && json.Unmarshal(raw, &value) == nil
+	return value, ok
+}
