@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"roo-mcp-sidecar/hub/internal/audit"
@@ -54,6 +55,9 @@ type Result struct {
 	Images              []string `json:"images"` // data URLs
 	ConsecutiveMistakes int      `json:"consecutiveMistakes"`
 	OutputFile          string   `json:"outputFile,omitempty"` // holds the whole text, if Text does not
+	// Summary says to a person what Text says to the model, where that is our own JSON.
+	Summary   string `json:"summary,omitempty"`
+	Cancelled bool   `json:"cancelled,omitempty"`
 
 	Blocks     []json.RawMessage `json:"-"` // MCP content blocks, if asked for
 	Structured json.RawMessage   `json:"-"`
@@ -266,11 +270,13 @@ func (c *call) prefix(result *Result, note string) {
 
 func failure(ctx context.Context, err error) *Result {
 	if refused, ok := errors.AsType[*refusal](err); ok {
-		return &Result{Status: refused.status, Text: toJSON(refused.outcome)}
+		return &Result{Status: refused.status, Text: toJSON(refused.outcome), Summary: strings.TrimSpace(refused.Message + " " + refused.Feedback)}
 	}
-	message := "The call failed."
 	if ctx.Err() != nil {
-		message, err = "The call was cancelled.", errors.New("cancelled")
+		const message = "The call was cancelled."
+		return &Result{Status: StatusError, Text: toJSON(outcome{Status: "error", Message: message, Error: "cancelled"}), Summary: message, Cancelled: true}
 	}
-	return &Result{Status: StatusError, Text: toJSON(outcome{Status: "error", Message: message, Error: err.Error()})}
+	return &Result{
+		Status: StatusError, Text: toJSON(outcome{Status: "error", Message: "The call failed.", Error: err.Error()}), Summary: "The call failed: " + err.Error(),
+	}
 }

@@ -32,9 +32,17 @@ func Visible(text string) string {
 func FormatArguments(args []byte) string {
 	var indented bytes.Buffer
 	if len(args) <= maxIndented && json.Indent(&indented, args, "", "  ") == nil {
-		args = indented.Bytes()
+		return Visible(breakTexts(indented.String()))
 	}
 	return Visible(string(args))
+}
+
+// breakTexts starts a new line after each \n in a string, so that a file can be
+// read. The escape stays, and the margin shows that the string goes on.
+func breakTexts(indented string) string {
+	const margin = "\n    │ "
+	// An escaped backslash is matched first, so an n after it is left alone.
+	return strings.NewReplacer(`\\`, `\\`, `\n`, `\n`+margin).Replace(indented)
 }
 
 // String is the whole question, for a face that has only plain text.

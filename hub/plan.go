@@ -122,7 +122,7 @@ func (h *Hub) decide(plans []*plan, settings Settings) {
 		case winner != nil && winner != p && !overrides:
 			p.hold, p.advice = StateShadowed, fmt.Sprintf("The entry of the same name in %s is used instead. Rename one to run both.", winner.path)
 		case !p.consented:
-			p.hold, p.advice = StateNeedsConsent, "It comes from the project, so it waits for your consent. Review it in the editor, or with `roo-mcp-sidecar trust`."
+			p.hold, p.advice = StateNeedsConsent, "It comes from the project, so it waits for you to review it and give consent. In a terminal, run `roo-mcp-sidecar trust`."
 		}
 	}
 }

@@ -124,7 +124,7 @@ func (s *session) readResource(ctx context.Context, p *wire.ReadParams) (wire.Re
 	})
 	var read struct{ Contents []json.RawMessage }
 	_ = json.Unmarshal(r.Raw, &read) // Text says what went wrong
-	return wire.ReadResult{Status: r.Status, URI: uri, Text: r.Text, Contents: webviewmsg.ShapedList[wire.ResourceContents](read.Contents)}, nil
+	return wire.ReadResult{Status: r.Status, URI: uri, Text: r.Text, Summary: r.Summary, Contents: webviewmsg.ShapedList[wire.ResourceContents](read.Contents)}, nil
 }
 
 func expand(uri string, variables map[string]string) (string, error) {

@@ -1,6 +1,7 @@
 package webviewmsg
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -86,7 +87,10 @@ func (r *recentCalls) note(e hub.Execution) {
 		call.Status, call.Progress = "running", new(e.Progress)
 	case hub.PhaseFinished:
 		call.Status, call.finished, call.Progress = string(e.Result.Status), true, nil
-		call.Output, call.OutputFile, call.Images = cut(e.Result.Text), e.Result.OutputFile, e.Result.Images
+		call.Output, call.OutputFile, call.Images = cut(cmp.Or(e.Result.Summary, e.Result.Text)), e.Result.OutputFile, e.Result.Images
+		if e.Result.Cancelled {
+			call.Status = "cancelled"
+		}
 		if e.Sent {
 			call.DurationMs = time.Now().UnixMilli() - call.StartedAt
 		}

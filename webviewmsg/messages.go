@@ -92,7 +92,7 @@ type RecentCall struct {
 	ServerName  string        `json:"serverName"`
 	ToolName    string        `json:"toolName,omitempty"`
 	URI         string        `json:"uri,omitempty"`
-	Status      string        `json:"status" jsonschema:"enum=preview,enum=asking,enum=running,enum=completed,enum=error,enum=denied,enum=invalid"`
+	Status      string        `json:"status" jsonschema:"enum=preview,enum=asking,enum=running,enum=completed,enum=error,enum=denied,enum=invalid,enum=cancelled"`
 	StartedAt   int64         `json:"startedAt"` // milliseconds since the epoch
 	DurationMs  int64         `json:"durationMs,omitempty"`
 	Progress    *hub.Progress `json:"progress,omitempty"`

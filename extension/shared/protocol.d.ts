@@ -258,7 +258,7 @@ export interface RecentCall {
   serverName: string;
   toolName?: string;
   uri?: string;
-  status: "preview" | "asking" | "running" | "completed" | "error" | "denied" | "invalid";
+  status: "preview" | "asking" | "running" | "completed" | "error" | "denied" | "invalid" | "cancelled";
   startedAt: number;
   durationMs?: number;
   progress?: Progress;
@@ -495,6 +495,7 @@ export interface ReadResult {
   status: "completed" | "error" | "denied" | "invalid";
   uri: string;
   text: string;
+  summary?: string;
   contents: ResourceContents[];
 }
 export interface ResourceContents {
@@ -535,6 +536,8 @@ export interface CallResult {
   images: string[];
   consecutiveMistakes: number;
   outputFile?: string;
+  summary?: string;
+  cancelled?: boolean;
 }
 export interface DefinitionsParams {
   waitMs?: number;

@@ -47,7 +47,9 @@ func TestConsentCoversExactlyWhatWasShown(t *testing.T) {
 	w := newWorld(t)
 	w.Write(w.Workspace+"/.env", "A=1\n")
 	w.Project(M{"p": w.Fake("p", Script{}, M{"envFile": ".env"})})
-	w.Start().AwaitState("p", "connected")
+	first := w.Start()
+	first.AwaitState("p", "connected")
+	first.Close() // it would consent to what follows
 
 	s := w.Start()
 	s.AwaitState("p", "connected")

@@ -101,6 +101,7 @@ type ReadResult struct {
 	Status   hub.Status                            `json:"status" jsonschema:"enum=completed,enum=error,enum=denied,enum=invalid"`
 	URI      string                                `json:"uri"`
 	Text     string                                `json:"text"`
+	Summary  string                                `json:"summary,omitempty"`
 	Contents []webviewmsg.Shaped[ResourceContents] `json:"contents"`
 }
 
