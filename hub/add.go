@@ -34,6 +34,8 @@ func (h *Hub) Add(ctx context.Context, req AddRequest) ([]string, error) {
 	}
 	if name := strings.TrimSpace(req.Name); name != "" && len(found) == 1 {
 		found[0].Name = name
+	} else if found[0].Guessed {
+		found[0].Name = h.Snapshot().freeName(found[0].Name)
 	}
 	var names []string
 	for _, server := range found {
@@ -46,6 +48,14 @@ func (h *Hub) Add(ctx context.Context, req AddRequest) ([]string, error) {
 		return nil, err
 	}
 	return names, nil
+}
+
+func (s *Snapshot) freeName(wanted string) string {
+	name := wanted
+	for n := 2; s.counting[name] != nil; n++ {
+		name = fmt.Sprintf("%s-%d", wanted, n)
+	}
+	return name
 }
 
 // addFound writes new entries, then fills in the type of those that lack one.

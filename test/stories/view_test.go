@@ -40,6 +40,20 @@ func TestAddingATypedOrPastedServer(t *testing.T) {
 	contains(t, refusal(s, "addMcpServer", M{"text": harness.JSON(M{"mcpServers": M{"new": pasted, "typed": pasted}})}), "typed")
 	contains(t, refusal(s, "addMcpServer", M{"text": `{"mcpServers": {"broken": {"args": []}}}`}), "command")
 	equal(t, "file", w.Read(w.GlobalConfig), before)
+
+	for range 2 {
+		s.Webview("addMcpServer", "", M{"text": "weather --metric"})
+	}
+	contains(t, s.List().States(), " weather:", " weather-2:")
+}
+
+func TestAQuestionShowsAFileLineByLine(t *testing.T) {
+	_, s := startWith(t, Script{})
+	s.Always("askApproval", M{"approved": false, "feedback": "Not there."})
+	reply := s.Reply(s.StartCall("mcp--fake--echo", M{"content": "one\nC:\\new\u202e"}))
+	contains(t, string(reply.Result), `"summary":"The user denied this call. Not there."`)
+	shown := decode[struct{ FormattedArguments string }](t, s.Await("askApproval", 1).Params).FormattedArguments
+	equal(t, "arguments", shown, "{\n"+`  "content": "one\n`+"\n"+`    │ C:\\new\u202e"`+"\n}")
 }
 
 func TestOpeningTheProjectsFile(t *testing.T) {
@@ -132,7 +146,7 @@ func TestTryingAndCancellingInTheView(t *testing.T) {
 	w.AwaitEvents("fake", "tools/call", 3)
 	s.Webview("cancelMcpCall", "", M{"executionId": "running"})
 	s.Result(running, nil)
-	contains(t, awaitListed(t, s, "running", "error").Output, "cancelled")
+	contains(t, awaitListed(t, s, "running", "cancelled").Output, "cancelled")
 	w.AwaitEvents("fake", "notifications/cancelled", 1)
 
 	s.Hold("askApproval")

@@ -17,6 +17,7 @@ var (
 // Found is an entry from elsewhere, ready for [Document.Add].
 type Found struct {
 	Name        string
+	Guessed     bool            // nobody chose the name
 	Entry       json.RawMessage // without the fields that skip approval
 	AlwaysAllow []string        // what the source always allows
 	MissingType bool

@@ -64,7 +64,10 @@ func parseJSONSnippet(text string) ([]Found, error) {
 		return nil, problem
 	}
 	if looksLikeEntry(root) {
-		return []Found{NewFound(cmp.Or(Text(Field(root, "name")), guessName(readEntry(root))), root)}, nil
+		name := Text(Field(root, "name"))
+		found := NewFound(cmp.Or(name, guessName(readEntry(root))), root)
+		found.Guessed = name == ""
+		return []Found{found}, nil
 	}
 	entries, err := Entries(root)
 	if len(entries) == 0 && err == nil {

@@ -1,0 +1,35 @@
+package audit
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestTwoWritersRotateAndKeepTheLatest(t *testing.T) {
+	folder := t.TempDir()
+	writers := []*Log{Open(folder), Open(folder)}
+	record := Record{Server: strings.Repeat("s", 8<<10), Tool: "tool"}
+	total := (keptFiles + 2) * fileBytes / len(record.Server)
+	for i := range total {
+		record.ResultBytes = i
+		if err := writers[i%2].Write(record); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, writer := range writers {
+		writer.Close()
+	}
+	if files, _ := os.ReadDir(folder); len(files) != keptFiles {
+		t.Errorf("%d files are kept, want %d", len(files), keptFiles)
+	}
+	records, err := Open(folder).Read(0)
+	if err != nil || len(records) < total/2 {
+		t.Fatalf("read %d of %d records: %v", len(records), total, err)
+	}
+	for i, got := range records {
+		if want := total - len(records) + i; got.ResultBytes != want {
+			t.Fatalf("record %d is number %d, want %d", i, got.ResultBytes, want)
+		}
+	}
+}
