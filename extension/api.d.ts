@@ -8,7 +8,7 @@ export type Params<Method extends keyof Requests> = Requests[Method]["params"];
 export type Result<Method extends keyof Requests> = Requests[Method]["result"];
 
 export interface CallOptions {
-  /** Withdraws the question or cancels the call, which then ends with the status "error". */
+  /** Withdraws the question or cancels the call, which then ends with the status "error" and, from `call`, with `cancelled` set. */
   token?: CancellationToken;
   /**
    * Shows the approval question in the caller's own interface, in place of the

@@ -25,7 +25,7 @@ async function callTool(mcp: RooMcpApi, askApproval?: CallOptions["askApproval"]
     { location: vscode.ProgressLocation.Notification, title: "Calling a tool", cancellable: true },
     (_, token) => mcp.call({ name, arguments: args }, { token, askApproval }),
   );
-  await vscode.window.showInformationMessage(result.status, { modal: true, detail: result.text });
+  await vscode.window.showInformationMessage(result.status, { modal: true, detail: result.summary ?? result.text });
 }
 
 const askHere: CallOptions["askApproval"] = async (question, token) => {

@@ -22,14 +22,14 @@ export function createApi(sidecar: Sidecar, approvals: Approvals): RooMcpApi {
     method: M,
     params: Params<M>,
     { token, askApproval, onProgress }: CallOptions,
-    emptyResult: Omit<Result<M>, "status" | "text">,
+    ifCancelled: Omit<Result<M>, "status" | "text">,
   ): Promise<Result<M>> {
     const executionId = params.executionId || randomUUID();
     const progress = onProgress && sidecar.on("tools/progress", (report) => report.executionId === executionId && onProgress(report));
     try {
       return await approvals.during(executionId, askApproval, () => sidecar.request(method, { ...params, executionId }, token));
     } catch (error) {
-      if (error instanceof Cancelled) return { ...emptyResult, status: "error", text: error.message } as Result<M>;
+      if (error instanceof Cancelled) return { ...ifCancelled, status: "error", text: error.message } as Result<M>;
       throw error;
     } finally {
       progress?.dispose();
@@ -41,7 +41,7 @@ export function createApi(sidecar: Sidecar, approvals: Approvals): RooMcpApi {
     definitions: (params = {}, token) => sidecar.request("tools/definitions", params, token),
     systemPrompt: async (params = {}, token) => (await sidecar.request("prompt/system", params, token)).text,
     search: (params, token) => sidecar.request("tools/search", params, token),
-    call: (params, options = {}) => execute("tools/call", params, options, { images: [], consecutiveMistakes: 0 }),
+    call: (params, options = {}) => execute("tools/call", params, options, { images: [], consecutiveMistakes: 0, cancelled: true }),
     preview: (params) => sidecar.request("tools/preview", params),
     parse: (text) => sidecar.request("tools/parse", { text }),
     endTask: async (taskId) => void (await sidecar.request("tasks/end", { taskId })),

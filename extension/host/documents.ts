@@ -57,7 +57,7 @@ export class Documents implements vscode.Disposable {
   /** The click that opened the resource is the approval. */
   private async read(params: ViewRequests["openResource"]["params"]) {
     const result = await this.api.readResource(params, { askApproval: () => ({ approved: true }) });
-    if (result.status !== "completed") throw new Error(result.text);
+    if (result.status !== "completed") throw new Error(result.summary ?? result.text);
     return result;
   }
 

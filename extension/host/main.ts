@@ -10,6 +10,7 @@ import { registerCommands } from "./commands";
 import { serveConfigFiles } from "./configFiles";
 import { Documents } from "./documents";
 import { showError } from "./notify";
+import { Focus } from "./questions/focus";
 import { createHandlers } from "./questions/handlers";
 import { QuestionPanel } from "./questions/panel";
 import { QuestionQueue } from "./questions/queue";
@@ -31,8 +32,9 @@ export function activate({ extensionPath, extensionUri, subscriptions }: vscode.
   });
   const api = createApi(sidecar, approvals);
   const documents = new Documents(api, log);
-  const view = new ServersView(extensionUri, sidecar, documents);
-  const panel = new QuestionPanel(extensionUri, queue);
+  const focus = new Focus();
+  const view = new ServersView(extensionUri, sidecar, documents, focus);
+  const panel = new QuestionPanel(extensionUri, queue, focus);
   const failures = sidecar.onDidChangeStatus(reportFailure);
 
   subscriptions.push(
@@ -43,7 +45,7 @@ export function activate({ extensionPath, extensionUri, subscriptions }: vscode.
     followSettings(sidecar),
     serveConfigFiles(sidecar),
     showStatus(sidecar, queue),
-    registerParticipant(api, extensionUri),
+    registerParticipant(api, extensionUri, focus),
     offerToAgentMode(sidecar),
   );
   // Subscriptions are disposed without waiting for deactivate, and the log is needed until then.

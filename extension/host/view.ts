@@ -2,9 +2,11 @@
 
 import * as vscode from "vscode";
 import type { FromView, ToView } from "../shared/messages";
+import type { ViewMessage } from "../shared/protocol";
 import type { Documents } from "./documents";
 import { messageOf } from "./errors";
 import { loadPage } from "./page";
+import type { Focus } from "./questions/focus";
 import type { Sidecar } from "./sidecar/sidecar";
 
 export const VIEW_ID = "rooMcp.servers";
@@ -24,6 +26,7 @@ export class ServersView implements vscode.WebviewViewProvider {
     private readonly extensionUri: vscode.Uri,
     private readonly sidecar: Sidecar,
     private readonly documents: Documents,
+    private readonly focus: Focus,
   ) {
     sidecar.on("webview/post", (post) => this.post(post));
     sidecar.on("servers/logged", (logged) => this.post({ type: "logged", ...logged }));
@@ -67,6 +70,7 @@ export class ServersView implements vscode.WebviewViewProvider {
   private serve(request: FromView): Thenable<unknown> {
     switch (request.method) {
       case "webview/message":
+        return this.forward(request.params);
       case "servers/log":
       case "completion/complete":
         return this.sidecar.request(request.method, request.params);
@@ -79,6 +83,11 @@ export class ServersView implements vscode.WebviewViewProvider {
       case "runCommand":
         return vscode.commands.executeCommand(commands[request.params.command]).then(() => undefined);
     }
+  }
+
+  private forward(message: ViewMessage): Promise<unknown> {
+    const send = () => this.sidecar.request("webview/message", message);
+    return message.type === "tryMcpTool" && message.executionId ? this.focus.during(message.executionId, `${VIEW_ID}.focus`, send) : send();
   }
 
   private post(message: ToView): void {

@@ -7,7 +7,7 @@ import { forgetImports } from "./settings/import";
 import { appendLog, forgetLogs } from "./settings/log";
 import { restorePlace } from "./settings/memory";
 import { model, updateCalls } from "./settings/model";
-import { send, settle } from "./settings/requests";
+import { forgetErrorsAbout, send, settle } from "./settings/requests";
 import { launchKey } from "./settings/notices";
 import { reveal, view } from "./settings/view";
 
@@ -22,6 +22,9 @@ function receive(message: ToView): boolean {
       model.settings = message.state;
       return true;
     case "mcpServers":
+      for (const { path } of model.overview?.problems ?? []) {
+        if (!message.overview.problems.some((problem) => problem.path === path)) forgetErrorsAbout(path);
+      }
       model.servers = message.mcpServers;
       model.overview = message.overview;
       return true;

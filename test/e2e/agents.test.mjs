@@ -66,6 +66,16 @@ editor.test("a result is shown as text, whatever Markdown it holds", async () =>
   await editor.chatReply.locator(".view-lines").getByText("[click](command:workbench.action.closeWindow) <b>bold</b>").waitFor();
 });
 
+editor.test("a denial reads as a sentence, and the focus comes back to the chat", async () => {
+  await editor.chat("@mcp", "say no", [{ name: "mcp--everything--echo", input: { message: "no" } }, "Left alone."]);
+  await editor.answerByKeyboard("Deny");
+  await replies("Left alone.");
+  await editor.page.locator(".interactive-input-part .monaco-editor.focused").waitFor();
+  const shown = editor.chatReply.locator(".view-lines").filter({ hasText: /\w/ });
+  assert.doesNotMatch(await shown.innerText(), /[{}]/);
+  assert.equal(JSON.parse(lastResult()[0]).status, "denied");
+});
+
 editor.test("three mistakes in a row stop the loop", async () => {
   await editor.chat("@mcp", "use a made-up tool", Array(5).fill({ name: "mcp--everything--made-up", input: {} }));
   await replies("3 invalid tool calls in a row");
@@ -75,7 +85,10 @@ editor.test("three mistakes in a row stop the loop", async () => {
 editor.test("cancelling the reply cancels the call at its server", async () => {
   await editor.chat("@mcp", "wait for ever", [{ name: "mcp--fake--hang", input: {} }]);
   await until(() => seen(editor.journal, "tools/call").length);
+  await replies("Calling mcp--fake--hang…");
   await editor.page.keyboard.press("Control+Escape");
+  await replies("Cancelled.");
+  await editor.screenshot("cancelled");
   await until(() => seen(editor.journal, "notifications/cancelled").length);
 });
 

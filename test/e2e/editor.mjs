@@ -161,6 +161,13 @@ export class Editor {
     return this.question.getByRole("button", { name, exact: true }).click();
   }
 
+  async answerByKeyboard(name) {
+    const button = this.question.getByRole("button", { name, exact: true });
+    await button.click({ trial: true });
+    await this.command("Roo MCP: Show Waiting Question");
+    await button.press("Space");
+  }
+
   /** Sends a chat message, to which the scripted model gives these replies in turn. */
   async chat(participant, prompt, replies = []) {
     writeJson(join(this.dir, "script.json"), { [prompt]: replies });

@@ -79,11 +79,13 @@ editor.test("disabling a tool and lazy start are written", async () => {
   await until(() => editor.servers.notes.lazy === true);
 });
 
-editor.test("a tool is tried from its form, through approval", async () => {
+editor.test("a tool is tried from its form, through approval, and the focus comes back", async () => {
   await click("echo");
   await click("Try echo");
   await click("Run echo");
-  await editor.answer("Allow once");
+  await editor.answerByKeyboard("Allow once");
+  await editor.tab("MCP: Approve a Call").waitFor({ state: "detached" });
+  await until(() => control("button", "Run echo").evaluate((button) => button.matches(":focus") && button.ownerDocument.hasFocus()));
   await until(() => seen(editor.journal, "tools/call").at(-1).params.name === "echo");
 });
 

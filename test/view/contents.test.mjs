@@ -118,6 +118,7 @@ test("recent calls show progress, output and images, and can be cancelled", asyn
   await view.photograph("calls", [250]);
   await press(page, "Cancel progress");
   assert.equal((await endless).status, "error");
+  await see(find(page, "listitem", "Call progress"), "one · Cancelled");
   await find(page, "progressbar", "Progress").first().waitFor({ state: "detached" });
 });
 

@@ -27,6 +27,7 @@ test("each state is in words, with its remedy", async (t) => {
   await see(item(page, "local"), "Needs consent · Project");
   await find(page, "button", "Review local").waitFor();
   await see(page, "26 tools from 2 servers");
+  assert.equal(await item(page, "local").locator(".advice code").innerText(), "roo-mcp-sidecar trust");
   await view.photograph("servers");
 
   await press(page, "Detect type of docs");
@@ -34,6 +35,8 @@ test("each state is in words, with its remedy", async (t) => {
   await item(page, "docs").getByRole("alert").waitFor({ state: "detached" });
   await press(page, "Show the log of missing");
   await see(find(page, "log", "Log lines of missing"), "no-such-program");
+  await press(page, "Edit missing");
+  assert.equal((await errand()).params.path, configPath);
   await press(page, "github");
   await press(page, "Edit github");
   assert.deepEqual((await errand()).params, { path: configPath, line: 3 });
@@ -79,6 +82,10 @@ test("a change that is not saved shows why and puts its control back", async (t)
   await find(page, "switch", "Enable one").click();
   await item(page, "one").getByRole("alert").nth(1).waitFor();
   assert.equal(await find(page, "switch", "Enable one").isChecked(), true);
+
+  writeJson(configPath, { mcpServers: { one: fake() } });
+  await item(page, "one").getByRole("alert").nth(1).waitFor({ state: "detached" });
+  assert.match(await item(page, "one").getByRole("alert").innerText(), /3600/);
 });
 
 test("delete asks first, and Enter keeps the server", async (t) => {
@@ -131,6 +138,7 @@ test("the empty view imports the servers that are ticked", async (t) => {
 test("a server is added from pasted JSON, and bad input is kept for mending", async (t) => {
   const { page, view, entries, workspace } = await openWindow(t, { servers: { one: fake() } });
   await see(page, "Running");
+  await page.getByPlaceholder("Filter").fill("one");
   await view.post({ type: "reveal", section: "add" });
   const text = find(page, "textbox", "Command, URL or JSON");
   await focused(text);
@@ -143,6 +151,7 @@ test("a server is added from pasted JSON, and bad input is kept for mending", as
   await find(page, "combobox", "Save in").selectOption("Project: shop");
   await press(page, "Add");
   await see(item(page, "two"), "Project");
+  assert.equal(await page.getByPlaceholder("Filter").inputValue(), "");
   assert.deepEqual(Object.keys(entries(path.join(workspace, ".roo/mcp.json"))), ["two"]);
   await focused(find(page, "button", "Add server"));
   assert.doesNotMatch(await page.evaluate(() => sessionStorage.getItem("state")), /fakeserver/);

@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import type { Result, RooMcpApi } from "../../api";
 import { messageOf } from "../errors";
+import type { Focus } from "../questions/focus";
 import { historyMessages, stepMessages, taskOf, toRecord, userMessage, type Call, type Step } from "./transcript";
 
 const MAX_MISTAKES = 3;
@@ -23,15 +24,17 @@ interface OpenAiTool {
   function: { name: string; description?: string; parameters: object };
 }
 
-export function registerParticipant(api: RooMcpApi, extensionUri: vscode.Uri): vscode.Disposable {
+export function registerParticipant(api: RooMcpApi, extensionUri: vscode.Uri, focus: Focus): vscode.Disposable {
   const participant = vscode.chat.createChatParticipant("rooMcp.agent", async (request, { history }, stream, token) => {
-    const turn = new Turn(api, request.model, stream, token, taskOf(history) ?? randomUUID());
+    const turn = new Turn(api, focus, request.model, stream, token, taskOf(history) ?? randomUUID());
     let errorDetails: vscode.ChatErrorDetails | undefined;
     try {
       await turn.run([...historyMessages(history), userMessage(request)]);
     } catch (error) {
-      if (!token.isCancellationRequested) errorDetails = { message: messageOf(error) };
+      errorDetails = { message: messageOf(error) };
     }
+    // A cancelled reply takes nothing more from its stream, and would end on its progress line.
+    if (token.isCancellationRequested) errorDetails = { message: "Cancelled." };
     return { errorDetails, metadata: { turn: toRecord(turn.taskId, turn.steps) } };
   });
   participant.iconPath = vscode.Uri.joinPath(extensionUri, "extension/media/icon.png");
@@ -44,6 +47,7 @@ class Turn {
 
   constructor(
     private readonly api: RooMcpApi,
+    private readonly focus: Focus,
     private readonly model: vscode.LanguageModelChat,
     private readonly stream: vscode.ChatResponseStream,
     private readonly token: vscode.CancellationToken,
@@ -96,13 +100,17 @@ class Turn {
   }
 
   private async callTool({ name, input }: Call): Promise<Result<"tools/call">> {
-    // Progress is rendered as Markdown, so it quotes neither the model nor the server.
-    this.stream.progress("Calling a tool…");
-    const result = await this.api.call({ name, arguments: input, taskId: this.taskId }, { token: this.token });
+    // Progress is rendered as Markdown, so the model's name for the tool is escaped.
+    this.stream.progress(new vscode.MarkdownString("Calling ").appendText(`${name}…`).value);
+    const executionId = randomUUID();
+    const call = () => this.api.call({ name, arguments: input, taskId: this.taskId, executionId }, { token: this.token });
+    const result = await this.focus.during(executionId, "workbench.action.chat.focusInput", call);
     if (this.token.isCancellationRequested) return result;
 
-    const shown = result.text.length > MAX_SHOWN_CHARS ? `${result.text.slice(0, MAX_SHOWN_CHARS)}…` : result.text;
-    const report = new vscode.MarkdownString(`\n\n**${outcomes[result.status]}** `).appendText(name).appendCodeblock(shown, "text");
+    const outcome = result.cancelled ? "Cancelled:" : outcomes[result.status];
+    const text = result.summary ?? result.text;
+    const shown = text.length > MAX_SHOWN_CHARS ? `${text.slice(0, MAX_SHOWN_CHARS)}…` : text;
+    const report = new vscode.MarkdownString(`\n\n**${outcome}** `).appendText(name).appendCodeblock(shown, "text");
     for (const image of result.images) {
       if (/^data:image\/[\w.+-]+;base64,[\w+/=]+$/.test(image)) report.appendMarkdown(`\n![Image from the tool](${image})\n`);
     }

@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import type { FromQuestionPanel, Question, ToQuestionPanel } from "../../shared/messages";
 import { loadPage } from "../page";
+import type { Focus } from "./focus";
 import type { QuestionQueue } from "./queue";
 
 const titles: Record<Question["kind"], string> = {
@@ -17,6 +18,7 @@ export class QuestionPanel implements vscode.Disposable {
   constructor(
     private readonly extensionUri: vscode.Uri,
     private readonly queue: QuestionQueue,
+    private readonly keyboard: Focus,
   ) {
     queue.onDidChange(() => this.update());
   }
@@ -44,13 +46,19 @@ export class QuestionPanel implements vscode.Disposable {
     void this.panel.webview.postMessage({ type: "question", current, waiting: length - 1 } satisfies ToQuestionPanel);
   }
 
+  private answer({ id, answer }: Extract<FromQuestionPanel, { type: "answer" }>): void {
+    const { current } = this.queue;
+    this.queue.answer(id, answer);
+    if (current && !this.panel) this.keyboard.giveBack(current.kind === "consent" ? undefined : current.question.executionId);
+  }
+
   private open(title: string): vscode.WebviewPanel {
     // It does not take the focus, so keys meant for something else cannot answer it.
     const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
     const panel = vscode.window.createWebviewPanel("rooMcp.questions", title, place, { retainContextWhenHidden: true });
     panel.iconPath = vscode.Uri.joinPath(this.extensionUri, "extension/media/icon.png");
     panel.webview.onDidReceiveMessage((message: FromQuestionPanel) => {
-      if (message.type === "answer") this.queue.answer(message.id, message.answer);
+      if (message.type === "answer") this.answer(message);
       else this.update();
     });
     panel.onDidDispose(() => {

@@ -125,6 +125,12 @@ export function prose(text: string | undefined, tone = ""): unknown {
   return text ? html`<p class="prose ${tone}">${text}</p>` : nothing;
 }
 
+/** Prose of the sidecar's, which puts commands in backticks. */
+export function advice(text: string | undefined, tone = ""): unknown {
+  const parts = text?.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? html`<code>${part}</code>` : part));
+  return text ? html`<p class="prose ${tone}">${parts}</p>` : nothing;
+}
+
 export function fault(message: string | undefined): unknown {
   return message ? html`<p class="prose fault" role="alert">${message}</p>` : nothing;
 }

@@ -15,6 +15,7 @@ const statuses: Record<RecentCall["status"], { text: string; glyph: string; tone
   running: { text: "Running", glyph: "loading codicon-modifier-spin", tone: "busy" },
   completed: { text: "Completed", glyph: "check", tone: "good" },
   error: { text: "Failed", glyph: "error", tone: "failing" },
+  cancelled: { text: "Cancelled", glyph: "debug-stop", tone: "inactive" },
   denied: { text: "Denied", glyph: "circle-slash", tone: "inactive" },
   invalid: { text: "Invalid call", glyph: "warning", tone: "waiting" },
 };

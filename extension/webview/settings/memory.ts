@@ -75,7 +75,8 @@ export function restorePlace(): void {
   };
   // Focusing a control of an unfocused view would take the keyboard from the editor.
   if (document.hasFocus()) refocus();
-  else window.addEventListener("focus", refocus, { once: true });
+  // A frame forgets its focused control whenever the keyboard leaves it. A mouse that is down may be selecting text.
+  window.addEventListener("focus", () => requestAnimationFrame(() => document.body.matches(":active") || refocus()));
   window.addEventListener("scroll", () => {
     memory.scroll = window.scrollY;
     save();

@@ -3,7 +3,7 @@
 import { html, noChange, nothing, type TemplateResult } from "lit";
 import { live } from "lit/directives/live.js";
 import type { McpServer, ViewMessage } from "../../shared/protocol";
-import { icon, link, prose, valueOf, type Button } from "../common/controls";
+import { advice, icon, link, valueOf, type Button } from "../common/controls";
 import { keyOf, refOf } from "./model";
 import { attempt, errorAt, request, saved, send } from "./requests";
 import { switchRow } from "./sections";
@@ -37,10 +37,11 @@ export function serverAction(server: McpServer, action: Action): Button {
 export function options(server: McpServer): TemplateResult {
   const ref = refOf(server);
   const lazy = saved(keyOf(ref, "lazy"), `Start ${server.name} on first use`, server.lazy, (bool) => ({ type: "toggleMcpLazy", ...ref, bool }));
-  const others = (["edit", ...server.actions] as const).filter((action) => action !== "restart" && action !== server.remedy);
+  const inRow: (Action | undefined)[] = ["restart", server.remedy === "restart" ? "edit" : server.remedy];
+  const others = (["edit", ...server.actions] as const).filter((action) => !inRow.includes(action));
   return html`<div class="inset stack tight">
     ${server.target ? html`<code class="target muted" title=${server.target}>${server.target}</code>` : nothing}
-    ${server.warnings.map((warning) => html`<div class="choice">${icon("warning", "warning")}${prose(warning)}</div>`)} ${timeout(server)}
+    ${server.warnings.map((warning) => html`<div class="choice">${icon("warning", "warning")}${advice(warning)}</div>`)} ${timeout(server)}
     ${switchRow(lazy, { text: "Start on first use" })}
     <div class="links">${others.map((action) => link(serverAction(server, action)))}</div>
     ${server.cached ? html`<p class="muted small">These lists are from the last time it ran.</p>` : nothing}

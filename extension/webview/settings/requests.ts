@@ -72,6 +72,13 @@ export function dismissError(key: string): void {
   redraw();
 }
 
+/** Drops the errors that name a file, once it is mended. */
+export function forgetErrorsAbout(path: string): void {
+  for (const [key, message] of errors) {
+    if (message.includes(path)) errors.delete(key);
+  }
+}
+
 /** A control for a saved value. It shows the user's choice at once, and goes back if that is not saved. */
 export function saved<Value>(key: string, label: string, actual: Value, message: (value: Value) => ViewMessage): Input<Value> {
   const wish = wishes.get(key);

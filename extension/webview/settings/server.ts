@@ -2,7 +2,7 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { McpServer } from "../../shared/protocol";
-import { button, checkbox, icon, iconButton, link, prose } from "../common/controls";
+import { advice, button, checkbox, icon, iconButton, link, prose } from "../common/controls";
 import { control, redraw } from "../common/page";
 import { baseName, count, tokens } from "../common/words";
 import { prompts, resources } from "./content";
@@ -66,14 +66,19 @@ function summary(server: McpServer): string {
 
 function trouble(server: McpServer): unknown {
   const { error, remedy, health } = server;
-  if (!remedy) return health === "inactive" && !isOpen(keyOf(refOf(server))) ? nothing : prose(error, "advice muted");
+  if (!remedy) return health === "inactive" && !isOpen(keyOf(refOf(server))) ? nothing : advice(error, "advice muted");
   const action = serverAction(server, remedy);
   const retry = remedy === "restart" ? { label: `Retry ${server.name}`, text: "Retry" } : {};
-  return html`${prose(error, "advice")}
+  return html`${advice(error, "advice")}
     <div class="buttons">
       ${button({ ...action, ...retry, key: keyOf(refOf(server), "remedy"), secondary: health !== "waiting" })}
-      ${remedy === "restart" ? link({ key: keyOf(refOf(server), "show log"), label: `Show the log of ${server.name}`, text: "Show log", press: () => showLog(server) }) : nothing}
+      ${remedy === "restart" ? failureLinks(server) : nothing}
     </div>`;
+}
+
+function failureLinks(server: McpServer): TemplateResult {
+  return html`${link(serverAction(server, "edit"))}
+  ${link({ key: keyOf(refOf(server), "show log"), label: `Show the log of ${server.name}`, text: "Show log", press: () => showLog(server) })}`;
 }
 
 function showLog(server: McpServer): void {

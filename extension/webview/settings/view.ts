@@ -31,8 +31,8 @@ function page(overview: Overview, settings: Settings): TemplateResult {
   const empty = model.servers.length === 0;
   if (!empty && !isOpen("import")) forgetImports();
   return html`${empty ? nothing : header(overview)} ${notices(overview, settings)} ${empty && overview.problems.length === 0 ? welcome() : nothing}
-  ${panel("add", "Add a server", empty, () => addForm(overview, () => close("add")))}
-  ${panel("import", "Import from other clients", empty, () => importForm(() => close("import")))}
+  ${panel("add", "Add a server", empty, () => addForm(overview, () => finish("add")))}
+  ${panel("import", "Import from other clients", empty, () => importForm(() => finish("import")))}
   ${empty ? nothing : section({ key: "servers", label: "Servers", size: model.servers.length, pane: true, openByDefault: true }, serverList)}
   ${empty && model.calls.size === 0 ? nothing : recentCalls()} ${switches(overview, settings)}`;
 }
@@ -84,6 +84,12 @@ export function reveal(name: Panel): void {
   memory.focus = name === "add" ? "add text" : "import heading";
   const target = memory.focus;
   redraw(() => control(target)?.focus());
+}
+
+/** A filter could hide the servers that the form has just added. */
+function finish(name: Panel): void {
+  setFilter("");
+  close(name);
 }
 
 function close(name: Panel): void {
