@@ -97,8 +97,10 @@ func (s *Session) settle(e *exchange, r reply) {
 // means something only in the handshake.
 func (s *Session) roundTrip(ctx context.Context, e *exchange, req mcp.Request) (mcp.Result, reply) {
 	decoded, err := s.send(context.WithValue(ctx, exchangeKey{}, e), e.method, req)
+	// Once the server has been told to stop, its reply may be only an echo of that.
+	abandoned := err != nil && ctx.Err() != nil
 	var r reply
-	if got := e.reply.Load(); got != nil && (err == nil || got.err != nil || !e.opensSession()) {
+	if got := e.reply.Load(); got != nil && !abandoned && (err == nil || got.err != nil || !e.opensSession()) {
 		r = *got
 	} else {
 		r.err = s.explain(ctx, err)
