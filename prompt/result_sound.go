@@ -2,8 +2,8 @@ package prompt
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
-	"time"
 
 	"roo-mcp-sidecar/prompt/internal/jsonsplit"
 )
@@ -26,6 +26,9 @@ func isSoundBlock(block []byte) bool {
 	return true
 }
 
+// timestamp matches a JSON string that holds an RFC 3339 time.
+var timestamp = regexp.MustCompile(`^"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3])(:[0-5]\d){2}(\.\d+)?(Z|[+-]\d\d:\d\d)"$`)
+
 func hasSoundMembers(object []byte) bool {
 	for key, value := range jsonsplit.Members(object) {
 		sound := true
@@ -45,7 +48,7 @@ func hasSoundMembers(object []byte) bool {
 			roles, ok := decoded[[]string](value)
 			sound = ok && !slices.ContainsFunc(roles, func(role string) bool { return role != "user" && role != "assistant" })
 		case "lastModified":
-			_, sound = decoded[time.Time](value)
+			sound = timestamp.Match(value)
 		case "icons":
 			_, sound = decoded[[]struct{ Src string }](value)
 		}

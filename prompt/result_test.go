@@ -196,7 +196,7 @@ func TestImagesReachTheModel(t *testing.T) {
 
 func TestBlocksStayBlocks(t *testing.T) {
 	media := []string{imageContent("image/png", blankPNG(t, 1, 1)), `{"type":"audio","mimeType":"audio/wav","data":"UklGRg=="}`}
-	raw := resultOf(`{"type":"text","text":"a","annotations":{"priority":1.0}}`, media[0], media[1], `{"type":"resource_link","uri":"x://a","name":"a"}`)
+	raw := resultOf(`{"type":"text","text":"a","annotations":{"priority":1.0,"lastModified":"2025-01-12T15:00:58.5+01:00"}}`, media[0], media[1], `{"type":"resource_link","uri":"x://a","name":"a"}`)
 	if out, _ := render(raw, prompt.Limits{Blocks: true}); `{"content":`+jsonText(out.Blocks)+`}` != raw {
 		t.Errorf("got %s", out.Blocks)
 	}
@@ -277,6 +277,7 @@ func TestASloppyBlockBecomesText(t *testing.T) {
 	for block, says := range map[string]string{
 		`{"type":"text","text":"words","annotations":null}`:            "words",
 		`{"type":"text","text":"words","annotations":{"priority":5}}`:  "words",
+		`{"type":"text","text":"w","annotations":{"lastModified":""}}`: "w",
 		`{"type":"resource_link","uri":"x://nameless"}`:                "x://nameless",
 		`{"type":"resource","resource":{"text":"without an address"}}`: "without an address",
 		`{"type":"audio","data":"UklGRg=="}`:                           "4 bytes",
