@@ -23,9 +23,15 @@ var (
 
 	showMisses  = flag.Bool("misses", false, "list the tuning requests that miss")
 	skipHeldOut = flag.Bool("tuning", false, "leave the held-out requests unscored")
+	ownRequests = flag.String("requests", "", "score only this `file`, which has the form of tuning.tsv")
 )
 
-const top = 5
+const (
+	top = 5
+	// Percentages of requests whose tool is to be among the top.
+	metaToolTarget = 70
+	everydayTarget = 93
+)
 
 func main() {
 	flag.Parse()
@@ -39,11 +45,14 @@ func run(dir string) error {
 	if dir == "" {
 		return errors.New("set CORPUS_DIR to the folder that holds tools/ and retrieval/")
 	}
-	plugins, pluginRequests, err := readMetaTool(dir)
+	servers, err := readServers(dir)
 	if err != nil {
 		return err
 	}
-	servers, err := readServers(dir)
+	if *ownRequests != "" {
+		return scoreFile(*ownRequests, servers)
+	}
+	plugins, pluginRequests, err := readMetaTool(dir)
 	if err != nil {
 		return err
 	}
@@ -56,13 +65,25 @@ func run(dir string) error {
 		return err
 	}
 	failures := []error{
-		score("MetaTool", [][]prompt.Doc{plugins}, pluginRequests, 70, false),
-		score("Everyday requests, tuning half", servers, tuning, 93, *showMisses),
+		score("MetaTool", [][]prompt.Doc{plugins}, pluginRequests, metaToolTarget, false),
+		score("Everyday requests, tuning half", servers, tuning, everydayTarget, *showMisses),
 	}
 	if !*skipHeldOut {
-		failures = append(failures, score("Everyday requests, held-out half", servers, heldOut, 93, false))
+		failures = append(failures, score("Everyday requests, held-out half", servers, heldOut, everydayTarget, false))
 	}
 	return errors.Join(append(failures, compareSizes(slices.Concat(servers...)))...)
+}
+
+func scoreFile(path string, servers [][]prompt.Doc) error {
+	table, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	requests, err := parseRequests(string(table), servers)
+	if err != nil {
+		return err
+	}
+	return score(path, servers, requests, everydayTarget, *showMisses)
 }
 
 func score(title string, servers [][]prompt.Doc, requests []request, target float64, listMisses bool) error {
@@ -80,7 +101,7 @@ func score(title string, servers [][]prompt.Doc, requests []request, target floa
 		if place >= 0 {
 			found++
 		} else if listMisses {
-			fmt.Printf("  %q found %v\n", r.query, ids)
+			fmt.Printf("  %q wants %v and found %v\n", r.query, r.answers, ids)
 		}
 	}
 	fmt.Printf("%s: top %d for %d of %d (%.1f%%), first for %.1f%%\n", title, top, found, len(requests), percent(found, len(requests)), percent(first, len(requests)))

@@ -47,6 +47,7 @@ type entry struct {
 	// The two names with only their letters and digits.
 	bareServer, bareName string
 	lengths              [fields]int
+	change               string // see changeIn
 }
 
 // posting says how often a term stands in each field of one tool.
@@ -63,6 +64,7 @@ func NewIndex(tools []Tool) *Index {
 	stems := stemmer{}
 	for i, tool := range tools {
 		x.tools[i] = entry{server: tool.Server, name: tool.Name, bareServer: squash(tool.Server), bareName: squash(tool.Name)}
+		x.tools[i].change = changeIn(tool.Name, stems)
 		for field, text := range tool.texts() {
 			previous := ""
 			for _, word := range words(text[:min(len(text), maxFieldBytes)]) {

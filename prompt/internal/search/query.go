@@ -36,9 +36,13 @@ type readings map[string]float64
 
 func (r readings) add(term string, weight float64) { r[term] = max(r[term], weight) }
 
-// addWithRelated also adds what the vocabulary relates to the term.
 func (r readings) addWithRelated(term string, weight, guesses float64) {
 	r.add(term, weight)
+	r.addRelated(term, weight, guesses)
+}
+
+// addRelated adds what the vocabulary relates to the term.
+func (r readings) addRelated(term string, weight, guesses float64) {
 	for other, closeness := range vocabulary().related[term] {
 		if closeness < aliasWeight {
 			closeness *= guesses
@@ -61,6 +65,10 @@ func (c collection) concepts(query string) []readings {
 			seen[term] = true
 			r.addWithRelated(term, 1, guesses)
 			c.addNearSpellings(r, word, c.knows(term), guesses)
+		}
+		if i == 0 && isFiller(word) {
+			// A question's first word says what kind of answer it wants.
+			r.addRelated(term, 1, guesses)
 		}
 		// Two words may be one to a tool: "check out", "pull request".
 		for j := max(i, 1); j <= i+1 && j < len(list); j++ {

@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -90,8 +91,9 @@ func (c collection) match(concept readings, fits []fit) {
 			commonest = max(commonest, c.having(term))
 		}
 	}
+	emphasis := concept.emphasis()
 	for term, weight := range concept {
-		worth := weight * c.rarity(max(c.having(term), commonest))
+		worth := emphasis * weight * c.rarity(max(c.having(term), commonest))
 		for i, x := range c.indexes {
 			for _, p := range x.postings[term] {
 				f := &fits[c.starts[i]+int(p.tool)]
@@ -129,7 +131,9 @@ func Rank(indexes []*Index, query string, limit int) []Hit {
 	query = strings.TrimSpace(query[:min(len(query), maxQueryBytes)])
 	c := collect(indexes)
 	totals, fits := make([]fit, c.tools), make([]fit, c.tools)
+	asked := readings{}
 	for _, concept := range c.concepts(query) {
+		maps.Copy(asked, concept)
 		c.match(concept, fits)
 		for i, f := range fits {
 			totals[i].score += f.score
@@ -150,6 +154,9 @@ func Rank(indexes []*Index, query string, limit int) []Hit {
 		for j := range x.tools {
 			tool, total := &x.tools[j], totals[c.starts[i]+j]
 			if named := tool.naming(query, bareQuery); named != unnamed || total.score > 0 {
+				if tool.change != "" && asked[tool.change] == 0 {
+					total.score *= unaskedWeight
+				}
 				covered := min(1, total.inName/float64(max(tool.lengths[nameField], 1)))
 				found = append(found, candidate{Hit{i, j}, tool, named, (total.score + nameBonus*covered) * math.Pow(total.matched, breadth)})
 			}
