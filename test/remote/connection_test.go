@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"roo-mcp-sidecar/test/harness"
+	"roo-mcp-sidecar/test/port"
 )
 
 func TestARestartedServerNeedsNoAction(t *testing.T) {
@@ -109,7 +110,7 @@ func TestAProxyIsUsed(t *testing.T) {
 func TestAPrivateAuthorityNeedsCAFile(t *testing.T) {
 	onEachWire(t, func(t *testing.T, w *harness.World, wire wire) {
 		web := &server{t: t, wire: wire}
-		web.prepare("127.0.0.1:0").Config.ErrorLog = log.New(io.Discard, "", 0)
+		web.prepare(port.Reserve(t)).Config.ErrorLog = log.New(io.Discard, "", 0)
 		web.http.StartTLS()
 		w.Global(web.config())
 		s := w.Start()

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/test/harness"
+	"roo-mcp-sidecar/test/port"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -57,16 +58,12 @@ type server struct {
 
 func startServer(t *testing.T, w wire, wraps ...middleware) *server {
 	s := &server{t: t, wire: w, wraps: wraps}
-	s.prepare("127.0.0.1:0").Start()
+	s.prepare(port.Reserve(t)).Start()
 	return s
 }
 
 // prepare makes a server that remembers nothing of an earlier one.
-func (s *server) prepare(address string) *httptest.Server {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		s.t.Fatal(err)
-	}
+func (s *server) prepare(listener net.Listener) *httptest.Server {
 	web := &httptest.Server{Listener: listener, Config: &http.Server{}}
 	tools := mcp.NewServer(&mcp.Implementation{Name: "web"}, nil)
 	tools.AddTool(&mcp.Tool{Name: "work", InputSchema: M{"type": "object"}}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -91,11 +88,17 @@ func (s *server) prepare(address string) *httptest.Server {
 
 // stop is a crash: it does not wait for open streams.
 func (s *server) stop() {
-	_ = s.http.Listener.Close()
+	port.Close(s.t, s.http.Listener)
 	_ = s.http.Config.Close()
 }
 
-func (s *server) startAgain() { s.prepare(s.http.Listener.Addr().String()).Start() }
+func (s *server) startAgain() {
+	listener, err := net.Listen("tcp", s.http.Listener.Addr().String())
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.prepare(listener).Start()
+}
 
 // config returns the servers of a config file that has only this one.
 func (s *server) config(fields ...M) M {

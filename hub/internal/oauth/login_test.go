@@ -12,6 +12,7 @@ import (
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/test/issuer"
+	"roo-mcp-sidecar/test/port"
 )
 
 // waitingContext tells when Login first consults it, which it does to wait for the lock.
@@ -119,9 +120,9 @@ func TestCallbackThroughAForwardedAddress(t *testing.T) {
 
 func TestConfiguredClientStaysWithItsIssuer(t *testing.T) {
 	w := newWorld(t)
-	port := freePort(t)
-	w.client = &config.OAuth{ClientID: "ours", ClientSecret: "hunter2", Scopes: []string{"admin"}, CallbackPort: port}
-	w.AddClient("ours", "hunter2", fmt.Sprintf("http://127.0.0.1:%d/callback", port))
+	callbackPort := freePort(t)
+	w.client = &config.OAuth{ClientID: "ours", ClientSecret: "hunter2", Scopes: []string{"admin"}, CallbackPort: callbackPort}
+	w.AddClient("ours", "hunter2", fmt.Sprintf("http://127.0.0.1:%d/callback", callbackPort))
 	w.Change(func(b *issuer.Behaviour) { b.RequiredScope = "admin" })
 	a := w.signedIn()
 	w.ExpireAccessTokens()
@@ -169,10 +170,7 @@ func TestCovers(t *testing.T) {
 }
 
 func freePort(t *testing.T) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
+	listener := port.Reserve(t)
+	port.Close(t, listener)
 	return listener.Addr().(*net.TCPAddr).Port
 }

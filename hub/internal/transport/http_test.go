@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/test/port"
 )
 
 func connectScripted(t *testing.T, opts Options, handle func(http.ResponseWriter, *http.Request, request) bool) *Session {
@@ -215,12 +216,12 @@ func TestSubscriptionsReopen(t *testing.T) {
 func TestStoppedServer(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []string{config.StreamableHTTP, config.SSE} {
-		server := httptest.NewUnstartedServer(sdkHandler(kind, nil))
+		server := &httptest.Server{Listener: port.Reserve(t), Config: &http.Server{Handler: sdkHandler(kind, nil)}}
 		server.Config.SetKeepAlivesEnabled(false)
 		server.Start()
 		opts := Options{Launch: config.Launch{Type: kind, URL: server.URL + "/?key=hunter2"}}
 		s := connect(t, opts)
-		server.Listener.Close()
+		port.Close(t, server.Listener)
 		server.CloseClientConnections()
 		server.Close()
 		if kind == config.SSE {
