@@ -26,19 +26,38 @@ type toolCall struct {
 
 type toolCallKey struct{}
 
-// CallTool runs a tool. progress, if not nil, runs on the reader and never
-// after CallTool has returned. The result is the server's bytes, checked for
-// size and nesting only: whoever decodes it checks the rest.
+// A ToolCall is a request to run a tool.
+type ToolCall struct {
+	Name      string
+	Arguments json.RawMessage
+	Meta      json.RawMessage // the caller's own _meta object, sent beside ours
+	Progress  func(Progress)  // optional; must not block, and never runs after Call has returned
+}
+
+// CallTool is Call without Meta.
 func (s *Session) CallTool(ctx context.Context, name string, args json.RawMessage, progress func(Progress)) (json.RawMessage, error) {
+	return s.Call(ctx, ToolCall{Name: name, Arguments: args, Progress: progress})
+}
+
+// Call runs a tool. The result is the server's bytes, checked for size and
+// nesting only: whoever decodes it checks the rest.
+func (s *Session) Call(ctx context.Context, c ToolCall) (json.RawMessage, error) {
+	name, args, progress := c.Name, c.Arguments, c.Progress
 	if len(args) == 0 {
 		args = json.RawMessage("{}")
 	}
 	call := &toolCall{params: params{Name: name, Arguments: args}}
+	var vendor map[string]json.RawMessage
+	_ = json.Unmarshal(c.Meta, &vendor) // anything but an object adds nothing
+	call.params.Meta = mcp.Meta{}
+	for key, value := range vendor {
+		call.params.Meta[key] = value
+	}
+	maps.Copy(call.params.Meta, s.meta)
 	if progress != nil {
 		token, stop := s.watchProgress(progress)
 		defer stop()
-		call.params.Meta = mcp.Meta{"progressToken": token}
-		maps.Copy(call.params.Meta, s.meta)
+		call.params.Meta["progressToken"] = token
 	}
 	_, err := s.sdk.CallTool(context.WithValue(ctx, toolCallKey{}, call), &mcp.CallToolParams{Name: name, Arguments: args})
 	return call.result, err

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,13 @@ const (
 // Connect starts or contacts a server and agrees on a protocol revision.
 // ctx bounds only that; the session lasts until it is Done.
 func Connect(ctx context.Context, opts Options) (*Session, error) {
+	if opts.Plain {
+		opts.Elicit, opts.Roots, opts.Extensions = nil, nil, nil
+	}
+	if opts.ProtocolVersion != "" {
+		s, _, err := attempt(ctx, opts, opts.ProtocolVersion > latestLegacy)
+		return s, err
+	}
 	probe := !opts.Legacy && opts.Launch.Type != config.SSE // which is older than the probe
 	s, otherWay, err := attempt(ctx, opts, probe)
 	if !otherWay {
@@ -85,7 +93,7 @@ func (c namedCause) Unwrap() []error { return []error{c.cause, c.plain} }
 
 func (s *Session) shakeHands(ctx context.Context, probe bool) error {
 	h := &handshake{session: s, ctx: ctx, params: mcp.InitializeParams{
-		ProtocolVersion: latestLegacy,
+		ProtocolVersion: cmp.Or(s.opts.ProtocolVersion, latestLegacy),
 		ClientInfo:      &mcp.Implementation{Name: clientName, Version: s.opts.Version},
 		Capabilities:    s.capabilities(),
 	}}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -19,6 +20,7 @@ import (
 func (s *Session) receive(frame []byte, owner *exchange) bool {
 	messages := splitMessages(frame)
 	for _, m := range messages {
+		s.heard.Store(new(time.Now()))
 		var method string
 		switch {
 		case !present(m.method):
@@ -121,8 +123,12 @@ func (s *Session) receiveNotification(method string, raw json.RawMessage) {
 	switch method {
 	case "notifications/progress":
 		s.reportProgress(n)
-	case "notifications/tools/list_changed", "notifications/resources/list_changed", "notifications/prompts/list_changed":
-		s.listChanged()
+	case "notifications/tools/list_changed":
+		s.changed(Tools)
+	case "notifications/resources/list_changed":
+		s.changed(Resources, Templates)
+	case "notifications/prompts/list_changed":
+		s.changed(Prompts)
 	case "notifications/resources/updated":
 		s.resourceUpdated(n.URI)
 	case methodCancelled:

@@ -58,7 +58,7 @@ func (s *Session) listenForListChanges(ctx context.Context) {
 		ResourcesListChanged: s.offers.Resources != nil && s.offers.Resources.ListChanged,
 	}
 	offered := wanted.ToolsListChanged || wanted.PromptsListChanged || wanted.ResourcesListChanged
-	if !s.modern() || !offered || s.opts.ListChanged == nil {
+	if !s.modern() || !offered || s.opts.Plain || s.opts.ListChanged == nil && s.opts.OnListChanged == nil {
 		return
 	}
 	if err := s.listen(ctx, s.life, wanted, s.listChanged); err != nil {

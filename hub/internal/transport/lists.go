@@ -20,6 +20,49 @@ const (
 	maxBarrenPages = 50 // in a row, with nothing new on them
 )
 
+// A ListKind names one of a server's lists.
+type ListKind int
+
+// The lists, and how many there are.
+const (
+	Tools ListKind = iota
+	Resources
+	Templates
+	Prompts
+	ListKinds = 4
+)
+
+// A List is one of a server's lists. Each item is valid JSON, as it was sent.
+type List struct {
+	Items    []json.RawMessage
+	Warnings []string
+	TTL      time.Duration // how long it stays fresh; 0 if the server does not say
+}
+
+// List fetches one list. It is empty if the server does not offer it.
+func (s *Session) List(ctx context.Context, kind ListKind) (List, error) {
+	l := [ListKinds]*listing{
+		newToolListing(),
+		{method: "resources/list", field: "resources", key: "uri"},
+		{method: "resources/templates/list", field: "resourceTemplates", key: "uriTemplate"},
+		{method: "prompts/list", field: "prompts", key: "name"},
+	}[kind]
+	offered := [ListKinds]bool{s.offers.Tools != nil, s.offers.Resources != nil, s.offers.Resources != nil, s.offers.Prompts != nil}
+	var err error
+	switch {
+	case kind == Tools && offered[Tools]:
+		err = s.listTools(ctx, l)
+	case offered[kind], kind == Tools && offered == [ListKinds]bool{} && !s.modern():
+		if err = s.fetch(ctx, l); hasCode(err, jsonrpc.CodeMethodNotFound) {
+			err = nil
+		}
+	}
+	if err != nil {
+		return List{}, err
+	}
+	return List{l.items, l.warnings, l.ttl}, nil
+}
+
 // Lists is all that a server offers. Each item is valid JSON, as it was sent.
 type Lists struct {
 	Tools, Resources, Templates, Prompts []json.RawMessage
@@ -67,6 +110,7 @@ type listing struct {
 	names    []string // of the items
 	seen     map[string]bool
 	size     int
+	ttl      time.Duration
 	full     bool
 	warnings []string
 }
@@ -137,6 +181,9 @@ func (l *listing) addPage(page json.RawMessage) (cursor *string, err error) {
 			if json.Unmarshal(s.value(), &cursor) != nil {
 				cursor = nil
 			}
+		case string(key) == "ttlMs":
+			ms, _ := number(s.value())
+			l.ttl = time.Duration(min(max(ms, 0), 1<<40)) * time.Millisecond
 		case string(key) == l.field && s.peek() != 'n':
 			for range s.elements() {
 				l.add(s.value())

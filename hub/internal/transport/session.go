@@ -16,6 +16,7 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -40,14 +41,19 @@ type Options struct {
 	Launch  config.Launch
 	HTTP    *http.Client // from NewHTTPClient; remote servers only
 	Auth    Authorizer   // optional
-	Legacy  bool         // Info.Legacy of an earlier session: skips the probe
+	Legacy  bool         // tries the older handshake first; see Info.Legacy
 	Roots   []string     // folders; nil leaves the capability out
 	Version string       // ours
+
+	ProtocolVersion string                     // pins the revision
+	Plain           bool                       // leaves out all that is optional: streams and capabilities
+	Extensions      map[string]json.RawMessage // further capabilities to advertise, by name
 
 	// Log gets lines of level "stderr" and "stdout", and notifications and
 	// our own remarks under MCP's level names.
 	Log             func(level, line string)
 	ListChanged     func()
+	OnListChanged   func(ListKind) // runs before any later reply is delivered
 	ResourceUpdated func(uri string)
 	// Elicit asks the user; nil leaves the capability out. From revision
 	// 2026-07-28 on, ctx derives from that of the call which asks.
@@ -72,6 +78,7 @@ type Session struct {
 	wires    context.Context // ends HTTP requests in flight
 	cutWires context.CancelFunc
 	closing  sync.Once
+	heard    atomic.Pointer[time.Time]
 
 	// Set while connecting, constant afterwards.
 	conn   mcp.Connection
@@ -99,6 +106,7 @@ func newSession(opts Options) *Session {
 		serving:       map[string]context.CancelFunc{},
 		subscriptions: map[string]context.CancelFunc{},
 	}
+	s.heard.Store(new(time.Now()))
 	s.life, s.endLife = context.WithCancelCause(context.Background())
 	s.wires, s.cutWires = context.WithCancel(context.Background())
 	return s
@@ -152,7 +160,29 @@ func (s *Session) log(level, line string) {
 	}
 }
 
-func (s *Session) listChanged() {
+// LastHeard returns when the server last sent a message of any kind.
+func (s *Session) LastHeard() time.Time { return *s.heard.Load() }
+
+// Ping returns nil if the server answers at all, even with an error.
+func (s *Session) Ping(ctx context.Context) error {
+	method := "ping"
+	if s.modern() {
+		method = methodDiscover
+	}
+	if err := s.request(ctx, method, params{}).err; !is[*serverError](err) {
+		return err
+	}
+	return nil
+}
+
+func (s *Session) listChanged() { s.changed(Tools, Resources, Templates, Prompts) }
+
+func (s *Session) changed(kinds ...ListKind) {
+	for _, kind := range kinds {
+		if s.opts.OnListChanged != nil {
+			s.opts.OnListChanged(kind)
+		}
+	}
 	if s.opts.ListChanged != nil {
 		s.opts.ListChanged()
 	}

@@ -197,6 +197,9 @@ func (t *streamable) readReplyStream(ctx context.Context, header http.Header, bo
 // follow keeps open the stream on which a legacy server speaks unasked. It
 // returns once the first attempt has an outcome, or is slow to have one.
 func (t *streamable) follow(header http.Header) {
+	if t.session.opts.Plain {
+		return
+	}
 	tried := make(chan struct{})
 	go t.keepFollowing(header.Clone(), sync.OnceFunc(func() { close(tried) }))
 	select {
