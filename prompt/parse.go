@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"roo-mcp-sidecar/prompt/internal/jsonsplit"
 	"roo-mcp-sidecar/prompt/internal/jsontree"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const maxTag = 32
@@ -32,7 +32,7 @@ type parameter struct {
 var textForms = sync.OnceValue(func() map[string][]parameter {
 	forms := map[string][]parameter{}
 	for tool, spec := range builtins {
-		for name, schema := range jsonsplit.Members(member(spec().source, "properties")) {
+		for name, schema := range rawjson.Members(member(spec().source, "properties")) {
 			forms[tool] = append(forms[tool], parameter{name, stringOf(member(schema, "type")) != "string"})
 		}
 	}
@@ -40,7 +40,7 @@ var textForms = sync.OnceValue(func() map[string][]parameter {
 })
 
 func member(object []byte, name string) []byte {
-	for key, value := range jsonsplit.Members(object) {
+	for key, value := range rawjson.Members(object) {
 		if key == name {
 			return value
 		}

@@ -1,6 +1,6 @@
 package prompt
 
-import "roo-mcp-sidecar/prompt/internal/jsonsplit"
+import "roo-mcp-sidecar/prompt/rawjson"
 
 // Preview is what can be told of a call that is still being written.
 type Preview struct {
@@ -19,7 +19,7 @@ func PreviewArguments(name, partialJSON string) Preview {
 		return Preview{Server: id.Server, Tool: id.Tool, Arguments: partialJSON}
 	}
 	var p Preview
-	for key, value := range jsonsplit.Members([]byte(partialJSON)) {
+	for key, value := range rawjson.Members([]byte(partialJSON)) {
 		switch key {
 		case "server_name":
 			p.Server = partialText(value)
@@ -36,8 +36,9 @@ func PreviewArguments(name, partialJSON string) Preview {
 
 // partialText decodes as much of a string as there is. Other values stay JSON.
 func partialText(value []byte) string {
-	if !jsonsplit.Opens(value, '"') {
+	if !opens(value, '"') {
 		return string(value)
 	}
-	return jsonsplit.PartialString(value)
+	text, _ := rawjson.String(value)
+	return text
 }

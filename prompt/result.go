@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"roo-mcp-sidecar/prompt/internal/jsonsplit"
 	"roo-mcp-sidecar/prompt/internal/jsontree"
 	"roo-mcp-sidecar/prompt/internal/picture"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const (
@@ -48,7 +48,7 @@ func FormatToolResult(raw json.RawMessage, limits Limits, saver Saver) Output {
 	r := newRendering(raw, limits, saver)
 	var structured []byte
 	foreign := false
-	for key, value := range jsonsplit.Members(raw) {
+	for key, value := range rawjson.Members(raw) {
 		switch key {
 		case "content":
 			r.addAll(value, r.addContent)
@@ -72,7 +72,7 @@ func FormatToolResult(raw json.RawMessage, limits Limits, saver Saver) Output {
 // FormatResource reads the result of resources/read. raw need not be valid JSON.
 func FormatResource(raw json.RawMessage, limits Limits, saver Saver) Output {
 	r := newRendering(raw, limits, saver)
-	for key, value := range jsonsplit.Members(raw) {
+	for key, value := range rawjson.Members(raw) {
 		if key == "contents" {
 			r.addAll(value, r.addContents)
 		}
@@ -117,7 +117,7 @@ func newRendering(raw []byte, limits Limits, saver Saver) *rendering {
 		limits.MaxChars = defaultMaxChars
 	}
 	r := &rendering{Limits: limits, saver: saver}
-	if !jsonsplit.Opens(raw, '{') {
+	if !opens(raw, '{') {
 		r.out.IsError = true
 		r.addUnreadable(raw)
 	}
@@ -126,8 +126,8 @@ func newRendering(raw []byte, limits Limits, saver Saver) *rendering {
 
 // addAll also takes a lone block in place of a list.
 func (r *rendering) addAll(list []byte, add func([]byte)) {
-	if jsonsplit.Opens(list, '[') {
-		for item := range jsonsplit.Items(list) {
+	if opens(list, '[') {
+		for item := range rawjson.Items(list) {
 			add(item)
 		}
 	} else if string(list) != "null" {
@@ -194,3 +194,5 @@ func isJSON(data []byte) bool {
 	_, err := jsontree.Scan(data)
 	return err == nil
 }
+
+func opens(data []byte, opening byte) bool { return (&rawjson.Scanner{Rest: data}).Peek() == opening }

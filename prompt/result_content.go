@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"roo-mcp-sidecar/prompt/internal/jsonsplit"
 	"roo-mcp-sidecar/prompt/internal/jsontree"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const (
@@ -23,7 +23,7 @@ type content struct {
 }
 
 func readContent(raw []byte) (c content) {
-	for key, value := range jsonsplit.Members(raw) {
+	for key, value := range rawjson.Members(raw) {
 		switch key {
 		case "type":
 			c.kind = value
@@ -48,7 +48,7 @@ func readContent(raw []byte) (c content) {
 
 // stringOf reads anything but a string as "".
 func stringOf(literal []byte) string {
-	text, _ := jsonsplit.String(literal)
+	text, _ := rawjson.String(literal)
 	return text
 }
 
@@ -61,7 +61,7 @@ func (r *rendering) addContent(block []byte) {
 	c := readContent(block)
 	switch stringOf(c.kind) {
 	case "text":
-		if text, ok := jsonsplit.String(c.text); ok {
+		if text, ok := rawjson.String(c.text); ok {
 			r.texts = append(r.texts, textValue{c.text, text})
 			r.add(sourceBlock{raw: block, text: text})
 			return
@@ -86,7 +86,7 @@ func (r *rendering) addContent(block []byte) {
 
 func (r *rendering) addEmbedded(c content, block []byte) {
 	label := "Resource " + oneLine(stringOf(c.uri), maxURI)
-	text, ok := jsonsplit.String(c.text)
+	text, ok := rawjson.String(c.text)
 	if !ok {
 		r.addBinary(label, c, block, block)
 		return
@@ -100,7 +100,7 @@ func (r *rendering) addEmbedded(c content, block []byte) {
 // addContents adds one item of a resource read.
 func (r *rendering) addContents(item []byte) {
 	c := readContent(item)
-	if text, ok := jsonsplit.String(c.text); ok {
+	if text, ok := rawjson.String(c.text); ok {
 		r.add(sourceBlock{text: text})
 		return
 	}
@@ -201,7 +201,7 @@ func (r *rendering) save(ext string, parts ...[]byte) string {
 
 // decodeBase64 also takes a data URL, as Roo does.
 func decodeBase64(literal []byte) ([]byte, bool) {
-	text, ok := jsonsplit.String(literal)
+	text, ok := rawjson.String(literal)
 	if !ok {
 		return nil, false
 	}

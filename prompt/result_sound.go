@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"roo-mcp-sidecar/prompt/internal/jsonsplit"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // isSoundBlock reports whether a block may be passed on as it is. Strict MCP
@@ -30,15 +30,15 @@ func isSoundBlock(block []byte) bool {
 var timestamp = regexp.MustCompile(`^"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3])(:[0-5]\d){2}(\.\d+)?(Z|[+-]\d\d:\d\d)"$`)
 
 func hasSoundMembers(object []byte) bool {
-	for key, value := range jsonsplit.Members(object) {
+	for key, value := range rawjson.Members(object) {
 		sound := true
 		switch key {
 		case "text", "data", "blob", "mimeType", "uri", "name", "title", "description":
-			sound = jsonsplit.Opens(value, '"')
+			sound = opens(value, '"')
 		case "_meta":
-			sound = jsonsplit.Opens(value, '{')
+			sound = opens(value, '{')
 		case "annotations":
-			sound = jsonsplit.Opens(value, '{') && hasSoundMembers(value)
+			sound = opens(value, '{') && hasSoundMembers(value)
 		case "size":
 			_, sound = decoded[float64](value)
 		case "priority":

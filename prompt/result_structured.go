@@ -9,8 +9,8 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
-	"roo-mcp-sidecar/prompt/internal/jsonsplit"
 	"roo-mcp-sidecar/prompt/internal/jsontree"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const (
@@ -61,7 +61,7 @@ func textHolds(texts []textValue, structured []byte) bool {
 }
 
 func onlyMember(object []byte) (only []byte) {
-	for _, value := range jsonsplit.Members(object) {
+	for _, value := range rawjson.Members(object) {
 		if only != nil {
 			return nil
 		}
@@ -72,7 +72,7 @@ func onlyMember(object []byte) (only []byte) {
 
 func listedBy(texts []textValue, list []byte) bool {
 	n := 0
-	for item := range jsonsplit.Items(list) {
+	for item := range rawjson.Items(list) {
 		if n == len(texts) || !texts[n].says(item) {
 			return false
 		}
@@ -86,7 +86,7 @@ func (t textValue) says(value []byte) bool {
 	if bytes.Equal(t.literal, value) {
 		return true
 	}
-	if text, ok := jsonsplit.String(value); ok {
+	if text, ok := rawjson.String(value); ok {
 		return text == t.text
 	}
 	written := readOnlyBytes(t.text)

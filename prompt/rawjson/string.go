@@ -1,6 +1,7 @@
-package jsonsplit
+package rawjson
 
 import (
+	"bytes"
 	"encoding/hex"
 	"strings"
 	"unicode/utf16"
@@ -8,24 +9,21 @@ import (
 	"unsafe"
 )
 
-// String decodes a string literal. The result may share memory with it.
+// String decodes a string literal. If that is unfinished or has a wrong escape,
+// it returns what comes before, and false. The text may share the literal's memory.
 //
 // Results of many megabytes pass through here. The JSON libraries decode text
 // with escapes a character at a time and copy it twice; this copies whole runs, once.
-func String(literal []byte) (string, bool) {
-	if len(literal) < 2 || literal[0] != '"' || literal[len(literal)-1] != '"' {
+func String(literal []byte) (text string, whole bool) {
+	if len(literal) == 0 || literal[0] != '"' {
 		return "", false
 	}
-	if text, ok := unescape(literal[1 : len(literal)-1]); ok {
-		return text, true
+	body, closed := bytes.CutSuffix(literal[1:], []byte(`"`))
+	if backslashes := len(body) - len(bytes.TrimRight(body, `\`)); backslashes%2 == 1 {
+		body, closed = literal[1:], false
 	}
-	return "", false
-}
-
-// PartialString decodes as much as there is of a literal that begins with a quote.
-func PartialString(literal []byte) string {
-	text, _ := unescape(literal[1:closingQuote(literal, 0)])
-	return text
+	text, whole = unescape(body)
+	return text, whole && closed
 }
 
 // unescape stops at the first escape that is wrong or unfinished.
