@@ -5,8 +5,6 @@ package config
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"regexp"
 	"strconv"
@@ -18,6 +16,12 @@ const (
 	Stdio          = "stdio"
 	SSE            = "sse"
 	StreamableHTTP = "streamable-http"
+)
+
+// The values of oauth.grant.
+const (
+	GrantAuthorizationCode = "authorization_code"
+	GrantClientCredentials = "client_credentials"
 )
 
 // The range of an entry's timeouts, in seconds.
@@ -33,36 +37,49 @@ const (
 )
 
 // Entry is one server as its file describes it, with defaults filled in and
-// variables unexpanded. The tags are the one list of fields: the reader and the
-// schema both follow them.
+// variables unexpanded. The tags are the one list of fields: the reader, the
+// schema, LaunchKey and ConsentDigest all follow them. Stored digests depend on
+// the fields' order, and on a new field being left out while it is unset.
 type Entry struct {
-	Type string `json:"type,omitempty" jsonschema:"enum=stdio,enum=streamable-http,enum=sse" jsonschema_description:"The transport. Required with url; stdio is implied by command."`
+	Type string `json:"type,omitempty" change:"restart,consent" jsonschema:"enum=stdio,enum=streamable-http,enum=sse" jsonschema_description:"The transport. Required with url; stdio is implied by command."`
 
-	Command string            `json:"command,omitempty" jsonschema_description:"The program to run, without its arguments. No shell is used."`
-	Args    []string          `json:"args,omitempty" jsonschema_description:"The command's arguments, one for each item."`
-	Env     map[string]string `json:"env,omitempty" jsonschema_description:"Environment variables for the command. Write ${secret:NAME} or ${env:NAME} to keep a key out of this file."`
-	EnvFile string            `json:"envFile,omitempty" jsonschema_description:"A file of NAME=value lines for the command. Values in env win."`
-	Cwd     string            `json:"cwd,omitempty" jsonschema_description:"The folder that the command starts in. The default is the workspace folder."`
+	Command string            `json:"command,omitempty" change:"restart,consent" jsonschema_description:"The program to run, without its arguments. No shell is used."`
+	Args    []string          `json:"args,omitempty" change:"restart,consent" jsonschema_description:"The command's arguments, one for each item."`
+	Env     map[string]string `json:"env,omitempty" change:"restart,consent" jsonschema_description:"Environment variables for the command. Write ${secret:NAME} or ${env:NAME} to keep a key out of this file."`
+	EnvFile string            `json:"envFile,omitempty" change:"restart,consent" jsonschema_description:"A file of NAME=value lines for the command. Values in env win."`
+	Cwd     string            `json:"cwd,omitempty" change:"restart,consent" jsonschema_description:"The folder that the command starts in. The default is the workspace folder."`
 
-	URL     string            `json:"url,omitempty" jsonschema_description:"The http or https address of a remote server."`
-	Headers map[string]string `json:"headers,omitempty" jsonschema_description:"HTTP headers sent with each request. Write ${secret:NAME} or ${env:NAME} to keep a key out of this file."`
-	CAFile  string            `json:"caFile,omitempty" jsonschema_description:"A PEM file of certificate authorities to trust besides the system's."`
-	OAuth   *OAuth            `json:"oauth,omitempty" jsonschema_description:"Sign-in settings. Most servers need none."`
+	URL     string            `json:"url,omitempty" change:"restart,consent" jsonschema_description:"The http or https address of a remote server."`
+	Headers map[string]string `json:"headers,omitempty" change:"restart,consent" jsonschema_description:"HTTP headers sent with each request. Write ${secret:NAME} or ${env:NAME} to keep a key out of this file."`
+	CAFile  string            `json:"caFile,omitempty" change:"restart,consent" jsonschema_description:"A PEM file of certificate authorities to trust besides the system's."`
+	OAuth   *OAuth            `json:"oauth,omitempty" change:"restart,consent" jsonschema_description:"Sign-in settings. Most servers need none."`
 
-	Roots             bool    `json:"roots,omitempty" jsonschema_description:"Tell the server the workspace folders."`
-	Disabled          bool    `json:"disabled,omitempty" jsonschema_description:"List the server but never start it."`
-	Timeout           float64 `json:"timeout,omitempty" jsonschema:"minimum=1,maximum=3600,default=60" jsonschema_description:"Seconds that a tool call, resource read or prompt may take."`
-	StartTimeout      float64 `json:"startTimeout,omitempty" jsonschema:"minimum=1,maximum=3600,default=120" jsonschema_description:"Seconds that the server may take to start and list its tools."`
-	IdleTimeout       float64 `json:"idleTimeout,omitempty" jsonschema:"minimum=0,maximum=604800" jsonschema_description:"Stop the server after this many seconds without a call. 0, the default, means never."`
-	Lazy              *bool   `json:"lazy,omitempty" jsonschema_description:"Once its tools are known, start the server only when it is used. Overrides the setting for all servers."`
-	MaxOutputChars    int     `json:"maxOutputChars,omitempty" jsonschema:"minimum=1,maximum=1000000000,default=50000" jsonschema_description:"A longer result is shortened for the model and saved whole to a file."`
-	ValidateArguments *bool   `json:"validateArguments,omitempty" jsonschema:"default=true" jsonschema_description:"Check a call's arguments against the tool's schema before sending it."`
+	ClientCertFile  string `json:"clientCertFile,omitempty" change:"restart,consent" jsonschema_description:"A PEM file with the certificate that identifies you to the server."`
+	ClientKeyFile   string `json:"clientKeyFile,omitempty" change:"restart,consent" jsonschema_description:"That certificate's private key, unless it is in the same file."`
+	ProtocolVersion string `json:"protocolVersion,omitempty" change:"restart,consent" jsonschema_description:"Speak only this revision of the protocol, such as 2025-06-18."`
 
-	AlwaysAllow          []string `json:"alwaysAllow,omitempty" jsonschema_description:"Tools that run without asking. \"*\" covers every tool."`
-	DisabledTools        []string `json:"disabledTools,omitempty" jsonschema_description:"Tools that are not offered to models and cannot be called."`
-	WatchPaths           []string `json:"watchPaths,omitempty" jsonschema_description:"Files or folders whose changes restart the command."`
-	AlwaysAllowResources bool     `json:"alwaysAllowResources,omitempty" jsonschema_description:"Read the server's resources without asking."`
-	AlwaysAllowReadOnly  bool     `json:"alwaysAllowReadOnly,omitempty" jsonschema_description:"Run the tools that the server calls read-only without asking."`
+	Sandbox            *Sandbox `json:"sandbox,omitempty" change:"restart,consent" jsonschema_description:"Confine the command. With true it writes only in the workspace, reads no credentials and has no network."`
+	Shared             *bool    `json:"shared,omitempty" change:"live,consent" jsonschema_description:"One process serves every window, gateway and command. Overrides the setting for all servers."`
+	Linger             *float64 `json:"linger,omitempty" change:"live" jsonschema:"minimum=0,maximum=604800,default=300" jsonschema_description:"Seconds that a shared server stays after its last caller has gone."`
+	MaxConcurrentCalls int      `json:"maxConcurrentCalls,omitempty" change:"live" jsonschema:"minimum=0,maximum=100000" jsonschema_description:"Further calls wait their turn. 0, the default, means no limit."`
+
+	Roots             bool    `json:"roots,omitempty" change:"restart,consent" jsonschema_description:"Tell the server the workspace folders."`
+	Disabled          bool    `json:"disabled,omitempty" change:"live" jsonschema_description:"List the server but never start it."`
+	Timeout           float64 `json:"timeout,omitempty" change:"live" jsonschema:"minimum=1,maximum=3600,default=60" jsonschema_description:"Seconds that a tool call, resource read or prompt may take."`
+	StartTimeout      float64 `json:"startTimeout,omitempty" change:"live" jsonschema:"minimum=1,maximum=3600,default=120" jsonschema_description:"Seconds that the server may take to start and list its tools."`
+	IdleTimeout       float64 `json:"idleTimeout,omitempty" change:"live" jsonschema:"minimum=0,maximum=604800" jsonschema_description:"Stop the server after this many seconds without a call. 0, the default, means never."`
+	Lazy              *bool   `json:"lazy,omitempty" change:"live" jsonschema_description:"Once its tools are known, start the server only when it is used. Overrides the setting for all servers."`
+	MaxOutputChars    int     `json:"maxOutputChars,omitempty" change:"live" jsonschema:"minimum=1,maximum=1000000000,default=50000" jsonschema_description:"A longer result is shortened for the model and saved whole to a file."`
+	ValidateArguments *bool   `json:"validateArguments,omitempty" change:"live" jsonschema:"default=true" jsonschema_description:"Check a call's arguments against the tool's schema before sending it."`
+
+	AlwaysAllow          []string `json:"alwaysAllow,omitempty" change:"live,consent" jsonschema_description:"Tools that run without asking. \"*\" covers every tool."`
+	DisabledTools        []string `json:"disabledTools,omitempty" change:"live" jsonschema_description:"Tools that are not offered to models and cannot be called."`
+	WatchPaths           []string `json:"watchPaths,omitempty" change:"live" jsonschema_description:"Files or folders whose changes restart the command."`
+	AlwaysAllowResources bool     `json:"alwaysAllowResources,omitempty" change:"live,consent" jsonschema_description:"Read the server's resources without asking."`
+	AlwaysAllowReadOnly  bool     `json:"alwaysAllowReadOnly,omitempty" change:"live,consent" jsonschema_description:"Run the tools that the server calls read-only without asking."`
+
+	Rules       json.RawMessage `json:"rules,omitempty" change:"live,consent" jsonschema_description:"Allow, ask about or deny calls by their arguments."`
+	MaskResults *bool           `json:"maskResults,omitempty" change:"live,consent" jsonschema:"default=true" jsonschema_description:"Mask in the server's results the keys and tokens that it was given."`
 }
 
 // OAuth overrides what sign-in would find out by itself.
@@ -72,16 +89,14 @@ type OAuth struct {
 	ClientMetadataURL string   `json:"clientMetadataUrl,omitempty" jsonschema_description:"The https address of a client metadata document that you host."`
 	Scopes            []string `json:"scopes,omitempty" jsonschema_description:"Replaces the scopes that the server suggests."`
 	CallbackPort      int      `json:"callbackPort,omitempty" jsonschema:"minimum=0,maximum=65535" jsonschema_description:"Fixes the redirect URL at http://127.0.0.1:PORT/callback."`
-}
 
-// LaunchKey differs between two entries exactly when they are launched
-// differently. It is a digest, so it holds none of their values.
-func (e Entry) LaunchKey() string {
-	sum := sha256.Sum256(compact(Entry{
-		Type: e.Type, Command: e.Command, Args: e.Args, Env: e.Env, EnvFile: e.EnvFile, Cwd: e.Cwd,
-		URL: e.URL, Headers: e.Headers, CAFile: e.CAFile, OAuth: e.OAuth, Roots: e.Roots,
-	}))
-	return hex.EncodeToString(sum[:])
+	RedirectURI         string            `json:"redirectUri,omitempty" jsonschema_description:"The exact loopback redirect URL that your client is registered with."`
+	Resource            *bool             `json:"resource,omitempty" jsonschema:"default=true" jsonschema_description:"Set to false for an issuer that refuses the resource parameter."`
+	OfflineAccess       *bool             `json:"offlineAccess,omitempty" jsonschema:"default=true" jsonschema_description:"Set to false for an issuer that refuses the offline_access scope."`
+	AuthorizationParams map[string]string `json:"authorizationParams,omitempty" jsonschema_description:"Further parameters of the sign-in page's address, such as access_type."`
+	MetadataURL         string            `json:"metadataUrl,omitempty" jsonschema_description:"The address of the issuer's metadata, for which you vouch."`
+	Grant               string            `json:"grant,omitempty" jsonschema:"enum=authorization_code,enum=client_credentials" jsonschema_description:"With client_credentials, the client's id and secret sign in, and no browser opens."`
+	PrivateKeyFile      string            `json:"privateKeyFile,omitempty" jsonschema_description:"A PEM key with which the client proves itself, in place of a secret."`
 }
 
 // Display is the entry as JSON that is safe to show: Roo's "config" string.

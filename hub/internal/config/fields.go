@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"maps"
 	"math"
 	"reflect"
@@ -23,6 +24,17 @@ var synonyms = map[string]string{
 // remarks are fields that people and other clients add, and that need no warning.
 var remarks = []string{"name", "description", "comment", "$comment", "//", "version", "gallery"}
 
+// meantGuard returns the protection that an unknown field was meant to be.
+func meantGuard(name string) string {
+	switch strings.ToLower(name) {
+	case "rules", "rule":
+		return "rules"
+	case "sandbox", "sandox", "sanbox":
+		return "sandbox"
+	}
+	return ""
+}
+
 // readFields fills the struct that into points at, by its json tags.
 func (r *reader) readFields(prefix string, object hujson.Value, into any) {
 	target := reflect.ValueOf(into).Elem()
@@ -35,6 +47,10 @@ func (r *reader) readFields(prefix string, object hujson.Value, into any) {
 		name := Text(member.Name)
 		field, known := fields[name]
 		switch {
+		case !known && meantGuard(name) != "":
+			r.refuse("%.60q would be ignored, and protect nothing: write %q in the entry.", prefix+name, meantGuard(name))
+		case !known && prefix == "sandbox." && !slices.Contains(remarks, name):
+			r.refuse(`Unknown field %.60q: a sandbox has "write", "denyRead" and "network".`, prefix+name)
 		case !known:
 			r.warnUnknown(prefix, member.Name, fields)
 		case kindOf(member.Value) != 'n':
@@ -101,6 +117,10 @@ func (r *reader) readValue(field string, v hujson.Value, tag reflect.StructTag, 
 		if n, ok := r.number(field, v, tag); ok {
 			*into = n
 		}
+	case **float64:
+		if n, ok := r.number(field, v, tag); ok {
+			*into = &n
+		}
 	case *int:
 		if n, ok := r.number(field, v, tag); ok && n != math.Trunc(n) {
 			r.refuse("%q must be a whole number.", field)
@@ -117,6 +137,12 @@ func (r *reader) readValue(field string, v hujson.Value, tag reflect.StructTag, 
 		}
 		*into = &OAuth{}
 		r.readFields(field+".", v, *into)
+	case **Sandbox:
+		*into = r.sandbox(v)
+	case *Network:
+		*into = r.network(v)
+	case *json.RawMessage:
+		*into = r.rules(v)
 	}
 }
 
@@ -154,7 +180,7 @@ func (r *reader) number(field string, v hujson.Value, tag reflect.StructTag) (fl
 		return n, true
 	}
 	unit := ""
-	if strings.HasSuffix(fold(field), "timeout") {
+	if strings.HasSuffix(fold(field), "timeout") || field == "linger" {
 		unit = " of seconds"
 	}
 	r.refuse("%q must be a number%s from %.0f to %.0f.", field, unit, bounds["minimum"], bounds["maximum"])
@@ -165,6 +191,9 @@ func (r *reader) list(field string, v hujson.Value) (items []string) {
 	array, isArray := v.Value.(*hujson.Array)
 	switch {
 	case isArray:
+		if field == "sandbox.write" {
+			items = []string{} // an empty list takes the default away
+		}
 		for i, element := range array.Elements {
 			items = append(items, r.text(field+"["+strconv.Itoa(i)+"]", element))
 		}

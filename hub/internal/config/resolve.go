@@ -14,17 +14,21 @@ import (
 // Launch is an entry with its variables expanded. It holds secrets, so it is
 // never stored, logged or shown.
 type Launch struct {
-	Type string
+	Type            string
+	ProtocolVersion string
 
 	Command string
 	Args    []string
 	Env     map[string]string // the env file's variables, with the entry's on top
 	Cwd     string
+	Sandbox *Sandbox // with absolute paths, and its default writes filled in
 
-	URL     string
-	Headers map[string]string
-	CAFile  string
-	OAuth   *OAuth
+	URL            string
+	Headers        map[string]string
+	CAFile         string
+	ClientCertFile string
+	ClientKeyFile  string // empty if the key is in the certificate's file
+	OAuth          *OAuth
 
 	Secrets []string // values to mask
 }
@@ -40,11 +44,22 @@ func (e Entry) Resolve(v Vars) (Launch, error) {
 	l := Launch{
 		Type: e.Type, Command: e.Command, Args: e.Args, Env: e.Env,
 		URL: e.URL, Headers: e.Headers, CAFile: within(v.DefaultCwd, e.CAFile), OAuth: e.OAuth,
+		ClientCertFile: within(v.DefaultCwd, e.ClientCertFile), ClientKeyFile: within(v.DefaultCwd, e.ClientKeyFile),
+		ProtocolVersion: e.ProtocolVersion,
 	}
 	if e.Type == Stdio {
 		l.Cwd = cmp.Or(within(v.DefaultCwd, e.Cwd), v.DefaultCwd)
 	} else if !isWebAddress(e.URL) {
 		return Launch{}, errors.New("with its variables expanded, " + urlAdvice)
+	}
+	if l.OAuth != nil {
+		l.OAuth.PrivateKeyFile = within(v.DefaultCwd, l.OAuth.PrivateKeyFile)
+	}
+	if e.Sandbox != nil {
+		var err error
+		if l.Sandbox, err = e.Sandbox.located(v); err != nil {
+			return Launch{}, err
+		}
 	}
 	if path := within(v.DefaultCwd, e.EnvFile); path != "" {
 		var err error

@@ -29,5 +29,8 @@ func Schema() json.RawMessage {
 	kind.Enum, kind.AnyOf = nil, []*jsonschema.Schema{{Enum: kind.Enum}, {Pattern: "^(http|streamableHttp)$"}}
 	allow := fields.Value("alwaysAllow")
 	allow.Type, allow.AnyOf = "", []*jsonschema.Schema{{Type: "array"}, {Type: "boolean"}}
+	sandbox := fields.Value("sandbox")
+	sandbox.Ref, sandbox.AnyOf = "", []*jsonschema.Schema{{Type: "boolean"}, {Ref: sandbox.Ref}}
+	describeRules(fields.Value("rules"))
 	return compact(schema)
 }

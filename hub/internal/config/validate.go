@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tailscale/hujson"
 	"golang.org/x/net/http/httpguts"
@@ -58,6 +59,8 @@ func (r *reader) checkTransport(e *Entry) {
 		}
 		misplaced(len(e.Headers) > 0, "headers", "url", `, or pass the values in "env"`)
 		misplaced(e.CAFile != "", "caFile", "url", "")
+		misplaced(e.ClientCertFile != "", "clientCertFile", "url", "")
+		misplaced(e.ClientKeyFile != "", "clientKeyFile", "url", "")
 		misplaced(e.OAuth != nil, "oauth", "url", "")
 	case e.URL != "":
 		if e.Type == Stdio {
@@ -66,6 +69,7 @@ func (r *reader) checkTransport(e *Entry) {
 		misplaced(len(e.Args) > 0, "args", "command", "")
 		misplaced(len(e.Env) > 0, "env", "command", `, or pass the values in "headers"`)
 		misplaced(e.EnvFile != "", "envFile", "command", "")
+		misplaced(e.Sandbox != nil, "sandbox", "command", ", since a remote server cannot be confined")
 		e.Cwd, e.WatchPaths = "", nil // Roo allows both here, to no effect
 	default:
 		r.refuse(`The entry needs a "command" to run, or a "url" and its "type".`)
@@ -86,9 +90,35 @@ func (r *reader) checkValues(e Entry) {
 			r.refuse(`A name in "headers" is not a header's name: write {"Name": "value"}, without spaces or a colon in the name.`)
 		}
 	}
+	if e.ClientKeyFile != "" && e.ClientCertFile == "" {
+		r.refuse(`"clientKeyFile" needs its "clientCertFile".`)
+	}
+	if _, err := time.Parse(time.DateOnly, e.ProtocolVersion); err != nil && e.ProtocolVersion != "" {
+		r.refuse(`"protocolVersion" must be a revision's date, such as "2025-06-18".`)
+	}
+	if e.OAuth != nil {
+		r.checkOAuth(*e.OAuth)
+	}
 	// Consent covers the env file's content, so it must be found without secrets.
 	if strings.Contains(e.EnvFile, "${secret:") {
 		r.refuse(`"envFile" cannot use ${secret:…}: write the path, or use ${env:…}.`)
+	}
+}
+
+func (r *reader) checkOAuth(o OAuth) {
+	for _, field := range [][2]string{{"redirectUri", o.RedirectURI}, {"metadataUrl", o.MetadataURL}} {
+		if address := field[1]; address != "" && !variablePattern.MatchString(address) && !isWebAddress(address) {
+			r.refuse(`"oauth.%s" must be a whole address that begins with http:// or https://.`, field[0])
+		}
+	}
+	switch o.Grant {
+	case "", GrantAuthorizationCode:
+	case GrantClientCredentials:
+		if o.ClientID == "" {
+			r.refuse(`The grant %q needs "oauth.clientId" and its "clientSecret" or "privateKeyFile".`, o.Grant)
+		}
+	default:
+		r.refuse(`Unknown "oauth.grant" %.60q: use %q, or leave it out.`, o.Grant, GrantClientCredentials)
 	}
 }
 

@@ -31,7 +31,15 @@ func parseVariable(written string) variable {
 type Vars struct {
 	WorkspaceFolder string // empty if there is none
 	DefaultCwd      string
+	Folders         []string // the trusted workspace folders, where a sandbox writes by default
 	Secret          func(name string) (value string, found bool, err error)
+}
+
+// Expand replaces the variables in the value of a field, which errors name.
+func (v Vars) Expand(field, value string) (string, error) {
+	x := expander{Vars: v}
+	value = x.expand(field, value)
+	return value, x.err
 }
 
 // MissingSecretError says that the user has yet to enter a secret.
@@ -68,14 +76,21 @@ func (e Entry) mapValues(f func(field, value string) string) Entry {
 	e.Command, e.Args, e.Env = f("command", e.Command), list("args", e.Args), table("env", e.Env)
 	e.EnvFile, e.Cwd = f("envFile", e.EnvFile), f("cwd", e.Cwd)
 	e.URL, e.Headers, e.CAFile = f("url", e.URL), table("headers", e.Headers), f("caFile", e.CAFile)
-	if o := e.OAuth; o != nil {
-		e.OAuth = &OAuth{
-			ClientID:          f("oauth.clientId", o.ClientID),
-			ClientSecret:      f("oauth.clientSecret", o.ClientSecret),
-			ClientMetadataURL: f("oauth.clientMetadataUrl", o.ClientMetadataURL),
-			Scopes:            list("oauth.scopes", o.Scopes),
-			CallbackPort:      o.CallbackPort,
-		}
+	e.ClientCertFile, e.ClientKeyFile = f("clientCertFile", e.ClientCertFile), f("clientKeyFile", e.ClientKeyFile)
+	if e.OAuth != nil {
+		o := *e.OAuth
+		o.ClientID, o.ClientSecret = f("oauth.clientId", o.ClientID), f("oauth.clientSecret", o.ClientSecret)
+		o.ClientMetadataURL, o.Scopes = f("oauth.clientMetadataUrl", o.ClientMetadataURL), list("oauth.scopes", o.Scopes)
+		o.RedirectURI, o.MetadataURL = f("oauth.redirectUri", o.RedirectURI), f("oauth.metadataUrl", o.MetadataURL)
+		o.AuthorizationParams = table("oauth.authorizationParams", o.AuthorizationParams)
+		o.PrivateKeyFile = f("oauth.privateKeyFile", o.PrivateKeyFile)
+		e.OAuth = &o
+	}
+	if e.Sandbox != nil {
+		s := *e.Sandbox
+		s.Write, s.DenyRead = list("sandbox.write", s.Write), list("sandbox.denyRead", s.DenyRead)
+		s.Network.Hosts = list("sandbox.network", s.Network.Hosts)
+		e.Sandbox = &s
 	}
 	return e
 }
@@ -106,9 +121,16 @@ func (e Entry) References() (refs []Reference) {
 }
 
 // UsesWorkspace reports whether the entry names the workspace folder, through a
-// variable or by a relative cwd, envFile or caFile.
+// variable or by a relative path.
 func (e Entry) UsesWorkspace() bool {
-	uses := slices.ContainsFunc([]string{e.Cwd, e.EnvFile, e.CAFile}, func(path string) bool {
+	paths := []string{e.Cwd, e.EnvFile, e.CAFile, e.ClientCertFile, e.ClientKeyFile}
+	if e.Sandbox != nil {
+		paths = slices.Concat(paths, e.Sandbox.Write, e.Sandbox.DenyRead)
+	}
+	if e.OAuth != nil {
+		paths = append(paths, e.OAuth.PrivateKeyFile)
+	}
+	uses := slices.ContainsFunc(paths, func(path string) bool {
 		return path != "" && !filepath.IsAbs(path) && !startsAtHome(path) && !strings.HasPrefix(path, "${")
 	})
 	e.eachVariable(func(_ string, v variable) { uses = uses || strings.HasPrefix(v.builtin, "workspaceFolder") })
@@ -128,7 +150,8 @@ type expander struct {
 
 // expand makes one pass, so a variable's value is never expanded in its turn.
 func (x *expander) expand(field, value string) string {
-	if startsAtHome(value) && !strings.HasPrefix(field, "headers.") && !strings.HasPrefix(field, "oauth.") {
+	neverPath := strings.HasPrefix(field, "headers.") || strings.HasPrefix(field, "oauth.") && field != "oauth.privateKeyFile"
+	if startsAtHome(value) && !neverPath {
 		value = "${userHome}" + value[1:]
 	}
 	return variablePattern.ReplaceAllStringFunc(value, func(written string) string {

@@ -1,0 +1,53 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// The "change" tag of an entry's field says what a change to it entails.
+const (
+	changeRestarts      = "restart,consent" // a new launch, which a project may not make unasked
+	changeNeedsConsent  = "live,consent"
+	changeAppliesAtOnce = "live"
+)
+
+// only returns the entry with just the fields whose change is of that kind.
+func (e Entry) only(kind string) Entry {
+	for field, value := range reflect.ValueOf(&e).Elem().Fields() {
+		if field.Tag.Get("change") != kind {
+			value.SetZero()
+		}
+	}
+	return e
+}
+
+// LaunchKey differs between two entries exactly when they are launched
+// differently. It is a digest, so it holds none of their values.
+func (e Entry) LaunchKey() string {
+	sum := sha256.Sum256(compact(e.only(changeRestarts)))
+	return hex.EncodeToString(sum[:])
+}
+
+// ConsentDigest covers all that a repository could use against the user, given
+// a digest of the env file's content.
+func (e Entry) ConsentDigest(envDigest string) string {
+	// Stored consent has the three always-allow fields in places of their own.
+	powers := e.only(changeNeedsConsent)
+	parts := append(slices.Compact(slices.Sorted(slices.Values(powers.AlwaysAllow))),
+		e.LaunchKey(), envDigest, fmt.Sprint(powers.AlwaysAllowResources, powers.AlwaysAllowReadOnly))
+	powers.AlwaysAllow, powers.AlwaysAllowResources, powers.AlwaysAllowReadOnly = nil, false, false
+	if others := string(compact(powers)); others != "{}" {
+		parts = append(parts, others)
+	}
+	var text strings.Builder
+	for _, part := range parts {
+		fmt.Fprintf(&text, "%d:%s", len(part), part)
+	}
+	sum := sha256.Sum256([]byte(text.String()))
+	return hex.EncodeToString(sum[:16])
+}

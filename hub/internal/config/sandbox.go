@@ -1,0 +1,134 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/invopop/jsonschema"
+	"github.com/tailscale/hujson"
+)
+
+// Sandbox is what a confined command may reach.
+type Sandbox struct {
+	Write    []string `json:"write,omitzero" jsonschema_description:"The files and folders that it may change. The default is the workspace folders."`
+	DenyRead []string `json:"denyRead,omitempty" jsonschema_description:"What it may not read, besides the usual places of credentials."`
+	Network  Network  `json:"network,omitzero" jsonschema_description:"true for any host, or a list such as [\"api.example.com\", \"*.example.org\"]. The default is none."`
+}
+
+// Network is written as false, true or a list of hosts.
+type Network struct {
+	Any   bool
+	Hosts []string // each exact, or "*." and a domain
+}
+
+// MarshalJSON writes the form that a file has.
+func (n Network) MarshalJSON() ([]byte, error) {
+	if len(n.Hosts) > 0 {
+		return json.Marshal(n.Hosts)
+	}
+	return json.Marshal(n.Any)
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (n *Network) UnmarshalJSON(text []byte) error {
+	if json.Unmarshal(text, &n.Any) == nil {
+		return nil
+	}
+	return json.Unmarshal(text, &n.Hosts)
+}
+
+// JSONSchema describes that form.
+func (Network) JSONSchema() *jsonschema.Schema {
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "boolean"}, {Type: "array", Items: &jsonschema.Schema{Type: "string"}}}}
+}
+
+// WritesWorkspace reports whether the entry is confined with the default
+// writes, so that its launch depends on [Vars.Folders].
+func (e Entry) WritesWorkspace() bool { return e.Sandbox != nil && e.Sandbox.Write == nil }
+
+func (r *reader) sandbox(v hujson.Value) *Sandbox {
+	s := &Sandbox{}
+	switch word := strings.ToLower(Text(v)); {
+	case kindOf(v) == '{':
+		r.readFields("sandbox.", v, s)
+	case word == "false":
+		return nil
+	case word != "true":
+		r.refuse(`"sandbox" must be true, false or an object, such as {"network": ["api.example.com"]}.`)
+	}
+	for _, name := range []string{"write", "denyRead"} {
+		if list, isList := Field(v, name).Value.(*hujson.Array); isList && slices.ContainsFunc(list.Elements, isNoPath) {
+			r.refuse(`Each item of "sandbox.%s" must be the path of a file or folder, with no "*".`, name)
+		}
+	}
+	return s
+}
+
+// isNoPath also holds for a glob, which would be taken for a name and guard nothing.
+func isNoPath(v hujson.Value) bool {
+	return kindOf(v) != '"' || strings.TrimSpace(Text(v)) == "" || strings.Contains(Text(v), "*")
+}
+
+func (r *reader) network(v hujson.Value) Network {
+	if kindOf(v) != '[' {
+		word := strings.ToLower(Text(v))
+		if word != "true" && word != "false" {
+			r.refuse(`"sandbox.network" must be true, false or a list of hosts, such as ["api.example.com"].`)
+		}
+		return Network{Any: word == "true"}
+	}
+	hosts := r.list("sandbox.network", v)
+	for _, host := range hosts {
+		if !variablePattern.MatchString(host) && !isHostPattern(host) {
+			r.refuse(`%.60q in "sandbox.network" is not a host: write "api.example.com" or "*.example.com", with no scheme, port or path.`, host)
+		}
+	}
+	return Network{Hosts: hosts}
+}
+
+var hostPattern = regexp.MustCompile(`^(\*\.)?[\pL\pN_-]+(\.[\pL\pN_-]+)*\.?$`)
+
+func isHostPattern(text string) bool {
+	_, err := netip.ParseAddr(strings.Trim(text, "[]"))
+	return err == nil || hostPattern.MatchString(text)
+}
+
+// located makes the paths of an expanded sandbox absolute, in place.
+func (s *Sandbox) located(v Vars) (*Sandbox, error) {
+	if s.Write == nil {
+		s.Write = slices.DeleteFunc(slices.Clone(v.Folders), HoldsHome)
+	}
+	for _, paths := range [][]string{s.Write, s.DenyRead} {
+		for i, path := range paths {
+			if paths[i] = within(v.DefaultCwd, path); !filepath.IsAbs(paths[i]) {
+				return nil, errors.New(`with its variables expanded, a path in "sandbox" is empty or has no folder to start from`)
+			}
+		}
+	}
+	return s, nil
+}
+
+// HoldsHome reports whether folder is the user's home folder or above it. Such
+// a workspace is too wide to earn a server anything.
+func HoldsHome(folder string) bool {
+	home, homeErr := os.UserHomeDir()
+	info, err := os.Stat(folder)
+	if homeErr != nil || err != nil {
+		return homeErr != nil
+	}
+	real, _ := filepath.EvalSymlinks(home)
+	for _, path := range []string{home, real} {
+		for last := ""; path != last; last, path = path, filepath.Dir(path) {
+			if above, err := os.Stat(path); err == nil && filepath.IsAbs(path) && os.SameFile(info, above) {
+				return true
+			}
+		}
+	}
+	return false
+}
