@@ -23,8 +23,6 @@ import (
 const (
 	formatVersion = 1
 	fileBytes     = 2 << 20
-	checkBytes    = 4 << 10
-	checkInterval = 10 * time.Millisecond
 	keptFiles     = 5
 	maxNameBytes  = 200
 	namePattern   = "%08d.jsonl"
@@ -37,6 +35,7 @@ type Record struct {
 	Server      string    `json:"server"`
 	Tool        string    `json:"tool"`
 	ApprovedBy  string    `json:"approvedBy,omitempty"`
+	Rule        string    `json:"rule,omitempty"` // the rule that allowed, denied or asked
 	Outcome     string    `json:"outcome"`
 	DurationMs  int64     `json:"durationMs"`
 	ResultBytes int       `json:"resultBytes"`
@@ -48,10 +47,9 @@ type Log struct {
 
 	mu     sync.Mutex
 	file   *os.File
+	opened fs.FileInfo // what file's name led to then
+	end    int64       // where our last line ended
 	closed bool
-
-	unchecked int // bytes written since checkedAt
-	checkedAt time.Time
 }
 
 // Open touches the disk only on first use.
@@ -67,26 +65,44 @@ func (l *Log) Write(r Record) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.file == nil || l.mayBeFull(len(line)) && isFull(l.file.Stat()) {
+	size, usable := l.size()
+	if !usable {
 		if err := l.advance(); err != nil {
 			return err
 		}
+		size = l.opened.Size()
 	}
 	if l.closed {
 		// The call was cut short by the shutdown. It is recorded all the same.
 		defer l.closeFile()
 	}
-	_, err = l.file.Write(append(line, '\n'))
+	if size != l.end && l.isTorn(size) {
+		line = append([]byte{'\n'}, line...)
+	}
+	n, err := l.file.Write(append(line, '\n'))
+	if err == nil {
+		l.end = size + int64(n)
+	}
 	return err
 }
 
-// mayBeFull spares most records of a burst a second system call.
-func (l *Log) mayBeFull(adding int) bool {
-	if l.unchecked += adding; l.unchecked < checkBytes && time.Since(l.checkedAt) < checkInterval {
-		return false
+// size goes by the file's name, since the user may have deleted it.
+func (l *Log) size() (size int64, usable bool) {
+	if l.file == nil {
+		return 0, false
 	}
-	l.unchecked, l.checkedAt = 0, time.Now()
-	return true
+	info, err := os.Stat(l.file.Name())
+	if err != nil || !os.SameFile(info, l.opened) {
+		return 0, false
+	}
+	return info.Size(), info.Size() < fileBytes
+}
+
+// isTorn reports whether a crash or a full disk has left half a line at the end.
+func (l *Log) isTorn(size int64) bool {
+	var last [1]byte
+	_, err := l.file.ReadAt(last[:], size-1)
+	return err == nil && last[0] != '\n'
 }
 
 func isFull(info fs.FileInfo, err error) bool { return err == nil && info.Size() >= fileBytes }
@@ -109,7 +125,13 @@ func (l *Log) advance() (err error) {
 			_ = os.Remove(l.path(n)) // another writer may have been first
 		}
 	}
-	l.file, err = os.OpenFile(l.path(latest), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if l.file, err = os.OpenFile(l.path(latest), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
+		return err
+	}
+	l.end = 0
+	if l.opened, err = l.file.Stat(); err != nil {
+		l.closeFile()
+	}
 	return err
 }
 
@@ -143,16 +165,26 @@ func (l *Log) Read(limit int) ([]Record, error) {
 			return nil, err
 		}
 		for line := range bytes.Lines(content) {
-			var r Record
-			if json.Unmarshal(line, &r) == nil {
-				records = append(records, r)
-			}
+			records = appendLine(records, line)
 		}
 	}
 	if limit > 0 {
 		records = records[max(0, len(records)-limit):]
 	}
 	return records, nil
+}
+
+// appendLine also finds the records that were written straight after a torn
+// one. A record's first bytes cannot occur in a JSON string.
+func appendLine(records []Record, line []byte) []Record {
+	if start := bytes.LastIndex(line, []byte(`{"version":`)); start > 0 {
+		records, line = appendLine(records, line[:start]), line[start:]
+	}
+	var r Record
+	if json.Unmarshal(line, &r) != nil {
+		return records
+	}
+	return append(records, r)
 }
 
 // Close releases the file.

@@ -33,3 +33,14 @@ func TestTwoWritersRotateAndKeepTheLatest(t *testing.T) {
 		}
 	}
 }
+
+func TestRecordsBehindATornOneAreRead(t *testing.T) {
+	log := Open(t.TempDir())
+	content := `{"version":1,"tool":"torn` + `{"version":1,"tool":"a"}` + `{"version":1,"tool":"b {\"version\":"}` + "\n"
+	if err := os.WriteFile(log.path(1), []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if records, err := log.Read(0); err != nil || len(records) != 2 || records[0].Tool != "a" || records[1].Tool != `b {"version":` {
+		t.Errorf("read %+v, %v", records, err)
+	}
+}

@@ -40,6 +40,7 @@ type entry struct {
 type Store struct {
 	dir      *store.Dir
 	keychain *keychain
+	awaited  awaited
 }
 
 // Open returns the store in d. It touches neither the file nor the keychain.
@@ -54,6 +55,10 @@ func (s *Store) Get(key string) (value string, ok bool, err error) {
 	if err != nil {
 		return "", false, fmt.Errorf("cannot read stored secrets: %w", err)
 	}
+	return s.open(f, key)
+}
+
+func (s *Store) open(f file, key string) (value string, ok bool, err error) {
 	e, ok := f.Entries[key]
 	if !ok || e.KeyID == "" {
 		return string(e.Data), ok, nil
@@ -71,21 +76,35 @@ func (s *Store) Get(key string) (value string, ok bool, err error) {
 
 // Set stores value under key, sealed if the keychain can be used.
 func (s *Store) Set(ctx context.Context, key, value string) error {
+	return store.Update(ctx, s.dir, fileName, func(f *file) error { return s.seal(f, key, value) })
+}
+
+// Replace is Set, but only if there is a value that may be replaced.
+func (s *Store) Replace(ctx context.Context, key, value string, may func(current string) bool) (replaced bool, err error) {
+	err = store.Update(ctx, s.dir, fileName, func(f *file) error {
+		current, ok, err := s.open(*f, key)
+		if replaced = ok && may(current); !replaced {
+			return err
+		}
+		return s.seal(f, key, value)
+	})
+	return replaced && err == nil, err
+}
+
+func (s *Store) seal(f *file, key, value string) error {
 	if len(value) > maxValueBytes {
 		return fmt.Errorf("the secret has %d bytes and the limit is 1 MiB: keep it in a file and store the path", len(value))
 	}
-	return store.Update(ctx, s.dir, fileName, func(f *file) error {
-		e := entry{Data: []byte(value)}
-		if id, sealer, err := s.keychain.keyOrNew(f.KeyID); err == nil {
-			f.KeyID = id
-			e = entry{KeyID: id, Data: sealer.Seal(nil, nil, e.Data, []byte(key))}
-		}
-		if f.Entries == nil {
-			f.Entries = map[string]entry{}
-		}
-		f.Entries[key] = e
-		return nil
-	})
+	e := entry{Data: []byte(value)}
+	if id, sealer, err := s.keychain.keyOrNew(f.KeyID); err == nil {
+		f.KeyID = id
+		e = entry{KeyID: id, Data: sealer.Seal(nil, nil, e.Data, []byte(key))}
+	}
+	if f.Entries == nil {
+		f.Entries = map[string]entry{}
+	}
+	f.Entries[key] = e
+	return nil
 }
 
 // Delete removes the value under key, if there is one.

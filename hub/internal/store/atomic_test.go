@@ -35,3 +35,26 @@ func TestWriteRemovesOnlyItsOwnAbandonedDrafts(t *testing.T) {
 		}
 	}
 }
+
+// Only Windows refuses a rename over a file that is open.
+func TestWriteOutlastsAReader(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "mcp.json")
+	if err := WriteFile(path, []byte("old"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	reader, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	refusals := 0
+	err = replace(path, []byte("new"), 0o600, func(draft string) error {
+		if refusals++; refusals == 3 {
+			reader.Close()
+		}
+		return os.Rename(draft, path)
+	})
+	reader.Close()
+	if content, _ := ReadFile(path); err != nil || string(content) != "new" {
+		t.Errorf("read %q, %v", content, err)
+	}
+}

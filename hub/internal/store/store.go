@@ -6,8 +6,7 @@ package store
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,15 +14,9 @@ import (
 	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
-const (
-	formatVersion = 1
-
-	lockRetry = 5 * time.Millisecond
-)
+const formatVersion = 1
 
 // Why a file cannot be read. Neither kind is ever written over by Update.
 var (
@@ -32,33 +25,22 @@ var (
 )
 
 // Dir is the state folder.
-type Dir struct{ path string }
+type Dir struct {
+	path     string
+	patience time.Duration // with the holder of a lock who shows no sign of life
+}
 
 // Open creates the folder if it is missing.
 func Open(path string) (*Dir, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w", err)
 	}
-	return &Dir{path}, nil
+	return &Dir{path, lockPatience}, nil
 }
 
 // Path names a file or folder inside d.
 func (d *Dir) Path(elem ...string) string {
 	return filepath.Join(append([]string{d.path}, elem...)...)
-}
-
-// Lock excludes every other holder of key, in this process or another. The
-// system releases the lock of a process that dies.
-func (d *Dir) Lock(ctx context.Context, key string) (unlock func(), err error) {
-	if err := os.MkdirAll(d.Path("locks"), 0o700); err != nil {
-		return nil, err
-	}
-	name := sha256.Sum256([]byte(key))
-	lock := flock.New(d.Path("locks", hex.EncodeToString(name[:12])+".lock"))
-	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
-		return nil, err
-	}
-	return func() { _ = lock.Unlock() }, nil
 }
 
 type envelope[T any] struct {
@@ -69,7 +51,7 @@ type envelope[T any] struct {
 // Read returns the zero value for a file that does not exist.
 func Read[T any](d *Dir, name string) (value T, err error) {
 	path := d.Path(name)
-	content, err := os.ReadFile(path)
+	content, err := ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return value, nil
 	} else if err != nil {
@@ -89,31 +71,46 @@ func Read[T any](d *Dir, name string) (value T, err error) {
 
 // Write replaces a file whatever it held. Use Update where that matters.
 func Write[T any](d *Dir, name string, value T) error {
+	path := d.Path(name)
+	return write(path, value, func(data []byte, perm fs.FileMode) error { return WriteFile(path, data, perm) })
+}
+
+func write[T any](path string, value T, save Save) error {
 	var content bytes.Buffer
 	encoder := json.NewEncoder(&content)
 	encoder.SetEscapeHTML(false) // raw JSON must come back as the bytes it was
 	if err := encoder.Encode(envelope[T]{formatVersion, value}); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(d.Path(name)), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return WriteFile(d.Path(name), content.Bytes(), 0o600)
+	return save(content.Bytes(), 0o600)
 }
 
-// Update reads, changes and writes a file under its lock.
+// Update reads, changes and writes a file under its lock. As with [Dir.Edit],
+// change may be run again, on the content of that moment.
 func Update[T any](ctx context.Context, d *Dir, name string, change func(*T) error) error {
-	unlock, err := d.Lock(ctx, "file:"+name)
-	if err != nil {
-		return err
+	return d.Edit(ctx, "file:"+name, d.Path(name), func(save Save) error {
+		value, err := Read[T](d, name)
+		if err != nil {
+			return err
+		}
+		if err := change(&value); err != nil {
+			return err
+		}
+		return write(d.Path(name), value, save)
+	})
+}
+
+// Reserve takes the room on disk that a file needs to be rewritten with more
+// bytes in it. Release it just before the write.
+func (d *Dir) Reserve(name string, more int) (release func(), err error) {
+	if info, err := os.Stat(d.Path(name)); err == nil {
+		more += int(info.Size())
 	}
-	defer unlock()
-	value, err := Read[T](d, name)
-	if err != nil {
-		return err
-	}
-	if err := change(&value); err != nil {
-		return err
-	}
-	return Write(d, name, value)
+	ballast := make([]byte, more)
+	_, _ = rand.Read(ballast) // zeros would be compressed away
+	draft, err := writeDraft(d.Path(name+".room"), ballast, 0o600)
+	return func() { _ = os.Remove(draft) }, err
 }
