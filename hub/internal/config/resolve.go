@@ -31,6 +31,17 @@ type Launch struct {
 	OAuth          *OAuth
 
 	Secrets []string // values to mask
+
+	// These come from the caller, not the entry, and do not tell launches apart.
+	Name      string
+	StateDir  string
+	Inherited *Inherited // nil for that of the process that starts the server
+}
+
+// Inherited is what a server gets of its caller's environment.
+type Inherited struct {
+	Passed   []string // as NAME=value
+	Withheld []string // the names of the others
 }
 
 // Resolve expands the entry's variables and reads its env file. A secret that

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"roo-mcp-sidecar/hub/internal/config"
 )
 
 const onWindows = runtime.GOOS == "windows"
@@ -38,11 +40,28 @@ var inherited = slices.Concat(
 		SYSTEMDRIVE SYSTEMROOT USERNAME USERPROFILE WINDIR`),
 )
 
+// Inherited returns what this process passes on to the servers started for it.
+func Inherited() *config.Inherited { return inheritedFrom(os.Environ()) }
+
+func inheritedFrom(parent []string) *config.Inherited {
+	var in config.Inherited
+	for _, pair := range parent {
+		switch name, value, _ := strings.Cut(pair, "="); {
+		case name == "" || strings.HasPrefix(value, "()"): // a drive's folder, or a shell function
+		case slices.Contains(inherited, strings.ToUpper(name)):
+			in.Passed = append(in.Passed, pair)
+		default:
+			in.Withheld = append(in.Withheld, name)
+		}
+	}
+	return &in
+}
+
 type environment map[string]string
 
-// childEnvironment lays own over the inherited part of parent. With foldCase,
-// as on Windows, Path and PATH are one variable.
-func childEnvironment(parent []string, own map[string]string, foldCase bool) environment {
+// childEnvironment lays own over passed. With foldCase, as on Windows, Path and
+// PATH are one variable.
+func childEnvironment(passed []string, own map[string]string, foldCase bool) environment {
 	env := environment{}
 	set := func(name, value string) {
 		if foldCase && slices.Contains(inherited, strings.ToUpper(name)) {
@@ -50,12 +69,9 @@ func childEnvironment(parent []string, own map[string]string, foldCase bool) env
 		}
 		env[name] = value
 	}
-	for _, pair := range parent {
+	for _, pair := range passed {
 		name, value, _ := strings.Cut(pair, "=")
-		isShellFunction := strings.HasPrefix(value, "()")
-		if slices.Contains(inherited, strings.ToUpper(name)) && !isShellFunction {
-			set(name, value)
-		}
+		set(name, value)
 	}
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		set(name, own[name])

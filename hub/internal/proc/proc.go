@@ -6,6 +6,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"os/exec"
 	"sync"
 	"time"
+
+	"roo-mcp-sidecar/hub/internal/config"
 )
 
 // How long each stage of stopping may take.
@@ -30,6 +33,21 @@ type Spec struct {
 	Args    []string
 	Env     map[string]string // laid over the few variables that are inherited
 	Dir     string
+
+	Inherited *config.Inherited // nil for that of this process
+}
+
+// SpecOf returns the command of a launch as it is written.
+func SpecOf(l config.Launch) Spec {
+	return Spec{Command: l.Command, Args: l.Args, Env: l.Env, Dir: l.Cwd, Inherited: l.Inherited}
+}
+
+// A Program is a Spec whose command has been found.
+type Program struct {
+	Path string // absolute
+	Args []string
+	Env  map[string]string // all of it
+	Dir  string
 }
 
 // Process is a running child, in a process group or job of its own. When the
@@ -49,27 +67,41 @@ type Process struct {
 // Start runs spec. The context bounds only the start, not the life of the
 // process. An error says what to change.
 func Start(ctx context.Context, spec Spec) (*Process, error) {
-	if err := ctx.Err(); err != nil {
+	program, err := Find(ctx, spec)
+	if err != nil {
 		return nil, err
 	}
-	if err := checkDir(spec.Dir); err != nil {
-		return nil, err
+	return program.Start()
+}
+
+// Find settles what spec runs, and in which environment.
+func Find(ctx context.Context, spec Spec) (Program, error) {
+	if err := cmp.Or(ctx.Err(), checkDir(spec.Dir)); err != nil {
+		return Program{}, err
 	}
-	env := childEnvironment(os.Environ(), spec.Env, onWindows)
+	env := childEnvironment(cmp.Or(spec.Inherited, Inherited()).Passed, spec.Env, onWindows)
 	path, err := locate(ctx, spec, env)
+	return Program{Path: path, Args: spec.Args, Env: env, Dir: spec.Dir}, err
+}
+
+// Locate returns the executable of a launch, as found on its caller's PATH.
+func Locate(ctx context.Context, l config.Launch) (string, error) {
+	program, err := Find(ctx, SpecOf(l))
+	return program.Path, err
+}
+
+// Start runs the program.
+func (p Program) Start() (*Process, error) {
+	cmd, err := command(p.Path, p.Args)
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := command(path, spec.Args)
+	cmd.Dir, cmd.Env = p.Dir, environment(p.Env).list()
+	process, err := spawn(cmd)
 	if err != nil {
-		return nil, err
+		return nil, explainStart(p.Path, err)
 	}
-	cmd.Dir, cmd.Env = spec.Dir, env.list()
-	p, err := spawn(cmd)
-	if err != nil {
-		return nil, explainStart(path, err)
-	}
-	return p, nil
+	return process, nil
 }
 
 // spawn uses pipes of its own because exec.Cmd would tie the child's exit to

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"roo-mcp-sidecar/hub/internal/proc"
+	"roo-mcp-sidecar/hub/internal/launcher"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 // A child is a server that we started and talk to over its stdin and stdout.
 type child struct {
 	session *Session
-	process *proc.Process
+	process *launcher.Process
 	queue   chan outgoing
 	broken  chan string   // names a pipe that has ended
 	gone    chan struct{} // closed when the process tree and our readers are
@@ -41,8 +41,9 @@ type outgoing struct {
 }
 
 func (s *Session) openStdio(ctx context.Context) error {
-	l := s.opts.Launch
-	process, err := proc.Start(ctx, proc.Spec{Command: l.Command, Args: l.Args, Env: l.Env, Dir: l.Cwd})
+	process, err := launcher.Start(ctx, s.opts.Launch, func(level, line string) {
+		s.log(level, logLine([]byte(line), s.opts.Launch.Secrets))
+	})
 	if err != nil {
 		return err
 	}
@@ -107,14 +108,15 @@ func drain(readers *sync.WaitGroup) {
 	}
 }
 
-// lastWords returns the end of stderr, to be appended to an error.
+// lastWords returns advice and the end of stderr, to be appended to an error.
 func (c *child) lastWords() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.stderr) == 0 {
-		return ""
+	sentences := c.process.Advice(c.stderr)
+	if len(c.stderr) > 0 {
+		sentences = append(sentences, "Its last output on stderr:\n"+strings.Join(c.stderr, "\n"))
 	}
-	return ". Its last output on stderr:\n" + strings.Join(c.stderr, "\n")
+	return strings.Join(append([]string{""}, sentences...), ". ")
 }
 
 func (c *child) readStderr() {
