@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+
+	"roo-mcp-sidecar/rpc/internal/guard"
 )
 
-const (
-	maxMessageBytes = 128 << 20
-	readBufferBytes = 64 << 10
-)
+const bufferBytes = 64 << 10
 
 var lengthHeader = []byte("content-length:")
 
@@ -26,7 +25,7 @@ type frameReader struct {
 }
 
 func newFrameReader(in io.Reader) *frameReader {
-	return &frameReader{in: bufio.NewReaderSize(in, readBufferBytes)}
+	return &frameReader{in: bufio.NewReaderSize(in, bufferBytes)}
 }
 
 // next returns a body, a badFrame, or the error that ended the stream.
@@ -41,7 +40,7 @@ func (r *frameReader) next() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if length > maxMessageBytes {
+	if length > guard.MaxMessageBytes {
 		r.skip = length
 		return nil, badFrame{fmt.Errorf("the message has %d bytes, over the limit of 128 MiB", length)}
 	}
@@ -73,16 +72,4 @@ func (r *frameReader) header() (length int64, err error) {
 		}
 		lines++
 	}
-}
-
-func appendFrame(frames []byte, parts ...[]byte) []byte {
-	length := 0
-	for _, part := range parts {
-		length += len(part)
-	}
-	frames = append(strconv.AppendInt(append(frames, "Content-Length: "...), int64(length), 10), "\r\n\r\n"...)
-	for _, part := range parts {
-		frames = append(frames, part...)
-	}
-	return frames
 }

@@ -46,8 +46,10 @@ func FuzzFrameReader(f *testing.F) {
 				t.Errorf("the body %q is not in the input", body)
 			}
 		}
-		framed := appendFrame(appendFrame(nil, input), []byte("next"))
-		if got := readFrames(t, bytes.NewReader(framed)); !slices.Equal(got, []string{string(input), "next"}) {
+		var framed bytes.Buffer
+		writeFrame(&framed, input)
+		writeFrame(&framed, []byte("next"))
+		if got := readFrames(t, &framed); !slices.Equal(got, []string{string(input), "next"}) {
 			t.Errorf("as a body it comes back as %q", got)
 		}
 	})
@@ -69,7 +71,7 @@ func TestEveryGoodFrameSurvivesItsNeighbours(t *testing.T) {
 		"Content-Length: %d\r\nContent-Type: application/vscode-jsonrpc; charset=utf-8\r\n\r\n", "X: y\r\nContent-Length: %d\r\n\r\n",
 	}
 	faults := []string{"Content-Length: two\r\n\r\n{}", "Content-Length: -2\r\n\r\n{}", "Content-Type: json\r\n\r\n{}", "{\"id\":1}\n"}
-	pieces := []string{"{", "é", "\x00\xff", "\r\n\r\n", "Content-Length: 3\r\n\r\n", strings.Repeat("x", readBufferBytes/2)}
+	pieces := []string{"{", "é", "\x00\xff", "\r\n\r\n", "Content-Length: 3\r\n\r\n", strings.Repeat("x", bufferBytes/2)}
 	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		pick := func(from []string) string { return from[random.IntN(len(from))] }

@@ -11,6 +11,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/prompt/rawjson"
 	"roo-mcp-sidecar/rpc/internal/wire"
 	"roo-mcp-sidecar/webviewmsg"
 )
@@ -27,10 +28,10 @@ var (
 	openURL        = question[wire.Address, wire.Empty]("openUrl")
 	externalURL    = question[wire.Address, wire.Address]("externalUrl")
 
-	post         = notification[wire.Post]("webview/post", soon)
-	toolsChanged = notification[wire.Empty]("tools/changed", soon)
-	openFile     = notification[wire.FileLocation]("openFile", soon)
-	withdraw     = notification[wire.CancelParams](cancelMethod, soon)
+	post         = notification[wire.Post]("webview/post", whenRoomy)
+	toolsChanged = notification[wire.Empty]("tools/changed", whenRoomy)
+	openFile     = notification[wire.FileLocation]("openFile", whenRoomy)
+	withdraw     = notification[wire.CancelParams](cancelMethod, whenRoomy)
 	// A server decides how many of these there are.
 	progressed      = notification[wire.Progressed]("tools/progress", ifRoomy)
 	logged          = notification[wire.Logged]("servers/logged", ifRoomy)
@@ -39,7 +40,7 @@ var (
 
 func notification[Params any](method string, how delivery) func(*session, Params) {
 	hostMessages[method] = signature{params: reflect.TypeFor[Params]()}
-	return func(s *session, params Params) { s.stream.notify(how, method, params) }
+	return func(s *session, params Params) { s.stream.send(how, envelope{Method: method, Params: params}) }
 }
 
 // question's request is withdrawn when its context ends.
@@ -126,5 +127,5 @@ func (s *session) elicit(ctx context.Context, e hub.Elicitation) (json.RawMessag
 	if err != nil {
 		return nil, err
 	}
-	return encode(answer)
+	return rawjson.Marshal(answer)
 }

@@ -1,9 +1,10 @@
 package rpc
 
 import (
+	"bufio"
+	"fmt"
 	"io"
 	"sync"
-	"time"
 )
 
 const (
@@ -12,84 +13,104 @@ const (
 	// maxOverdraftBytes is how much a host that is that far behind may still be
 	// owed by the read loop. Past it, the host is taken for dead.
 	maxOverdraftBytes = 16 << 20
-	// linger lets a call's notifications leave in one write with its reply. Each
-	// write wakes the host, which costs more than a small call does.
-	linger = 2 * time.Millisecond
-	// maxSpareBytes keeps one large message from pinning its memory.
-	maxSpareBytes = 512 << 10
 )
 
 // delivery is what a frame's sender does about a host that reads slowly.
 type delivery int
 
 const (
-	now        delivery = iota // waits for room, then writes
-	soon                       // waits for room, but never for the write
+	whenRoomy  delivery = iota // waits for room
 	ifRoomy                    // never waits: the frame is dropped instead
 	regardless                 // never waits, so that the read loop sees stdin end
 )
 
 // An outbox is the one writer of stdout. Frames leave in the order given.
 type outbox struct {
-	out    io.Writer
+	out    *bufio.Writer
 	failed func()
+	turn   sync.Mutex // of the senders that wait for room
 
-	mu             sync.Mutex
-	moved          sync.Cond
-	pending, spare []byte
-	overdraft      int // bytes of pending that did not wait for room
-	timer          *time.Timer
-	timerSet       bool
-	writing        bool
-	draining       bool // nobody waits for room any more
-	broken         bool
+	mu        sync.Mutex
+	moved     sync.Cond
+	bodies    [][]byte
+	pending   int // their bytes
+	overdraft int // those that did not wait for room
+	writing   bool
+	draining  bool // nobody waits for room any more
+	broken    bool
 }
 
 func newOutbox(out io.Writer, failed func()) *outbox {
-	o := &outbox{out: out, failed: failed}
+	o := &outbox{out: bufio.NewWriterSize(out, bufferBytes), failed: failed}
 	o.moved.L = &o.mu
-	o.timer = time.AfterFunc(time.Hour, o.flush)
-	o.timer.Stop()
 	return o
 }
 
-// send frames the concatenation of parts.
-func (o *outbox) send(how delivery, parts ...[]byte) {
+// send encodes only once there is room, so that large results which wait are
+// not each held twice.
+func (o *outbox) send(how delivery, encode func() []byte) {
+	if how == whenRoomy {
+		o.turn.Lock()
+		defer o.turn.Unlock()
+	}
+	if how != regardless && !o.hasRoom(how == whenRoomy) {
+		return
+	}
+	body := encode()
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for len(o.pending) > maxPendingBytes && !o.broken && how != regardless {
-		if how == ifRoomy || o.draining {
-			return
+	if how == regardless && o.pending > maxPendingBytes {
+		if o.overdraft += len(body); o.overdraft > maxOverdraftBytes {
+			o.failLocked()
 		}
-		o.moved.Wait()
 	}
 	if o.broken {
 		return
 	}
-	before := len(o.pending)
-	if o.pending = appendFrame(o.pending, parts...); before > maxPendingBytes {
-		o.overdraft += len(o.pending) - before
-	}
-	switch {
-	case o.overdraft > maxOverdraftBytes:
-		o.failLocked()
-	case o.writing:
-	case how == now:
-		o.writeLocked()
-	case how == regardless:
-		o.flushAfter(0)
-	case !o.timerSet:
-		o.flushAfter(linger)
+	o.bodies, o.pending = append(o.bodies, body), o.pending+len(body)
+	if !o.writing {
+		o.writing = true
+		go o.write()
 	}
 }
 
-func (o *outbox) flushAfter(delay time.Duration) {
-	o.timerSet = true
-	o.timer.Reset(delay)
+func (o *outbox) hasRoom(wait bool) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for wait && o.pending > maxPendingBytes && !o.draining {
+		o.moved.Wait()
+	}
+	return o.pending <= maxPendingBytes
+}
+
+func (o *outbox) write() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for len(o.bodies) > 0 {
+		bodies := o.bodies
+		o.bodies, o.pending, o.overdraft = nil, 0, 0
+		o.moved.Broadcast()
+		o.mu.Unlock()
+		for _, body := range bodies {
+			writeFrame(o.out, body)
+		}
+		err := o.out.Flush()
+		if o.mu.Lock(); err != nil {
+			o.failLocked()
+		}
+	}
+	o.writing = false
+	o.moved.Broadcast()
+}
+
+// writeFrame leaves errors to the Flush that follows.
+func writeFrame(out io.Writer, body []byte) {
+	fmt.Fprintf(out, "Content-Length: %d\r\n\r\n", len(body))
+	_, _ = out.Write(body)
 }
 
 func (o *outbox) failLocked() {
-	o.broken, o.pending = true, nil
+	o.broken, o.bodies, o.pending = true, nil, 0
 	o.moved.Broadcast()
 	o.failed()
 }
@@ -100,34 +121,6 @@ func (o *outbox) flush() {
 	defer o.mu.Unlock()
 	for o.writing {
 		o.moved.Wait()
-	}
-	if len(o.pending) > 0 {
-		o.writeLocked()
-	}
-}
-
-// writeLocked leaves what arrives meanwhile to the timer. Otherwise a flood
-// would hold the sender for as long as it lasts.
-func (o *outbox) writeLocked() {
-	if o.timerSet {
-		o.timer.Stop()
-	}
-	frames := o.pending
-	o.pending, o.spare, o.overdraft = o.spare, nil, 0
-	o.writing, o.timerSet = true, false
-	o.moved.Broadcast()
-	o.mu.Unlock()
-	_, err := o.out.Write(frames)
-	o.mu.Lock()
-	if cap(frames) <= maxSpareBytes {
-		o.spare = frames[:0]
-	}
-	o.writing = false
-	o.moved.Broadcast()
-	if err != nil {
-		o.failLocked()
-	} else if len(o.pending) > 0 {
-		o.flushAfter(0)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"runtime"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -87,17 +86,39 @@ func (t turnstile) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func sized(n int) func() []byte { return func() []byte { return make([]byte, n) } }
+
+func TestLargeResultsWaitTheirTurnUnencoded(t *testing.T) {
+	host := make(turnstile)
+	out := newOutbox(host, func() { t.Error("the host was given up") })
+	var written, encoded atomic.Int32
+	for range 8 {
+		go out.send(whenRoomy, func() []byte {
+			// One is being written, one is queued, and the count of writes may lag by one.
+			if ahead := encoded.Add(1) - written.Load(); ahead > 3 {
+				t.Errorf("%d results are encoded at once", ahead)
+			}
+			return make([]byte, 2*maxPendingBytes)
+		})
+	}
+	for range 8 {
+		host <- struct{}{} // the buffer, which starts with the header
+		host <- struct{}{}
+		written.Add(1)
+	}
+}
+
 func TestASenderIsNotHeldByWhatFollowsIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		host := make(turnstile)
 		out := newOutbox(host, func() { t.Error("the host was given up") })
 		var returned atomic.Bool
 		go func() {
-			out.send(now, []byte("reply"))
+			out.send(whenRoomy, sized(5))
 			returned.Store(true)
 		}()
 		synctest.Wait()
-		out.send(ifRoomy, []byte("log line"))
+		out.send(ifRoomy, sized(8))
 		host <- struct{}{}
 		if synctest.Wait(); !returned.Load() {
 			t.Error("the reply is written, and its sender still waits")
@@ -110,17 +131,17 @@ func TestAHostThatOnlyWritesIsGivenUp(t *testing.T) {
 	host, failed := make(turnstile), false
 	defer close(host)
 	out := newOutbox(host, func() { failed = true })
-	megabyte := []byte(strings.Repeat("x", 1<<20))
-	go out.send(now, megabyte)
+	megabyte := sized(1 << 20)
+	go out.send(whenRoomy, megabyte)
 	harness.Eventually(t, "the first write", func() bool {
 		out.mu.Lock()
 		defer out.mu.Unlock()
-		return out.writing
+		return out.writing && out.pending == 0
 	})
-	for range (maxPendingBytes+maxOverdraftBytes)>>20 + 1 {
+	for range (maxPendingBytes+maxOverdraftBytes)>>20 + 2 {
 		out.send(regardless, megabyte)
 	}
-	if !failed || len(out.pending) > 0 {
-		t.Errorf("failed = %t, with %d bytes kept", failed, len(out.pending))
+	if !failed || out.pending > 0 {
+		t.Errorf("failed = %t, with %d bytes kept", failed, out.pending)
 	}
 }

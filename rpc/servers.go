@@ -10,6 +10,7 @@ import (
 	"github.com/yosida95/uritemplate/v3"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/prompt/rawjson"
 	"roo-mcp-sidecar/rpc/internal/wire"
 	"roo-mcp-sidecar/webviewmsg"
 )
@@ -88,11 +89,7 @@ func messageText(raw json.RawMessage) string {
 }
 
 func (s *session) complete(ctx context.Context, p *wire.CompleteParams) (result wire.Completion, err error) {
-	params, err := encode(p.CompletionQuery)
-	if err != nil {
-		return result, err
-	}
-	raw, err := s.hub.Complete(ctx, p.ServerName, params)
+	raw, err := s.hub.Complete(ctx, p.ServerName, rawjson.MustMarshal(p.CompletionQuery))
 	if err != nil {
 		return result, err
 	}

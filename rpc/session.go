@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/rpc/internal/guard"
 	"roo-mcp-sidecar/rpc/internal/wire"
 	"roo-mcp-sidecar/webviewmsg"
 )
@@ -27,7 +27,6 @@ const (
 	codeFailed         = -32803
 	codeCancelled      = -32800
 
-	maxOpenRequests = 10_000
 	// farewell is how long the last replies may take to be read.
 	farewell = time.Second
 )
@@ -46,11 +45,11 @@ type session struct {
 
 	lastInLine <-chan struct{} // closed when the latest ordered request is done
 	handlers   sync.WaitGroup
-	workers    workers
 
 	mu            sync.Mutex
 	ended         bool
-	open          map[*request]context.CancelFunc
+	open          int
+	byID          map[string]*request
 	subscriptions map[wire.Resource]func()
 	gateway       *openGateway
 }
@@ -60,8 +59,7 @@ type session struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, defaults hub.Options) {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
-	s := &session{defaults: defaults, ctx: ctx, open: map[*request]context.CancelFunc{}, subscriptions: map[wire.Resource]func(){}}
-	s.workers = make(workers)
+	s := &session{defaults: defaults, ctx: ctx, byID: map[string]*request{}, subscriptions: map[wire.Resource]func(){}}
 	connected := make(chan struct{})
 	s.stream = &stream{frames: newFrameReader(in), out: newOutbox(out, end), handle: func(req *request) {
 		<-connected
@@ -101,12 +99,13 @@ func (s *session) stop() {
 
 // handle runs on the read loop, so it sees requests in order and must not wait.
 func (s *session) handle(req *request) {
-	if req.Method == cancelMethod {
+	if req.method == cancelMethod {
 		s.cancel(req)
 		return
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
-	job, err := s.admit(req, cancel)
+	req.cancel = cancel
+	job, err := s.admit(req)
 	if err != nil {
 		cancel()
 		s.answer(regardless, req, nil, err)
@@ -114,7 +113,7 @@ func (s *session) handle(req *request) {
 	}
 	finish := func(how delivery) {
 		defer s.handlers.Done()
-		result, err := job.protected(ctx)
+		result, err := guard.Run(func() (any, error) { return job.run(ctx) })
 		if err != nil && ctx.Err() != nil {
 			err = &jsonrpc2.Error{Code: codeCancelled, Message: "the request was cancelled"}
 		}
@@ -123,7 +122,9 @@ func (s *session) handle(req *request) {
 		s.answer(how, req, result, err)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.open, req)
+		if s.open--; s.byID[string(req.id)] == req {
+			delete(s.byID, string(req.id))
+		}
 	}
 	switch job.order {
 	case atOnce:
@@ -136,65 +137,59 @@ func (s *session) handle(req *request) {
 			if before != nil {
 				<-before
 			}
-			finish(now)
+			finish(whenRoomy)
 		}()
 	default:
-		s.workers.run(func() { finish(now) })
+		go finish(whenRoomy)
 	}
 }
 
-func (s *session) admit(req *request, cancel context.CancelFunc) (job, error) {
-	m, known := methods[req.Method]
+func (s *session) admit(req *request) (job, error) {
+	m, known := methods[req.method]
 	if !known {
-		return job{}, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: fmt.Sprintf("unknown method %.100q", req.Method)}
+		return job{}, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: fmt.Sprintf("unknown method %.100q", req.method)}
 	}
-	prepared, err := m.prepare(s, req.Params)
+	prepared, err := m.prepare(s, req.params)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch lifecycle := req.Method == "initialize" || req.Method == "shutdown"; {
+	switch lifecycle := req.method == "initialize" || req.method == "shutdown"; {
 	case s.ended:
 		return job{}, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "the sidecar has been shut down"}
 	case s.hub == nil && !lifecycle:
 		return job{}, &jsonrpc2.Error{Code: codeNotInitialized, Message: "send initialize first"}
 	case err != nil:
 		return job{}, err
-	case len(s.open) >= maxOpenRequests && !lifecycle:
-		return job{}, fmt.Errorf("%d requests are open already, which is the limit", maxOpenRequests)
+	case s.open >= guard.MaxOpenRequests && !lifecycle:
+		return job{}, guard.ErrTooMany
 	}
-	s.open[req] = cancel
+	if s.open++; req.id != nil {
+		s.byID[string(req.id)] = req
+	}
 	s.handlers.Add(1)
 	return prepared, nil
 }
 
-// protected keeps a panic to the request that caused it.
-func (j job) protected(ctx context.Context) (result any, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			log.Printf("panic: %v\n%s", cause, debug.Stack())
-			err = &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: fmt.Sprintf("internal error: %v", cause)}
-		}
-	}()
-	return j.run(ctx)
-}
-
 func (s *session) answer(how delivery, req *request, result any, err error) {
 	failure, coded := errors.AsType[*jsonrpc2.Error](err)
-	if err != nil && !coded {
+	if errors.Is(err, guard.ErrPanic) {
+		failure = &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
+	} else if err != nil && !coded {
 		failure = &jsonrpc2.Error{Code: codeFailed, Message: err.Error()}
 	}
-	if req.ID != nil {
-		s.stream.reply(how, req.ID, result, failure)
+	if err != nil {
+		result = nil
+	}
+	if req.id != nil {
+		s.stream.send(how, envelope{ID: req.id, Result: result, Error: failure})
 	}
 }
 
 func (s *session) cancel(req *request) {
 	var params wire.CancelParams
-	err := decodeParams(req.Params, &params)
+	err := decodeParams(req.params, &params)
 	s.mu.Lock()
-	for open, cancel := range s.open {
-		if params.ID != nil && string(open.ID) == string(params.ID) {
-			cancel()
-		}
+	if open := s.byID[string(params.ID)]; open != nil {
+		open.cancel()
 	}
 	s.mu.Unlock()
 	s.answer(regardless, req, wire.Empty{}, err)

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/rpc/internal/guard"
 	"roo-mcp-sidecar/rpc/internal/wire"
 	"roo-mcp-sidecar/test/fakeserver/script"
 	"roo-mcp-sidecar/test/harness"
@@ -50,13 +52,14 @@ func TestAPanicFailsOnlyItsRequest(t *testing.T) {
 
 func TestAnOversizedFrameIsRefusedBeforeItsBody(t *testing.T) {
 	s := start(t, harness.NewWorld(t))
-	fmt.Fprintf(s.Stdin, "Content-Length: %d\r\n\r\n", maxMessageBytes+1)
+	fmt.Fprintf(s.Stdin, "Content-Length: %d\r\n\r\n", guard.MaxMessageBytes+1)
 	harness.Contains(t, s.Await("", 2).Error.Message, "128 MiB")
 
 	// The body looks like requests, which must not be taken for any.
-	body := appendFrame(nil, []byte(`{"id":"inside","method":"shutdown"}`))
-	body = append(body, make([]byte, 1<<20)...)
-	for left := maxMessageBytes + 1; left > 0; left -= len(body) {
+	var inside bytes.Buffer
+	writeFrame(&inside, []byte(`{"id":"inside","method":"shutdown"}`))
+	body := append(inside.Bytes(), make([]byte, 1<<20)...)
+	for left := guard.MaxMessageBytes + 1; left > 0; left -= len(body) {
 		if _, err := s.Stdin.Write(body[:min(left, len(body))]); err != nil {
 			t.Fatal(err)
 		}

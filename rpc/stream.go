@@ -1,22 +1,36 @@
 package rpc
 
 import (
-	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	fastjson "github.com/segmentio/encoding/json"
 	"github.com/sourcegraph/jsonrpc2"
+
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const maxNesting = 256
 
 // A request is one of the host's requests or notifications.
 type request struct {
-	ID     json.RawMessage `json:"id"` // nil in a notification
-	Method string          `json:"method"`
-	Params json.RawMessage `json:"params"`
+	id     json.RawMessage // nil in a notification
+	method string
+	params json.RawMessage
+	cancel context.CancelFunc
+}
+
+// An envelope is a reply or a notification.
+type envelope struct {
+	Version string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id,omitempty"`
+	Method  string          `json:"method,omitempty"`
+	Params  any             `json:"params,omitempty"`
+	Result  any             `json:"result,omitempty"`
+	Error   *jsonrpc2.Error `json:"error,omitempty"`
 }
 
 // A stream is jsonrpc2's ObjectStream. It passes the library only the answers
@@ -35,33 +49,33 @@ func (s *stream) ReadObject(answer any) error {
 			s.refuse(nil, jsonrpc2.CodeParseError, bad.Error())
 		} else if err != nil {
 			return err
-		} else if s.route(body) && s.decodeAnswer(body, answer) {
+		} else if s.route(body, answer) {
 			return nil
 		}
 	}
 }
 
-// route handles or refuses a frame, unless it is an answer.
-func (s *stream) route(body []byte) (isAnswer bool) {
-	if tooDeep(body) {
-		var head request
-		_ = json.Unmarshal(body, &head) // this decoder has a bound of its own
-		s.refuse(head.ID, jsonrpc2.CodeInvalidRequest, fmt.Sprintf("the message is nested deeper than the limit of %d", maxNesting))
-		return false
+// route handles or refuses a frame, or decodes it into answer.
+func (s *stream) route(body []byte, answer any) (isAnswer bool) {
+	scanner, members := rawjson.Scanner{Rest: body}, map[string]json.RawMessage{}
+	for key := range scanner.Members() {
+		members[key] = scanner.Value()
 	}
-	var req request
-	rest, err := fastjson.Parse(body, &req, fastjson.DontCopyRawMessage|fastjson.DontMatchCaseInsensitiveStructFields)
+	id := members["id"]
+	method, _ := rawjson.String(members["method"])
 	switch {
-	case (err != nil || len(rest) > 0) && !json.Valid(body):
+	case scanner.Depth-1 > maxNesting: // first, since the fast decoder recurses without bound
+		s.refuse(id, jsonrpc2.CodeInvalidRequest, fmt.Sprintf("the message is nested deeper than the limit of %d", maxNesting))
+	case (scanner.Broken || !fastjson.Valid(body)) && !json.Valid(body):
 		s.refuse(nil, jsonrpc2.CodeParseError, "the message is not valid JSON: "+json.Unmarshal(body, new(any)).Error())
-	case err != nil || req.Method == "" && req.ID == nil:
-		s.refuse(req.ID, jsonrpc2.CodeInvalidRequest, `a message must be one object with a "method"; batches are not supported`)
-	case req.Method == "":
-		return true
-	case req.ID != nil && !isID(req.ID):
+	case method != "" && id != nil && !isID(id):
 		s.refuse(nil, jsonrpc2.CodeInvalidRequest, `"id" must be a number or a string`)
+	case method != "":
+		s.handle(&request{id: id, method: method, params: members["params"]})
+	case id != nil && (members["result"] != nil || members["error"] != nil):
+		return decodeAnswer(members, answer)
 	default:
-		s.handle(&req)
+		s.refuse(id, jsonrpc2.CodeInvalidRequest, `a message must be one object with a "method", a "result" or an "error"; batches are not supported`)
 	}
 	return false
 }
@@ -69,44 +83,37 @@ func (s *stream) route(body []byte) (isAnswer bool) {
 // decodeAnswer rebuilds the answer from its parts, so that the library cannot
 // take it for a request. One that cannot be read becomes an error, or its
 // question would stay open for ever.
-func (s *stream) decodeAnswer(body []byte, answer any) bool {
-	var parts struct{ ID, Result, Error json.RawMessage }
-	_ = json.Unmarshal(body, &parts) // route has checked it
+func decodeAnswer(members map[string]json.RawMessage, answer any) bool {
 	decode := func(field string, value []byte) bool {
-		return json.Unmarshal(fmt.Appendf(nil, `{"id":%s,%q:%s}`, parts.ID, field, value), answer) == nil
+		return json.Unmarshal(fmt.Appendf(nil, `{"id":%s,%q:%s}`, members["id"], field, value), answer) == nil
 	}
-	field, value := "error", parts.Error
-	switch {
-	case parts.Result == nil && parts.Error == nil:
-		s.refuse(parts.ID, jsonrpc2.CodeInvalidRequest, `a message must have a "method", a "result" or an "error"`)
-		return false
-	case parts.Error == nil || string(parts.Error) == "null":
-		field, value = "result", parts.Result
+	field := "error"
+	if members[field] == nil || string(members[field]) == "null" {
+		field = "result"
 	}
-	return decode(field, value) || decode("error", fmt.Appendf(nil, `{"code":%d,"message":"the answer is malformed"}`, jsonrpc2.CodeParseError))
+	return decode(field, members[field]) || decode("error", []byte(`{"message":"the answer is malformed"}`))
 }
 
-func (s *stream) WriteObject(message any) error {
-	body, err := json.Marshal(message)
+func (s *stream) WriteObject(question any) error {
+	body, err := json.Marshal(question)
 	if err == nil {
-		s.out.send(soon, body)
+		s.out.send(whenRoomy, func() []byte { return body })
 	}
 	return err
 }
 
 func (s *stream) Close() error { return nil }
 
-func (s *stream) reply(how delivery, id json.RawMessage, result any, failure *jsonrpc2.Error) {
-	if failure == nil {
-		encoded, err := encode(result)
-		if err == nil {
-			s.out.send(how, []byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"result":`), encoded, []byte(`}`))
-			return
+func (s *stream) send(how delivery, message envelope) {
+	message.Version = "2.0"
+	s.out.send(how, func() []byte {
+		body, err := rawjson.Marshal(message)
+		if err != nil {
+			message.Params, message.Result, message.Error = nil, nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
+			return rawjson.MustMarshal(message)
 		}
-		failure = &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
-	}
-	encoded, _ := encode(jsonrpc2.Error{Code: failure.Code, Message: failure.Message})
-	s.out.send(how, []byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"error":`), encoded, []byte(`}`))
+		return body
+	})
 }
 
 // refuse is how the read loop answers a frame that it cannot use.
@@ -114,43 +121,9 @@ func (s *stream) refuse(id json.RawMessage, code int64, message string) {
 	if !isID(id) {
 		id = json.RawMessage("null")
 	}
-	s.reply(regardless, id, nil, &jsonrpc2.Error{Code: code, Message: message})
-}
-
-func (s *stream) notify(how delivery, method string, params any) {
-	if encoded, err := encode(params); err == nil {
-		s.out.send(how, []byte(`{"jsonrpc":"2.0","method":"`), []byte(method), []byte(`","params":`), encoded, []byte(`}`))
-	}
-}
-
-// encode is for our own types, and JSON that has been checked before.
-func encode(value any) ([]byte, error) {
-	return fastjson.Append(make([]byte, 0, 256), value, fastjson.SortMapKeys|fastjson.TrustRawMessage)
+	s.send(regardless, envelope{ID: id, Error: &jsonrpc2.Error{Code: code, Message: message}})
 }
 
 func isID(id json.RawMessage) bool {
-	return len(id) > 0 && bytes.ContainsAny(id[:1], `"-0123456789`)
-}
-
-// tooDeep runs before any decoder, since those recurse. The envelope and its
-// params do not count.
-func tooDeep(body []byte) bool {
-	depth, inString := -2, false
-	for i := 0; i < len(body); i++ {
-		switch c := body[i]; {
-		case c == '"':
-			inString = !inString
-		case inString:
-			if c == '\\' {
-				i++
-			}
-		case c == '{' || c == '[':
-			if depth++; depth > maxNesting {
-				return true
-			}
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return false
+	return len(id) > 0 && strings.IndexByte(`"-0123456789`, id[0]) >= 0 && json.Valid(id)
 }

@@ -1,15 +1,17 @@
 package gateway
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/tailscale/hujson"
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/prompt"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 type object = map[string]json.RawMessage
@@ -76,26 +78,27 @@ func define(name string, spec *prompt.Spec) object {
 // withObjectProperties spells out a parameter's schema that is true or false,
 // over which the TypeScript SDK refuses a whole list.
 func withObjectProperties(schema json.RawMessage) json.RawMessage {
-	var top struct{ Properties object }
-	_ = json.Unmarshal(schema, &top)
-	isBoolean := func(raw json.RawMessage) bool { return raw[0] != '{' }
-	if !slices.ContainsFunc(slices.Collect(maps.Values(top.Properties)), isBoolean) {
-		return schema
-	}
-	tree, _ := hujson.Parse(schema) // it keeps order and digits
-	if found := tree.Find("/properties"); found != nil {
-		if properties, ok := found.Value.(*hujson.Object); ok {
-			for i, member := range properties.Members {
-				switch member.Value.Value.Kind() {
-				case 't':
-					properties.Members[i].Value.Value = hujson.Literal(`{}`)
-				case 'f':
-					properties.Members[i].Value.Value = hujson.Literal(`{"not":{}}`)
-				}
-			}
+	spelt := map[string]json.RawMessage{"true": []byte(`{}`), "false": []byte(`{"not":{}}`)}
+	return mapMembers(schema, func(key string, value []byte) []byte {
+		if key != "properties" || value[0] != '{' {
+			return value
 		}
+		return mapMembers(value, func(_ string, property []byte) []byte {
+			if object := spelt[string(property)]; object != nil {
+				return object
+			}
+			return property
+		})
+	})
+}
+
+// mapMembers replaces the values of an object, and keeps their order.
+func mapMembers(object []byte, replace func(key string, value []byte) []byte) []byte {
+	var members [][]byte
+	for key, value := range rawjson.Members(object) {
+		members = append(members, fmt.Appendf(nil, "%s:%s", toJSON(key), replace(key, value)))
 	}
-	return tree.Pack()
+	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(",")))
 }
 
 // withHints copies what is well-formed, since a client may refuse a whole list
@@ -158,16 +161,9 @@ func wellFormed[Shape any](list []json.RawMessage, key string) (items []object) 
 	return items
 }
 
-func text(raw json.RawMessage) (s string) {
-	_ = json.Unmarshal(raw, &s)
+func text(raw json.RawMessage) string {
+	s, _ := rawjson.String(raw)
 	return s
 }
 
-// toJSON is for plain values, and for JSON that has been decoded before.
-func toJSON(value any) json.RawMessage {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
-}
+func toJSON(value any) json.RawMessage { return rawjson.MustMarshal(value) }

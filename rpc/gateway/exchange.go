@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/rpc/internal/guard"
 )
 
 const (
@@ -118,9 +120,18 @@ func (g *gateway) exchangeFor(r round, operate operation) (*exchange, error) {
 	go func() {
 		defer close(x.done)
 		defer cancel()
-		x.members, x.err = operate(ctx, x)
+		x.members, x.err = guard.Run(func() (map[string]any, error) { return operate(ctx, x) })
 	}()
 	return x, nil
+}
+
+// resumes reports whether a request brings an answer, and so opens nothing new.
+func (g *gateway) resumes(req mcp.Request) bool {
+	var round struct{ RequestState string }
+	_ = json.Unmarshal(toJSON(req.GetParams()), &round)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.parked[round.RequestState] != nil
 }
 
 func (g *gateway) park(x *exchange, q question) (state string) {

@@ -5,23 +5,24 @@ package gateway
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
+	"errors"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/rpc/internal/guard"
 )
 
 const (
 	// firstListWait stays under the 30 s after which common clients give up.
 	firstListWait = 15 * time.Second
 	// indexWait is short, since a client that probes for the revision soon gives up.
-	indexWait       = 2 * time.Second
-	maxMessageBytes = 128 << 20
-	modernProtocol  = "2026-07-28"
+	indexWait      = 2 * time.Second
+	modernProtocol = "2026-07-28"
 )
 
 // Options shape what a client is offered, and who asks the user.
@@ -40,7 +41,9 @@ type gateway struct {
 	opts   Options
 	server *mcp.Server
 	ctx    context.Context
-	id     string
+	// sessionless is the task of requests that name no session: that of the one
+	// client on stdio, and none over HTTP, where nothing tells their senders apart.
+	sessionless string
 	// open returns the hub. canElicit is what the first request said of its client.
 	open    func(canElicit bool) (*hub.Hub, error)
 	opening sync.Once
@@ -52,6 +55,7 @@ type gateway struct {
 	catalog *catalog
 	listed  map[string]json.RawMessage // as clients last heard of each
 	parked  map[string]*exchange
+	serving int // requests
 }
 
 func newGateway(ctx context.Context, opts Options) (*gateway, error) {
@@ -59,7 +63,7 @@ func newGateway(ctx context.Context, opts Options) (*gateway, error) {
 		return nil, err
 	}
 	g := &gateway{
-		opts: opts, ctx: ctx, id: rand.Text(),
+		opts: opts, ctx: ctx,
 		listed: map[string]json.RawMessage{}, parked: map[string]*exchange{},
 	}
 	g.server = mcp.NewServer(&mcp.Implementation{Name: "roo-mcp-sidecar", Version: opts.Version}, &mcp.ServerOptions{
@@ -70,8 +74,29 @@ func newGateway(ctx context.Context, opts Options) (*gateway, error) {
 			Completions: &mcp.CompletionCapabilities{},
 		},
 	})
-	g.server.AddReceivingMiddleware(g.intercept)
+	g.server.AddReceivingMiddleware(g.guarded, g.intercept)
 	return g, nil
+}
+
+// guarded counts a call that waits for its client's answer as an open request.
+func (g *gateway) guarded(next mcp.MethodHandler) mcp.MethodHandler {
+	count := func(more int) (open int) {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.serving += more
+		return g.serving + len(g.parked)
+	}
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		defer count(-1)
+		if count(1) > guard.MaxOpenRequests && !strings.HasPrefix(method, "notifications/") && !g.resumes(req) {
+			return nil, failed(guard.ErrTooMany.Error())
+		}
+		result, err := guard.Run(func() (mcp.Result, error) { return next(ctx, method, req) })
+		if errors.Is(err, guard.ErrPanic) {
+			err = failed(err.Error())
+		}
+		return result, err
+	}
 }
 
 // intercept answers from the hub. The SDK's own registries would decode schemas
@@ -104,6 +129,7 @@ func (g *gateway) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 		case *mcp.InitializeResult:
 			if result != nil {
 				result.Instructions = g.instructions(ctx)
+				go g.endTaskAfter(req.GetSession().(*mcp.ServerSession))
 			}
 		case *mcp.DiscoverResult:
 			if result != nil {
@@ -184,5 +210,5 @@ func (r *reply) MarshalJSON() ([]byte, error) {
 	if len(r.Meta) > 0 {
 		r.members["_meta"] = r.Meta
 	}
-	return json.Marshal(r.members)
+	return toJSON(r.members), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/rpc/internal/guard"
 )
 
 // A Listener serves a running hub over Streamable HTTP on loopback.
@@ -39,9 +40,9 @@ func Listen(h *hub.Hub, opts Options) (*Listener, error) {
 	l := &Listener{URL: "http://" + socket.Addr().String() + "/mcp", Authorization: "Bearer " + rand.Text()}
 	// The SDK serves the revisions with sessions and those without by separate handlers.
 	serverFor := func(*http.Request) *mcp.Server { return g.server }
-	legacy := mcp.NewStreamableHTTPHandler(serverFor, &mcp.StreamableHTTPOptions{MaxRequestBodyBytes: maxMessageBytes})
+	legacy := mcp.NewStreamableHTTPHandler(serverFor, &mcp.StreamableHTTPOptions{MaxRequestBodyBytes: guard.MaxMessageBytes})
 	modern := mcp.NewStreamableHTTPHandler(serverFor, &mcp.StreamableHTTPOptions{
-		MaxRequestBodyBytes: maxMessageBytes, Stateless: true, PropagateRequestCancellation: true,
+		MaxRequestBodyBytes: guard.MaxMessageBytes, Stateless: true, PropagateRequestCancellation: true,
 	})
 	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(l.Authorization)) != 1 {

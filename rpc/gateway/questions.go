@@ -114,5 +114,5 @@ func forward(e hub.Elicitation, ask func(*mcp.ElicitParams) (*mcp.ElicitResult, 
 	if result.Content != nil {
 		answer["content"] = result.Content
 	}
-	return json.Marshal(answer)
+	return toJSON(answer), nil
 }

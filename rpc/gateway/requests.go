@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,7 +21,7 @@ func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.R
 			c = g.awaitLists(ctx)
 		}
 		// A client that was shown only a search cannot have asked about this tool.
-		call := hub.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: g.taskOf(req), Blocks: true, Caller: g.caller(x, !c.search)}
+		call := hub.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: g.taskOf(req.Session), Blocks: true, Caller: g.caller(x, !c.search)}
 		if id, known := c.tools[p.Name]; known {
 			call.Server, call.Name = id.Server, id.Tool
 		} else if prompt.Builtin(p.Name) == nil {
@@ -50,7 +51,7 @@ func (g *gateway) readResource(ctx context.Context, req *mcp.ReadResourceRequest
 		if server == "" {
 			return nil, mcp.ResourceNotFoundError(p.URI)
 		}
-		result := g.hub.ReadResource(ctx, hub.ReadRequest{Server: server, URI: uri, TaskID: g.taskOf(req), Caller: g.caller(x, true)})
+		result := g.hub.ReadResource(ctx, hub.ReadRequest{Server: server, URI: uri, TaskID: g.taskOf(req.Session), Caller: g.caller(x, true)})
 		if result.Status != hub.StatusCompleted {
 			return nil, failed(result.Text)
 		}
@@ -102,7 +103,14 @@ func (g *gateway) complete(ctx context.Context, req *mcp.CompleteRequest) (mcp.R
 }
 
 // taskOf makes a client's session the task that approvals are remembered for.
-func (g *gateway) taskOf(req client) string { return g.id + "/" + req.GetSession().ID() }
+func (g *gateway) taskOf(session *mcp.ServerSession) string {
+	return cmp.Or(session.ID(), g.sessionless)
+}
+
+func (g *gateway) endTaskAfter(session *mcp.ServerSession) {
+	_ = session.Wait()
+	g.hub.EndTask(g.taskOf(session))
+}
 
 // pick leaves behind the members that belong to the server's own protocol revision.
 func pick(result json.RawMessage, keys ...string) (map[string]any, error) {

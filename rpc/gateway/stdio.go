@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/rpc/internal/guard"
 )
 
 // farewell is how long requests may take once the input has ended. With the
@@ -32,6 +33,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, hubOptions hub.Opti
 	if err != nil {
 		return err
 	}
+	g.sessionless = "stdio"
 	// Servers are told whether they may elicit, so they start once the client has said.
 	g.open = func(canElicit bool) (*hub.Hub, error) {
 		if canElicit {
@@ -96,7 +98,7 @@ func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
 		line, err := c.readLine()
 		switch {
 		case errors.Is(err, bufio.ErrTooLong):
-			c.refuse(nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("a message is over the limit of %d MiB", maxMessageBytes>>20))
+			c.refuse(nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("a message is over the limit of %d MiB", guard.MaxMessageBytes>>20))
 		case len(line) > 0:
 			if message := c.accept(line); message != nil {
 				return message, nil
@@ -116,11 +118,11 @@ func (c *lineConn) readLine() (line []byte, err error) {
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var part []byte
 		part, err = c.in.ReadSlice('\n')
-		if size += len(part); size <= maxMessageBytes {
+		if size += len(part); size <= guard.MaxMessageBytes {
 			line = append(line, part...)
 		}
 	}
-	if size > maxMessageBytes {
+	if size > guard.MaxMessageBytes {
 		return nil, bufio.ErrTooLong
 	}
 	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))), err
