@@ -58,6 +58,8 @@ type Result struct {
 	// Summary says to a person what Text says to the model, where that is our own JSON.
 	Summary   string `json:"summary,omitempty"`
 	Cancelled bool   `json:"cancelled,omitempty"`
+	// AppNote tells a person where the tool's MCP App can be seen.
+	AppNote string `json:"appNote,omitempty"`
 
 	Blocks     []json.RawMessage `json:"-"` // MCP content blocks, if asked for
 	Structured json.RawMessage   `json:"-"`

@@ -88,6 +88,7 @@ func (r *recentCalls) note(e hub.Execution) {
 	case hub.PhaseFinished:
 		call.Status, call.finished, call.Progress = string(e.Result.Status), true, nil
 		call.Output, call.OutputFile, call.Images = cut(cmp.Or(e.Result.Summary, e.Result.Text)), e.Result.OutputFile, e.Result.Images
+		call.AppNote = e.Result.AppNote
 		if e.Result.Cancelled {
 			call.Status = "cancelled"
 		}

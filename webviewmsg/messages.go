@@ -100,6 +100,7 @@ type RecentCall struct {
 	Output      string        `json:"output,omitempty"`
 	OutputFile  string        `json:"outputFile,omitempty"`
 	Images      []string      `json:"images,omitempty"`
+	AppNote     string        `json:"appNote,omitempty"`
 }
 
 // ImportsPost lists the servers that other clients have.

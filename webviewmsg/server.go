@@ -52,6 +52,8 @@ type McpTool struct {
 	Fingerprint     string `json:"fingerprint"`
 	Change          string `json:"change,omitempty"`  // a unified diff from the definition that was allowed
 	Problem         string `json:"problem,omitempty"` // why models are not offered it
+	AppNote         string `json:"appNote,omitempty"` // where its MCP App can be seen
+	AppOnly         bool   `json:"appOnly,omitempty"` // only that app may call it
 }
 
 // McpResource is MCP's, as the server sent it.

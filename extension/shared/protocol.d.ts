@@ -45,6 +45,8 @@ export interface ApprovalQuestion {
   formattedArguments?: string;
   details?: string;
   canRemember: ("task" | "always")[];
+  agent?: string;
+  agentFolder?: string;
 }
 export interface ApprovalAnswer {
   approved: boolean;
@@ -183,6 +185,8 @@ export interface McpTool {
   fingerprint: string;
   change?: string;
   problem?: string;
+  appNote?: string;
+  appOnly?: boolean;
 }
 export interface McpResource {
   uri: string;
@@ -266,6 +270,7 @@ export interface RecentCall {
   output?: string;
   outputFile?: string;
   images?: string[];
+  appNote?: string;
 }
 export interface Progress {
   progress: number;
@@ -434,6 +439,7 @@ export interface Capabilities {
   executionStatus?: boolean;
   elicitation?: boolean;
   secrets?: boolean;
+  approvals?: boolean;
 }
 export interface InitializeResult {
   name: string;
@@ -538,6 +544,7 @@ export interface CallResult {
   outputFile?: string;
   summary?: string;
   cancelled?: boolean;
+  appNote?: string;
 }
 export interface DefinitionsParams {
   waitMs?: number;

@@ -20,6 +20,9 @@ type ApprovalQuestion struct {
 	FormattedArguments string         `json:"formattedArguments,omitempty"`
 	Details            string         `json:"details,omitempty"`
 	CanRemember        []hub.Remember `json:"canRemember" jsonschema:"enum=task,enum=always"`
+	// Agent is what another program that makes the call says it is, and AgentFolder where it works.
+	Agent       string `json:"agent,omitempty"`
+	AgentFolder string `json:"agentFolder,omitempty"`
 }
 
 // ApprovalAnswer denies unless Approved is true.

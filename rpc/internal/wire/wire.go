@@ -39,6 +39,8 @@ type Capabilities struct {
 
 	Elicitation bool `json:"elicitation,omitempty"`
 	Secrets     bool `json:"secrets,omitempty"`
+	// Approvals takes the questions of gateways that run with --approval editor.
+	Approvals bool `json:"approvals,omitempty"`
 }
 
 // InitializeResult names the sidecar.
