@@ -11,7 +11,7 @@ import (
 
 const (
 	paragraphBreak = "\n\n"
-	// noticeRoom is kept out of the limit for the notice between head and tail.
+	// noticeRoom is kept out of the limit for the notice and the mark of the gap.
 	noticeRoom = 500
 )
 
@@ -33,7 +33,8 @@ func exceeds(paragraphs []string, limit int) bool {
 }
 
 // cutAndSave saves the paragraphs without joining them, and returns their head
-// and tail around a notice that says how to read the rest.
+// and tail. The notice of how to read the rest comes last, since some clients
+// cut the result again and keep only its ends.
 func cutAndSave(paragraphs []string, limit int, saver Saver) (text, path string) {
 	parts := make([][]byte, 0, 2*len(paragraphs))
 	size := -len(paragraphBreak)
@@ -45,14 +46,14 @@ func cutAndSave(paragraphs []string, limit int, saver Saver) (text, path string)
 
 	kept := max(limit-noticeRoom, limit/2)
 	head, tail := headOf(parts, kept-kept/4), tailOf(parts, kept/4)
-	notice := fmt.Sprintf("This result has %d bytes. Bytes %d to %d are left out here", size, len(head), size-len(tail))
+	notice := fmt.Sprintf("This result has %d bytes. Bytes %d to %d are left out above", size, len(head), size-len(tail))
 	path, err := saver.Save("txt", parts...)
 	if err != nil {
 		notice += fmt.Sprintf(", and saving them failed: %v", err)
 	} else {
-		notice += fmt.Sprintf(". To read on, call %s with offset %d and file %s", ReadOutput, len(head), path)
+		notice += fmt.Sprintf(". To search it or read on, call %s with offset %d and file %s", ReadOutput, len(head), path)
 	}
-	return head + "\n\n[" + notice + "]\n\n" + tail, path
+	return head + "\n\n[…]\n\n" + tail + "\n\n[" + notice + "]", path
 }
 
 func headOf(parts [][]byte, characters int) string {

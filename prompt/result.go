@@ -94,6 +94,7 @@ type rendering struct {
 	binaries [][]byte    // the base64 literals of the first attachments
 
 	fitter      picture.Fitter
+	decoded     []byte // the attachment at hand
 	attachments int
 	surplus     [][]byte // the blocks past maxAttachments, as lines
 	dropped     int      // blocks too short to hold anything
@@ -185,7 +186,7 @@ func (r *rendering) blocks(cut bool) (blocks []json.RawMessage) {
 		if b.raw == nil || !isSoundBlock(b.raw) {
 			b.raw = fmt.Appendf(nil, `{"type":"text","text":%s}`, jsontree.NewString(b.text))
 		}
-		blocks = append(blocks, b.raw)
+		blocks = append(blocks, rawjson.WellFormed(b.raw))
 	}
 	return blocks
 }

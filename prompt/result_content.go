@@ -2,17 +2,21 @@ package prompt
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"strings"
+	"unsafe"
 
 	"roo-mcp-sidecar/prompt/internal/jsontree"
+	"roo-mcp-sidecar/prompt/internal/picture"
 	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const (
-	maxImages = 20 // Bedrock's limit for a message
-	maxLabel  = 200
-	maxURI    = 2000
+	// maxRepeated is how many attachments are looked for in the structured content.
+	maxRepeated = 20
+	maxLabel    = 200
+	maxURI      = 2000
 	// minBlock is the length of the shortest block that holds anything.
 	minBlock = len(`{"text":"a"}`)
 )
@@ -114,7 +118,7 @@ func (r *rendering) addContents(item []byte) {
 // addBinary shows an image and saves anything else. An MCP client is given
 // forward for what is not an image, or the note if that is nil.
 func (r *rendering) addBinary(label string, c content, raw, forward []byte) {
-	data, ok := decodeBase64(c.data)
+	data, ok := r.decodeBase64(c.data)
 	if !ok {
 		r.addUnreadable(raw)
 		return
@@ -122,7 +126,7 @@ func (r *rendering) addBinary(label string, c content, raw, forward []byte) {
 	if !r.admit(raw) {
 		return
 	}
-	if len(r.binaries) < maxImages {
+	if len(r.binaries) < maxRepeated {
 		r.binaries = append(r.binaries, c.data)
 	}
 	mimeType := stringOf(c.mimeType)
@@ -133,21 +137,24 @@ func (r *rendering) addBinary(label string, c content, raw, forward []byte) {
 			return
 		}
 		label += " is not shown: " + err.Error()
+		if !errors.Is(err, picture.ErrUnknownFormat) {
+			forward = nil // a client would show it after all
+		}
 	}
 	text := fmt.Sprintf("[%s. %d bytes. %s]", label, len(data), r.save(extension(mimeType), data))
 	r.add(sourceBlock{raw: forward, text: text, media: forward != nil})
 }
 
 func (r *rendering) addImage(label string, data []byte, c content, raw []byte) error {
-	if len(r.out.Images) == maxImages {
-		return fmt.Errorf("a result shows at most %d", maxImages)
-	}
 	p, err := r.fitter.Fit(data)
 	if err != nil {
 		return err
 	}
-	encoded := base64.StdEncoding.EncodeToString(p.Data)
-	r.out.Images = append(r.out.Images, "data:"+p.MIMEType+";base64,"+encoded)
+	prefix := "data:" + p.MIMEType + ";base64,"
+	buffer := base64.StdEncoding.AppendEncode([]byte(prefix), p.Data)
+	url := unsafe.String(unsafe.SliceData(buffer), len(buffer)) // spares a copy of up to 5 MB
+	encoded := url[len(prefix):]
+	r.out.Images = append(r.out.Images, url)
 	if r.Blocks {
 		unchanged := stringOf(c.kind) == "image" && stringOf(c.mimeType) == p.MIMEType && stringOf(c.data) == encoded
 		if !unchanged || !isSoundBlock(raw) {
@@ -159,6 +166,8 @@ func (r *rendering) addImage(label string, data []byte, c content, raw []byte) e
 		// A model that points at things in a screenshot needs both sizes.
 		r.note("%s is shown at %dx%d pixels; the original has %dx%d. %s",
 			label, p.Size.X, p.Size.Y, p.Original.X, p.Original.Y, r.save(extension(stringOf(c.mimeType)), data))
+	} else if p.FirstFrame {
+		r.note("%s is shown as a still image. %s", label, r.save("gif", data))
 	}
 	return nil
 }
@@ -199,8 +208,8 @@ func (r *rendering) save(ext string, parts ...[]byte) string {
 	return "Saved as " + path
 }
 
-// decodeBase64 also takes a data URL, as Roo does.
-func decodeBase64(literal []byte) ([]byte, bool) {
+// decodeBase64 also takes a data URL, as Roo does. The next call overwrites its result.
+func (r *rendering) decodeBase64(literal []byte) ([]byte, bool) {
 	text, ok := rawjson.String(literal)
 	if !ok {
 		return nil, false
@@ -210,8 +219,9 @@ func decodeBase64(literal []byte) ([]byte, bool) {
 			return nil, false
 		}
 	}
-	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "=\r\n"))
-	return data, err == nil
+	var err error
+	r.decoded, err = base64.RawStdEncoding.AppendDecode(r.decoded[:0], readOnlyBytes(strings.TrimRight(text, "=\r\n")))
+	return r.decoded, err == nil
 }
 
 // extensions is a closed list, so that a server cannot name a file that runs

@@ -29,7 +29,7 @@ func (r *rendering) addStructured(structured []byte) {
 	}
 	fits := len(structured) <= r.MaxChars || len(structured)/utf8.UTFMax <= r.MaxChars && utf8.RuneCount(structured) <= r.MaxChars
 	if r.Blocks && fits && isJSON(structured) {
-		r.out.Structured = structured
+		r.out.Structured = rawjson.WellFormed(structured)
 	}
 	if textHolds(r.texts, structured) {
 		return

@@ -161,8 +161,8 @@ func TestLongTextIsCutAndSaved(t *testing.T) {
 		}
 		out, files := render(resultOf(blocks...), prompt.Limits{MaxChars: limit})
 		whole := strings.Join(texts, "\n\n")
-		head, rest, _ := strings.Cut(out.Text, "\n\n[")
-		notice, tail, _ := strings.Cut(rest, "]\n\n")
+		head, rest, _ := strings.Cut(out.Text, "\n\n[…]\n\n")
+		tail, notice, _ := strings.Cut(rest, "\n\n[")
 		if files[out.OutputFile] != whole || !strings.HasPrefix(whole, head) || !strings.HasSuffix(whole, tail) || tail == "" {
 			t.Errorf("head, tail or file differ from the text: %q", out.Text)
 		}
@@ -192,6 +192,36 @@ func TestImagesReachTheModel(t *testing.T) {
 	}
 	out, _ := render(resultOf(imageContent("image/png", blankPNG(t, 4000, 10))), prompt.Limits{})
 	mustHold(t, out.Text, "2000x5", "4000x10", "/saved/0.png")
+}
+
+func TestImagesOfOneResultFitARequest(t *testing.T) {
+	var data bytes.Buffer
+	if err := (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&data, image.NewGray(image.Rect(0, 0, 2000, 1500))); err != nil {
+		t.Fatal(err)
+	}
+	heavy := base64.StdEncoding.EncodeToString(data.Bytes())
+	embedded := `{"type":"resource","resource":{"uri":"x://a","mimeType":"image/png","blob":"` + heavy + `"}}`
+	out, files := render(resultOf(strings.Repeat(imageContent("image/png", heavy)+",", 5)+embedded, imageContent("image/png", blankPNG(t, 1, 1))), prompt.Limits{Blocks: true})
+	size := 0
+	for _, block := range out.Blocks {
+		size += len(block)
+	}
+	if len(out.Images) != 5 || size > 18e6 || len(files) != 2 || files["/saved/1.png"] != data.String() {
+		t.Errorf("got %d images, %d bytes of blocks and %d files", len(out.Images), size, len(files))
+	}
+	mustHold(t, out.Text, "18 MB", "/saved/0.png", "/saved/1.png")
+}
+
+func TestNoLoneSurrogateReachesAProvider(t *testing.T) {
+	const written, sent = `"a\uD83D \ude00 \ud83d\ude00 \\ud800` + "\xff" + `"`, `"a\ufffd \ufffd \ud83d\ude00 \\ud800` + "\uFFFD" + `"`
+	out, _ := render(withStructured(resultOf(`{"type":"text","text":`+written+`}`), `{"a":`+written+`}`), prompt.Limits{Blocks: true})
+	mustHold(t, string(out.Blocks[0]), sent)
+	mustHold(t, string(out.Structured), sent)
+	spec := prompt.NewSpec("", []byte(`{"properties":{"p":{"type":"string","enum":[`+written+`]}}}`))
+	for format := range providerRules {
+		definition, _ := spec.Definition("t", format)
+		mustHold(t, string(definition), sent)
+	}
 }
 
 func TestBlocksStayBlocks(t *testing.T) {

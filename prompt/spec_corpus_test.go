@@ -17,6 +17,9 @@ import (
 func corpusMatches(t *testing.T, pattern string) []string {
 	t.Helper()
 	dir := os.Getenv("CORPUS_DIR")
+	if dir == "" && os.Getenv("CI") != "" {
+		t.Fatal("CORPUS_DIR must be set in CI")
+	}
 	if dir == "" {
 		t.Skip("skipped: CORPUS_DIR is not set")
 	}

@@ -86,3 +86,23 @@ func TestCostlyPatternsBlockNoCall(t *testing.T) {
 		}
 	}
 }
+
+// Each of these would take minutes if its keyword escaped the budget.
+func TestCostlyKeywordsStayWithinTheBudget(t *testing.T) {
+	t.Parallel()
+	list := func(items string) string { return `{"properties":{"v":{"items":` + items + `}}}` }
+	numbers := `{"enum":[` + series(30_000, "<i>") + `]}`
+	for _, c := range []struct{ name, schema, v, refusal string }{
+		{"enum", list(numbers), series(30_000, "29999.0"), ""},
+		{"enum, one wrong", list(numbers), series(30_000, "<j>"), "/v/29999: expected 0 or 1 or 2"},
+		{"required", list(`{"required":[` + series(30_000, `"<i>"`) + `]}`), series(30_000, "{}"), ""},
+		{"pattern", list(`{"pattern":"` + strings.Repeat("[ab]{1000}", 40) + `c"}`), `"` + strings.Repeat("a", 1<<20) + `"`, ""},
+		{"pattern, many texts", list(`{"pattern":"[ab]{900}c"}`), series(3000, `"`+strings.Repeat("a", 1000)+`"`), ""},
+	} {
+		args := `{"v":[` + c.v + `]}`
+		got, err := prompt.NewSpec("", []byte(c.schema)).CheckArguments([]byte(args))
+		if c.refusal == "" && string(got) != args || c.refusal != "" && !strings.Contains(fmt.Sprint(err), c.refusal) {
+			t.Errorf("%s: got %.80s, %v", c.name, got, err)
+		}
+	}
+}

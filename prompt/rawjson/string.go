@@ -51,6 +51,30 @@ func unescape(body []byte) (text string, ok bool) {
 	return out.String(), true
 }
 
+// WellFormed replaces the lone surrogates and broken UTF-8 in a JSON text with
+// U+FFFD, because providers refuse a request that holds one. It copies only then.
+func WellFormed(data []byte) []byte {
+	if !utf8.Valid(data) {
+		data = bytes.ToValidUTF8(data, []byte("\uFFFD"))
+	}
+	text, copied := unsafe.String(unsafe.SliceData(data), len(data)), false
+	for at := 0; ; {
+		next := strings.IndexByte(text[at:], '\\')
+		if next < 0 {
+			return data
+		}
+		at += next
+		r, width := escape(text[at:])
+		if r == utf8.RuneError && width == unitWidth {
+			if !copied {
+				data, copied = bytes.Clone(data), true
+			}
+			copy(data[at:], `\ufffd`)
+		}
+		at += max(width, 1)
+	}
+}
+
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 const unitWidth = len(`\u0000`)

@@ -21,6 +21,11 @@ const (
 	baseSteps     = 50_000
 	stepsPerToken = 32
 	bytesPerStep  = 256
+
+	// Matching a pattern may take its size times the text's. A check may take
+	// baseMatching of that work, and matchingPerByte for each byte of the arguments.
+	baseMatching    = 20_000_000
+	matchingPerByte = 16
 )
 
 // Checker checks arguments against one schema. It is safe for concurrent use.
@@ -28,12 +33,17 @@ const (
 type Checker struct {
 	root  *jsonschema.Schema
 	exact bool
+	// choices holds each subschema's const and enum, which meter takes from it.
+	choices map[*jsonschema.Schema][]*choices
 
-	mu    sync.Mutex // held while root is in use, since its subschemas count steps
-	steps int
+	mu sync.Mutex // held while root is in use, since its subschemas spend the budget
+	budget
 	// unsure is set once a check has met a match that the server might judge otherwise.
 	unsure bool
 }
+
+// budget is what is left for one pass over the arguments.
+type budget struct{ steps, matching int }
 
 // NewChecker returns nil if the rules cannot be compiled.
 func NewChecker(rules schema.Rules) *Checker {
@@ -41,7 +51,7 @@ func NewChecker(rules schema.Rules) *Checker {
 	if err != nil || stats.HugeNumber || rules.Subschemas > maxSubschemas {
 		return nil
 	}
-	c := &Checker{exact: rules.Exact}
+	c := &Checker{exact: rules.Exact, choices: map[*jsonschema.Schema][]*choices{}}
 	if c.root, err = c.compile(rules.Schema); err != nil {
 		return nil
 	}
@@ -77,10 +87,11 @@ func (c *Checker) Check(args []byte) ([]byte, error) {
 		return nil, err
 	}
 	steps := baseSteps + stepsPerToken*(stats.Tokens+len(args)/bytesPerStep)
+	matching := baseMatching + matchingPerByte*len(args)
 
 	var failure error
 	var unsure bool
-	finished := c.within(steps, func() {
+	finished := c.within(budget{steps, matching}, func() {
 		failure = c.root.Validate(decoded)
 		unsure = c.unsure
 	})
@@ -91,7 +102,7 @@ func (c *Checker) Check(args []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.within(4*steps, func() {
+	c.within(budget{4 * steps, matching}, func() {
 		tree = c.repair(c.root, tree, 0).value
 		failure = c.root.Validate(tree.Decoded())
 		unsure = unsure || c.unsure
@@ -108,8 +119,8 @@ func (c *Checker) Check(args []byte) ([]byte, error) {
 // outOfSteps unwinds the validator, which has no other way to be stopped.
 type outOfSteps struct{}
 
-// within runs work, and reports whether it ended in the given number of steps.
-func (c *Checker) within(steps int, work func()) (finished bool) {
+// within runs work, and reports whether it ended within the budget.
+func (c *Checker) within(b budget, work func()) (finished bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	defer func() {
@@ -117,7 +128,7 @@ func (c *Checker) within(steps int, work func()) (finished bool) {
 			panic(r)
 		}
 	}()
-	c.steps, c.unsure = steps, false
+	c.budget, c.unsure = b, false
 	work()
 	return true
 }
@@ -134,13 +145,14 @@ func (c *Checker) meter(s *jsonschema.Schema) {
 	if s.Format != nil {
 		return
 	}
-	// A subschema that fails on type or enum never reaches its hook, so its parent pays.
-	cost := 1
-	for _, sub := range inPlace(s) {
-		cost++
-		if sub.Enum != nil {
-			cost += len(sub.Enum.Values) / 32
-		}
+	// A subschema that fails on type never reaches its hook, so its parent pays.
+	cost := 1 + len(inPlace(s)) + len(s.Required)/8
+	for _, names := range s.DependentRequired {
+		cost += 1 + len(names)/8
+	}
+	fixed := takeChoices(s)
+	if fixed != nil {
+		c.choices[s] = fixed
 	}
 	s.Format = &jsonschema.Format{Validate: func(v any) error {
 		size := 0
@@ -153,7 +165,7 @@ func (c *Checker) meter(s *jsonschema.Schema) {
 			size = len(v) / bytesPerStep
 		}
 		c.spend(cost + size)
-		return nil
+		return c.choose(fixed, v)
 	}}
 	for _, sub := range append(inPlace(s), inParts(s)...) {
 		c.meter(sub)

@@ -174,13 +174,10 @@ func describe(e *jsonschema.ValidationError) problem {
 	switch k := e.ErrorKind.(type) {
 	case *kind.Type:
 		p.expected, p.got, p.wrongType = k.Want, k.Got, true
-	case *kind.Const:
-		p.expected, p.got = []string{quote(k.Want)}, quote(k.Got)
-	case *kind.Enum:
-		for _, choice := range k.Want[:min(len(k.Want), maxLine)] {
-			p.expected = append(p.expected, quote(choice))
-		}
-		if p.got = quote(k.Got); len(k.Want) == 0 {
+	case *kind.Format:
+		if fixed, ok := errors.AsType[*choices](k.Err); ok && len(fixed.quoted) > 0 {
+			p.expected, p.got = fixed.quoted, quote(k.Got)
+		} else {
 			p.text = "no value is allowed here"
 		}
 	case *kind.Required:

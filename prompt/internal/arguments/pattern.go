@@ -16,16 +16,19 @@ const maxPatternSize = 100_000
 // shorthand finds the classes that hold only ASCII in Go, but more in JavaScript or Python.
 var shorthand = regexp.MustCompile(`\\[sSwWdDbB]`)
 
-// shorthandPattern gives text beyond ASCII the benefit of the doubt.
-type shorthandPattern struct {
+// pattern gives the benefit of the doubt to text that would take too long to
+// match and, if it has a shorthand, to text beyond ASCII.
+type pattern struct {
 	*regexp.Regexp
-	checker *Checker
+	size         int
+	hasShorthand bool
+	checker      *Checker
 }
 
 // patternEngine compiles the patterns of one schema, each only once.
 func (c *Checker) patternEngine() jsonschema.RegexpEngine {
 	known := map[string]jsonschema.Regexp{}
-	size := 0
+	total := 0
 	return func(source string) (jsonschema.Regexp, error) {
 		if known[source] != nil {
 			return known[source], nil
@@ -34,16 +37,15 @@ func (c *Checker) patternEngine() jsonschema.RegexpEngine {
 		if err != nil {
 			return nil, err
 		}
-		if size += expandedSize(parsed); size > maxPatternSize {
+		size := expandedSize(parsed)
+		if total += size; total > maxPatternSize {
 			return nil, errors.New("the patterns are too large")
 		}
 		compiled, err := regexp.Compile(source)
 		if err != nil {
 			return nil, err
 		}
-		if known[source] = compiled; shorthand.MatchString(source) {
-			known[source] = shorthandPattern{compiled, c}
-		}
+		known[source] = pattern{compiled, size, shorthand.MatchString(source), c}
 		return known[source], nil
 	}
 }
@@ -60,11 +62,17 @@ func expandedSize(re *syntax.Regexp) int {
 	return size * max(1, re.Min, re.Max)
 }
 
-func (p shorthandPattern) MatchString(s string) bool {
-	if p.Regexp.MatchString(s) {
-		return true
+func (p pattern) MatchString(s string) bool {
+	c := p.checker
+	c.spend(1)
+	work := p.size * len(s)
+	doubtful := work > c.matching
+	if !doubtful {
+		if c.matching -= work; p.Regexp.MatchString(s) {
+			return true
+		}
+		doubtful = p.hasShorthand && strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII })
 	}
-	doubtful := strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII })
-	p.checker.unsure = p.checker.unsure || doubtful
+	c.unsure = c.unsure || doubtful
 	return doubtful
 }

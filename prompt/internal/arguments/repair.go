@@ -85,8 +85,7 @@ func (c *Checker) asksFor(s *jsonschema.Schema, kind jsontree.Kind) bool {
 		types := s.Types.ToStrings()
 		return slices.Contains(types, kind.String()) || kind == jsontree.Number && slices.Contains(types, "integer")
 	}
-	ofKind := func(choice any) bool { return kindOf(choice) == kind }
-	if s.Const != nil && ofKind(*s.Const) || s.Enum != nil && slices.ContainsFunc(s.Enum.Values, ofKind) {
+	if slices.ContainsFunc(c.choices[s], func(fixed *choices) bool { return fixed.kinds[kind] }) {
 		return true
 	}
 	return slices.ContainsFunc(present([]*jsonschema.Schema{s.Ref, s.Then, s.Else}, s.AllOf, s.AnyOf, s.OneOf),

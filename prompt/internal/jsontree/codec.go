@@ -5,8 +5,11 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/segmentio/encoding/json"
+
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // MaxDepth is how deep arrays and objects may nest.
@@ -63,35 +66,22 @@ func Parse(data []byte) (*Value, error) {
 	if _, err := Scan(data); err != nil {
 		return nil, err
 	}
-	t := json.NewTokenizer(data)
-	advance(t)
-	return build(t), nil
+	return build(&rawjson.Scanner{Rest: data}), nil
 }
 
-// advance moves to the next token that is not a separator.
-func advance(t *json.Tokenizer) {
-	for t.Next() {
-		if t.Delim != ',' && t.Delim != ':' {
-			return
-		}
-	}
-}
-
-func build(t *json.Tokenizer) *Value {
+func build(s *rawjson.Scanner) *Value {
 	kind := Number
-	switch t.Value[0] {
+	switch s.Peek() {
 	case '{':
 		object := NewObject()
-		for advance(t); t.Delim != '}'; advance(t) {
-			key := build(t).Text()
-			advance(t)
-			object.Set(key, build(t))
+		for key := range s.Members() {
+			object.Set(strings.Clone(key), build(s))
 		}
 		return object
 	case '[':
 		array := NewArray()
-		for advance(t); t.Delim != ']'; advance(t) {
-			array.items = append(array.items, build(t))
+		for range s.Items() {
+			array.items = append(array.items, build(s))
 		}
 		return array
 	case '"':
@@ -101,7 +91,7 @@ func build(t *json.Tokenizer) *Value {
 	case 'n':
 		kind = Null
 	}
-	return &Value{kind: kind, literal: string(t.Value)}
+	return &Value{kind: kind, literal: string(s.Value())}
 }
 
 // JSON returns v as compact JSON.

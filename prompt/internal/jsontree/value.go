@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/segmentio/encoding/json"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // Kind is the JSON type of a Value.
@@ -86,7 +86,8 @@ func (v *Value) Text() string {
 	if !strings.Contains(v.literal, `\`) {
 		return v.literal[1 : len(v.literal)-1]
 	}
-	return string(json.Unescape([]byte(v.literal)))
+	text, _ := rawjson.String([]byte(v.literal))
+	return text
 }
 
 // Items returns the elements of an array. Assigning to one changes the array.

@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"image/color"
 	_ "image/gif" // registers its decoder, as do bmp and webp
 	"image/jpeg"
 	"image/png"
+	"runtime"
+	"sync"
 
 	_ "golang.org/x/image/bmp"
 	"golang.org/x/image/draw"
@@ -23,8 +26,22 @@ const (
 	// MaxBytes is Bedrock's limit.
 	MaxBytes = 3_750_000
 
+	// maxTotalBytes is 18 MB as base64, within Gemini's 20 MB for a request.
+	maxTotalBytes = 13_500_000
+	// maxImages is Bedrock's limit for a message.
+	maxImages = 20
+
 	maxDecodedPixels = 50_000_000
 )
+
+// ErrUnknownFormat is returned for data that no provider would take for an image.
+var ErrUnknownFormat = errors.New("it is not a PNG, JPEG, GIF, WebP or BMP image")
+
+var errNoRoom = fmt.Errorf("a result shows at most %d images, of 18 MB in all", maxImages)
+
+// Decoding takes up to 200 MB, so images take turns. The oversized have a queue
+// of their own, where they hold up no others.
+var decodingOversized, decodingOrdinary sync.Mutex
 
 // Picture is an image that providers take.
 type Picture struct {
@@ -32,35 +49,75 @@ type Picture struct {
 	MIMEType string
 	// Size differs from Original if the image was scaled down.
 	Size, Original image.Point
+	// FirstFrame is set if the original may have had more.
+	FirstFrame bool
 }
 
-// A Fitter bounds the pixels that it decodes over all its images, since a few
-// bytes can claim any size.
-type Fitter struct{ decodedPixels int64 }
+// A Fitter fits the images of one result. It also bounds the pixels that it
+// scales over all of them, since a few bytes can claim any size.
+type Fitter struct {
+	images, bytes int
+	decodedPixels int64
+}
 
-// Fit returns an image unchanged if it is within the limits. Its type is read
-// from its bytes, because providers refuse one that is mislabelled.
+// Fit returns an image unchanged if it is whole and within the limits. Its type
+// is read from its bytes, because providers refuse one that is mislabelled.
 func (f *Fitter) Fit(data []byte) (Picture, error) {
 	config, format, err := image.DecodeConfig(bytes.NewReader(data))
 	if err != nil || config.Width <= 0 || config.Height <= 0 {
-		return Picture{}, errors.New("it is not a PNG, JPEG, GIF, WebP or BMP image")
+		return Picture{}, ErrUnknownFormat
 	}
 	size := image.Pt(config.Width, config.Height)
-	if max(size.X, size.Y) <= MaxSide && len(data) <= MaxBytes && format != "bmp" {
-		return Picture{Data: data, MIMEType: "image/" + format, Size: size, Original: size}, nil
+	oversized := max(size.X, size.Y) > MaxSide
+	// Gemini takes no GIF, and nobody a BMP.
+	asItIs := !oversized && len(data) <= MaxBytes && format != "gif" && format != "bmp"
+	if f.images == maxImages || asItIs && f.bytes+len(data) > maxTotalBytes {
+		return Picture{}, errNoRoom
 	}
-	if int64(size.X) > (maxDecodedPixels-f.decodedPixels)/int64(size.Y) {
-		return Picture{}, fmt.Errorf("at %dx%d pixels it is too large to scale down", size.X, size.Y)
+	turn := &decodingOrdinary
+	if oversized {
+		if !f.affords(config) {
+			return Picture{}, fmt.Errorf("at %dx%d pixels it is too large to scale down", size.X, size.Y)
+		}
+		turn = &decodingOversized
 	}
-	f.decodedPixels += int64(size.X) * int64(size.Y)
+	turn.Lock()
+	defer turn.Unlock()
+	if oversized {
+		// Otherwise the next one is decoded beside this one's pixels.
+		defer runtime.GC()
+	}
+
 	source, _, err := image.Decode(bytes.NewReader(data))
 	if err != nil || source.Bounds().Empty() {
-		return Picture{}, errors.New("it is damaged")
+		return Picture{}, errors.New("it is damaged, or of a kind that cannot be decoded")
 	}
-	scaled := scale(source)
-	p := Picture{Size: scaled.Bounds().Size(), Original: size}
-	p.Data, p.MIMEType, err = encode(scaled, format != "jpeg")
-	return p, err
+	p := Picture{Data: data, MIMEType: "image/" + format, Size: size, Original: size, FirstFrame: format == "gif"}
+	if !asItIs {
+		scaled := scale(source)
+		p.Size = scaled.Bounds().Size()
+		if p.Data, p.MIMEType, err = encode(scaled, format != "jpeg"); err != nil {
+			return Picture{}, err
+		}
+	}
+	if f.bytes+len(p.Data) > maxTotalBytes {
+		return Picture{}, errNoRoom
+	}
+	f.images, f.bytes = f.images+1, f.bytes+len(p.Data)
+	return p, nil
+}
+
+// affords counts an image's pixels, twice if they have 16 bits a channel.
+func (f *Fitter) affords(config image.Config) bool {
+	column := int64(config.Height)
+	if config.ColorModel == color.RGBA64Model || config.ColorModel == color.NRGBA64Model {
+		column *= 2
+	}
+	if int64(config.Width) > (maxDecodedPixels-f.decodedPixels)/column {
+		return false
+	}
+	f.decodedPixels += int64(config.Width) * column
+	return true
 }
 
 func scale(source image.Image) image.Image {

@@ -47,7 +47,7 @@ func TestFit(t *testing.T) {
 		unchanged bool
 	}{
 		{png.Encode, image.Pt(2000, 8), image.Pt(2000, 8), "image/png", true},
-		{asGIF, image.Pt(32, 8), image.Pt(32, 8), "image/gif", true},
+		{asGIF, image.Pt(32, 8), image.Pt(32, 8), "image/png", false},
 		{bmp.Encode, image.Pt(32, 8), image.Pt(32, 8), "image/png", false},
 		{png.Encode, image.Pt(32, 4000), image.Pt(16, 2000), "image/png", false},
 		{asGIF, image.Pt(9000, 1), image.Pt(2000, 1), "image/png", false},
@@ -80,6 +80,7 @@ func TestHeavyImageBecomesAJPEG(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	wide := encoded(t, png.Encode, halves(4000, 8))
+	small, photo := encoded(t, png.Encode, halves(400, 80)), encoded(t, asJPEG, halves(400, 80))
 	bomb := encoded(t, asGIF, halves(2, 2))
 	binary.LittleEndian.PutUint32(bomb[len("GIF89a"):], 0xffffffff)
 	for _, c := range []struct {
@@ -89,6 +90,11 @@ func TestRefusals(t *testing.T) {
 	}{
 		{Fitter{}, []byte("<svg/>"), "not a PNG"},
 		{Fitter{}, wide[:len(wide)-30], "damaged"},
+		{Fitter{}, small[:len(small)-30], "damaged"},
+		{Fitter{}, photo[:len(photo)-30], "damaged"},
+		{Fitter{images: maxImages}, small, "at most"},
+		{Fitter{bytes: maxTotalBytes - 10}, small, "at most"},
+		{Fitter{bytes: maxTotalBytes - 10}, wide, "at most"},
 		{Fitter{}, bomb, "65535x65535"},
 		{Fitter{decodedPixels: maxDecodedPixels - 100}, wide, "too large"},
 	} {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"roo-mcp-sidecar/prompt/internal/jsontree"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 type value = jsontree.Value
@@ -54,7 +55,7 @@ func Read(source []byte) (*Document, error) {
 	root := jsontree.NewObject()
 	if source = bytes.TrimSpace(source); len(source) > 0 && string(source) != "null" {
 		var err error
-		if root, err = jsontree.Parse(source); err != nil {
+		if root, err = jsontree.Parse(rawjson.WellFormed(source)); err != nil {
 			return nil, err
 		}
 	}
