@@ -8,14 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"roo-mcp-sidecar/hub/internal/store"
-)
-
-const (
-	backupFolder = "backups"
-	maxBackups   = 50
 )
 
 // A Change edits a document. If it fails, nothing is saved.
@@ -94,26 +88,9 @@ func save(state *store.Dir, target string, doc *Document) (File, error) {
 		}
 	}
 	if doc.removed {
-		if err := backUp(state, target, doc.original); err != nil {
+		if _, err := backUp(state, target, doc.original); err != nil {
 			return file, fmt.Errorf("the backup failed: %w", err)
 		}
 	}
 	return file, store.WriteFile(target, raw, mode)
-}
-
-func backUp(state *store.Dir, path string, content []byte) error {
-	folder := state.Path(backupFolder)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
-	}
-	// Older ones go first, so that a clock set back cannot cost the new one.
-	older, err := os.ReadDir(folder)
-	if err != nil {
-		return err
-	}
-	for _, entry := range older[:max(0, len(older)+1-maxBackups)] {
-		_ = os.Remove(filepath.Join(folder, entry.Name())) // another process may have been first
-	}
-	name := time.Now().UTC().Format("2006-01-02T150405.000000000Z-") + filepath.Base(path)
-	return store.WriteFile(filepath.Join(folder, name), content, 0o600)
 }

@@ -101,12 +101,7 @@ type OAuth struct {
 
 // Display is the entry as JSON that is safe to show: Roo's "config" string.
 func (e Entry) Display() string {
-	e.Env, e.Headers = maskLiterals(e.Env), maskLiterals(e.Headers)
-	if e.OAuth != nil {
-		oauth := *e.OAuth
-		oauth.ClientSecret = maskLiteral("clientSecret", oauth.ClientSecret)
-		e.OAuth = &oauth
-	}
+	e = e.Masked()
 	// Roo's view expects both lists, even when they are empty.
 	return string(compact(struct {
 		Entry
@@ -116,7 +111,7 @@ func (e Entry) Display() string {
 }
 
 var (
-	plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./\\~${}-]+$`)
+	plainWord = regexp.MustCompile(`^(?:[\pL\pN_@%+=:,./\\~${}-]|\*\*\*)+$`)
 	plainURL  = regexp.MustCompile(`^[!-~]*$`)
 )
 

@@ -3,11 +3,33 @@ package config
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/joho/godotenv"
 )
+
+var (
+	quotedPath = regexp.MustCompile(`(?m)=[ \t]*["'](?:[A-Za-z]:|\.{1,2}|\\\\[\w.-]+)\\(?:[^\\\n].*)?$`)
+	backslash  = regexp.MustCompile(`\\.`)
+	unprotect  = strings.NewReplacer("\x00d", "$", "\x00b", `\`, "\x00e", "")
+)
+
+// protect hides from godotenv what it would spoil. It expands $NAME, which cuts
+// a password short and lets a few lines double a value without end, and it drops
+// backslashes. Decoded text has no NUL, so that can mark the stand-ins.
+func protect(text string) string {
+	text = quotedPath.ReplaceAllStringFunc(text, func(path string) string { return strings.ReplaceAll(path, `\`, "\x00b") })
+	text = backslash.ReplaceAllStringFunc(text, func(pair string) string {
+		if strings.ContainsAny(pair[1:], `nr"'$\`) {
+			return pair
+		}
+		return "\x00b" + pair[1:]
+	})
+	// It also trims an escaped quote that stands next to the closing one.
+	return strings.NewReplacer("$", "\x00d", `\""`, "\\\"\x00e\"").Replace(text)
+}
 
 func readEnvFile(path string) (map[string]string, error) {
 	raw, err := readBytes(path)
@@ -18,16 +40,13 @@ func readEnvFile(path string) (map[string]string, error) {
 	if problem != nil {
 		return nil, problem
 	}
-	// godotenv always expands $NAME, which would cut a password short and lets a
-	// few lines double a value without end. Decoded text has no NUL, so that can
-	// stand in for the dollar sign.
-	text := strings.ReplaceAll(string(decoded), "$", "\x00") + "\n"
+	text := protect(string(decoded)) + "\n"
 	env, err := godotenv.Unmarshal(text)
 	if err != nil {
 		return nil, explainEnvFile(text, err)
 	}
 	for name, value := range env {
-		env[name] = strings.ReplaceAll(value, "\x00", "$")
+		env[name] = unprotect.Replace(value)
 	}
 	delete(env, "")
 	return env, nil

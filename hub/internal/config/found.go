@@ -25,10 +25,12 @@ type Found struct {
 	Invalid     string
 }
 
-// Target is the command line or the URL, as [Entry.Target] shows it.
-func (f Found) Target() string {
+// Target is the command line or the URL, masked.
+func (f Found) Target() string { return f.read().Masked().Target() }
+
+func (f Found) read() Entry {
 	tree, _ := hujson.Parse(f.Entry)
-	return readEntry(tree).Target()
+	return readEntry(tree)
 }
 
 // readEntry takes what it can of the fields, and checks nothing.

@@ -80,6 +80,7 @@ func (e Entry) Resolve(v Vars) (Launch, error) {
 		maps.Copy(l.Env, e.Env)
 	}
 	x.noteValues(l)
+	x.noteKeys(e)
 	l.Secrets = slices.Compact(slices.Sorted(slices.Values(x.secrets)))
 	return l, nil
 }

@@ -6,20 +6,20 @@ import (
 	"net"
 	"net/url"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/mattn/go-shellwords"
 	"github.com/tailscale/hujson"
 )
 
 var (
-	codeFence    = regexp.MustCompile("^```\\w*\\s*\\n|\\s*```$")
-	startsJSON   = regexp.MustCompile(`^(?:[{\[]|//\s|/\*|"[^"\n]*"\s*:)`)
-	startsURL    = regexp.MustCompile(`^[A-Za-z]+://`)
-	continuation = regexp.MustCompile(`\s\\\r?\n`)
-	windowsPath  = regexp.MustCompile(`(?:^|[\s"'=])(?:[A-Za-z]:|\.{1,2}|\\)\\`)
-	assignment   = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+	codeFence   = regexp.MustCompile("^```\\w*\\s*\\n|\\s*```$")
+	startsJSON  = regexp.MustCompile(`^(?:[{\[]|//\s|/\*|"[^"\n]*"\s*:)`)
+	startsURL   = regexp.MustCompile(`^[A-Za-z]+://`)
+	bareAddress = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*|\[[[:xdigit:]:]+\])(:\d+)?([/?]\S*)?$`)
+	domain      = regexp.MustCompile(`\.[a-z]{2,}$`)
+	programFile = regexp.MustCompile(`\.(?:[cm]?[jt]s|py|rb|pl|php|sh|bash|jar|exe|cmd|bat|bin|out|appimage)$`)
 )
 
 // ParseSnippet reads servers as people type or paste them: a command line, a
@@ -36,6 +36,8 @@ func ParseSnippet(text string) ([]Found, error) {
 	var entry Entry
 	var err error
 	switch {
+	case addressOf(text) != "":
+		entry.URL = addressOf(text)
 	case startsJSON.MatchString(text):
 		return parseJSONSnippet(text)
 	case startsURL.MatchString(text):
@@ -43,7 +45,7 @@ func ParseSnippet(text string) ([]Found, error) {
 			err = errors.New("a URL cannot hold spaces: to give headers or a name, paste the entry as JSON")
 		}
 	default:
-		entry, err = parseCommandLine(text)
+		entry, err = parseCommandLine(text, runtime.GOOS == "windows")
 	}
 	if err != nil {
 		return nil, err
@@ -83,32 +85,22 @@ func parseJSONSnippet(text string) ([]Found, error) {
 	return found, nil
 }
 
-func parseCommandLine(line string) (Entry, error) {
-	line = continuation.ReplaceAllString(strings.TrimPrefix(line, "$ "), " ")
-	if strings.Contains(line, "\n") {
-		return Entry{}, errors.New(`give one command; to continue it on another line, end the line with \`)
+// addressOf completes an address that was typed without its scheme. It is empty
+// for anything else.
+func addressOf(text string) string {
+	match := bareAddress.FindStringSubmatch(text)
+	if match == nil {
+		return ""
 	}
-	if windowsPath.MatchString(line) && !strings.Contains(line, "'") {
-		line = strings.ReplaceAll(line, `\`, `\\`) // these are not escapes
+	host, hasPort, hasPath := strings.ToLower(match[1]), match[2] != "", match[3] != ""
+	ip := net.ParseIP(strings.Trim(host, "[]"))
+	switch {
+	case host == "localhost" || ip.IsLoopback() || ip.IsPrivate() || ip.IsUnspecified() || hasPort && ip == nil && !strings.Contains(host, "."):
+		return "http://" + text
+	case ip != nil || hasPort || domain.MatchString(host) && (hasPath || !programFile.MatchString(host)):
+		return "https://" + text
 	}
-	parser := shellwords.NewParser()
-	words, err := parser.Parse(line)
-	if err != nil {
-		return Entry{}, errors.New("the command has an unclosed quote, or a bracket outside quotes")
-	}
-	if parser.Position >= 0 {
-		return Entry{}, errors.New("no shell runs the command, so ; & | < and > must be in quotes: for a pipeline, use sh -c")
-	}
-	entry := Entry{Env: map[string]string{}}
-	for ; len(words) > 0 && assignment.MatchString(words[0]); words = words[1:] {
-		name, value, _ := strings.Cut(words[0], "=")
-		entry.Env[name] = value
-	}
-	if len(words) == 0 || words[0] == "" {
-		return Entry{}, errors.New("give a command line, a URL or a server's JSON")
-	}
-	entry.Command, entry.Args = words[0], words[1:]
-	return entry, nil
+	return ""
 }
 
 var (
@@ -124,6 +116,7 @@ var (
 
 // guessName takes the first telling word of the package, script or host.
 func guessName(e Entry) string {
+	e = e.Masked() // a name is shown everywhere
 	var candidates []string
 	if address, err := url.Parse(e.URL); err == nil && e.URL != "" && net.ParseIP(address.Hostname()) == nil {
 		candidates = strings.Split(address.Hostname(), ".")

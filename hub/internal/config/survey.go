@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 )
 
@@ -11,6 +12,9 @@ const (
 	maxLinks          = 40
 	maxWatchedFolders = 1000
 )
+
+// maxWatchedFiles holds where each file in a watched folder costs a descriptor.
+var maxWatchedFiles = map[string]int{"darwin": 2000}[runtime.GOOS]
 
 // unwatched names folders that are large, or that a server writes to by itself.
 var unwatched = []string{".git", "node_modules", "__pycache__", ".venv"}
@@ -30,6 +34,7 @@ type stamp struct {
 
 func takeSurvey(paths []string) survey {
 	s := survey{folders: map[string]bool{}, names: map[string]bool{}, stamps: map[string]stamp{}}
+	files := 0
 	for _, path := range paths {
 		if absolute, err := filepath.Abs(path); err == nil {
 			path = absolute
@@ -40,7 +45,7 @@ func takeSurvey(paths []string) survey {
 		s.names[target] = true
 		if info, err := os.Stat(target); err == nil && info.IsDir() {
 			s.stamps[target] = stamp{mode: info.Mode()}
-			s.addTree(target)
+			s.addTree(target, &files)
 		} else if err == nil {
 			s.stamps[target] = stamp{info.Size(), info.ModTime().UnixNano(), info.Mode()}
 		}
@@ -82,7 +87,7 @@ func include(set map[string]bool, key string) {
 	}
 }
 
-func (s survey) addTree(root string) {
+func (s survey) addTree(root string, files *int) {
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case len(s.folders) >= maxWatchedFolders:
@@ -90,11 +95,26 @@ func (s survey) addTree(root string) {
 		case err != nil || !entry.IsDir():
 		case path != root && slices.Contains(unwatched, entry.Name()):
 			return filepath.SkipDir
+		case !affords(path, files):
+			return filepath.SkipDir
 		default:
 			s.folders[path] = true
 		}
 		return nil
 	})
+}
+
+// affords adds a folder's files to the count, unless they would pass the limit.
+func affords(folder string, files *int) bool {
+	if maxWatchedFiles == 0 {
+		return true
+	}
+	entries, _ := os.ReadDir(folder)
+	if *files+len(entries) > maxWatchedFiles {
+		return false
+	}
+	*files += len(entries)
+	return true
 }
 
 // concerns reports whether an event for name matters, and whether it is one for

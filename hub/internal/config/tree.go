@@ -39,6 +39,14 @@ func membersOf(v hujson.Value) []hujson.ObjectMember {
 	return nil
 }
 
+// Elements returns the items of a list.
+func Elements(v hujson.Value) []hujson.Value {
+	if list, ok := v.Value.(*hujson.Array); ok {
+		return list.Elements
+	}
+	return nil
+}
+
 // kindOf takes a missing value for null.
 func kindOf(v hujson.Value) hujson.Kind {
 	if v.Value == nil {
