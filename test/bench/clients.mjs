@@ -10,7 +10,6 @@ import { fileURLToPath, URL } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import rpc from "vscode-jsonrpc/node";
-import { FrameWriter } from "../shim/load.mjs";
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const binary = process.env.SIDECAR ?? path("../../bin/roo-mcp-sidecar");
@@ -45,7 +44,7 @@ export function stateWith(entries) {
 /** Talks to the sidecar as the extension does, with vscode-jsonrpc. */
 export async function sidecar(stateDir, capabilities = {}) {
   const child = spawn(binary, ["serve"], launch);
-  const connection = rpc.createMessageConnection(new rpc.StreamMessageReader(child.stdout), new FrameWriter(child.stdin));
+  const connection = rpc.createMessageConnection(new rpc.StreamMessageReader(child.stdout), new rpc.StreamMessageWriter(child.stdin));
   connection.listen();
   const request = (method, params) => connection.sendRequest(method, params);
   await request("initialize", { stateDir, capabilities });

@@ -11,10 +11,10 @@ import {
   ErrorCodes,
   ResponseError,
   StreamMessageReader,
+  StreamMessageWriter,
   type MessageConnection,
 } from "vscode-jsonrpc/node";
 import type { HostRequests, Requests } from "../../shared/protocol";
-import { FrameWriter } from "./writer";
 
 /** Longer than the sidecar takes to end a stubborn server. */
 const EXIT_GRACE_MS = 10_000;
@@ -47,7 +47,7 @@ export class SidecarProcess {
     const reader = new StreamMessageReader(this.child.stdout);
     reader.partialMessageTimeout = 0; // its timer would repeat for ever after a death in mid-frame
     reader.onError((error) => this.kill(`sent something that is not a JSON-RPC frame (${error.message})`));
-    this.connection = createMessageConnection(reader, new FrameWriter(this.child.stdin));
+    this.connection = createMessageConnection(reader, new StreamMessageWriter(this.child.stdin));
     this.connection.onNotification((method, params) => listeners.notify(method, params));
     for (const [method, handler] of Object.entries(listeners.handlers)) {
       this.connection.onRequest(method, (params: unknown, token: CancellationToken) =>
