@@ -31,6 +31,7 @@ var (
 	post         = notification[wire.Post]("webview/post", whenRoomy)
 	toolsChanged = notification[wire.Empty]("tools/changed", whenRoomy)
 	openFile     = notification[wire.FileLocation]("openFile", whenRoomy)
+	showDocument = notification[webviewmsg.Document]("showDocument", whenRoomy)
 	withdraw     = notification[wire.CancelParams](cancelMethod, whenRoomy)
 	// A server decides how many of these there are.
 	progressed      = notification[wire.Progressed]("tools/progress", ifRoomy)
@@ -81,7 +82,12 @@ func (s *session) hubHost(can wire.Capabilities) hub.Host {
 		OnLog: func(ref hub.ServerRef, entry hub.LogEntry) {
 			logged(s, wire.Logged{ServerParams: wire.ServerParams{ServerName: ref.Name, Source: ref.Source, ProjectPath: ref.ProjectPath}, Entry: entry})
 		},
-		OnResourceUpdated: func(server, uri string) { resourceUpdated(s, wire.Resource{ServerName: server, URI: uri}) },
+		OnResourceUpdated: func(server, uri string) {
+			if s.initialized.Load() { // a server may send one unasked, at its start
+				s.view.ResourceUpdated(server, uri)
+			}
+			resourceUpdated(s, wire.Resource{ServerName: server, URI: uri})
+		},
 	}
 	if can.Secrets {
 		host.AskSecret = func(ctx context.Context, q hub.SecretRequest) (string, error) {
@@ -99,6 +105,7 @@ func (s *session) viewHost(can wire.Capabilities) webviewmsg.Host {
 	return webviewmsg.Host{
 		Post:         func(message any) { post(s, message) },
 		OpenFile:     func(path string, line int) { openFile(s, wire.FileLocation{Path: path, Line: line}) },
+		ShowDocument: func(d webviewmsg.Document) { showDocument(s, d) },
 		ToolsChanged: func() { toolsChanged(s, wire.Empty{}) },
 		Caller:       s.caller(),
 		OmitStatus:   can.ExecutionStatus != nil && !*can.ExecutionStatus,

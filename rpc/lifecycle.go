@@ -27,6 +27,7 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 		return result, err
 	}
 	s.view = webviewmsg.New(s.hub, s.viewHost(p.Capabilities))
+	s.initialized.Store(true)
 	go s.view.Follow(s.ctx)
 	return wire.InitializeResult{Name: "roo-mcp-sidecar", Version: opts.Version, ProtocolVersion: wire.ProtocolVersion}, nil
 }

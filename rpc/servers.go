@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yosida95/uritemplate/v3"
-
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/prompt/rawjson"
 	"roo-mcp-sidecar/rpc/internal/wire"
@@ -112,7 +110,7 @@ func (s *session) listResources(ctx context.Context, p *wire.ListParams) (wire.R
 }
 
 func (s *session) readResource(ctx context.Context, p *wire.ReadParams) (wire.ReadResult, error) {
-	uri, err := expand(p.URI, p.Variables)
+	uri, err := webviewmsg.ExpandURI(p.URI, p.Variables)
 	if err != nil {
 		return wire.ReadResult{}, invalidParams(err)
 	}
@@ -124,25 +122,7 @@ func (s *session) readResource(ctx context.Context, p *wire.ReadParams) (wire.Re
 	return wire.ReadResult{Status: r.Status, URI: uri, Text: r.Text, Summary: r.Summary, Contents: webviewmsg.ShapedList[wire.ResourceContents](read.Contents)}, nil
 }
 
-func expand(uri string, variables map[string]string) (string, error) {
-	if uri == "" {
-		return "", fmt.Errorf("the parameter %q is missing", "uri")
-	}
-	if variables == nil {
-		return uri, nil
-	}
-	template, err := uritemplate.New(uri)
-	if err != nil {
-		return "", err
-	}
-	values := uritemplate.Values{}
-	for name, value := range variables {
-		values.Set(name, uritemplate.String(value))
-	}
-	return template.Expand(values)
-}
-
-func (s *session) subscribe(ctx context.Context, p *wire.Resource) (wire.Empty, error) {
+func (s *session) subscribe(ctx context.Context, p *wire.Subscription) (wire.Empty, error) {
 	end, err := s.hub.Subscribe(ctx, p.ServerName, p.URI)
 	if err == nil {
 		s.replaceSubscription(*p, end)
@@ -150,18 +130,18 @@ func (s *session) subscribe(ctx context.Context, p *wire.Resource) (wire.Empty, 
 	return wire.Empty{}, err
 }
 
-func (s *session) unsubscribe(_ context.Context, p *wire.Resource) (wire.Empty, error) {
+func (s *session) unsubscribe(_ context.Context, p *wire.Subscription) (wire.Empty, error) {
 	s.replaceSubscription(*p, nil)
 	return wire.Empty{}, nil
 }
 
-func (s *session) replaceSubscription(resource wire.Resource, end func()) {
+func (s *session) replaceSubscription(key wire.Subscription, end func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if previous := s.subscriptions[resource]; previous != nil {
+	if previous := s.subscriptions[key]; previous != nil {
 		previous()
 	}
-	if delete(s.subscriptions, resource); end != nil {
-		s.subscriptions[resource] = end
+	if delete(s.subscriptions, key); end != nil {
+		s.subscriptions[key] = end
 	}
 }

@@ -40,17 +40,18 @@ type session struct {
 	lastID   atomic.Uint64 // of our requests
 
 	// Set by initialize, before any request that reads them starts.
-	hub  *hub.Hub
-	view *webviewmsg.View
+	hub         *hub.Hub
+	view        *webviewmsg.View
+	initialized atomic.Bool
 
-	lastInLine <-chan struct{} // closed when the latest ordered request is done
-	handlers   sync.WaitGroup
+	lines    sync.Map // for each line, a channel that is closed when its latest request is done
+	handlers sync.WaitGroup
 
 	mu            sync.Mutex
 	ended         bool
 	open          int
 	byID          map[string]*request
-	subscriptions map[wire.Resource]func()
+	subscriptions map[wire.Subscription]func()
 	gateway       *openGateway
 }
 
@@ -59,7 +60,7 @@ type session struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, defaults hub.Options) {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
-	s := &session{defaults: defaults, ctx: ctx, byID: map[string]*request{}, subscriptions: map[wire.Resource]func(){}}
+	s := &session{defaults: defaults, ctx: ctx, byID: map[string]*request{}, subscriptions: map[wire.Subscription]func(){}}
 	connected := make(chan struct{})
 	s.stream = &stream{frames: newFrameReader(in), out: newOutbox(out, end), handle: func(req *request) {
 		<-connected
@@ -130,12 +131,13 @@ func (s *session) handle(req *request) {
 	case atOnce:
 		finish(regardless)
 	case inLine:
-		before, done := s.lastInLine, make(chan struct{})
-		s.lastInLine = done
+		done := make(chan struct{})
+		before, busy := s.lines.Swap(job.line, done)
 		go func() {
 			defer close(done)
-			if before != nil {
-				<-before
+			defer s.lines.CompareAndDelete(job.line, done)
+			if busy {
+				<-before.(chan struct{})
 			}
 			finish(whenRoomy)
 		}()

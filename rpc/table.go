@@ -11,6 +11,7 @@ import (
 	fastjson "github.com/segmentio/encoding/json"
 	"github.com/sourcegraph/jsonrpc2"
 
+	"roo-mcp-sidecar/rpc/internal/wire"
 	"roo-mcp-sidecar/webviewmsg"
 )
 
@@ -39,8 +40,8 @@ var methods = map[string]method{
 	"completion/complete":   handler(anyTime, (*session).complete),
 	"resources/list":        handler(anyTime, (*session).listResources),
 	"resources/read":        handler(anyTime, (*session).readResource),
-	"resources/subscribe":   handler(anyTime, (*session).subscribe),
-	"resources/unsubscribe": handler(anyTime, (*session).unsubscribe),
+	"resources/subscribe":   handler(inLine, (*session).subscribe),
+	"resources/unsubscribe": handler(inLine, (*session).unsubscribe),
 
 	"gateway/open":  handler(inLine, (*session).openGateway),
 	"gateway/close": handler(inLine, (*session).stopGateway),
@@ -51,7 +52,7 @@ type order int
 
 const (
 	anyTime order = iota
-	inLine        // after the inLine requests before it
+	inLine        // after the earlier ones of its line
 	atOnce        // before the next frame is read
 )
 
@@ -66,6 +67,7 @@ type signature struct{ params, result reflect.Type }
 // A job is a request whose params have been read.
 type job struct {
 	order order
+	line  any // nil is the common one
 	run   func(context.Context) (any, error)
 }
 
@@ -75,9 +77,13 @@ func handler[Params, Result any](placed order, handle func(*session, context.Con
 		func(s *session, raw json.RawMessage) (job, error) {
 			params := new(Params)
 			err := decodeParams(raw, params)
-			prepared := job{placed, func(ctx context.Context) (any, error) { return handle(s, ctx, params) }}
+			prepared := job{order: placed, run: func(ctx context.Context) (any, error) { return handle(s, ctx, params) }}
 			if message, ok := any(params).(*webviewmsg.ViewMessage); ok && message.MayWait() {
 				prepared.order = anyTime
+			}
+			// A subscription waits for its server, so only its own end may wait for it.
+			if subscription, ok := any(params).(*wire.Subscription); ok {
+				prepared.line = *subscription
 			}
 			return prepared, err
 		},

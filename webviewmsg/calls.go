@@ -30,6 +30,9 @@ type executionStatus struct {
 // Report is the hub's OnExecution. It posts only for the steps that the call's
 // own goroutine reports, so a slow host holds up that call and no server.
 func (v *View) Report(e hub.Execution) {
+	if _, quiet := v.documents.reads.Load(e.ID); quiet {
+		return
+	}
 	v.calls.note(e)
 	if v.host.OmitStatus {
 		return

@@ -71,6 +71,11 @@ var edits = map[string]action{
 		}
 		return err
 	},
+	"openMcpResource": (*View).openDocument,
+	"closeMcpResource": func(v *View, _ context.Context, m *ViewMessage) error {
+		v.documents.close(m.DocumentID)
+		return nil
+	},
 	"cancelMcpCall": func(v *View, _ context.Context, m *ViewMessage) error {
 		v.hub.Cancel(m.ExecutionID)
 		return nil

@@ -29,6 +29,10 @@ type ViewMessage struct {
 	Arguments   json.RawMessage `json:"arguments,omitempty"`
 	Path        string          `json:"path,omitempty"`
 	IDs         []string        `json:"ids,omitempty"`
+
+	DocumentID string            `json:"documentId,omitempty"`
+	URI        string            `json:"uri,omitempty"`
+	Variables  map[string]string `json:"variables,omitempty"`
 }
 
 // ServersPost is the whole list. It is posted on every change.

@@ -19,6 +19,7 @@ type Host struct {
 	// Post sends one of the …Post types. It may wait for a slow reader.
 	Post         func(message any)
 	OpenFile     func(path string, line int)
+	ShowDocument func(Document)
 	ToolsChanged func()
 	Caller       hub.Caller // for the calls that the user makes in the view
 	OmitStatus   bool       // it has no use for mcpExecutionStatus
@@ -26,9 +27,10 @@ type Host struct {
 
 // View keeps every view of one window up to date with its hub.
 type View struct {
-	hub   *hub.Hub
-	host  Host
-	calls recentCalls
+	hub       *hub.Hub
+	host      Host
+	calls     recentCalls
+	documents documents
 
 	shapeMu sync.Mutex
 	shapes  map[*hub.Server]Shaped[McpServer] // those of the latest list
@@ -47,6 +49,7 @@ func New(h *hub.Hub, host Host) *View {
 // Follow posts changes until ctx ends. A slow host skips states, and so needs
 // no queue.
 func (v *View) Follow(ctx context.Context) {
+	defer v.documents.closeAll()
 	for ctx.Err() == nil {
 		time.Sleep(postPause)
 		select {

@@ -96,6 +96,7 @@ export interface Notifications {
   openFile: FileLocation;
   "resources/updated": Resource;
   "servers/logged": Logged;
+  showDocument: Document;
   "tools/changed": Empty;
   "tools/progress": Progressed;
   "webview/post": Post;
@@ -121,6 +122,14 @@ export interface LogEntry {
   message: string;
   timestamp: number;
   level: "error" | "warn" | "info";
+}
+export interface Document {
+  documentId: string;
+  uri: string;
+  mimeType?: string;
+  text?: string;
+  blob?: string;
+  error?: string;
 }
 export interface Progressed {
   executionId: string;
@@ -334,11 +343,11 @@ export interface Requests {
     result: ReadResult;
   };
   "resources/subscribe": {
-    params: Resource;
+    params: Subscription;
     result: Empty;
   };
   "resources/unsubscribe": {
-    params: Resource;
+    params: Subscription;
     result: Empty;
   };
   "servers/list": {
@@ -510,6 +519,11 @@ export interface ResourceContents {
   text?: string;
   blob?: string;
 }
+export interface Subscription {
+  serverName: string;
+  uri: string;
+  subscriptionId?: string;
+}
 export interface Wait {
   waitMs?: number;
 }
@@ -602,6 +616,7 @@ export interface ViewMessage {
     | "askMcpSecret"
     | "autoApprovalEnabled"
     | "cancelMcpCall"
+    | "closeMcpResource"
     | "consentMcpServer"
     | "deleteMcpServer"
     | "enableMcpServerCreation"
@@ -610,6 +625,7 @@ export interface ViewMessage {
     | "importMcpServers"
     | "loginMcpServer"
     | "logoutMcpServer"
+    | "openMcpResource"
     | "openMcpServerConfig"
     | "openMcpSettings"
     | "openProjectMcpSettings"
@@ -639,6 +655,11 @@ export interface ViewMessage {
   arguments?: unknown;
   path?: string;
   ids?: string[];
+  documentId?: string;
+  uri?: string;
+  variables?: {
+    [k: string]: string;
+  };
 }
 export interface Workspace {
   workspaceFolders?: string[];

@@ -88,6 +88,13 @@ type Resource struct {
 	URI        string `json:"uri"`
 }
 
+// Subscription is one wish to hear of a resource's updates. Those with
+// different ids end separately.
+type Subscription struct {
+	Resource
+	SubscriptionID string `json:"subscriptionId,omitempty"`
+}
+
 // ReadParams name a resource, or a template and its variables.
 type ReadParams struct {
 	Resource

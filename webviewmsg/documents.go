@@ -1,0 +1,200 @@
+package webviewmsg
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/yosida95/uritemplate/v3"
+
+	"roo-mcp-sidecar/hub"
+)
+
+// rereadPause turns a burst of updates into one read.
+const rereadPause = 200 * time.Millisecond
+
+// Document is a resource that the user has opened, as its editor should show it
+// now: Text, or Blob in base64, or else the Error that keeps it from being current.
+type Document struct {
+	DocumentID string `json:"documentId"`
+	URI        string `json:"uri"`
+	MIMEType   string `json:"mimeType,omitempty"`
+	Text       string `json:"text,omitempty"`
+	Blob       string `json:"blob,omitempty"`
+	Error      string `json:"error,omitempty"`
+}
+
+type openDocument struct {
+	id, server, uri string
+	updated         chan struct{}
+	close           context.CancelFunc
+}
+
+type documents struct {
+	open  sync.Map // of *openDocument, by id
+	reads sync.Map // the execution ids of their reads, which are not listed as calls
+}
+
+// ExpandURI fills in a resource template. Without variables, uri is no template.
+func ExpandURI(uri string, variables map[string]string) (string, error) {
+	if uri == "" {
+		return "", fmt.Errorf("the parameter %q is missing", "uri")
+	}
+	if variables == nil {
+		return uri, nil
+	}
+	template, err := uritemplate.New(uri)
+	if err != nil {
+		return "", err
+	}
+	values := uritemplate.Values{}
+	for name, value := range variables {
+		values.Set(name, uritemplate.String(value))
+	}
+	return template.Expand(values)
+}
+
+func (v *View) openDocument(ctx context.Context, m *ViewMessage) error {
+	uri, err := ExpandURI(m.URI, m.Variables)
+	if err != nil {
+		return err
+	}
+	if v.host.ShowDocument == nil {
+		return errors.New("this host shows no documents")
+	}
+	if m.DocumentID == "" {
+		return errors.New(`the message lacks "documentId"`)
+	}
+	v.documents.close(m.DocumentID)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	d := &openDocument{id: m.DocumentID, server: m.ServerName, uri: uri, updated: make(chan struct{}, 1), close: cancel}
+	v.documents.open.Store(d.id, d)
+	go func() {
+		for ctx.Err() == nil {
+			v.followDocument(ctx, d)
+		}
+	}()
+	return nil
+}
+
+func (all *documents) close(id any) {
+	if d, open := all.open.LoadAndDelete(id); open {
+		d.(*openDocument).close()
+	}
+}
+
+func (all *documents) closeAll() {
+	for id := range all.open.Range {
+		all.close(id)
+	}
+}
+
+// ResourceUpdated is the hub's OnResourceUpdated.
+func (v *View) ResourceUpdated(server, uri string) {
+	for _, value := range v.documents.open.Range {
+		if d := value.(*openDocument); d.server == server && d.uri == uri {
+			select {
+			case d.updated <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
+
+// followDocument shows a resource, and then each update, until its server has
+// been away and is back.
+func (v *View) followDocument(ctx context.Context, d *openDocument) {
+	wasRunning := d.serverRuns(v.hub.Snapshot())
+	// A server that reports no updates can still be read.
+	if unsubscribe, err := v.hub.Subscribe(ctx, d.server, d.uri); err == nil {
+		defer unsubscribe()
+	}
+	for {
+		result := v.readDocument(ctx, d)
+		if ctx.Err() != nil {
+			return
+		}
+		v.host.ShowDocument(d.describe(result))
+		switch {
+		case result.Status == hub.StatusDenied:
+			d.close() // or each update would ask again
+			return
+		case result.Status == hub.StatusCompleted || wasRunning:
+			if wasRunning = v.awaitUpdate(ctx, d); wasRunning {
+				time.Sleep(rereadPause)
+				continue
+			}
+			if ctx.Err() == nil {
+				v.host.ShowDocument(Document{DocumentID: d.id, URI: d.uri, Error: "Its server is not running."})
+			}
+		}
+		v.awaitServer(ctx, d)
+		return
+	}
+}
+
+func (v *View) readDocument(ctx context.Context, d *openDocument) *hub.Result {
+	executionID := rand.Text()
+	v.documents.reads.Store(executionID, nil)
+	defer v.documents.reads.Delete(executionID)
+	caller := v.host.Caller
+	caller.AskApproval = func(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
+		// Opening it answers the usual question, and none that a rule demands.
+		if q.Cause == hub.CauseNotAllowed || q.Cause == hub.CauseSwitchedOff {
+			return hub.Approval{Approved: true}, nil
+		}
+		return v.host.Caller.AskApproval(ctx, q)
+	}
+	return v.hub.ReadResource(ctx, hub.ReadRequest{Server: d.server, URI: d.uri, ExecutionID: executionID, Caller: caller})
+}
+
+func (d *openDocument) serverRuns(s *hub.Snapshot) bool {
+	server, err := s.Find(hub.ServerRef{Name: d.server})
+	return err == nil && server.State == hub.StateConnected
+}
+
+// awaitUpdate returns false if the server or ctx ends first.
+func (v *View) awaitUpdate(ctx context.Context, d *openDocument) bool {
+	for s := v.hub.Snapshot(); d.serverRuns(s) && ctx.Err() == nil; s = v.hub.Snapshot() {
+		select {
+		case <-d.updated:
+			return true
+		case <-s.Superseded():
+		case <-ctx.Done():
+		}
+	}
+	return false
+}
+
+func (v *View) awaitServer(ctx context.Context, d *openDocument) {
+	for s := v.hub.Snapshot(); !d.serverRuns(s) && ctx.Err() == nil; s = v.hub.Snapshot() {
+		select {
+		case <-s.Superseded():
+		case <-ctx.Done():
+		}
+	}
+}
+
+// describe shows a resource of several parts as MCP's own result.
+func (d *openDocument) describe(result *hub.Result) Document {
+	shown := Document{DocumentID: d.id, URI: d.uri}
+	var read struct{ Contents []json.RawMessage }
+	var only struct{ MIMEType, Text, Blob string }
+	switch {
+	case result.Status != hub.StatusCompleted || json.Unmarshal(result.Raw, &read) != nil:
+		shown.Error = cmp.Or(result.Summary, result.Text)
+	case len(read.Contents) == 1 && json.Unmarshal(read.Contents[0], &only) == nil:
+		shown.MIMEType, shown.Text, shown.Blob = only.MIMEType, only.Text, only.Blob
+	default:
+		var list bytes.Buffer
+		_ = json.Indent(&list, result.Raw, "", "  ") // it has just been parsed
+		shown.MIMEType, shown.Text = "application/json", list.String()
+	}
+	return shown
+}
