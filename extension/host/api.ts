@@ -1,15 +1,13 @@
-// The exported API. The chat participant and the resource editors use it too.
+// The exported API. The chat participant uses it too.
 
 import { randomUUID } from "node:crypto";
-import { Emitter } from "vscode-jsonrpc/node";
+import { Emitter, type Disposable } from "vscode-jsonrpc/node";
 import type { CallOptions, Params, Result, RooMcpApi } from "../api";
 import type { McpServer } from "../shared/protocol";
 import type { Approvals } from "./approvals";
 import { Cancelled, type Sidecar } from "./sidecar/sidecar";
-import { Subscriptions } from "./subscriptions";
 
 export function createApi(sidecar: Sidecar, approvals: Approvals): RooMcpApi {
-  const subscriptions = new Subscriptions(sidecar);
   const toolsChanged = new Emitter<void>();
   const serversChanged = new Emitter<McpServer[]>();
   sidecar.on("tools/changed", () => void toolsChanged.fire());
@@ -36,6 +34,25 @@ export function createApi(sidecar: Sidecar, approvals: Approvals): RooMcpApi {
     }
   }
 
+  async function subscribe({ serverName, uri }: Params<"resources/subscribe">, listener: () => void): Promise<Disposable> {
+    const params = { serverName, uri, subscriptionId: randomUUID() };
+    await sidecar.request("resources/subscribe", params);
+    let ended = false;
+    const listeners = [
+      sidecar.on("resources/updated", (updated) => updated.serverName === serverName && updated.uri === uri && listener()),
+      // A server that is gone has no updates to miss.
+      sidecar.onDidStart(() => void sidecar.request("resources/subscribe", params).then(() => ended || listener(), () => {})),
+    ];
+    return {
+      dispose() {
+        ended = true;
+        listeners.forEach((each) => each.dispose());
+        // This fails only with the sidecar, whose subscriptions end with it.
+        sidecar.request("resources/unsubscribe", params).catch(() => {});
+      },
+    };
+  }
+
   return {
     apiVersion: 1,
     definitions: (params = {}, token) => sidecar.request("tools/definitions", params, token),
@@ -51,7 +68,7 @@ export function createApi(sidecar: Sidecar, approvals: Approvals): RooMcpApi {
     complete: (params, token) => sidecar.request("completion/complete", params, token),
     resources: (params = {}, token) => sidecar.request("resources/list", params, token),
     readResource: (params, options = {}) => execute("resources/read", params, options, { uri: params.uri, contents: [] }),
-    subscribe: (resource, listener) => subscriptions.add(resource, listener),
+    subscribe,
     onDidChangeTools: toolsChanged.event,
     onDidChangeServers: serversChanged.event,
   };

@@ -1,114 +1,112 @@
-// Shows resources and prompts in read-only editors.
+// Shows resources, prompts and images in read-only editors. The sidecar keeps a resource current.
 
+import { randomUUID } from "node:crypto";
 import { extname } from "node:path/posix";
 import * as vscode from "vscode";
-import type { RooMcpApi } from "../api";
 import type { ViewRequests } from "../shared/messages";
-import type { GetPromptParams, Resource, ResourceContents } from "../shared/protocol";
+import type { Document, GetPromptParams } from "../shared/protocol";
 import { messageOf } from "./errors";
-import { MemoryFiles } from "./files";
-import { keyOf } from "./subscriptions";
+import { MemoryFiles, SCHEME } from "./files";
+import type { Sidecar } from "./sidecar/sidecar";
 
-interface Followed {
-  resource: Resource;
-  file: vscode.Uri;
-  subscription?: Promise<{ dispose(): void } | undefined>;
-  reading: boolean;
-  stale: boolean;
-}
+type Source = { resource: ViewRequests["openResource"]["params"] } | { prompt: GetPromptParams };
+
+/** What each tab shows, by its file's id. It outlasts a reload of the window; the content does not. */
+type Tabs = Record<string, { source: Source; path: string } | undefined>;
 
 export class Documents implements vscode.Disposable {
-  private readonly files = new MemoryFiles("roo-mcp");
-  private readonly followed = new Map<string, Followed>();
+  private readonly files = new MemoryFiles({ restore: (uri) => this.restore(uri), release: (id) => this.release(id) });
+  private readonly followed = new Map<string, Source>();
+  private readonly loading = new Map<string, Promise<Document>>();
 
   constructor(
-    private readonly api: RooMcpApi,
-    private readonly log: vscode.LogOutputChannel,
+    private readonly sidecar: Sidecar,
+    private readonly state: vscode.Memento,
   ) {
-    this.files.onDidClose((file) => this.unfollow(file));
+    sidecar.on("showDocument", (document) => {
+      const file = this.files.get(document.documentId);
+      if (file) this.files.set(file.uri, document.error ? file.bytes : bytesOf(document), document.error);
+    });
+    sidecar.onDidStart(() => this.followed.forEach((source, id) => void this.load(id, source)));
   }
 
-  async openResource(params: ViewRequests["openResource"]["params"]): Promise<void> {
-    const { uri, contents } = await this.read(params);
-    const resource = { serverName: params.serverName, uri };
-    const { bytes, mimeType } = asFile(contents);
-    const name = await fileName(uri, mimeType);
-    const known = this.followed.get(keyOf(resource));
-    const entry: Followed = known ?? { resource, file: this.files.newUri(name), reading: false, stale: false };
-    this.files.set(entry.file, bytes);
-    if (!known) {
-      this.followed.set(keyOf(resource), entry);
-      entry.subscription = this.subscribe(entry);
+  async open(source: Source): Promise<void> {
+    const id = Object.keys(this.tabs).find((id) => JSON.stringify(this.tabs[id]?.source) === JSON.stringify(source)) ?? randomUUID();
+    const document = await this.load(id, source);
+    if (document.error) {
+      if (!this.tabs[id]) this.release(id);
+      throw new Error(document.error);
     }
-    await vscode.commands.executeCommand("vscode.open", entry.file);
+    const path = this.tabs[id]?.path ?? (await pathFor(document.uri, document.mimeType));
+    this.files.set(uriOf(id, path), bytesOf(document));
+    await this.state.update("documents", { ...this.tabs, [id]: { source, path } });
+    await vscode.commands.executeCommand("vscode.open", uriOf(id, path));
   }
 
-  async openPrompt(params: GetPromptParams): Promise<void> {
-    const { text } = await this.api.getPrompt(params);
-    const file = this.files.newUri(await fileName(params.name, "text/markdown"));
-    this.files.set(file, Buffer.from(text));
-    await vscode.commands.executeCommand("vscode.open", file);
+  async openImage({ name, dataUrl }: ViewRequests["openImage"]["params"]): Promise<void> {
+    const [, mimeType, blob = ""] = /^data:([^;]*);base64,(.*)$/s.exec(dataUrl) ?? [];
+    const uri = uriOf(randomUUID(), await pathFor(name.replaceAll(".", "_"), mimeType));
+    this.files.set(uri, Buffer.from(blob, "base64"));
+    await vscode.commands.executeCommand("vscode.open", uri);
   }
 
   dispose(): void {
     this.files.dispose();
   }
 
-  /** The click that opened the resource is the approval. */
-  private async read(params: ViewRequests["openResource"]["params"]) {
-    const result = await this.api.readResource(params, { askApproval: () => ({ approved: true }) });
-    if (result.status !== "completed") throw new Error(result.summary ?? result.text);
-    return result;
+  private get tabs(): Tabs {
+    return this.state.get<Tabs>("documents", {});
   }
 
-  /** Updates that arrive during a read lead to one more read, however many they are. */
-  private async refresh(entry: Followed): Promise<void> {
-    entry.stale = true;
-    if (entry.reading) return;
-    entry.reading = true;
+  private async restore({ authority: id, path }: vscode.Uri): Promise<void> {
+    const tab = this.tabs[id];
+    if (tab?.path !== path) return;
+    const loading = this.loading.get(id) ?? this.load(id, tab.source).finally(() => this.loading.delete(id));
+    this.loading.set(id, loading);
+    const document = await loading;
+    if (this.tabs[id]) this.files.set(uriOf(id, path), document.error ? Buffer.from(document.error) : bytesOf(document), document.error);
+  }
+
+  /** Gives the first content. A resource's later ones come as notifications. */
+  private async load(documentId: string, source: Source): Promise<Document> {
+    let listener: vscode.Disposable | undefined;
     try {
-      while (entry.stale) {
-        entry.stale = false;
-        const { contents } = await this.read(entry.resource);
-        if (this.followed.get(keyOf(entry.resource)) !== entry) return;
-        this.files.set(entry.file, asFile(contents).bytes);
+      if ("prompt" in source) {
+        const { text } = await this.sidecar.request("prompts/get", source.prompt);
+        return { documentId, uri: source.prompt.name, mimeType: "text/markdown", text };
       }
+      const first = new Promise<Document>((resolve) => {
+        listener = this.sidecar.on("showDocument", (document) => document.documentId === documentId && resolve(document));
+      });
+      await this.sidecar.request("webview/message", { ...source.resource, type: "openMcpResource", documentId });
+      this.followed.set(documentId, source);
+      return await first;
     } catch (error) {
-      this.log.warn(`Cannot read ${entry.resource.uri} again: ${messageOf(error)}`);
+      return { documentId, uri: "", error: messageOf(error) };
     } finally {
-      entry.reading = false;
+      listener?.dispose();
     }
   }
 
-  private async subscribe(entry: Followed): NonNullable<Followed["subscription"]> {
-    try {
-      return await this.api.subscribe(entry.resource, () => void this.refresh(entry));
-    } catch (error) {
-      this.log.info(`${entry.resource.uri} will not follow updates: ${messageOf(error)}`);
-      return undefined;
-    }
-  }
-
-  private unfollow(closed: vscode.Uri): void {
-    for (const [key, { file, subscription }] of this.followed) {
-      if (file.toString() !== closed.toString()) continue;
-      this.followed.delete(key);
-      void subscription?.then((active) => active?.dispose());
-    }
+  private release(documentId: string): void {
+    void this.state.update("documents", { ...this.tabs, [documentId]: undefined });
+    // This fails only with the sidecar, whose documents end with it.
+    if (this.followed.delete(documentId)) this.sidecar.request("webview/message", { type: "closeMcpResource", documentId }).catch(() => {});
   }
 }
 
-/** A resource of several parts is shown as MCP's own list of them. */
-function asFile(contents: ResourceContents[]): { bytes: Uint8Array; mimeType?: string } {
-  const [only] = contents;
-  if (!only || contents.length > 1) return { bytes: Buffer.from(JSON.stringify(contents, null, 2)), mimeType: "application/json" };
-  return { bytes: only.blob ? Buffer.from(only.blob, "base64") : Buffer.from(only.text ?? ""), mimeType: only.mimeType };
+function uriOf(id: string, path: string): vscode.Uri {
+  return vscode.Uri.from({ scheme: SCHEME, authority: id, path });
+}
+
+function bytesOf({ text = "", blob }: Document): Uint8Array {
+  return blob ? Buffer.from(blob, "base64") : Buffer.from(text);
 }
 
 /** The name labels the tab, and its extension chooses the editor and the language. */
-async function fileName(source: string, mimeType?: string): Promise<string> {
+async function pathFor(source: string, mimeType = ""): Promise<string> {
   const { extension: extensionFor } = await import("mime-types"); // its tables would slow activation
   const name = (source.split("/").findLast(Boolean) ?? "resource").replace(/[^\p{L}\p{N}._-]+/gu, "_").replace(/^\.+/, "_");
-  const extension = !extname(name) && extensionFor(mimeType ?? "");
-  return extension ? `${name}.${extension}` : name;
+  const extension = !extname(name) && extensionFor(mimeType);
+  return extension ? `/${name}.${extension}` : `/${name}`;
 }

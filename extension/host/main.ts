@@ -9,19 +9,20 @@ import { registerParticipant } from "./chat/participant";
 import { registerCommands } from "./commands";
 import { serveConfigFiles } from "./configFiles";
 import { Documents } from "./documents";
+import { whereSupported } from "./newer";
 import { showError } from "./notify";
 import { Focus } from "./questions/focus";
 import { createHandlers } from "./questions/handlers";
 import { QuestionPanel } from "./questions/panel";
 import { QuestionQueue } from "./questions/queue";
-import { followSettings, launchSettings } from "./settings";
+import { followSettings, launchSettings, putOnTerminalPath } from "./settings";
 import { Sidecar, type SidecarStatus } from "./sidecar/sidecar";
 import { showStatus } from "./status";
 import { ServersView, VIEW_ID } from "./view";
 
 let stop: (() => Promise<void>) | undefined;
 
-export function activate({ extensionPath, extensionUri, subscriptions }: vscode.ExtensionContext): RooMcpApi {
+export function activate({ extensionPath, extensionUri, environmentVariableCollection, workspaceState, subscriptions }: vscode.ExtensionContext): RooMcpApi {
   const log = vscode.window.createOutputChannel("Roo MCP", { log: true });
   const queue = new QuestionQueue();
   const approvals = new Approvals((question, token) => queue.ask("approval", question, token));
@@ -31,7 +32,7 @@ export function activate({ extensionPath, extensionUri, subscriptions }: vscode.
     log: (line) => log.info(line),
   });
   const api = createApi(sidecar, approvals);
-  const documents = new Documents(api, log);
+  const documents = new Documents(sidecar, workspaceState);
   const focus = new Focus();
   const view = new ServersView(extensionUri, sidecar, documents, focus);
   const panel = new QuestionPanel(extensionUri, queue, focus);
@@ -45,9 +46,10 @@ export function activate({ extensionPath, extensionUri, subscriptions }: vscode.
     followSettings(sidecar),
     serveConfigFiles(sidecar),
     showStatus(sidecar, queue),
-    registerParticipant(api, extensionUri, focus),
-    offerToAgentMode(sidecar),
+    whereSupported(log, "@mcp", () => registerParticipant(api, extensionUri, focus)),
+    whereSupported(log, "Agent mode", () => offerToAgentMode(sidecar)),
   );
+  putOnTerminalPath(extensionPath, environmentVariableCollection);
   // Subscriptions are disposed without waiting for deactivate, and the log is needed until then.
   stop = async () => {
     failures.dispose();

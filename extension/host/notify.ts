@@ -2,8 +2,8 @@
 
 import * as vscode from "vscode";
 
-/** Notifications and input boxes turn [label](command:…) into a link that runs the command. */
-export function plain(text: string): string {
+/** Notifications turn [label](command:…) into a link that runs the command. */
+function plain(text: string): string {
   return text.replaceAll("](", "] (");
 }
 

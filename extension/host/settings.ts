@@ -1,17 +1,23 @@
 // Tells the sidecar of the editor's settings, folders and trust.
 
 import { homedir } from "node:os";
-import { isAbsolute, join } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
 import * as vscode from "vscode";
 import type { InitializeParams, Workspace } from "../shared/protocol";
 import type { Sidecar } from "./sidecar/sidecar";
 
 export function launchSettings(extensionPath: string): { binary: string; params: InitializeParams } {
-  const bundled = join(extensionPath, "bin", process.platform === "win32" ? "roo-mcp-sidecar.exe" : "roo-mcp-sidecar");
   return {
-    binary: pathSetting("sidecarPath") ?? bundled,
-    params: { ...workspace(), globalConfigPath: pathSetting("globalConfigPath"), capabilities: { elicitation: true, secrets: true, executionStatus: false } },
+    binary: pathSetting("sidecarPath") ?? join(extensionPath, "bin", process.platform === "win32" ? "roo-mcp-sidecar.exe" : "roo-mcp-sidecar"),
+    params: { ...workspace(), globalConfigPath: pathSetting("globalConfigPath"), capabilities: { elicitation: true, secrets: true, approvals: true, executionStatus: false } },
   };
+}
+
+/** Advice may name a command of the binary. One that the user has installed comes first. */
+export function putOnTerminalPath(extensionPath: string, terminals: vscode.EnvironmentVariableCollection): void {
+  terminals.description = "Adds the `roo-mcp-sidecar` command.";
+  // A login shell may set PATH anew.
+  terminals.append("PATH", delimiter + join(extensionPath, "bin"), { applyAtProcessCreation: true, applyAtShellIntegration: true });
 }
 
 export function followSettings(sidecar: Sidecar): vscode.Disposable {

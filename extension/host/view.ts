@@ -75,9 +75,11 @@ export class ServersView implements vscode.WebviewViewProvider {
       case "completion/complete":
         return this.sidecar.request(request.method, request.params);
       case "openResource":
-        return this.documents.openResource(request.params);
+        return this.documents.open({ resource: request.params });
       case "openPrompt":
-        return this.documents.openPrompt(request.params);
+        return this.documents.open({ prompt: request.params });
+      case "openImage":
+        return this.documents.openImage(request.params);
       case "openOutput":
         return vscode.commands.executeCommand("vscode.open", vscode.Uri.file(request.params.path));
       case "runCommand":

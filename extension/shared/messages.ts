@@ -14,6 +14,8 @@ import type {
   Logged,
   Post,
   ReadParams,
+  SecretAnswer,
+  SecretRequest,
   ServerLog,
   ServerParams,
   ViewMessage,
@@ -28,6 +30,8 @@ export interface ViewRequests {
   openResource: { params: Pick<ReadParams, "serverName" | "uri" | "variables">; result: Empty };
   /** Fills in a prompt and shows it in an editor. */
   openPrompt: { params: GetPromptParams; result: Empty };
+  /** Shows a result's image in an editor. */
+  openImage: { params: { name: string; dataUrl: string }; result: Empty };
   /** Shows the whole of a recent call's output, which is in its `outputFile`. */
   openOutput: { params: { path: string }; result: Empty };
   runCommand: { params: { command: "manageTrust" | "showLog" | "restartSidecar" }; result: Empty };
@@ -50,6 +54,7 @@ export interface Questions {
   approval: { question: ApprovalQuestion; answer: ApprovalAnswer };
   consent: { question: ConsentRequest; answer: ConsentAnswer };
   elicitation: { question: ElicitationQuestion; answer: ElicitationAnswer };
+  secret: { question: SecretRequest; answer: SecretAnswer };
 }
 
 export type Question = {

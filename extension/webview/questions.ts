@@ -20,6 +20,8 @@ function body(current: Question, turn: Turn): unknown {
       return consent(current.question, turn);
     case "elicitation":
       return elicitation(current.question, turn);
+    case "secret":
+      return nothing;
   }
 }
 

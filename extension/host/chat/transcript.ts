@@ -1,6 +1,7 @@
 // What a model has said and been told, in a form that survives as chat metadata.
 
 import * as vscode from "vscode";
+import { newer } from "../newer";
 
 export interface Call {
   callId: string;
@@ -61,7 +62,7 @@ function recordOf(turn: History[number]): TurnRecord | undefined {
   return "result" in turn ? (turn.result.metadata?.turn as TurnRecord | undefined) : undefined;
 }
 
-function imagePart(dataUrl: string): vscode.LanguageModelDataPart {
+function imagePart(dataUrl: string): unknown {
   const mimeType = dataUrl.slice("data:".length, dataUrl.indexOf(";"));
-  return vscode.LanguageModelDataPart.image(Buffer.from(dataUrl.slice(dataUrl.indexOf(",") + 1), "base64"), mimeType);
+  return newer.LanguageModelDataPart?.image?.(Buffer.from(dataUrl.slice(dataUrl.indexOf(",") + 1), "base64"), mimeType);
 }

@@ -1,29 +1,21 @@
 // Answers the sidecar's requests with the editor's means.
 
 import * as vscode from "vscode";
-import type { SecretRequest } from "../../shared/protocol";
 import type { Approvals } from "../approvals";
-import { plain } from "../notify";
 import type { HostHandlers } from "../sidecar/process";
 import type { QuestionQueue } from "./queue";
 
 export function createHandlers(queue: QuestionQueue, approvals: Approvals): HostHandlers {
-  // One input box would dismiss another.
-  let lastSecret: Promise<unknown> = Promise.resolve();
-
   return {
     askApproval: (question, token) => approvals.ask(question, token),
     askConsent: (question, token) => queue.ask("consent", question, token),
+    askSecret: (question, token) => queue.ask("secret", question, token),
     async askElicitation(question, token) {
       const answer = await queue.ask("elicitation", question, token);
-      if (question.mode === "url" && answer.action === "accept") await openPage(question.url ?? "");
-      return answer;
+      if (question.mode !== "url" || answer.action !== "accept") return answer;
+      return (await openPage(question.url ?? "")) ? answer : { action: "cancel" };
     },
-    async askSecret(question, token) {
-      const value = lastSecret.then(() => (token.isCancellationRequested ? undefined : askSecret(question, token)));
-      lastSecret = value.catch(() => {});
-      return { value: await value };
-    },
+    // A sign-in goes on unopened, since the user may have chosen to copy its address.
     async openUrl({ url }) {
       await openPage(url);
       return {};
@@ -34,14 +26,10 @@ export function createHandlers(queue: QuestionQueue, approvals: Approvals): Host
   };
 }
 
-function askSecret({ name, serverName }: SecretRequest, token: vscode.CancellationToken): Thenable<string | undefined> {
-  const prompt = plain(`The server "${serverName}" needs the secret ${name}. It is stored outside your config files.`);
-  return vscode.window.showInputBox({ title: "Roo MCP", prompt, password: true, ignoreFocusOut: true }, token);
-}
-
-async function openPage(address: string): Promise<void> {
+/** Reports whether the page was opened, which the user can refuse in VS Code's own dialog. */
+async function openPage(address: string): Promise<boolean> {
   const url = new URL(address);
   if (url.protocol !== "https:" && url.protocol !== "http:") throw new Error(`Only web pages are opened, and this is a ${url.protocol} address.`);
-  // env.openExternal takes only a Uri, which turns a query's %26 into &.
-  await vscode.commands.executeCommand("vscode.open", url.href);
+  // VS Code opens a string as it is, though its types ask for a Uri, which would turn a query's %26 into &.
+  return vscode.env.openExternal(url.href as unknown as vscode.Uri);
 }

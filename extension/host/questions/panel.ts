@@ -10,6 +10,7 @@ const titles: Record<Question["kind"], string> = {
   approval: "MCP: Approve a Call",
   consent: "MCP: Start Project Servers",
   elicitation: "MCP: A Server Asks",
+  secret: "MCP: Enter a Secret",
 };
 
 export class QuestionPanel implements vscode.Disposable {
@@ -49,7 +50,7 @@ export class QuestionPanel implements vscode.Disposable {
   private answer({ id, answer }: Extract<FromQuestionPanel, { type: "answer" }>): void {
     const { current } = this.queue;
     this.queue.answer(id, answer);
-    if (current && !this.panel) this.keyboard.giveBack(current.kind === "consent" ? undefined : current.question.executionId);
+    if (current && !this.panel) this.keyboard.giveBack("executionId" in current.question ? current.question.executionId : undefined);
   }
 
   private open(title: string): vscode.WebviewPanel {

@@ -9,6 +9,7 @@ const refusals: { [Kind in keyof Questions]: Questions[Kind]["answer"] } = {
   approval: { approved: false },
   consent: { approved: false },
   elicitation: { action: "cancel" },
+  secret: {},
 };
 
 export class QuestionQueue {
