@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"strconv"
 
@@ -12,6 +13,7 @@ import (
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/prompt/rawjson"
+	"roo-mcp-sidecar/rpc/internal/editors"
 	"roo-mcp-sidecar/rpc/internal/wire"
 	"roo-mcp-sidecar/webviewmsg"
 )
@@ -112,14 +114,20 @@ func (s *session) viewHost(can wire.Capabilities) webviewmsg.Host {
 	}
 }
 
-func (s *session) caller() hub.Caller { return hub.Caller{AskApproval: s.approve} }
+func (s *session) caller() hub.Caller {
+	return hub.Caller{AskApproval: func(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
+		return s.approve(ctx, editors.Question{Request: q})
+	}}
+}
 
-func (s *session) approve(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
+func (s *session) approve(ctx context.Context, asked editors.Question) (hub.Approval, error) {
+	q := asked.Request
 	answer, err := askApproval(ctx, s, wire.ApprovalQuestion{
 		Ask: "use_mcp_server", Text: webviewmsg.AskText(q), ExecutionID: q.ExecutionID, Reason: q.Reason, Cause: q.Cause,
 		ServerName: hub.Visible(q.Server), ToolName: hub.Visible(q.Tool), URI: hub.Visible(q.URI),
 		FormattedArguments: hub.FormatArguments(q.Arguments), Details: hub.Visible(q.Details),
 		CanRemember: append([]hub.Remember{}, q.CanRemember...),
+		Agent:       hub.Visible(fmt.Sprintf("%.100s", asked.Agent)), AgentFolder: hub.Visible(asked.Folder),
 	})
 	return hub.Approval{Approved: answer.Approved, Feedback: answer.Feedback, Remember: answer.Remember}, err
 }

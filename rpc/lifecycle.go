@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log"
 
 	"github.com/sourcegraph/jsonrpc2"
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/rpc/gateway"
+	"roo-mcp-sidecar/rpc/internal/editors"
 	"roo-mcp-sidecar/rpc/internal/wire"
 	"roo-mcp-sidecar/webviewmsg"
 )
@@ -29,6 +31,12 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 	s.view = webviewmsg.New(s.hub, s.viewHost(p.Capabilities))
 	s.initialized.Store(true)
 	go s.view.Follow(s.ctx)
+	if p.Capabilities.Approvals {
+		window := editors.Window{Folders: func() []string { return s.hub.Snapshot().Workspace.Folders }, Ask: s.approve}
+		if s.stopApprovals, err = window.Listen(s.hub.Snapshot().StateDir); err != nil {
+			log.Printf("cannot take the questions of gateways: %v", err)
+		}
+	}
 	return wire.InitializeResult{Name: "roo-mcp-sidecar", Version: opts.Version, ProtocolVersion: wire.ProtocolVersion}, nil
 }
 

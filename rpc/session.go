@@ -53,6 +53,7 @@ type session struct {
 	byID          map[string]*request
 	subscriptions map[wire.Subscription]func()
 	gateway       *openGateway
+	stopApprovals func()
 }
 
 // Serve answers a host until in ends, out fails or ctx ends, and returns once
@@ -91,6 +92,9 @@ func (s *session) stop() {
 	s.mu.Lock()
 	s.ended = true
 	running := s.hub
+	if s.stopApprovals != nil {
+		s.stopApprovals()
+	}
 	s.mu.Unlock()
 	s.closeGateway()
 	if running != nil {

@@ -26,7 +26,9 @@ func (a *app) serve(command *cobra.Command, _ []string) error {
 
 func (a *app) gatewayCommand() *cobra.Command {
 	command := &cobra.Command{Use: "gateway", Short: "Serve all your servers as one stdio MCP server", Args: cobra.NoArgs}
-	approval := choiceFlag(command, "approval", "who asks before a call", "ask", "client")
+	approval := choiceFlag(command, "approval", "who asks before a call", "ask", "client", "editor")
+	hints := choiceFlag(command, "hints", "pass on readOnlyHint for the tools that run unasked, or as servers give it", "unasked", "server")
+	noCreation := command.Flags().Bool("no-create", false, "leave out create_mcp_server")
 	discovery := discoveryFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if hub.StartedByHub() {
@@ -36,8 +38,12 @@ func (a *app) gatewayCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if *noCreation {
+			opts.Settings.EnableMCPServerCreation = new(false)
+		}
 		return gateway.Serve(command.Context(), os.Stdin, os.Stdout, opts, gateway.Options{
-			Version: version, Discovery: discovery.value, ClientAsks: approval.value == "client", OnOpen: logFaults,
+			Version: version, Discovery: discovery.value, OnOpen: logFaults,
+			ClientAsks: approval.value == "client", EditorAsks: approval.value == "editor", ServerHints: hints.value == "server",
 		})
 	}
 	return command

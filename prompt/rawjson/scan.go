@@ -22,6 +22,16 @@ func Members(data []byte) iter.Seq2[string, []byte] {
 	}
 }
 
+// Member returns an object's last value under key, as a decoder would, or nil.
+func Member(data []byte, key string) (found []byte) {
+	for name, value := range Members(data) {
+		if name == key {
+			found = value
+		}
+	}
+	return found
+}
+
 // Items yields the items of an array, and nothing for other JSON.
 func Items(data []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {

@@ -1,11 +1,10 @@
 package gateway
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -16,20 +15,27 @@ import (
 
 type object = map[string]json.RawMessage
 
-// A catalog is one snapshot as a client sees it.
+// appTools stands for the list of tools that a client gets if it draws apps.
+const appTools = "appTools"
+
+// A catalog is one snapshot as clients see it.
 type catalog struct {
 	snapshot *hub.Snapshot
+	opts     Options
 	search   bool
-	lists    map[string]json.RawMessage // by the member that holds each in a result
+	lists    map[string]func() json.RawMessage // by the member that holds each in a result
 
-	tools, prompts map[string]prompt.ToolID
-	owners         map[string]string // the server of each URI and template
-	templates      []string
+	tools     map[string]tool
+	byOwnName map[string][]tool // of the servers that have an app
+	hasApp    map[string]bool
+	prompts   map[string]prompt.ToolID
+	owners    map[string]string // the server of each URI and template
+	templates []string
 }
 
-func newCatalog(s *hub.Snapshot, discovery string) *catalog {
-	c := &catalog{snapshot: s, owners: map[string]string{}}
-	c.search, _ = s.UsesSearch(discovery, nil) // checked by newGateway
+func newCatalog(s *hub.Snapshot, opts Options) *catalog {
+	c := &catalog{snapshot: s, opts: opts, tools: map[string]tool{}, byOwnName: map[string][]tool{}, hasApp: map[string]bool{}, owners: map[string]string{}}
+	c.search, _ = s.UsesSearch(opts.Discovery, nil) // checked by newGateway
 	resources, templates := []object{}, []object{}
 	for _, server := range s.Offered(nil) {
 		resources = append(resources, c.claim(server.Name, server.Resources, "uri")...)
@@ -38,91 +44,16 @@ func newCatalog(s *hub.Snapshot, discovery string) *catalog {
 	for _, template := range templates {
 		c.templates = append(c.templates, text(template["uriTemplate"]))
 	}
-	c.lists = map[string]json.RawMessage{
-		"tools": toJSON(c.listTools()), "prompts": toJSON(c.listPrompts()),
-		"resources": toJSON(resources), "resourceTemplates": toJSON(templates),
+	c.nameTools()
+	prompts := c.listPrompts()
+	c.lists = map[string]func() json.RawMessage{
+		"tools":             sync.OnceValue(func() json.RawMessage { return toJSON(c.listTools(false)) }),
+		appTools:            sync.OnceValue(func() json.RawMessage { return toJSON(c.listTools(true)) }),
+		"prompts":           sync.OnceValue(func() json.RawMessage { return toJSON(prompts) }),
+		"resources":         sync.OnceValue(func() json.RawMessage { return toJSON(resources) }),
+		"resourceTemplates": sync.OnceValue(func() json.RawMessage { return toJSON(templates) }),
 	}
 	return c
-}
-
-func (c *catalog) listTools() []object {
-	tools := map[prompt.ToolID]*hub.Tool{}
-	for _, server := range c.snapshot.Offered(nil) {
-		for i, tool := range server.Tools {
-			tools[prompt.ToolID{Server: server.Name, Tool: tool.Name}] = &server.Tools[i]
-		}
-	}
-	c.tools = byName(tools)
-	list := []object{}
-	for _, name := range slices.Sorted(maps.Keys(c.tools)) {
-		if tool := tools[c.tools[name]]; !c.search && tool.Enabled && tool.Problem() == "" {
-			list = append(list, withHints(define(name, tool.Spec()), tool))
-		}
-	}
-	for _, name := range c.snapshot.Builtins(c.search, nil) {
-		definition := define(name, prompt.Builtin(name))
-		if name == prompt.SearchTools || name == prompt.ReadOutput {
-			definition["annotations"] = json.RawMessage(`{"readOnlyHint":true}`)
-		}
-		list = append(list, definition)
-	}
-	return list
-}
-
-// define leaves out outputSchema, which a result that was cut would not meet.
-func define(name string, spec *prompt.Spec) object {
-	schema, _ := spec.Schema()
-	return object{"name": toJSON(name), "description": toJSON(spec.Description()), "inputSchema": withObjectProperties(schema)}
-}
-
-// withObjectProperties spells out a parameter's schema that is true or false,
-// over which the TypeScript SDK refuses a whole list.
-func withObjectProperties(schema json.RawMessage) json.RawMessage {
-	spelt := map[string]json.RawMessage{"true": []byte(`{}`), "false": []byte(`{"not":{}}`)}
-	return mapMembers(schema, func(key string, value []byte) []byte {
-		if key != "properties" || value[0] != '{' {
-			return value
-		}
-		return mapMembers(value, func(_ string, property []byte) []byte {
-			if object := spelt[string(property)]; object != nil {
-				return object
-			}
-			return property
-		})
-	})
-}
-
-// mapMembers replaces the values of an object, and keeps their order.
-func mapMembers(object []byte, replace func(key string, value []byte) []byte) []byte {
-	var members [][]byte
-	for key, value := range rawjson.Members(object) {
-		members = append(members, fmt.Appendf(nil, "%s:%s", toJSON(key), replace(key, value)))
-	}
-	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(",")))
-}
-
-// withHints copies what is well-formed, since a client may refuse a whole list
-// over one field.
-func withHints(definition object, tool *hub.Tool) object {
-	var theirs struct {
-		Title       string
-		Annotations struct {
-			Title           string `json:"title,omitempty"`
-			ReadOnlyHint    bool   `json:"readOnlyHint,omitempty"`
-			DestructiveHint *bool  `json:"destructiveHint,omitempty"`
-			IdempotentHint  *bool  `json:"idempotentHint,omitempty"`
-			OpenWorldHint   *bool  `json:"openWorldHint,omitempty"`
-		}
-	}
-	if json.Unmarshal(tool.Raw, &theirs) != nil {
-		return definition
-	}
-	// Clients skip their own question on this hint.
-	theirs.Annotations.ReadOnlyHint = tool.ReadOnly && tool.Unasked
-	if definition["annotations"] = toJSON(theirs.Annotations); theirs.Title != "" {
-		definition["title"] = toJSON(theirs.Title)
-	}
-	return definition
 }
 
 func (c *catalog) listPrompts() []object {

@@ -32,6 +32,7 @@ type round struct {
 // An exchange is one operation of the hub. It runs once, however many rounds
 // it takes, so that no server sees a call twice.
 type exchange struct {
+	agent     string // as the client names itself
 	canElicit *mcp.ElicitationCapabilities
 	cancel    context.CancelFunc
 	questions chan question
@@ -112,6 +113,9 @@ func (g *gateway) exchangeFor(r round, operate operation) (*exchange, error) {
 		return x, nil
 	}
 	x := &exchange{questions: make(chan question), progress: make(chan hub.Progress, 64), done: make(chan struct{})}
+	if info := r.ClientInfo(); info != nil {
+		x.agent = info.Name
+	}
 	if can := r.ClientCapabilities(); can != nil {
 		x.canElicit = can.Elicitation
 	}

@@ -31,6 +31,10 @@ type Options struct {
 	Discovery string
 	// ClientAsks takes a call of a listed tool as approved by the client's user.
 	ClientAsks bool
+	// EditorAsks sends the approval questions to an open editor window.
+	EditorAsks bool
+	// ServerHints passes on readOnlyHint even for a tool that would ask here.
+	ServerHints bool
 	// Fallback, if set, takes the approval questions in place of the client.
 	Fallback hub.Caller
 	// OnOpen, if set, is shown the servers as the first client finds them.
@@ -182,6 +186,7 @@ func (g *gateway) instructions(ctx context.Context) string {
 type client interface {
 	mcp.Request
 	ClientCapabilities() *mcp.ClientCapabilities
+	ClientInfo() *mcp.Implementation
 	ProtocolVersion() string
 }
 

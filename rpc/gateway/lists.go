@@ -21,7 +21,7 @@ func (g *gateway) current() *catalog {
 // currentLocked builds the catalog anew only if the hub has changed.
 func (g *gateway) currentLocked() *catalog {
 	if s := g.hub.Snapshot(); g.catalog == nil || g.catalog.snapshot != s {
-		g.catalog = newCatalog(s, g.opts.Discovery)
+		g.catalog = newCatalog(s, g.opts)
 	}
 	return g.catalog
 }
@@ -35,23 +35,27 @@ func (g *gateway) awaitLists(ctx context.Context) *catalog {
 }
 
 func (g *gateway) list(ctx context.Context, req client, member string) (mcp.Result, error) {
+	which := member
+	if member == "tools" && drawsApps(req.ClientCapabilities()) {
+		which = appTools
+	}
 	g.awaitLists(ctx)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return newReply(req, uncached(req, map[string]any{member: g.refreshLocked(member)})), nil
+	return newReply(req, uncached(req, map[string]any{member: g.refreshLocked(which)})), nil
 }
 
 // refreshLocked returns a list. If clients were given another, it tells them
 // all: one that asks anew is not the only one.
 func (g *gateway) refreshLocked(member string) json.RawMessage {
-	given, list := g.listed[member], g.currentLocked().lists[member]
+	given, list := g.listed[member], g.currentLocked().lists[member]()
 	if g.listed[member] = list; given == nil || bytes.Equal(given, list) {
 		return list
 	}
 	// Adding to a registry is the SDK's one way to notify clients of every
 	// revision. Nothing added here is ever listed or called.
 	switch member {
-	case "tools":
+	case "tools", appTools:
 		g.server.AddTool(&mcp.Tool{Name: "changed", InputSchema: map[string]any{"type": "object"}}, nil)
 	case "prompts":
 		g.server.AddPrompt(&mcp.Prompt{Name: "changed"}, nil)

@@ -1,16 +1,24 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/rpc/internal/editors"
+)
+
+var (
+	errNoElicitation = errors.New("this client has no elicitation, so nobody can be asked")
+	errDismissed     = errors.New("the client dismissed the question unanswered, as an agent does by itself when it runs headless")
 )
 
 // caller is the way to the client's user. listed says that the client knew
@@ -25,10 +33,18 @@ func (g *gateway) caller(x *exchange, listed bool) hub.Caller {
 				return hub.Approval{Approved: true, By: "client"}, nil
 			case g.opts.Fallback.AskApproval != nil:
 				return g.opts.Fallback.AskApproval(ctx, q)
-			case x.canAsk("form"):
-				return x.approve(ctx, q)
 			}
-			return hub.Approval{}, cannotAsk(q, clientCouldAsk)
+			var answer hub.Approval
+			err := errNoElicitation
+			if g.opts.EditorAsks {
+				answer, err = g.askEditor(ctx, x, q)
+			} else if x.canAsk("form") {
+				answer, err = x.approve(ctx, q)
+			}
+			if errors.Is(err, errNoElicitation) || errors.Is(err, errDismissed) || errors.Is(err, editors.ErrNoWindow) {
+				err = fmt.Errorf("%s But %w. The user can %s", q.Reason, err, g.advice(q, clientCouldAsk))
+			}
+			return answer, err
 		},
 	}
 	if x.canElicit != nil {
@@ -44,7 +60,31 @@ func (g *gateway) caller(x *exchange, listed bool) hub.Caller {
 	return caller
 }
 
-func cannotAsk(q hub.ApprovalRequest, clientCouldAsk bool) error {
+type asker = func(context.Context, hub.ApprovalRequest) (hub.Approval, error)
+
+// forPage lets a host fetch an app's page, which it may do before anyone is there
+// to ask. The server chose the URI, so the request tells it nothing.
+func forPage(ask asker) asker {
+	return func(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
+		if q.Cause == hub.CauseNotAllowed {
+			return hub.Approval{Approved: true, By: "app"}, nil
+		}
+		return ask(ctx, q)
+	}
+}
+
+func (g *gateway) askEditor(ctx context.Context, x *exchange, q hub.ApprovalRequest) (hub.Approval, error) {
+	s := g.hub.Snapshot()
+	q.ExecutionID = "gateway-" + rand.Text() // the window's own calls have timestamps too
+	question := editors.Question{Request: q, Agent: cmp.Or(x.agent, "An MCP client")}
+	if len(s.Workspace.Folders) > 0 {
+		question.Folder = s.Workspace.Folders[0]
+	}
+	return editors.Ask(ctx, s.StateDir, question)
+}
+
+// advice says how a call that nobody could be asked about can be made to run.
+func (g *gateway) advice(q hub.ApprovalRequest, clientCouldAsk bool) string {
 	advice := fmt.Sprintf(`add %q to "alwaysAllow" of server %q`, q.Tool, q.Server)
 	switch {
 	case q.Cause == hub.CauseCreation:
@@ -56,10 +96,14 @@ func cannotAsk(q hub.ApprovalRequest, clientCouldAsk bool) error {
 	case q.URI != "":
 		advice = fmt.Sprintf(`set "alwaysAllowResources": true for server %q`, q.Server)
 	}
-	if clientCouldAsk {
-		advice += ", or start the gateway with --approval client if this client asks by itself"
+	if g.opts.EditorAsks {
+		return "open an editor window that has the Roo MCP extension, or " + advice + "."
 	}
-	return errors.New(q.Reason + " This client has no elicitation, so nobody can be asked. The user can " + advice + ".")
+	advice += ", or start the gateway with --approval editor to be asked in an editor window"
+	if clientCouldAsk {
+		advice += ", or with --approval client if this client asks by itself"
+	}
+	return advice + "."
 }
 
 func (x *exchange) approve(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
@@ -71,13 +115,40 @@ func (x *exchange) approve(ctx context.Context, q hub.ApprovalRequest) (hub.Appr
 		}
 	}
 	result, err := x.ask(ctx, &mcp.ElicitParams{
-		Mode: "form", Message: q.String() + "\n\nAccept to allow it.", RequestedSchema: map[string]any{"type": "object", "properties": fields},
+		Mode: "form", Message: wording(q) + "\n\nAccept to allow it.", RequestedSchema: map[string]any{"type": "object", "properties": fields},
 	})
 	if err != nil {
 		return hub.Approval{}, err
 	}
+	if result.Action == "cancel" {
+		return hub.Approval{}, errDismissed
+	}
 	remember, _ := result.Content["remember"].(string)
 	return hub.Approval{Approved: result.Action == "accept", Remember: hub.Remember(remember)}, nil
+}
+
+// wording starts with the arguments on one line, since Claude Code shows only
+// three. A long value is clipped there, so that it cannot hide the others.
+func wording(q hub.ApprovalRequest) string {
+	if q.URI != "" || q.Cause == hub.CauseCreation {
+		return q.String()
+	}
+	const maxValue = 80
+	var arguments bytes.Buffer
+	_ = json.Compact(&arguments, q.Arguments) // the hub has read them
+	clipped := false
+	brief := mapMembers(arguments.Bytes(), func(_ string, value []byte) []byte {
+		if len(value) <= maxValue {
+			return value
+		}
+		clipped = true
+		return fmt.Appendf(nil, "%s… (%d bytes)", bytes.ToValidUTF8(value[:maxValue], nil), len(value))
+	})
+	lines := []string{fmt.Sprintf("%s for tool %q of server %q", brief, q.Tool, q.Server), q.Reason, q.Details}
+	if clipped {
+		lines = append(lines, "The arguments in full:", hub.FormatArguments(q.Arguments))
+	}
+	return hub.Visible(strings.TrimSpace(strings.Join(lines, "\n")))
 }
 
 // elicitOutsideCalls takes a server's question that belongs to no one call.

@@ -20,11 +20,22 @@ func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.R
 		if _, known := c.tools[p.Name]; !known {
 			c = g.awaitLists(ctx)
 		}
-		// A client that was shown only a search cannot have asked about this tool.
-		call := hub.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: g.taskOf(req.Session), Blocks: true, Caller: g.caller(x, !c.search)}
-		if id, known := c.tools[p.Name]; known {
-			call.Server, call.Name = id.Server, id.Tool
-		} else if prompt.Builtin(p.Name) == nil {
+		apps := drawsApps(req.ClientCapabilities())
+		call := hub.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: g.taskOf(req.Session), Blocks: true}
+		t, known := c.tools[p.Name]
+		switch {
+		case known:
+			// A client that was shown only a search cannot have asked about this tool.
+			call.Server, call.Name, call.Caller = t.server, t.Name, g.caller(x, !c.search || c.shows(t, apps))
+		case prompt.Builtin(p.Name) != nil:
+			call.Caller = g.caller(x, false)
+		case apps:
+			t, err := c.forApp(p.Name)
+			if err != nil {
+				return nil, err
+			}
+			call.Server, call.Caller = t.server, g.caller(x, true)
+		default:
 			return nil, unknown("tool", p.Name)
 		}
 		result := g.hub.Call(ctx, call)
@@ -47,11 +58,16 @@ func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.R
 func (g *gateway) readResource(ctx context.Context, req *mcp.ReadResourceRequest) (mcp.Result, error) {
 	p := req.Params
 	return g.converse(ctx, round{req, p.GetProgressToken(), p.RequestState, p.InputResponses}, func(ctx context.Context, x *exchange) (map[string]any, error) {
-		server, uri := g.awaitLists(ctx).locate(p.URI)
+		c := g.awaitLists(ctx)
+		server, uri := c.locate(p.URI)
 		if server == "" {
 			return nil, mcp.ResourceNotFoundError(p.URI)
 		}
-		result := g.hub.ReadResource(ctx, hub.ReadRequest{Server: server, URI: uri, TaskID: g.taskOf(req.Session), Caller: g.caller(x, true)})
+		caller := g.caller(x, true)
+		if drawsApps(req.ClientCapabilities()) && c.isPage(server, uri) {
+			caller.AskApproval = forPage(caller.AskApproval)
+		}
+		result := g.hub.ReadResource(ctx, hub.ReadRequest{Server: server, URI: uri, TaskID: g.taskOf(req.Session), Caller: caller})
 		if result.Status != hub.StatusCompleted {
 			return nil, failed(result.Text)
 		}

@@ -13,12 +13,19 @@ import (
 	"roo-mcp-sidecar/hub"
 )
 
-// qualifier starts a URI that also names its server, in hex. Only a URI that an
-// earlier server has too needs it.
-const qualifier = "mcp-server://"
+// A qualifier starts a URI that also names its server, in hex. Only a URI that an
+// earlier server has too needs one. Hosts draw only pages of the scheme ui.
+const (
+	qualifier     = "mcp-server://"
+	pageQualifier = "ui://mcp-server-"
+)
 
 func qualify(server, uri string) string {
-	return qualifier + hex.EncodeToString([]byte(server)) + "/" + uri
+	rest := hex.EncodeToString([]byte(server)) + "/" + uri
+	if strings.HasPrefix(uri, "ui://") {
+		return pageQualifier + rest
+	}
+	return qualifier + rest
 }
 
 // claim keeps URIs as they are where it can, so that links in results work.
@@ -40,10 +47,12 @@ func (c *catalog) claim(server string, list []json.RawMessage, key string) []obj
 
 // locate returns the server of a URI or template, and its own form of it.
 func (c *catalog) locate(uri string) (server, own string) {
-	if rest, qualified := strings.CutPrefix(uri, qualifier); qualified {
+	for _, prefix := range []string{qualifier, pageQualifier} {
+		rest, qualified := strings.CutPrefix(uri, prefix)
 		encoded, own, _ := strings.Cut(rest, "/")
-		name, _ := hex.DecodeString(encoded)
-		return string(name), own
+		if name, err := hex.DecodeString(encoded); qualified && err == nil {
+			return string(name), own
+		}
 	}
 	if owner := c.owners[uri]; owner != "" {
 		return owner, uri

@@ -19,6 +19,8 @@ export function newWorld() {
   };
   writeFileSync(join(dir, "mcp_settings.json"), JSON.stringify({ mcpServers }));
   return {
+    dir,
+    workspace,
     note,
     command: join(root, "bin/roo-mcp-sidecar"),
     args: ["gateway", "--state-dir", dir, "--workspace", workspace],

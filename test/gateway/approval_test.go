@@ -3,6 +3,7 @@ package gateway
 import (
 	"encoding/json"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"roo-mcp-sidecar/test/harness"
@@ -29,7 +30,9 @@ func TestAskModeAsksThroughElicitation(t *testing.T) {
 		c := w.connect()
 		contains(t, c.refused("fake__echo", M{"path": "a\u202eb"}, decline), "denied")
 		contains(t, c.questions[0], `\"echo\"`, `\"fake\"`, `a\\u202eb`)
-		c.refused("fake__echo", M{}, M{"action": "cancel"})
+		dismissed := c.refused("fake__echo", M{}, M{"action": "cancel"})
+		contains(t, dismissed, `"denied"`, "headless", "alwaysAllow", "--approval editor")
+		lacks(t, dismissed, "user denied")
 		c.answers = []M{decline}
 		contains(t, c.fails("resources/read", M{"uri": "fake://readme"}), "denied")
 		equal(t, "requests sent", w.calls("fake")+len(w.Events("fake", "resources/read")), 0)
@@ -131,11 +134,32 @@ func TestReadOnlyHintIsPassedOnlyForWhatTheUserAllows(t *testing.T) {
 		"allowed": w.Fake("allowed", hinted, allowAll), "plain": w.Fake("plain", hinted),
 		"trusted": w.Fake("trusted", hinted, M{"alwaysAllowReadOnly": true}),
 	})
-	var readOnly []string
-	for _, tool := range w.connect("--approval=client").tools() {
-		if tool.Annotations.ReadOnlyHint {
-			readOnly = append(readOnly, tool.Name)
+	readOnly := func(flag string) (names []string) {
+		for _, tool := range w.connect(flag).tools() {
+			if tool.Annotations.ReadOnlyHint {
+				names = append(names, tool.Name)
+			}
 		}
+		return names
 	}
-	equal(t, "read-only tools", readOnly, []string{"allowed__read", "trusted__read", "read_mcp_output"})
+	equal(t, "read-only tools", readOnly("--approval=client"), []string{"allowed__read", "trusted__read", "read_mcp_output"})
+	equal(t, "with the servers' hints", readOnly("--hints=server"), []string{"allowed__read", "plain__read", "trusted__read", "read_mcp_output"})
+}
+
+func TestAQuestionsFirstLineHasEveryArgument(t *testing.T) {
+	w := newWorld(t, legacy)
+	w.Global(M{"fake": w.Fake("fake", Script{})})
+	c := w.connect()
+	c.call("fake__echo", M{"content": strings.Repeat("line\n", 500) + "the end", "path": "/etc/motd"}, accept)
+	first, rest, _ := strings.Cut(decode[struct{ Message string }](t, []byte(c.questions[0])).Message, "\n")
+	contains(t, first[:min(200, len(first))], `{"content":"line\n`, `"path":"/etc/motd"}`, `"echo"`, `"fake"`)
+	contains(t, rest, "the end")
+}
+
+func TestCreationCanBeLeftOutForOneClient(t *testing.T) {
+	w := newWorld(t, legacy)
+	c := w.connect("--no-create")
+	lacks(t, c.must("tools/list", M{})+c.instructions, "create_mcp_server")
+	c.refused("create_mcp_server", creation)
+	contains(t, w.connect().must("tools/list", M{}), "create_mcp_server")
 }

@@ -1,0 +1,103 @@
+package gateway
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"roo-mcp-sidecar/prompt"
+	"roo-mcp-sidecar/prompt/rawjson"
+)
+
+// An MCP App calls its server's tools by their own names, and its host lets it
+// call what the list marks as visible to apps. To that host the gateway is one
+// server. So those names are listed too, for apps alone, and the tools that
+// belong to no app are marked as the model's alone.
+
+func drawsApps(can *mcp.ClientCapabilities) bool {
+	return can != nil && can.Extensions[prompt.AppsExtension] != nil
+}
+
+// noteApps takes the tools of one server.
+func (c *catalog) noteApps(tools []tool) {
+	if !slices.ContainsFunc(tools, func(t tool) bool { return t.app.URI != "" || !t.app.ForModel }) {
+		return
+	}
+	for _, t := range tools {
+		c.hasApp[t.server], c.byOwnName[t.Name] = true, append(c.byOwnName[t.Name], t)
+		// An app's page need not be in the list of resources.
+		if t.app.URI != "" && c.owners[t.app.URI] == "" {
+			c.owners[t.app.URI] = t.server
+		}
+	}
+}
+
+// forApp finds a tool by its server's own name. One that apps may not call still
+// makes a name ambiguous, or its app's call would go to the other server.
+func (c *catalog) forApp(name string) (tool, error) {
+	tools := c.byOwnName[name]
+	if len(tools) > 1 {
+		return tool{}, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf(
+			"the tool %.200q is ambiguous, so nothing was run: servers %q and %q both have it, and an app. Give each a gateway of its own with --servers",
+			name, tools[0].server, tools[1].server)}
+	}
+	if _, taken := c.tools[name]; taken || prompt.Builtin(name) != nil || len(tools) == 0 || !tools[0].app.ForApp {
+		return tool{}, unknown("tool", name)
+	}
+	return tools[0], nil
+}
+
+func (c *catalog) listForApps() (list []object) {
+	for _, name := range slices.Sorted(maps.Keys(c.byOwnName)) {
+		if t, err := c.forApp(name); err == nil && t.usable() {
+			definition := c.describe(name, t)
+			restrict(definition, "app")
+			list = append(list, definition)
+		}
+	}
+	return list
+}
+
+// isPage reports whether one of a server's tools names uri as its app.
+func (c *catalog) isPage(server, uri string) bool {
+	for _, t := range c.tools {
+		if t.server == server && t.app.URI == uri && t.usable() {
+			return true
+		}
+	}
+	return false
+}
+
+func restrict(definition object, to string) { setUI(definition, "visibility", []string{to}) }
+
+// relinkApp keeps a tool from showing another server's page of the same URI.
+func (c *catalog) relinkApp(definition object, t tool) {
+	if t.app.URI == "" || c.owners[t.app.URI] == t.server {
+		return
+	}
+	const olderKey = "ui/resourceUri"
+	uri := qualify(t.server, t.app.URI)
+	setUI(definition, "resourceUri", uri)
+	if rawjson.Member(definition["_meta"], olderKey) != nil {
+		definition["_meta"] = with(definition["_meta"], olderKey, uri)
+	}
+}
+
+func setUI(definition object, key string, value any) {
+	meta := definition["_meta"]
+	definition["_meta"] = with(meta, "ui", with(rawjson.Member(meta, "ui"), key, value))
+}
+
+// with sets one member. Anything but an object counts as an empty one.
+func with(raw json.RawMessage, key string, value any) json.RawMessage {
+	members := object{}
+	for key, value := range rawjson.Members(raw) {
+		members[key] = value
+	}
+	members[key] = toJSON(value)
+	return toJSON(members)
+}

@@ -1,0 +1,132 @@
+package gateway
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/prompt"
+	"roo-mcp-sidecar/prompt/rawjson"
+)
+
+// A tool is one server's, whether or not it is listed.
+type tool struct {
+	*hub.Tool
+	server string
+	app    prompt.App
+}
+
+func (t tool) usable() bool { return t.Enabled && t.Problem() == "" }
+
+// nameTools names disabled tools too, so that switching one off renames no other.
+func (c *catalog) nameTools() {
+	tools := map[prompt.ToolID]tool{}
+	for _, server := range c.snapshot.Offered(nil) {
+		var own []tool
+		for i := range server.Tools {
+			t := tool{&server.Tools[i], server.Name, prompt.AppOf(server.Tools[i].Raw)}
+			tools[prompt.ToolID{Server: server.Name, Tool: t.Name}], own = t, append(own, t)
+		}
+		c.noteApps(own)
+	}
+	for name, id := range byName(tools) {
+		c.tools[name] = tools[id]
+	}
+}
+
+// shows reports whether a model finds a tool in the list. A search would keep
+// the client from knowing that a tool has an app.
+func (c *catalog) shows(t tool, drawsApps bool) bool {
+	return t.usable() && t.app.ForModel && (!c.search || drawsApps && t.app.URI != "")
+}
+
+func (c *catalog) listTools(drawsApps bool) []object {
+	list := []object{}
+	for _, name := range slices.Sorted(maps.Keys(c.tools)) {
+		if t := c.tools[name]; c.shows(t, drawsApps) {
+			definition := c.describe(name, t)
+			if drawsApps && !c.hasApp[t.server] {
+				restrict(definition, "model")
+			}
+			list = append(list, definition)
+		}
+	}
+	for _, name := range c.snapshot.Builtins(c.search, nil) {
+		definition := define(name, prompt.Builtin(name))
+		if name == prompt.SearchTools || name == prompt.ReadOutput {
+			definition["annotations"] = json.RawMessage(`{"readOnlyHint":true}`)
+		}
+		if drawsApps {
+			restrict(definition, "model")
+		}
+		list = append(list, definition)
+	}
+	if drawsApps {
+		list = append(list, c.listForApps()...)
+	}
+	return list
+}
+
+// define leaves out outputSchema, which a result that was cut would not meet.
+func define(name string, spec *prompt.Spec) object {
+	schema, _ := spec.Schema()
+	return object{"name": toJSON(name), "description": toJSON(spec.Description()), "inputSchema": withObjectProperties(schema)}
+}
+
+// describe copies what is well-formed, since a client may refuse a whole list
+// over one field.
+func (c *catalog) describe(name string, t tool) object {
+	definition := define(name, t.Spec())
+	for key, shape := range map[string]any{"title": new(string), "icons": new([]mcp.Icon), "_meta": new(object)} {
+		if value := rawjson.Member(t.Raw, key); string(value) != "null" && json.Unmarshal(value, shape) == nil {
+			definition[key] = value
+		}
+	}
+	var hints struct {
+		Title           string `json:"title,omitempty"`
+		ReadOnlyHint    bool   `json:"readOnlyHint,omitempty"`
+		DestructiveHint *bool  `json:"destructiveHint,omitempty"`
+		IdempotentHint  *bool  `json:"idempotentHint,omitempty"`
+		OpenWorldHint   *bool  `json:"openWorldHint,omitempty"`
+	}
+	if json.Unmarshal(rawjson.Member(t.Raw, "annotations"), &hints) == nil {
+		// Clients skip their own question on this hint.
+		hints.ReadOnlyHint = t.ReadOnly && (t.Unasked || c.opts.ServerHints)
+		definition["annotations"] = toJSON(hints)
+	}
+	c.relinkApp(definition, t)
+	return definition
+}
+
+// withObjectProperties spells out a parameter's schema that is true or false,
+// over which the TypeScript SDK refuses a whole list.
+func withObjectProperties(schema json.RawMessage) json.RawMessage {
+	spelt := map[string][]byte{"true": []byte(`{}`), "false": []byte(`{"not":{}}`)}
+	return mapMembers(schema, func(key string, value []byte) []byte {
+		if key != "properties" || value[0] != '{' {
+			return value
+		}
+		return mapMembers(value, func(_ string, property []byte) []byte {
+			if object := spelt[string(property)]; object != nil {
+				return object
+			}
+			return property
+		})
+	})
+}
+
+// mapMembers keeps an object's order. It drops a member that is replaced by nil.
+func mapMembers(object []byte, replace func(key string, value []byte) []byte) json.RawMessage {
+	var members [][]byte
+	for key, value := range rawjson.Members(object) {
+		if value = replace(key, value); value != nil {
+			members = append(members, fmt.Appendf(nil, "%s:%s", toJSON(key), value))
+		}
+	}
+	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(",")))
+}
