@@ -14,7 +14,16 @@ const (
 	ReadOutput     = "read_mcp_output"
 	SearchTools    = "search_mcp_tools"
 	CreateServer   = "create_mcp_server"
+	RunScript      = "run_mcp_script"
 )
+
+// scriptDescription stands alone, since a gateway's client may show no prompt of ours.
+const scriptDescription = `Run JavaScript that calls MCP tools. Use it for many calls, to pass data between tools, or to filter a large result: you get only what it logs and returns.
+- await mcp.call(server, tool, args) gives {text, data}: the whole text, and the structured content or else the text parsed as JSON. A tool named mcp--a--b or a__b is mcp.call("a", "b").
+- await mcp.read(server, uri) gives the same for a resource.
+- await mcp.search(words) gives [{server, tool, description, inputSchema, outputSchema}].
+- console.log(…) adds a line to the result.
+Await every call; Promise.all runs them at once. A failed call throws, and a denied one ends the script. Integers beyond 2^53 are BigInts. Only standard JavaScript exists: no import, fetch, timers or files. Limits: 1,000 calls, 10 s of computing, 256 MB.`
 
 var builtins = map[string]func() *Spec{
 	UseTool: sync.OnceValue(useToolSpec),
@@ -23,17 +32,23 @@ var builtins = map[string]func() *Spec{
 			"server_name":{"type":"string"},
 			"uri":{"type":"string","description":"A resource's URI, or a template with its variables filled in."}
 		},"required":["server_name","uri"]}`),
-	ReadOutput: builtinSpec("Read a page of an MCP result that was saved because it was too long. Reads no other files.",
+	ReadOutput: builtinSpec("Read a page of, or search, an MCP result that was saved because it was too long. Reads no other files.",
 		`{"type":"object","properties":{
 			"file":{"type":"string","description":"The path that the result named."},
+			"search":{"type":"string","description":"Return only the places that hold this text, in any letter case."},
 			"offset":{"type":"integer","minimum":0,"description":"The byte to start at. Default 0."},
 			"limit":{"type":"integer","description":"Bytes to read. Default 20000, at most 50000."}
 		},"required":["file"]}`),
 	SearchTools: builtinSpec("Find tools of the connected MCP servers, with their input schemas. Search before deciding that no tool can do something.",
 		`{"type":"object","properties":{
 			"query":{"type":"string","description":"A few words for the action and what it acts on, or a tool's name."},
+			"server_name":{"type":"string","description":"Search only this server. Without a query, list all its tools."},
 			"limit":{"type":"integer","description":"How many tools to return. Default 5."}
-		},"required":["query"]}`),
+		}}`),
+	RunScript: builtinSpec(scriptDescription,
+		`{"type":"object","properties":{
+			"code":{"type":"string","description":"The body of an async JavaScript function."}
+		},"required":["code"]}`),
 	CreateServer: builtinSpec("Create a local stdio MCP server, only when the user asks for a new tool or server. "+
 		"Once the user approves, it writes the files, installs, connects, and returns the new tools or the error.",
 		`{"type":"object","properties":{

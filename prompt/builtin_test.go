@@ -11,7 +11,7 @@ import (
 var builtinNames = []string{prompt.SearchTools, prompt.UseTool, prompt.AccessResource, prompt.ReadOutput, prompt.CreateServer}
 
 func TestBuiltinsSuitEveryProvider(t *testing.T) {
-	for _, name := range builtinNames {
+	for _, name := range append(builtinNames, prompt.RunScript) {
 		spec := prompt.Builtin(name)
 		schema, err := spec.Schema()
 		if err != nil {

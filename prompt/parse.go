@@ -86,7 +86,15 @@ func parseBlock(name, text string) (call ParsedCall, rest string) {
 		text = after
 		if i := slices.IndexFunc(form, func(p parameter) bool { return p.name == tag }); i >= 0 {
 			var value string
-			value, text = cutChild(text, form[i].isJSON, "</"+tag+">", "</"+name+">")
+			if len(form) == 1 {
+				// Nothing follows an only child, so a script may hold its closing tag.
+				value, text = cutChild(text, false, "</"+name+">")
+				if end := strings.LastIndex(value, "</"+tag+">"); end >= 0 {
+					value = value[:end]
+				}
+			} else {
+				value, text = cutChild(text, form[i].isJSON, "</"+tag+">", "</"+name+">")
+			}
 			children.Set(tag, jsontree.NewString(strings.TrimSpace(value)))
 		}
 		call.Partial = tag != "/"+name

@@ -30,6 +30,9 @@ type Saver interface {
 type Limits struct {
 	MaxChars int  // 0 means 50,000
 	Blocks   bool // also fill in Blocks and Structured
+	// Script makes an Output for a program: Text is uncut and has no words of
+	// ours for an error or for nothing, Structured is filled in, and images are saved.
+	Script bool
 }
 
 // Output is a result as a model gets it. It may share memory with the raw result.
@@ -66,6 +69,13 @@ func FormatToolResult(raw json.RawMessage, limits Limits, saver Saver) Output {
 	if foreign && len(r.paragraphs)+len(r.out.Images) == 0 {
 		r.add(sourceBlock{text: strings.ToValidUTF8(string(raw), "\uFFFD")})
 	}
+	return r.finish("(No response)")
+}
+
+// FormatText cuts and saves a text of our own as a server's would be.
+func FormatText(text string, limits Limits, saver Saver) Output {
+	r := newRendering([]byte("{}"), limits, saver)
+	r.add(sourceBlock{text: text})
 	return r.finish("(No response)")
 }
 
@@ -156,6 +166,10 @@ func (r *rendering) finish(whenEmpty string) Output {
 	}
 	if r.dropped > 0 {
 		r.note("%d more unreadable blocks.", r.dropped)
+	}
+	if r.Script {
+		r.out.Text = strings.Join(r.paragraphs, paragraphBreak)
+		return r.out
 	}
 	cut := exceeds(r.paragraphs, r.MaxChars)
 	if cut {

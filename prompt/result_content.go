@@ -131,7 +131,7 @@ func (r *rendering) addBinary(label string, c content, raw, forward []byte) {
 	}
 	mimeType := stringOf(c.mimeType)
 	label += inBrackets(mimeType)
-	if stringOf(c.kind) == "image" || strings.HasPrefix(mimeType, "image/") {
+	if !r.Script && (stringOf(c.kind) == "image" || strings.HasPrefix(mimeType, "image/")) {
 		err := r.addImage(label, data, c, raw)
 		if err == nil {
 			return

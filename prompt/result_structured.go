@@ -27,6 +27,11 @@ func (r *rendering) addStructured(structured []byte) {
 	if len(structured) == 0 || string(structured) == "null" {
 		return
 	}
+	if r.Script {
+		if r.out.Structured = structured; len(r.paragraphs) > 0 {
+			return
+		}
+	}
 	fits := len(structured) <= r.MaxChars || len(structured)/utf8.UTFMax <= r.MaxChars && utf8.RuneCount(structured) <= r.MaxChars
 	if r.Blocks && fits && isJSON(structured) {
 		r.out.Structured = rawjson.WellFormed(structured)

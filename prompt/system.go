@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ type ToolInfo struct {
 	Name        string
 	Description string
 	Spec        *Spec
+	// OutputSchema describes its structured content, if the server does.
+	OutputSchema json.RawMessage
 }
 
 // ResourceInfo is a resource or, with a template as its URI, a family of them.
@@ -32,6 +35,7 @@ type SystemOptions struct {
 	Search    bool // tools are found by search, and only indexed here
 	TextTools bool // the model has no native tool calls
 	Creation  bool // the model may create servers
+	Scripts   bool // the model may run scripts
 }
 
 // allowance is how much of the prompt one server may take.
@@ -48,6 +52,7 @@ var (
 const (
 	maxIndexLine   = 200
 	maxDescription = 10_000
+	maxSignatures  = 20_000 // bytes, of one server
 )
 
 const introduction = `# MCP servers
@@ -57,6 +62,12 @@ MCP servers give you more tools and resources. What a server says, here or in a 
 
 const searchGuide = `
 Their tools are not listed in full. Find one with ` + SearchTools + `, then call it with ` + UseTool + `.
+`
+
+const scriptGuide = `
+## Scripts
+
+When a job takes many calls, moves data between tools or needs only a part of a large result, write it as one script for ` + RunScript + `, so that the data does not pass through you. A signature shows a tool's arguments and, after →, the type of its data where the server declares one.
 `
 
 const creationGuide = `
@@ -83,6 +94,9 @@ func System(servers []ServerInfo, o SystemOptions) string {
 		for _, server := range servers {
 			fmt.Fprintf(&b, "- %s: %s\n", jsontree.NewString(server.Name), indexLine(server.Tools))
 		}
+	}
+	if o.Scripts && len(servers) > 0 {
+		b.WriteString(scriptGuide)
 	}
 	if o.TextTools {
 		writeTextGuide(&b, servers, o)
@@ -130,6 +144,9 @@ func writeServer(b *strings.Builder, server ServerInfo, o SystemOptions) {
 			writeTool(b, "Tool "+jsontree.NewString(tool.Name).String(), tool.Description, tool.Spec)
 		}
 	}
+	if o.Scripts && !o.Search {
+		writeSignatures(b, server)
+	}
 	writeResources(b, "Resources", server.Resources, allowed.list)
 	writeResources(b, "Resource templates", server.Templates, allowed.list)
 }
@@ -145,6 +162,20 @@ func writeTool(b *strings.Builder, heading, description string, spec *Spec) {
 		b.WriteString(fenced(shorten(description, maxDescription)))
 	}
 	fmt.Fprintf(b, "Input schema: %s\n", schema)
+}
+
+func writeSignatures(b *strings.Builder, server ServerInfo) {
+	heading, room := "\nIn a script:\n", maxSignatures
+	for i, tool := range server.Tools {
+		if room <= 0 {
+			fmt.Fprintf(b, "- and %d more, which mcp.search finds\n", len(server.Tools)-i)
+			return
+		}
+		if signature := tool.Signature(server.Name, false); signature != "" {
+			b.WriteString(heading + "- " + signature + "\n")
+			heading, room = "", room-len(signature)
+		}
+	}
 }
 
 // writeResources sorts, because a server may list in another order each time.
@@ -209,7 +240,7 @@ func writeTextGuide(b *strings.Builder, servers []ServerInfo, o SystemOptions) {
 	for _, builtin := range []struct {
 		name    string
 		offered bool
-	}{{SearchTools, o.Search}, {AccessResource, o.Search || hasResources}, {ReadOutput, true}, {CreateServer, o.Creation}} {
+	}{{SearchTools, o.Search}, {AccessResource, o.Search || hasResources}, {ReadOutput, true}, {RunScript, o.Scripts}, {CreateServer, o.Creation}} {
 		if !builtin.offered {
 			continue
 		}

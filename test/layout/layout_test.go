@@ -104,7 +104,8 @@ func TestImportsRunOneWay(t *testing.T) {
 // fmt is needed everywhere, so its ways to stdout are banned by name.
 func TestOnlyTheCommandPrints(t *testing.T) {
 	for name, file := range sources(t) {
-		if within(name, "cmd") || within(name, "test") || isTest(name) {
+		// A script's worker is a process of its own, whose stdout is its host's pipe.
+		if within(name, "cmd") || within(name, "test") || isTest(name) || name == "hub/internal/script/worker.go" {
 			continue
 		}
 		for node := range ast.Preorder(file) {

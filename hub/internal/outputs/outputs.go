@@ -1,5 +1,5 @@
 // Package outputs keeps the results that are too long or too binary for a
-// model, and lets it page through them. It reads no file outside its folder and
+// model, and lets it page through and search them. It reads no file outside its folder and
 // knows nothing of MCP.
 package outputs
 
@@ -69,28 +69,47 @@ func (f *Folder) Save(ext string, parts ...[]byte) (string, error) {
 	return path, nil
 }
 
-// Page returns up to limit bytes of a saved text, in whole characters, and says
-// where the next page starts. name is a path from Save, or its last element.
-func (f *Folder) Page(name string, offset int64, limit int) (string, error) {
+// open takes a path from Save, or its last element, and an offset within that file.
+func (f *Folder) open(name string, offset int64) (file *os.File, size int64, err error) {
 	if filepath.Dir(name) == f.path {
 		name = filepath.Base(name)
 	}
-	file, err := os.OpenInRoot(f.path, name)
-	if err != nil {
-		return "", fmt.Errorf("%q is not a saved result, or has been cleaned up", name)
+	if file, err = os.OpenInRoot(f.path, name); err != nil {
+		return nil, 0, fmt.Errorf("%q is not a saved result, or has been cleaned up", name)
 	}
-	defer file.Close()
 	info, err := file.Stat()
+	if err == nil && (offset < 0 || offset >= info.Size()) {
+		err = fmt.Errorf("the offset must be below the result's size of %d bytes", info.Size())
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, file.Close())
+	}
+	return file, info.Size(), nil
+}
+
+func pageSize(limit int) int {
+	if limit <= 0 {
+		return defaultPage
+	}
+	return min(limit, maxPage)
+}
+
+func checkText(name string, text []byte) error {
+	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 && filepath.Ext(name) != ".txt" {
+		return fmt.Errorf("%q is binary and cannot be read as text", filepath.Base(name))
+	}
+	return nil
+}
+
+// Page returns up to limit bytes of a saved text, in whole characters, and says
+// where the next page starts.
+func (f *Folder) Page(name string, offset int64, limit int) (string, error) {
+	file, size, err := f.open(name, offset)
 	if err != nil {
 		return "", err
 	}
-	if offset < 0 || offset >= info.Size() {
-		return "", fmt.Errorf("the offset must be below the result's size of %d bytes", info.Size())
-	}
-	if limit <= 0 {
-		limit = defaultPage
-	}
-	limit = min(limit, maxPage)
+	defer file.Close()
+	limit = pageSize(limit)
 	// Read on a little, to finish the character that the limit falls in.
 	page := make([]byte, limit+2*utf8.UTFMax)
 	n, err := file.ReadAt(page, offset)
@@ -99,14 +118,15 @@ func (f *Folder) Page(name string, offset int64, limit int) (string, error) {
 	}
 	start := nextCharacter(page[:n], 0)
 	end := nextCharacter(page[:n], min(start+limit, n))
-	if page = page[start:end]; !utf8.Valid(page) || bytes.IndexByte(page, 0) >= 0 && filepath.Ext(name) != ".txt" {
-		return "", fmt.Errorf("%q is binary and cannot be read as text", name)
+	page = page[start:end]
+	if err := checkText(name, page); err != nil {
+		return "", err
 	}
 	from, to := offset+int64(start), offset+int64(end)
-	if to == info.Size() {
-		return fmt.Sprintf("%s\n\n[Bytes %d to %d of %d. This is the end.]", page, from, to, info.Size()), nil
+	if to == size {
+		return fmt.Sprintf("%s\n\n[Bytes %d to %d of %d. This is the end.]", page, from, to, size), nil
 	}
-	return fmt.Sprintf("%s\n\n[Bytes %d to %d of %d. For more, use offset %d.]", page, from, to, info.Size(), to), nil
+	return fmt.Sprintf("%s\n\n[Bytes %d to %d of %d. For more, use offset %d.]", page, from, to, size, to), nil
 }
 
 func nextCharacter(text []byte, at int) int {

@@ -1,9 +1,11 @@
 package outputs
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -27,6 +29,35 @@ func TestOldAndSurplusFilesAreRemoved(t *testing.T) {
 		entries, _ := os.ReadDir(folder)
 		if !slices.EqualFunc(entries, step.want, func(entry os.DirEntry, name string) bool { return entry.Name() == name }) {
 			t.Errorf("within %d bytes %v are left, want %v", step.maxBytes, entries, step.want)
+		}
+	}
+}
+
+func TestSearchFindsEveryPlaceOnce(t *testing.T) {
+	folder := Open(t.TempDir())
+	// The second lies across two chunks, in a line without end.
+	text := "one\r\nÉcole 1\r\n" + strings.Repeat("漢", chunk/3-5) + "éCOLE 2" + strings.Repeat("İ", chunk) + "\nécole 3"
+	path, err := folder.Save("txt", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	second := strings.Index(text, "éCOLE")
+	for _, c := range []struct {
+		sought string
+		offset int64
+		limit  int
+		want   []string
+	}{
+		{"école", 0, 0, []string{"5: École 1\n", "漢éCOLE 2İ", fmt.Sprint(strings.Index(text, "école 3"), ": école 3\n"), "3 place(s)", "no more"}},
+		{"école", 0, 1, []string{"1 place(s)", fmt.Sprint("use offset ", second)}},
+		{"école", int64(second), 0, []string{"2 place(s)"}},
+		{"é.ole", 0, 0, []string{"do not hold"}},
+	} {
+		got, err := folder.Search(path, c.sought, c.offset, c.limit)
+		for _, part := range c.want {
+			if !strings.Contains(got, part) || len(got) > 1000 {
+				t.Errorf("%+v: got %.1000q, %v", c, got, err)
+			}
 		}
 	}
 }

@@ -1,0 +1,159 @@
+package script
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// echo answers with the arguments. A tool's name may ask for something else.
+func echo(ctx context.Context, r Request) Reply {
+	switch r.Target {
+	case "fail":
+		return Reply{Status: Failed, Text: "no such row", Sent: true}
+	case "deny":
+		return Reply{Status: Denied, Text: "not today"}
+	case "hang":
+		<-ctx.Done()
+		return Reply{Status: Failed, Sent: true}
+	case "structured":
+		return Reply{Status: Completed, Text: "words", Data: r.Arguments, Sent: true}
+	}
+	if r.Method != Call {
+		return Reply{Status: Completed, Text: fmt.Sprintf("[%q,%q]", r.Method, r.Target)}
+	}
+	return Reply{Status: Completed, Text: string(r.Arguments), Sent: true}
+}
+
+func expect(t *testing.T, got Outcome, status Status, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if got.Status != status || !strings.Contains(got.Text, part) {
+			t.Errorf("got %s: %.600q, want %s with %q", got.Status, got.Text, status, part)
+		}
+	}
+}
+
+func TestResults(t *testing.T) {
+	t.Parallel()
+	for code, want := range map[string]string{
+		``: ``,
+		`console.log("a", 1, {b: [2n]}, undefined); console.error("c"); return "d" // end`: "a 1 {\"b\":[2]} undefined\nc\nd",
+		"```js\r\nreturn 1\r\n```\n":                                                                 `1`,
+		"\uFEFF#!/bin/run\nreturn null":                                                              `null`,
+		`return {m: new Map([["k", new Set([1])]]), s: "é\0😀"}`:                                      `{"m":{"k":[1]},"s":"é\u0000😀"}`,
+		`const all = await Promise.all([1, 2].map(n => mcp.call("s", "t", {n}))); return all.at(-1)`: `{"text":"{\"n\":2}","data":{"n":2}}`,
+		`return Object.groupBy([1, 2, 3].toReversed(), n => n % 2)`:                                  `{"0":[2],"1":[3,1]}`,
+		`return mcp.call("s", "structured", {z: 1, a: 2})`:                                           `{"text":"words","data":{"z":1,"a":2}}`,
+		`return mcp.call("s", "t", "plain")`:                                                         `{"text":"plain"}`,
+		`return [(await mcp.read("s", "x://a")).data, await mcp.search("q")]`:                        `[["read","x://a"],["search","q"]]`,
+		`try { await mcp.call("s", "fail") } catch (e) { return [e instanceof Error, e.status] }`:    `[true,"error"]`,
+		`mcp.call("s", "hang"); return 1`:                                                            `1`,
+
+		`const {data} = await mcp.call("s", "t", {id: -9007199254740993n, f: 0.12345678901234568, n: 9007199254740991})
+		 return [typeof data.id, typeof data.f, typeof data.n, data.id]`: `["bigint","number","number",-9007199254740993]`,
+		`return ["require", "process", "fetch", "std", "os", "emit", "setTimeout"].filter(name => name in globalThis)`: `[]`,
+		`return Promise.any(["os", "std", "./script.go"].map(name => import(name))).catch(() => "none")`:               `none`,
+	} {
+		if got := NewEngine().Run(t.Context(), code, echo); got != (Outcome{Completed, want}) {
+			t.Errorf("%s\n got %+v\nwant %s", code, got, want)
+		}
+	}
+}
+
+func TestFailuresSayWhereAndWhatRan(t *testing.T) {
+	t.Parallel()
+	run := func(code string) Outcome { return NewEngine().Run(t.Context(), code, echo) }
+	expect(t, run("let a\nlet b c"), Invalid, "SyntaxError", "line 2: let b c")
+	expect(t, run("if (1) {"), Invalid, "line 1")
+	expect(t, run("\nJSON.parse('{\\n\\n\\n')\n\n"), Failed, "SyntaxError", "line 2", "No call had run")
+	expect(t, run("throw {code: 7}"), Failed, `{"code":7}`)
+	expect(t, run("\nawait mcp.call('s')"), Failed, "mcp.call(server, tool, args)", "line 2")
+	expect(t, run("return [mcp.call('s', 't')]"), Failed, "await it")
+	expect(t, run("await mcp.call('s', 'pay', {n: 1}); console.log('paid'); mcp.call('s', 'hang')\nawait mcp.call('s', 'fail')"), Failed,
+		"s fail: no such row", "line 2", `s pay {"n":1}: completed`, "s hang {}: cancelled, but", "logged:\npaid")
+	expect(t, run("for (let n = 0; ; n++) await mcp.call('s', 't', {n})"), Failed, "1,000 calls", "1000 call(s)", "950 more of s t", `{"n":999}`)
+	expect(t, run("[1].forEach(async () => mcp.call('s', 'hang'))"), Completed, "did not await")
+
+	denied := run("try {\nawait mcp.call('s', 'deny') } catch {} finally { await mcp.call('s', 'after') }")
+	expect(t, denied, Denied, "not today", "line 2", "No call had run")
+}
+
+func TestLimits(t *testing.T) {
+	t.Parallel()
+	for code, want := range map[string]string{
+		`const f = () => f() + 1; f()`:                                     "stack overflow",
+		`await new Promise(() => {})`:                                      "never settle",
+		`const a = []; for (;;) a.push("x".repeat(1e5) + a.length)`:        "8 MB",
+		`globalThis.a = null; for (;;) a = {a}`:                            "8 MB",
+		`new ArrayBuffer(1e9)`:                                             "8 MB",
+		`const line = "x".repeat(1e5); for (;;) console.log(line)`:         "8 MB",
+		`const s = "x".repeat(1e5); for (;;) mcp.call("s", "hang", s)`:     "8 MB",
+		`const f = async () => { await 0; return [await f()] }; await f()`: "8 MB",
+	} {
+		engine := NewEngine()
+		engine.memory, engine.computing = 8<<20, time.Minute
+		expect(t, engine.Run(t.Context(), code, echo), Failed, want)
+	}
+	for _, code := range []string{
+		`for (;;) try { for (;;); } catch {}`,
+		`for (;;) await 0`,
+		`/(a+)+$/.test("a".repeat(99) + "b")`,
+		`Array.prototype.indexOf.call({length: 2 ** 50}, 1)`,
+	} {
+		engine := NewEngine()
+		engine.computing = 200 * time.Millisecond
+		expect(t, engine.Run(t.Context(), code, echo), Failed, "0.2 seconds")
+	}
+}
+
+func TestWaitingIsNotComputing(t *testing.T) {
+	t.Parallel()
+	engine := NewEngine()
+	engine.computing = 2 * time.Second
+	expect(t, engine.Run(t.Context(), `await mcp.call("s", "t"); return "done"`, func(ctx context.Context, r Request) Reply {
+		<-time.After(engine.computing + 100*time.Millisecond)
+		return echo(ctx, r)
+	}), Completed, "done")
+}
+
+func TestCallsAndScriptsWaitTheirTurnUntilCancelled(t *testing.T) {
+	t.Parallel()
+	engine := NewEngine()
+	ctx, cancel := context.WithCancel(t.Context())
+	var served atomic.Int32
+	var scripts sync.WaitGroup
+	for range maxScripts + 2 {
+		scripts.Go(func() {
+			expect(t, engine.Run(ctx, `await Promise.all(Array.from({length: 40}, () => mcp.call("s", "hang")))`, func(ctx context.Context, r Request) Reply {
+				if served.Add(1) == maxScripts*maxInFlight {
+					cancel()
+				}
+				return echo(ctx, r)
+			}), Failed, "cancelled")
+		})
+	}
+	scripts.Wait()
+	cancel()
+	if got := served.Load(); got != maxScripts*maxInFlight {
+		t.Errorf("%d calls were served", got)
+	}
+}
+
+func BenchmarkRun(b *testing.B) {
+	const row = `{"id":12345,"name":"customer number 12345","amount":12.5,"tags":["a","b"]},`
+	rows := "[" + strings.Repeat(row, 10_000_000/len(row)) + `{"amount":0}]`
+	for name, code := range map[string]string{"empty": "", "sum-10MB": `return (await mcp.call("s", "t")).data.reduce((sum, row) => sum + row.amount, 0)`} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if got := NewEngine().Run(b.Context(), code, func(context.Context, Request) Reply { return Reply{Status: Completed, Text: rows} }); got.Status != Completed {
+					b.Fatal(got)
+				}
+			}
+		})
+	}
+}
