@@ -61,7 +61,9 @@ func (r *reader) readFields(prefix string, object hujson.Value, into any) {
 
 func (r *reader) distinctFields(prefix string, object hujson.Value) []hujson.ObjectMember {
 	return distinct(membersOf(object), func(_, later hujson.ObjectMember) {
-		if name := Text(later.Name); !slices.Contains(remarks, name) {
+		if name := Text(later.Name); prefix == "" && meantGuard(name) != "" {
+			r.refuse("%q is given twice, and the first would protect nothing: join them.", name)
+		} else if !slices.Contains(remarks, name) {
 			r.warn(later.Name, "duplicate field %.60q: the last one is used", prefix+name)
 		}
 	})

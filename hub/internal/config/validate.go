@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -105,11 +106,25 @@ func (r *reader) checkValues(e Entry) {
 	}
 }
 
+// ownParams bind a sign-in to this client, attempt and server.
+var ownParams = []string{"client_id", "client_secret", "code_challenge", "code_challenge_method", "grant_type", "redirect_uri", "resource", "response_type", "scope", "state"}
+
 func (r *reader) checkOAuth(o OAuth) {
 	for _, field := range [][2]string{{"redirectUri", o.RedirectURI}, {"metadataUrl", o.MetadataURL}} {
 		if address := field[1]; address != "" && !variablePattern.MatchString(address) && !isWebAddress(address) {
 			r.refuse(`"oauth.%s" must be a whole address that begins with http:// or https://.`, field[0])
 		}
+	}
+	if address, err := url.Parse(o.RedirectURI); err == nil && address.Port() != "" && o.CallbackPort != 0 && address.Port() != strconv.Itoa(o.CallbackPort) {
+		r.refuse(`"oauth.redirectUri" and "oauth.callbackPort" name different ports: remove "callbackPort".`)
+	}
+	for _, name := range ownParams {
+		if _, set := o.AuthorizationParams[name]; set {
+			r.refuse(`"oauth.authorizationParams" cannot set %q, which the sign-in sets itself: remove it, and see "scopes", "redirectUri" and "resource".`, name)
+		}
+	}
+	if o.PrivateKeyFile != "" && (o.ClientID == "" || o.ClientSecret != "") {
+		r.refuse(`"oauth.privateKeyFile" needs a "clientId", and takes the place of "clientSecret".`)
 	}
 	switch o.Grant {
 	case "", GrantAuthorizationCode:
@@ -136,6 +151,9 @@ var (
 func (r *reader) lint(field, text string, at hujson.Value) {
 	if swallowedBackslash.MatchString(text) {
 		r.warn(at, `%.60q looks like a Windows path whose backslash was read as an escape: write \\ or /`, field)
+	}
+	if list, _, _ := strings.Cut(field, "["); (list == "alwaysAllow" && text != everyTool || list == "disabledTools") && strings.ContainsAny(text, "*?") {
+		r.warn(at, `%.60q in %q is taken as a name, not a pattern: to match several tools, write it as the "tool" of one of the "rules"`, text, list)
 	}
 	if strings.Contains(text, "${input:") {
 		r.warn(at, "${input:…} in %.60q is not expanded: write ${secret:NAME} to be asked for a value", field)

@@ -1,0 +1,230 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A set with more folders than this follows their own links once a second, and
+// not for every call. The links in a call's paths are always followed.
+const manyFolders = 64
+
+// Scope is what the variables in rules refer to.
+type Scope struct {
+	// Expand returns the value of one variable, given as "${…}", or the same text for none.
+	Expand func(variable string) (string, error)
+	// WideWorkspace says that the workspace is the home folder or above it.
+	WideWorkspace bool
+}
+
+// Set is rules that are ready to judge. It is safe for concurrent use, and a
+// nil Set has no rules.
+type Set struct {
+	rules    []compiled
+	problems []string
+	byTool   sync.Map // of []*compiled, strictest first
+}
+
+type compiled struct {
+	*Rule
+	when, unless []check
+}
+
+type check struct {
+	condition
+	judge test
+}
+
+// Compile expands the rules' variables. A test whose variable has no value is
+// always in doubt, which Warnings reports.
+func Compile(all []Rule, scope Scope) *Set {
+	if len(all) == 0 {
+		return nil
+	}
+	folders := 0
+	for _, r := range all {
+		for _, c := range slices.Concat(r.when, r.unless) {
+			if c.test == "under" {
+				folders++
+			}
+		}
+	}
+	var maxAge time.Duration
+	if folders > manyFolders {
+		maxAge = time.Second
+	}
+	s := &Set{}
+	for _, r := range all {
+		s.rules = append(s.rules, compiled{&r, s.compile(&r, r.when, scope, maxAge), s.compile(&r, r.unless, scope, maxAge)})
+	}
+	return s
+}
+
+func (s *Set) compile(r *Rule, conditions []condition, scope Scope, maxAge time.Duration) (checks []check) {
+	expand := func(written string) (string, error) {
+		if scope.WideWorkspace && r.Action == Allow && written == "${workspaceFolder}" {
+			return "", fmt.Errorf("%s is the home folder or above it", written)
+		}
+		return scope.Expand(written)
+	}
+	for _, c := range conditions {
+		judge, err := c.compile(expand, maxAge)
+		if err != nil {
+			judge = func(*value) outcome { return inDoubt }
+			s.problems = append(s.problems, fmt.Sprintf("%s cannot test %.60q, which counts against every call that has it: %v", r.Name(), c.argument, err))
+		}
+		checks = append(checks, check{c, judge})
+	}
+	return checks
+}
+
+// Rules returns the rules in their order.
+func (s *Set) Rules() (all []*Rule) {
+	if s != nil {
+		for _, c := range s.rules {
+			all = append(all, c.Rule)
+		}
+	}
+	return all
+}
+
+func (s *Set) covering(tool string) []*compiled {
+	if s == nil {
+		return nil
+	}
+	if known, ok := s.byTool.Load(tool); ok {
+		return known.([]*compiled)
+	}
+	var found []*compiled
+	for i := range s.rules {
+		if s.rules[i].Covers(tool) {
+			found = append(found, &s.rules[i])
+		}
+	}
+	slices.SortStableFunc(found, func(a, b *compiled) int { return b.Action.strictness() - a.Action.strictness() })
+	s.byTool.Store(tool, found)
+	return found
+}
+
+// Verdict is what the rules say of one call. It is zero if none applies.
+type Verdict struct {
+	Action Action
+	Rule   *Rule
+	// Unclear names the argument that could not be judged, if the rule applies only for that.
+	Unclear string
+}
+
+// Judge returns the strictest rule that applies to these very bytes.
+func (s *Set) Judge(tool string, arguments []byte) (verdict Verdict) {
+	c := call{arguments: arguments}
+	for _, r := range s.covering(tool) {
+		if verdict.Rule != nil && r.Action != verdict.Action {
+			break
+		}
+		switch applies, unclear := c.judge(r); {
+		case applies == passes:
+			return Verdict{Action: r.Action, Rule: r.Rule}
+		case applies == inDoubt && r.Action != Allow && verdict.Rule == nil:
+			verdict = Verdict{r.Action, r.Rule, unclear}
+		}
+	}
+	return verdict
+}
+
+// Always returns the verdict that holds for a tool at the least, whatever its arguments.
+func (s *Set) Always(tool string) Verdict {
+	for _, r := range s.covering(tool) {
+		if len(r.when)+len(r.unless) == 0 {
+			return Verdict{Action: r.Action, Rule: r.Rule}
+		}
+	}
+	return Verdict{}
+}
+
+// May reports whether some call of a tool could meet a rule with that action.
+func (s *Set) May(action Action, tool string) bool {
+	return slices.ContainsFunc(s.covering(tool), func(r *compiled) bool { return r.Action == action })
+}
+
+// A call reads its arguments when a rule first needs them.
+type call struct {
+	arguments []byte
+	root      *value
+	found     map[string][]*value
+	keys      []*value // the names inside arguments, which may be data
+}
+
+func (c *call) judge(r *compiled) (applies outcome, unclear string) {
+	applies, unclear = c.all(r.when)
+	if applies == fails || len(r.unless) == 0 {
+		return applies, unclear
+	}
+	excepted, unclearException := c.all(r.unless)
+	if excepted == inDoubt {
+		unclear = unclearException
+	}
+	return min(applies, passes-excepted), unclear
+}
+
+func (c *call) all(checks []check) (all outcome, unclear string) {
+	all = passes
+	for i := range checks {
+		switch c.test(&checks[i]) {
+		case fails:
+			return fails, ""
+		case inDoubt:
+			all, unclear = inDoubt, checks[i].argument
+		}
+	}
+	return all, unclear
+}
+
+func (c *call) test(k *check) outcome {
+	o := agreed(c.find(k.argument), k.ofValue)
+	// A file's name may be a key, as in {"files": {".env": "…"}}.
+	if o == fails && k.argument == everyString && slices.ContainsFunc(c.keys, func(key *value) bool { return k.judge(key) == passes }) {
+		return inDoubt
+	}
+	return o
+}
+
+func (k *check) ofValue(v *value) outcome {
+	switch {
+	case v.kind == absent:
+		return fails
+	case v.kind == list && k.operand.kind != list:
+		return agreed(v.items, k.ofValue)
+	}
+	return k.judge(v)
+}
+
+func (c *call) find(argument string) []*value {
+	if c.root == nil {
+		if c.root, c.found = parseValue(c.arguments), map[string][]*value{}; len(c.arguments) == 0 {
+			c.root.kind = object
+		}
+	}
+	found, known := c.found[argument]
+	switch {
+	case known:
+		return found
+	case c.root.kind != object:
+		found = []*value{{}}
+	case argument != everyString:
+		found = c.root.find(argument)
+	default:
+		c.root.walk(func(v *value) {
+			if v.kind == text {
+				found = append(found, v)
+			} else if v != c.root {
+				for _, name := range v.names {
+					c.keys = append(c.keys, &value{kind: text, text: name})
+				}
+			}
+		})
+	}
+	c.found[argument] = found
+	return found
+}
