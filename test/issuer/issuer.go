@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -30,10 +31,12 @@ type Behaviour struct {
 	RequiredScope string         // what Protect demands
 	Resource      string         // what Protect's metadata names instead of the server's origin
 	OnRefresh     func()         // runs after a refresh token is spent, before the answer
+	NoResource    bool           // the resource parameter is refused, not demanded
+	Description   string         // the error_description of the token endpoint's refusals
 }
 
 // Counts is what the issuer has seen.
-type Counts struct{ Registrations, SignIns, Refreshes, Reuses, Revocations int }
+type Counts struct{ Registrations, SignIns, Refreshes, Reuses, Revocations, ClientGrants int }
 
 type client struct{ secret, redirectURL string }
 
@@ -100,6 +103,12 @@ func (i *Issuer) revokeAll() {
 	clear(i.refresh)
 }
 
+// Account tells which sign-in a request's token is from, or is empty.
+func (i *Issuer) Account(r *http.Request) (account string) {
+	i.locked(func() { account = i.access[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")].Get("state") })
+	return account
+}
+
 // Protect lets only requests with a good token for this server reach next, and
 // serves the resource metadata that leads to the issuer.
 func (i *Issuer) Protect(next http.Handler) http.Handler {
@@ -118,7 +127,7 @@ func (i *Issuer) Protect(next http.Handler) http.Handler {
 		switch {
 		case r.URL.Path == metadataPath:
 			reply(w, http.StatusOK, map[string]any{"resource": b.Resource, "authorization_servers": []string{i.URL}, "scopes_supported": []string{"read"}})
-		case request.Get("resource") != b.Resource:
+		case request == nil || request.Get("resource") != b.Resource && !b.NoResource:
 			w.Header().Set("WWW-Authenticate", challenge)
 			w.WriteHeader(http.StatusUnauthorized)
 		case b.RequiredScope != "" && !slices.Contains(strings.Fields(request.Get("scope")), b.RequiredScope):
@@ -136,8 +145,8 @@ func reply(w http.ResponseWriter, status int, body map[string]any) {
 	_ = json.NewEncoder(w).Encode(body)
 }
 
-func refuse(w http.ResponseWriter, code string) {
-	reply(w, http.StatusBadRequest, map[string]any{"error": code})
+func (i *Issuer) refuse(w http.ResponseWriter, code string) {
+	reply(w, http.StatusBadRequest, map[string]any{"error": code, "error_description": i.behaviour.Description})
 }
 
 func (i *Issuer) metadata(w http.ResponseWriter, _ *http.Request) {
@@ -162,7 +171,7 @@ func (i *Issuer) register(w http.ResponseWriter, r *http.Request) {
 		RedirectURLs []string `json:"redirect_uris"`
 	}
 	if json.NewDecoder(r.Body).Decode(&request) != nil || len(request.RedirectURLs) != 1 {
-		refuse(w, "invalid_client_metadata")
+		i.refuse(w, "invalid_client_metadata")
 		return
 	}
 	i.counts.Registrations++
@@ -175,8 +184,8 @@ func (i *Issuer) authorize(w http.ResponseWriter, r *http.Request) {
 	i.counts.SignIns++
 	request := r.URL.Query()
 	c, known := i.clients[request.Get("client_id")]
-	if !known || c.redirectURL != request.Get("redirect_uri") || request.Get("code_challenge_method") != "S256" || !request.Has("resource") {
-		refuse(w, "invalid_request")
+	if !known || c.redirectURL != request.Get("redirect_uri") || request.Get("code_challenge_method") != "S256" || request.Has("resource") == i.behaviour.NoResource {
+		i.refuse(w, "invalid_request")
 		return
 	}
 	answer := url.Values{"state": {request.Get("state")}, "iss": {i.URL}}
@@ -202,23 +211,30 @@ func (i *Issuer) token(w http.ResponseWriter, r *http.Request) {
 		id, secret = r.FormValue("client_id"), r.FormValue("client_secret")
 	}
 	if c, known := i.clients[id]; !known || c.secret != secret {
-		refuse(w, "invalid_client")
+		i.refuse(w, "invalid_client")
 		return
 	}
-	request := i.redeem(r)
+	request := i.redeem(r, id)
 	if request.Get("client_id") != id || request.Get("resource") != r.FormValue("resource") {
-		refuse(w, "invalid_grant")
+		i.refuse(w, "invalid_grant")
 		return
 	}
 	access, refresh := "access-"+rand.Text(), "refresh-"+rand.Text()
 	i.access[access], i.refresh[refresh] = request, request
+	if r.FormValue("grant_type") == "client_credentials" {
+		refresh = ""
+	}
 	reply(w, http.StatusOK, map[string]any{
 		"token_type": "Bearer", "access_token": access, "refresh_token": refresh, "expires_in": i.behaviour.Lifetime, "scope": request.Get("scope"),
 	})
 }
 
 // redeem spends the code or refresh token in r. It returns nil for a bad one.
-func (i *Issuer) redeem(r *http.Request) url.Values {
+func (i *Issuer) redeem(r *http.Request, clientID string) url.Values {
+	if r.FormValue("grant_type") == "client_credentials" {
+		i.counts.ClientGrants++
+		return url.Values{"client_id": {clientID}, "resource": r.Form["resource"], "scope": r.Form["scope"]}
+	}
 	if r.FormValue("grant_type") == "authorization_code" {
 		request := i.codes[r.FormValue("code")]
 		delete(i.codes, r.FormValue("code"))
@@ -241,8 +257,10 @@ func (i *Issuer) redeem(r *http.Request) url.Values {
 }
 
 func (i *Issuer) revoke(_ http.ResponseWriter, r *http.Request) {
-	if i.refresh[r.FormValue("token")] != nil {
+	if revoked := i.refresh[r.FormValue("token")]; revoked != nil {
 		i.counts.Revocations++
-		i.revokeAll()
+		sameSignIn := func(_ string, request url.Values) bool { return request.Get("state") == revoked.Get("state") }
+		maps.DeleteFunc(i.access, sameSignIn)
+		maps.DeleteFunc(i.refresh, sameSignIn)
 	}
 }

@@ -1,9 +1,11 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -20,45 +22,72 @@ type callback struct {
 	redirectURL string
 	state       string
 	answers     chan url.Values
-	listener    net.Listener
+	listeners   []net.Listener
 	server      *http.Server
 }
 
 // openCallback listens on the configured port, or else on earlierPort if that
 // is free, so that the registration made for it still fits.
-func openCallback(ctx context.Context, b Browser, configuredPort, earlierPort int) (*callback, error) {
-	listen := func(port int) (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)) }
-	var listener net.Listener
-	var err error
-	if configuredPort != 0 {
-		listener, err = listen(configuredPort)
-	} else if listener, err = listen(earlierPort); err != nil {
-		listener, err = listen(0)
+func (a *Authorizer) openCallback(ctx context.Context, b Browser, earlierPort int) (*callback, error) {
+	written := cmp.Or(a.config.RedirectURI, "http://127.0.0.1"+callbackPath)
+	address, err := url.Parse(written)
+	if err != nil || address.Scheme != "http" || !isSecure(written) {
+		return nil, errors.New(`"oauth.redirectUri" must be an address on this machine, such as http://localhost:8123/callback`)
+	}
+	cb := &callback{state: rand.Text(), answers: make(chan url.Values, 1)}
+	cb.server = &http.Server{Handler: cb, ReadHeaderTimeout: requestLimit}
+	host, setting := address.Hostname(), "oauth.redirectUri"
+	fixedPort, _ := strconv.Atoi(address.Port())
+	if fixedPort == 0 {
+		fixedPort, setting = a.config.CallbackPort, "oauth.callbackPort"
+	}
+	if err = cb.listen(host, cmp.Or(fixedPort, earlierPort)); err != nil && fixedPort == 0 {
+		err = cb.listen(host, 0)
 	}
 	if err != nil {
-		return nil, fmt.Errorf(`cannot wait for the browser (%w): free the port or change "oauth.callbackPort"`, err)
+		return nil, fmt.Errorf("cannot wait for the browser (%w): free the port or change %q", err, setting)
 	}
-
-	cb := &callback{listener: listener, port: listener.Addr().(*net.TCPAddr).Port, state: rand.Text(), answers: make(chan url.Values, 1)}
-	if cb.redirectURL, err = b.External(ctx, "http://"+listener.Addr().String()+callbackPath); err != nil {
-		_ = listener.Close()
+	address.Host = net.JoinHostPort(host, strconv.Itoa(cb.port))
+	if cb.redirectURL, err = b.External(ctx, address.String()); err != nil {
+		cb.close()
 		return nil, fmt.Errorf("cannot make the sign-in callback reachable from your browser: %w", err)
 	}
-	cb.server = &http.Server{Handler: cb, ReadHeaderTimeout: requestLimit}
-	go func() { _ = cb.server.Serve(listener) }()
+	if a.config.RedirectURI != "" {
+		cb.redirectURL = address.String() // the port is forwarded now, and the issuer takes no other spelling
+	}
 	return cb, nil
 }
 
-// close does not leave the listener to Serve, which may not have started yet.
+func (cb *callback) listen(host string, port int) error {
+	if host == "localhost" {
+		if err := cb.listen("127.0.0.1", port); err != nil {
+			return err
+		}
+		_ = cb.listen("::1", cb.port) // browsers try it first, where it exists
+		return nil
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	if err != nil {
+		return err
+	}
+	cb.listeners, cb.port = append(cb.listeners, listener), listener.Addr().(*net.TCPAddr).Port
+	go func() { _ = cb.server.Serve(listener) }()
+	return nil
+}
+
+// close does not leave the listeners to Serve, which may not have started yet.
 func (cb *callback) close() {
-	_ = cb.listener.Close()
+	for _, listener := range cb.listeners {
+		_ = listener.Close()
+	}
 	_ = cb.server.Close()
 }
 
 // ServeHTTP ignores whatever lacks our state, so that no stray page can end the
 // sign-in. It repeats nothing from the request.
 func (cb *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	query := r.URL.Query()
+	_ = r.ParseForm() // an issuer may post its answer
+	query := r.Form
 	if subtle.ConstantTimeCompare([]byte(query.Get("state")), []byte(cb.state)) != 1 {
 		http.Error(w, "This page does not belong to the sign-in in progress.", http.StatusBadRequest)
 		return
@@ -86,7 +115,7 @@ func (cb *callback) visit(ctx context.Context, b Browser, address string) (url.V
 	for {
 		select {
 		case err := <-opened:
-			if err != nil {
+			if err != nil && ctx.Err() == nil {
 				return nil, fmt.Errorf("the sign-in page was not opened: %w", err)
 			}
 		case answer := <-cb.answers:

@@ -41,13 +41,17 @@ func (a *Authorizer) secretOf(c client) string {
 	return c.Secret
 }
 
+func (a *Authorizer) configuredClient(s site) client {
+	return client{ID: a.config.ClientID, BasicAuth: a.config.ClientSecret != "" && !slices.Contains(s.issuer.TokenEndpointAuthMethodsSupported, "client_secret_post")}
+}
+
 // chooseClient prefers a configured client, then a metadata document, then an
 // earlier registration with this issuer, and last a new one.
 func (a *Authorizer) chooseClient(ctx context.Context, s site, earlier client, cb *callback, scopes []string) (client, error) {
 	methods := s.issuer.TokenEndpointAuthMethodsSupported
 	switch {
 	case a.config.ClientID != "":
-		return client{ID: a.config.ClientID, BasicAuth: a.config.ClientSecret != "" && !slices.Contains(methods, "client_secret_post")}, nil
+		return a.configuredClient(s), nil
 	case a.config.ClientMetadataURL != "" && s.issuer.ClientIDMetadataDocumentSupported:
 		if u, err := url.Parse(a.config.ClientMetadataURL); err != nil || u.Scheme != "https" || len(u.Path) < 2 {
 			return client{}, errors.New(`"oauth.clientMetadataUrl" must be an https URL with a path`)
@@ -78,7 +82,7 @@ func (a *Authorizer) chooseClient(ctx context.Context, s site, earlier client, c
 	if err != nil && s.guessed {
 		return client{}, errors.New(`the server does not offer OAuth sign-in: if it wants an API key, send that in "headers"`)
 	} else if err != nil {
-		return client{}, fmt.Errorf("the issuer did not register this client (%.300s): %s", err.Error(), registerAdvice)
+		return client{}, fmt.Errorf("the issuer did not register this client (%.600s): %s", err.Error(), registerAdvice)
 	}
 	if registered.TokenEndpointAuthMethod != "" {
 		method = registered.TokenEndpointAuthMethod

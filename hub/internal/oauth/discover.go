@@ -1,6 +1,8 @@
 package oauth
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,61 +14,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 )
 
 const (
-	resourceMetadataPath = "/.well-known/oauth-protected-resource"
-	maxMetadataBytes     = 1 << 20
+	maxMetadataBytes = 1 << 20
+	maxIssuers       = 5
 )
-
-// challenge is what a WWW-Authenticate header says.
-type challenge struct {
-	metadataURL       string
-	scopes            []string
-	insufficientScope bool
-}
-
-// parseChallenge takes a malformed header for an absent one, since discovery
-// also works without it.
-func parseChallenge(h http.Header) challenge {
-	all, _ := oauthex.ParseWWWAuthenticate(h.Values("WWW-Authenticate"))
-	for _, c := range all {
-		if c.Scheme == "bearer" {
-			return challenge{c.Params["resource_metadata"], strings.Fields(c.Params["scope"]), c.Params["error"] == "insufficient_scope"}
-		}
-	}
-	return challenge{}
-}
-
-// currentChallenge provokes a challenge if no request has met one yet.
-func (a *Authorizer) currentChallenge(ctx context.Context) challenge {
-	a.mu.Lock()
-	seen := a.challenge
-	a.mu.Unlock()
-	if seen != nil {
-		return *seen
-	}
-	// An SSE endpoint may answer nothing but GET.
-	for _, probe := range [][2]string{{http.MethodPost, `{"jsonrpc":"2.0","id":1,"method":"ping"}`}, {http.MethodGet, ""}} {
-		req, err := http.NewRequestWithContext(ctx, probe[0], a.url, strings.NewReader(probe[1]))
-		if err != nil {
-			break
-		}
-		req.Header.Set("Accept", "application/json, text/event-stream")
-		req.Header.Set("Content-Type", "application/json")
-		resp, err := a.http.Do(req)
-		if err != nil {
-			break // discovery meets the same fault and reports it
-		}
-		resp.Body.Close()
-		if resp.StatusCode == http.StatusUnauthorized {
-			return parseChallenge(resp.Header)
-		}
-	}
-	return challenge{}
-}
 
 // site is where and for what the user signs in.
 type site struct {
@@ -81,89 +35,171 @@ func (a *Authorizer) discover(ctx context.Context) (site, error) {
 	if err != nil {
 		return site{}, errors.New(`"url" is not a valid URL`)
 	}
-	c := a.currentChallenge(ctx)
-	metadata, err := a.findResourceMetadata(ctx, server, c.metadataURL)
-	if err != nil {
+	vouched := a.config.MetadataURL != ""
+	// Under the 2025-03-26 revision a server without metadata is its own issuer.
+	s, issuers := site{resource: origin(server) + server.EscapedPath()}, []string{origin(server)}
+	var described *oauthex.ProtectedResourceMetadata
+	var outage error
+	if needsServer := !vouched || a.sendsResource() || len(a.config.Scopes) == 0; needsServer {
+		told := a.allTold(ctx)
+		s.scopes = told.Scopes
+		if described, outage = a.findResourceMetadata(ctx, server, told.MetadataURL); outage != nil && !isPassing(outage) {
+			return site{}, outage
+		}
+	}
+	if described != nil {
+		s.resource = described.Resource
+		if named := described.AuthorizationServers; len(named) > 0 {
+			issuers = named[:min(len(named), maxIssuers)]
+		}
+		if len(s.scopes) == 0 {
+			s.scopes = described.ScopesSupported
+		}
+	}
+	if vouched {
+		s.issuer, err = a.vouchedIssuer(ctx)
+		return s, err
+	}
+	if s.issuer, err = a.findIssuer(ctx, issuers); s.issuer != nil {
+		return s, nil
+	} else if err = cmp.Or(outage, err); err != nil {
 		return site{}, err
 	}
-
-	// Under the 2025-03-26 revision a server without metadata is its own issuer.
-	s, issuerURL := site{resource: origin(server) + server.EscapedPath(), scopes: c.scopes}, origin(server)
-	if metadata != nil {
-		s.resource, issuerURL = metadata.Resource, metadata.AuthorizationServers[0]
-		if len(s.scopes) == 0 {
-			s.scopes = metadata.ScopesSupported
-		}
-	}
-	if !isSecure(issuerURL) {
-		return site{}, fmt.Errorf("the issuer %.200q does not use https", issuerURL)
-	}
-	s.issuer, err = auth.GetAuthServerMetadata(ctx, issuerURL, a.http)
-	switch {
-	case err != nil:
-		return site{}, fmt.Errorf("cannot use the metadata of the issuer %.200q: %w", issuerURL, err)
-	case s.issuer == nil:
-		base := strings.TrimSuffix(issuerURL, "/")
-		s.guessed = metadata == nil
-		s.issuer = &oauthex.AuthServerMeta{
-			Issuer: issuerURL, AuthorizationEndpoint: base + "/authorize", TokenEndpoint: base + "/token", RegistrationEndpoint: base + "/register",
-		}
-	case !slices.Contains(s.issuer.CodeChallengeMethodsSupported, "S256"):
-		return site{}, fmt.Errorf(`the issuer %.200q does not offer PKCE with S256, which MCP requires: send a token in "headers" instead`, issuerURL)
-	}
-	for _, endpoint := range []string{s.issuer.AuthorizationEndpoint, s.issuer.TokenEndpoint} {
-		if !isSecure(endpoint) {
-			return site{}, fmt.Errorf("the issuer's endpoint %.200q is not an https address", endpoint)
-		}
+	base := strings.TrimSuffix(issuers[0], "/")
+	s.guessed = described == nil
+	s.issuer = &oauthex.AuthServerMeta{
+		Issuer: issuers[0], AuthorizationEndpoint: base + "/authorize", TokenEndpoint: base + "/token", RegistrationEndpoint: base + "/register",
 	}
 	return s, nil
 }
 
 // findResourceMetadata returns nil if the server publishes none.
 func (a *Authorizer) findResourceMetadata(ctx context.Context, server *url.URL, advertised string) (*oauthex.ProtectedResourceMetadata, error) {
-	root := origin(server) + resourceMetadataPath
+	root := origin(server) + "/.well-known/oauth-protected-resource"
 	addresses := []string{root + strings.TrimSuffix(server.EscapedPath(), "/"), root}
-	if isSecure(advertised) || strings.HasPrefix(advertised, origin(server)+"/") {
-		addresses = slices.Insert(addresses, 0, advertised)
+	if named, err := server.Parse(advertised); advertised != "" && err == nil && (isSecure(named.String()) || origin(named) == origin(server)) {
+		addresses = slices.Insert(addresses, 0, named.String())
 	}
-	var failure error
+	var partial *oauthex.ProtectedResourceMetadata
+	var refusal, outage error
 	for _, address := range union(addresses) {
-		metadata, err := a.fetchResourceMetadata(ctx, address)
-		switch {
+		metadata := new(oauthex.ProtectedResourceMetadata)
+		switch err := a.fetch(ctx, address, metadata); {
 		case err != nil:
-			failure = fmt.Errorf("cannot read the server's OAuth metadata: %w", err)
-		case metadata == nil:
+			outage = cmp.Or(outage, fmt.Errorf("cannot read the server's OAuth metadata: %w", err))
+		case metadata.Resource == "":
 		case !covers(metadata.Resource, server):
-			return nil, fmt.Errorf(`the server's OAuth metadata is for another resource, %.200q: if that is the server you mean, put it in "url"`, metadata.Resource)
+			refusal = cmp.Or(refusal, fmt.Errorf(`the server's OAuth metadata is for another resource, %.200q: if that is the server you mean, put it in "url"`, metadata.Resource))
 		case len(metadata.AuthorizationServers) == 0:
-			return nil, errors.New("the server's OAuth metadata names no issuer")
+			partial = cmp.Or(partial, metadata)
 		default:
 			return metadata, nil
 		}
 	}
-	return nil, failure
+	if partial != nil && a.config.MetadataURL == "" {
+		return nil, errors.New(`the server's OAuth metadata names no issuer: put the address of the issuer's metadata in "oauth.metadataUrl"`)
+	} else if partial != nil {
+		return partial, nil
+	}
+	return nil, cmp.Or(refusal, outage)
 }
 
-// fetchResourceMetadata stands in for oauthex.GetProtectedResourceMetadata,
-// which wants the resource's exact spelling in advance; see covers.
-func (a *Authorizer) fetchResourceMetadata(ctx context.Context, address string) (*oauthex.ProtectedResourceMetadata, error) {
+// findIssuer returns the first metadata that can be trusted, or nil if there is none at all.
+func (a *Authorizer) findIssuer(ctx context.Context, issuers []string) (*oauthex.AuthServerMeta, error) {
+	var refusal, outage error
+	for _, issuer := range issuers {
+		if !isSecure(issuer) {
+			refusal = cmp.Or(refusal, fmt.Errorf("the issuer %.200q does not use https", issuer))
+			continue
+		}
+		for _, address := range metadataAddresses(issuer) {
+			metadata := new(oauthex.AuthServerMeta)
+			if err := a.fetch(ctx, address, metadata); err != nil {
+				outage = cmp.Or(outage, fmt.Errorf("cannot read the metadata of the issuer %.200q: %w", issuer, err))
+			} else if metadata.TokenEndpoint == "" {
+				continue
+			} else if err := cmp.Or(a.checkEndpoints(metadata), a.checkClaims(metadata, issuer, address)); err != nil {
+				refusal = cmp.Or(refusal, err)
+			} else {
+				return metadata, nil
+			}
+		}
+	}
+	return nil, cmp.Or(refusal, outage)
+}
+
+// metadataAddresses are those that MCP prescribes, and then Okta's.
+func metadataAddresses(issuer string) []string {
+	const oauth, openID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
+	u, _ := url.Parse(issuer)
+	root, tenant := origin(u), strings.TrimSuffix(u.EscapedPath(), "/")
+	return union([]string{root + oauth + tenant, root + openID + tenant, root + tenant + openID, root + tenant + oauth})
+}
+
+// checkClaims makes the refusals that a user can overrule.
+func (a *Authorizer) checkClaims(metadata *oauthex.AuthServerMeta, issuer, address string) error {
+	advice := fmt.Sprintf(`If you trust that metadata, set "oauth.metadataUrl" to %.300q`, address)
+	if strings.TrimSuffix(metadata.Issuer, "/") != strings.TrimSuffix(issuer, "/") {
+		return fmt.Errorf("the name %.200q in the issuer's metadata does not match the issuer %.200q. %s", metadata.Issuer, issuer, advice)
+	}
+	if !a.unattended() && !slices.Contains(metadata.CodeChallengeMethodsSupported, "S256") {
+		return fmt.Errorf("the issuer %.200q does not say that it offers PKCE with S256, which MCP requires. %s", issuer, advice)
+	}
+	return nil
+}
+
+func (a *Authorizer) checkEndpoints(metadata *oauthex.AuthServerMeta) error {
+	endpoints := []string{metadata.TokenEndpoint}
+	if !a.unattended() {
+		endpoints = append(endpoints, metadata.AuthorizationEndpoint, cmp.Or(metadata.RegistrationEndpoint, metadata.TokenEndpoint))
+	}
+	for _, endpoint := range endpoints {
+		if !isSecure(endpoint) {
+			return fmt.Errorf("the issuer's endpoint %.200q is not an https address", endpoint)
+		}
+	}
+	return nil
+}
+
+func (a *Authorizer) vouchedIssuer(ctx context.Context) (*oauthex.AuthServerMeta, error) {
+	if !isSecure(a.config.MetadataURL) {
+		return nil, errors.New(`"oauth.metadataUrl" must be an https address`)
+	}
+	metadata := new(oauthex.AuthServerMeta)
+	if err := a.fetch(ctx, a.config.MetadataURL, metadata); err != nil {
+		return nil, fmt.Errorf(`cannot read "oauth.metadataUrl": %w`, err)
+	} else if metadata.TokenEndpoint == "" {
+		return nil, errors.New(`"oauth.metadataUrl" leads to no issuer's metadata: such an address usually ends in /.well-known/openid-configuration`)
+	}
+	return metadata, a.checkEndpoints(metadata)
+}
+
+// fetch fails only if a later try might do better. Whatever else is not metadata,
+// such as a home page or a redirect to a login form, leaves into empty.
+func (a *Authorizer) fetch(ctx context.Context, address string, into any) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return nil, err
+		return nil
 	}
+	req.Header.Set("Accept", "application/json")
 	resp, err := a.http.Do(req)
-	if err != nil {
-		return nil, err
+	if errors.Is(err, errRedirect) {
+		return nil
+	} else if err != nil {
+		return passing{err}
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode >= 500 || resp.StatusCode == http.StatusTooManyRequests {
-		return nil, fmt.Errorf("HTTP %d; try again later", resp.StatusCode)
+		return passing{fmt.Errorf("%.300s answered HTTP %d; try again later", address, resp.StatusCode)}
+	} else if resp.StatusCode != http.StatusOK {
+		return nil
 	}
-	var metadata oauthex.ProtectedResourceMetadata
-	if resp.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(resp.Body, maxMetadataBytes)).Decode(&metadata) != nil || metadata.Resource == "" {
-		return nil, nil // some sites answer every path with their home page
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxMetadataBytes))
+	if err != nil {
+		return passing{err}
 	}
-	return &metadata, nil
+	_ = json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), into) // a mistyped field costs only itself
+	return nil
 }
 
 // covers reports whether a token for resource is meant for server. Servers name

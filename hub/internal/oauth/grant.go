@@ -4,18 +4,18 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/oauth2"
-
-	"roo-mcp-sidecar/hub/internal/store"
 )
 
 // grant is the outcome of a sign-in, as kept in the secret store. It records
 // the issuer's endpoints, so that no later metadata can divert a refresh token.
 type grant struct {
+	key string // where it is kept
+
+	ID            string `json:"id,omitempty"` // the same through every refresh
 	Issuer        string `json:"issuer"`
 	Resource      string `json:"resource"`
 	TokenURL      string `json:"tokenUrl"`
@@ -27,12 +27,13 @@ type grant struct {
 	RefreshToken string    `json:"refreshToken,omitempty"`
 	RefreshAt    time.Time `json:"refreshAt,omitzero"`
 	Expiry       time.Time `json:"expiry,omitzero"`
+	Refusal      string    `json:"refusal,omitempty"` // what the issuer said when it ended the grant
 }
 
 const maxRefreshLead = time.Minute
 
 func (g *grant) accept(t *oauth2.Token) {
-	g.AccessToken, g.RefreshToken = t.AccessToken, t.RefreshToken
+	g.AccessToken, g.RefreshToken, g.Refusal = t.AccessToken, t.RefreshToken, ""
 	g.Expiry, g.RefreshAt = t.Expiry, time.Time{}
 	if !t.Expiry.IsZero() {
 		// A fixed lead would make a short-lived token due from the start.
@@ -43,66 +44,69 @@ func (g *grant) accept(t *oauth2.Token) {
 	}
 }
 
-// load returns the zero grant if there is none.
-func (a *Authorizer) load() (grant, error) {
-	text, ok, err := a.secrets.Get(a.key)
-	if !ok {
-		return grant{}, err
+// signIn tells one sign-in from another, and is empty for none.
+func (g grant) signIn() string {
+	if g.AccessToken == "" {
+		return ""
 	}
-	var g grant
+	return g.key + g.ID
+}
+
+func (g grant) signInNeeded() error {
+	if g.Refusal == "" {
+		return ErrSignInNeeded
+	}
+	return &SignInError{"the last sign-in has expired or was revoked: " + g.Refusal}
+}
+
+func (g grant) encode() string {
+	text, _ := json.Marshal(g) // fails only for a year past 9999, which oauth2 does not give
+	return string(text)
+}
+
+func decodeGrant(key, text string) (grant, error) {
+	g := grant{key: key}
 	if err := json.Unmarshal([]byte(text), &g); err != nil {
-		return grant{}, fmt.Errorf("the stored sign-in is damaged: %w", err)
+		return grant{key: key}, fmt.Errorf("the stored sign-in is damaged: %w", err)
 	}
 	return g, nil
 }
 
+// load returns the entry's own grant, or else its address's, or else an empty
+// one. An own grant that has ended still counts: the other may be another account.
+func (a *Authorizer) load() (grant, error) {
+	for _, key := range []string{a.key, a.addressKey} {
+		if text, ok, err := a.secrets.Get(key); err != nil {
+			return grant{key: key}, err
+		} else if ok {
+			return decodeGrant(key, text)
+		}
+	}
+	return grant{key: a.key}, nil
+}
+
 // save is called with the grant locked.
 func (a *Authorizer) save(ctx context.Context, g grant) error {
-	text, err := json.Marshal(g)
-	if err == nil {
-		err = a.secrets.Set(ctx, a.key, string(text))
-	}
-	if err != nil {
+	if err := a.secrets.Set(ctx, g.key, g.encode()); err != nil {
 		return fmt.Errorf("cannot store the sign-in: %w", err)
 	}
 	return nil
 }
 
-func (a *Authorizer) lockGrant(ctx context.Context) (unlock func(), err error) {
-	return a.state.Lock(ctx, a.key+"-grant")
+func (a *Authorizer) lock(ctx context.Context, key string) (unlock func(), err error) {
+	return a.state.Lock(ctx, key+"-grant")
 }
 
-// notes is what processes tell each other about sign-ins to one server. They
-// are kept apart from the secrets, whose changes wake servers that wait for one.
-type notes struct {
-	StepUp   []string `json:"stepUp,omitempty"` // scopes that the server has asked for since
-	Attempts int      `json:"attempts"`         // sign-ins that ran to an end
-	Failed   bool     `json:"failed,omitempty"` // the last one was refused or abandoned
-
-	Exhausted time.Time `json:"exhausted,omitzero"` // when a refresh last failed to help
-}
-
-func (a *Authorizer) notesFile() string { return "sign-in/" + a.key + ".json" }
-
-// readNotes treats unreadable notes as none: at worst the user is asked again.
-func (a *Authorizer) readNotes() notes {
-	n, _ := store.Read[notes](a.state, a.notesFile())
-	return n
-}
-
-func (a *Authorizer) updateNotes(ctx context.Context, change func(*notes)) error {
-	return store.Update(ctx, a.state, a.notesFile(), func(n *notes) error {
-		change(n)
-		return nil
-	})
-}
-
-// union keeps the order of first appearance.
-func union(lists ...[]string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Concat(lists...), func(scope string) bool {
-		repeated := seen[scope]
-		seen[scope] = true
-		return repeated
-	})
+// lockCurrent locks the grant that load finds.
+func (a *Authorizer) lockCurrent(ctx context.Context) (unlock func(), err error) {
+	for {
+		before, _ := a.load()
+		if unlock, err = a.lock(ctx, before.key); err != nil {
+			return nil, err
+		}
+		if after, _ := a.load(); after.key == before.key {
+			return unlock, nil
+		}
+		unlock()
+	}
 }

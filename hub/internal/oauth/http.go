@@ -1,7 +1,7 @@
 package oauth
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,8 +9,6 @@ import (
 	"net/url"
 	"strings"
 	"time"
-
-	"golang.org/x/oauth2"
 )
 
 const (
@@ -18,13 +16,38 @@ const (
 	maxRedirects = 10
 )
 
-// issuerClient keeps the proxy and certificates of base.
-func issuerClient(base *http.Client) *http.Client {
-	c := &http.Client{Timeout: requestLimit, CheckRedirect: checkRedirect}
-	if base != nil {
-		c.Transport = base.Transport
+var errRedirect = errors.New("refusing a redirect")
+
+// issuerClient keeps the entry's proxy and certificates.
+func issuerClient(o Options) *http.Client {
+	door := frontDoor{next: cmp.Or(cmp.Or(o.HTTP, http.DefaultClient).Transport, http.DefaultTransport), headers: o.Headers}
+	if server, err := url.Parse(o.URL); err == nil {
+		door.origin = origin(server)
 	}
-	return c
+	return &http.Client{Transport: door, Timeout: requestLimit, CheckRedirect: checkRedirect}
+}
+
+// frontDoor adds the entry's headers to requests for the server's own origin.
+// It sees each step of a redirect, so they follow none elsewhere.
+type frontDoor struct {
+	next    http.RoundTripper
+	origin  string
+	headers map[string]string
+}
+
+func (d frontDoor) RoundTrip(req *http.Request) (*http.Response, error) {
+	if origin(req.URL) == d.origin {
+		req = req.Clone(req.Context())
+		for name, value := range d.headers {
+			// A token endpoint would take Authorization for the client's credentials.
+			misread := req.Method == http.MethodPost && strings.EqualFold(name, "Authorization")
+			if req.Header.Get(name) == "" && !misread {
+				req.Header.Set(name, value)
+			}
+		}
+		req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+	}
+	return d.next.RoundTrip(req)
 }
 
 // checkRedirect lets public metadata move to another HTTPS origin, but never a
@@ -33,15 +56,11 @@ func checkRedirect(req *http.Request, via []*http.Request) error {
 	first := via[0]
 	switch {
 	case len(via) >= maxRedirects:
-		return errors.New("too many redirects")
+		return fmt.Errorf("%w after %d others", errRedirect, maxRedirects)
 	case origin(req.URL) == origin(first.URL), first.Method == http.MethodGet && req.URL.Scheme == "https":
 		return nil
 	}
-	return fmt.Errorf("refusing a redirect to another origin, %s", origin(req.URL))
-}
-
-func (a *Authorizer) withClient(ctx context.Context) context.Context {
-	return context.WithValue(ctx, oauth2.HTTPClient, a.http)
+	return fmt.Errorf("%w to another origin, %s", errRedirect, origin(req.URL))
 }
 
 func origin(u *url.URL) string {

@@ -2,17 +2,24 @@ package oauth
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 )
 
-const loginLimit = 5 * time.Minute
+const (
+	loginLimit    = 5 * time.Minute
+	notesInterval = 50 * time.Millisecond
+	offlineAccess = "offline_access"
+)
 
 var errLoginExpired = errors.New("the sign-in was not finished within 5 minutes: try again")
 
@@ -24,92 +31,147 @@ type Browser interface {
 	External(ctx context.Context, loopbackURL string) (string, error)
 }
 
-// Login has the user sign in through b. If a sign-in to this server is under
-// way in any process, Login shares its outcome instead of starting another.
+// Login has the user sign in through b. An attempt that is under way in any
+// process gives way, as its page may be long closed, and shares this one's outcome.
 func (a *Authorizer) Login(ctx context.Context, b Browser) error {
-	before := a.readNotes()
-	unlock, err := a.state.Lock(ctx, a.key+"-login")
-	if err != nil {
-		return err
+	ctx, cancel := context.WithTimeoutCause(ctx, loginLimit, errLoginExpired)
+	defer cancel()
+	var begun notes
+	if err := a.updateNotes(ctx, func(n *notes) {
+		n.Failed = n.Failed || n.Ended != n.Begun
+		n.Begun++
+		begun = *n
+	}); err != nil {
+		return fmt.Errorf("cannot begin the sign-in: %w", err)
 	}
-	defer unlock()
-	current := a.readNotes()
-	if current.Attempts != before.Attempts {
-		if current.Failed {
-			return errors.New("the sign-in that was already under way did not succeed: try again")
+	replaced := func(n notes) bool { return n.Begun > begun.Begun }
+
+	attempt, giveWay := context.WithCancel(ctx)
+	go func() {
+		defer giveWay()
+		a.awaitNotes(attempt, replaced)
+	}()
+	err := a.signIn(attempt, b, begun)
+	giveWay()
+
+	if err != nil && replaced(a.readNotes()) {
+		switch last := a.awaitNotes(ctx, func(n notes) bool { return n.Ended == n.Begun }); {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case last.Failed:
+			return errors.New("a later attempt took the place of this sign-in, and did not succeed")
 		}
 		return nil
 	}
-
-	err = a.signIn(ctx, b, current)
-	cancelled := err != nil && ctx.Err() != nil
-	// Without the note, those who wait merely sign in for themselves.
+	// Without the note, the next attempt merely registers anew.
 	_ = a.updateNotes(context.WithoutCancel(ctx), func(n *notes) {
-		if n.Failed = err != nil; !n.Failed {
-			n.StepUp, n.Exhausted = nil, time.Time{}
+		if !replaced(*n) {
+			n.Ended, n.Failed = n.Begun, err != nil
 		}
-		if !cancelled { // else there is no outcome to share, and whoever waits takes over
-			n.Attempts++
+		if err == nil {
+			n.StepUp, n.Told.Scopes, n.Exhausted = nil, nil, time.Time{}
 		}
 	})
-	if cancelled {
-		return ctx.Err()
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	return err
 }
 
+func (a *Authorizer) awaitNotes(ctx context.Context, wanted func(notes) bool) notes {
+	for tick := time.Tick(notesInterval); ; {
+		if n := a.readNotes(); wanted(n) || ctx.Err() != nil {
+			return n
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+		}
+	}
+}
+
 func (a *Authorizer) signIn(ctx context.Context, b Browser, n notes) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, loginLimit, errLoginExpired)
-	defer cancel()
-	s, err := a.discover(ctx)
+	// The attempt that gives way must first free its port.
+	leave, err := a.state.Lock(ctx, a.key+"-login")
 	if err != nil {
 		return err
 	}
-	earlier, err := a.earlierGrant(s.issuer.Issuer)
+	defer leave()
+	var g grant
+	if a.unattended() {
+		g, _ = a.load()
+		g, err = a.clientGrant(ctx, g)
+	} else {
+		g, err = a.userGrant(ctx, b, n)
+	}
 	if err != nil {
 		return err
 	}
-	if n.Failed {
-		// An issuer that has forgotten a client tells only the browser.
-		earlier.Client = client{}
-	}
-	cb, err := openCallback(ctx, b, a.config.CallbackPort, earlier.Client.Port)
-	if err != nil {
-		return err
-	}
-	defer cb.close()
-
-	g := grant{
-		Issuer: s.issuer.Issuer, Resource: s.resource, TokenURL: s.issuer.TokenEndpoint, RevocationURL: s.issuer.RevocationEndpoint,
-		Scopes: a.scopesToRequest(s, earlier.Scopes, n.StepUp),
-	}
-	if g.Client, err = a.chooseClient(ctx, s, earlier.Client, cb, g.Scopes); err != nil {
-		return err
-	}
-	flow := oauth2.Config{
-		ClientID: g.Client.ID, ClientSecret: a.secretOf(g.Client), RedirectURL: cb.redirectURL, Scopes: g.Scopes,
-		Endpoint: oauth2.Endpoint{AuthURL: s.issuer.AuthorizationEndpoint, TokenURL: g.TokenURL, AuthStyle: g.Client.authStyle()},
-	}
-	verifier, resource := oauth2.GenerateVerifier(), oauth2.SetAuthURLParam("resource", g.Resource)
-	answer, err := cb.visit(ctx, b, flow.AuthCodeURL(cb.state, oauth2.S256ChallengeOption(verifier), resource))
-	if err != nil {
-		return err
-	}
-	if err := checkAnswer(answer, s.issuer); err != nil {
-		return err
-	}
-	token, err := flow.Exchange(a.withClient(ctx), answer.Get("code"), oauth2.VerifierOption(verifier), resource)
-	if err != nil {
-		return fmt.Errorf("cannot get a token for the sign-in: %w", explainTokenError(err))
-	}
-	g.accept(token)
-
-	unlock, err := a.lockGrant(ctx)
+	unlock, err := a.lock(ctx, g.key)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	return a.save(ctx, g)
+}
+
+func (a *Authorizer) newGrant(s site) grant {
+	return grant{
+		key: a.key, ID: rand.Text(),
+		Issuer: s.issuer.Issuer, Resource: s.resource, TokenURL: s.issuer.TokenEndpoint, RevocationURL: s.issuer.RevocationEndpoint,
+	}
+}
+
+func (a *Authorizer) userGrant(ctx context.Context, b Browser, n notes) (grant, error) {
+	s, err := a.discover(ctx)
+	if err != nil {
+		return grant{}, err
+	}
+	earlier, err := a.earlierGrant(s.issuer.Issuer)
+	if err != nil {
+		return grant{}, err
+	}
+	if n.Failed {
+		// An issuer that has forgotten a client tells only the browser.
+		earlier.Client = client{}
+	}
+	cb, err := a.openCallback(ctx, b, earlier.Client.Port)
+	if err != nil {
+		return grant{}, err
+	}
+	defer cb.close()
+
+	g := a.newGrant(s)
+	g.Scopes = a.scopesToRequest(s, earlier.Scopes, n.StepUp)
+	if g.Client, err = a.chooseClient(ctx, s, earlier.Client, cb, g.Scopes); err != nil {
+		return g, err
+	}
+	verifier := oauth2.GenerateVerifier()
+	answer, err := cb.visit(ctx, b, a.page(s, g, cb, verifier))
+	if err != nil {
+		return g, err
+	}
+	if err := checkAnswer(answer, s.issuer); err != nil {
+		return g, err
+	}
+	form := url.Values{"grant_type": {"authorization_code"}, "code": {answer.Get("code")}, "code_verifier": {verifier}, "redirect_uri": {cb.redirectURL}}
+	if err := a.requestToken(ctx, &g, form); err != nil {
+		return g, fmt.Errorf("cannot get a token for the sign-in: %w", err)
+	}
+	return g, nil
+}
+
+// page is the address at which the user signs in.
+func (a *Authorizer) page(s site, g grant, cb *callback, verifier string) string {
+	var params []oauth2.AuthCodeOption
+	for name, value := range a.config.AuthorizationParams {
+		params = append(params, oauth2.SetAuthURLParam(name, value))
+	}
+	if a.sendsResource() {
+		params = append(params, oauth2.SetAuthURLParam("resource", g.Resource))
+	}
+	flow := oauth2.Config{ClientID: g.Client.ID, RedirectURL: cb.redirectURL, Scopes: g.Scopes, Endpoint: oauth2.Endpoint{AuthURL: s.issuer.AuthorizationEndpoint}}
+	return flow.AuthCodeURL(cb.state, append(params, oauth2.S256ChallengeOption(verifier))...)
 }
 
 // earlierGrant returns what may be carried over to a sign-in with issuer.
@@ -118,7 +180,7 @@ func (a *Authorizer) earlierGrant(issuer string) (grant, error) {
 	switch {
 	case g.Issuer == issuer:
 		return g, nil
-	case g.Issuer != "" && a.config.ClientID != "":
+	case g.Issuer != "" && a.config.ClientID != "" && a.config.MetadataURL == "":
 		return grant{}, fmt.Errorf(`the server now names the issuer %.200q, but "oauth.clientId" was used with %.200q: if you expect that, sign out and then in`, issuer, g.Issuer)
 	}
 	return grant{}, nil
@@ -133,25 +195,36 @@ func (a *Authorizer) scopesToRequest(s site, granted, stepUp []string) []string 
 	if len(stepUp) > 0 || len(a.config.Scopes) == 0 {
 		scopes = union(granted, scopes, stepUp)
 	}
-	if slices.Contains(s.issuer.ScopesSupported, "offline_access") {
-		return union(scopes, []string{"offline_access"})
+	switch wanted := a.config.OfflineAccess; {
+	case wanted != nil && !*wanted:
+		return slices.DeleteFunc(union(scopes), func(scope string) bool { return scope == offlineAccess })
+	case wanted != nil || slices.Contains(s.issuer.ScopesSupported, offlineAccess):
+		return union(scopes, []string{offlineAccess})
 	}
 	return union(scopes)
 }
 
 // checkAnswer applies RFC 9207 first: not even an error is taken from another issuer.
 func checkAnswer(answer url.Values, issuer *oauthex.AuthServerMeta) error {
+	said := quoteError(answer.Get("error"), answer.Get("error_description"))
 	switch iss := answer.Get("iss"); {
-	case iss != issuer.Issuer && answer.Has("iss"):
+	case answer.Has("iss") && !namesIssuer(iss, issuer.Issuer):
 		return fmt.Errorf("the sign-in was answered by %.200q and not by the issuer %.200q, so it was discarded", iss, issuer.Issuer)
 	case iss == "" && issuer.AuthorizationResponseIssParameterSupported:
 		return errors.New("the answer to the sign-in does not name its issuer, as the issuer said it would, so it was discarded")
 	case answer.Get("error") == "access_denied":
-		return errors.New("the sign-in was declined")
+		return fmt.Errorf("the sign-in was declined: %s", said)
 	case answer.Has("error"):
-		return fmt.Errorf("the issuer refused the sign-in: %.100q %.300q", answer.Get("error"), answer.Get("error_description"))
+		return fmt.Errorf("the issuer refused the sign-in: %s", said)
 	case answer.Get("code") == "":
 		return errors.New("the answer to the sign-in has no code")
 	}
 	return nil
+}
+
+// namesIssuer knows that an issuer of many tenants leaves a gap in its name.
+func namesIssuer(iss, issuer string) bool {
+	pattern := strings.Replace(regexp.QuoteMeta(issuer), regexp.QuoteMeta("/{tenantid}"), `/[\w.-]+`, 1)
+	matched, _ := regexp.MatchString("^"+pattern+"$", iss)
+	return matched
 }

@@ -15,37 +15,33 @@ import (
 	"roo-mcp-sidecar/test/port"
 )
 
-// waitingContext tells when Login first consults it, which it does to wait for the lock.
-type waitingContext struct {
-	context.Context
-	waiting context.CancelFunc
-}
-
-func (c waitingContext) Done() <-chan struct{} {
-	c.waiting()
-	return c.Context.Done()
-}
-
-func TestOverlappingLoginsShareOneOutcome(t *testing.T) {
+func TestANewAttemptTakesOverAndSharesItsOutcome(t *testing.T) {
 	for _, decline := range []bool{false, true} {
 		w := newWorld(t)
+		w.client = &config.OAuth{CallbackPort: freePort(t)}
 		w.Change(func(b *issuer.Behaviour) { b.Decline = decline })
-		outcomes := make(chan error, 4)
-		startOthers := func(string) {
-			for range 3 {
-				started, waiting := context.WithCancel(t.Context())
-				go func() { outcomes <- w.process().Login(waitingContext{t.Context(), waiting}, browser{}) }()
-				<-started.Done()
-			}
+		outcomes, opened := make(chan error, 3), make(chan bool)
+		for range 2 {
+			go func() { outcomes <- w.process().Login(t.Context(), closedTab{opened: opened}) }()
+			<-opened
 		}
-		outcomes <- w.process().Login(t.Context(), browser{before: startOthers})
-		for range 4 {
+		outcomes <- w.process().Login(t.Context(), browser{})
+		for range 3 {
 			if err := <-outcomes; (err != nil) != decline {
 				t.Errorf("decline %v: got %v", decline, err)
 			}
 		}
-		w.expectCounts(issuer.Counts{Registrations: 1, SignIns: 1})
 	}
+}
+
+type closedTab struct {
+	browser
+	opened chan bool
+}
+
+func (b closedTab) Open(context.Context, string) error {
+	b.opened <- true
+	return nil
 }
 
 func TestUnsafeIssuersGetNoBrowser(t *testing.T) {
@@ -67,6 +63,7 @@ func TestBadAnswersStoreNothing(t *testing.T) {
 		"not by the issuer":        {"iss": {"http://127.0.0.1:1"}},
 		"does not name its issuer": {"iss": nil},
 		"invalid_scope":            {"error": {"invalid_scope"}},
+		"ask your admin":           {"error": {"access_denied"}, "error_description": {"ask your admin"}},
 		"invalid_grant":            {"code": {"made-up"}},
 	} {
 		w := newWorld(t)

@@ -1,12 +1,12 @@
 // Package oauth signs the user in to one remote server and keeps its token fresh.
 //
-// Requests never start a sign-in: they fail with ErrSignInNeeded, and only
-// Login opens a browser. The secret store is the single copy of each token, so
-// every window and command sees a refresh or a sign-out at once.
+// Requests never open a browser: they fail with ErrSignInNeeded, and only Login
+// does. The secret store is the single copy of each token, so every window and
+// command sees a refresh or a sign-out at once.
 //
-// Metadata and registration come from go-sdk. Its AuthorizationCodeHandler is
-// not used, because it reveals neither the issuer nor the resource that a
-// stored token must be bound to.
+// Registration comes from go-sdk. Its AuthorizationCodeHandler is not used,
+// because it reveals neither the issuer nor the resource that a stored token
+// must be bound to, and its discovery ends at the first odd answer.
 //
 // The package knows HTTP, but not MCP sessions or how a browser is opened.
 package oauth
@@ -31,45 +31,73 @@ import (
 // ErrSignInNeeded means that nothing but Login will make the server accept us.
 var ErrSignInNeeded = errors.New("sign-in needed")
 
-var errExhausted = fmt.Errorf("%w: the server refuses even a renewed token", ErrSignInNeeded)
+// A SignInError is an ErrSignInNeeded with a reason that the user should read.
+type SignInError struct{ Reason string }
+
+func (e *SignInError) Error() string { return ErrSignInNeeded.Error() + ": " + e.Reason }
+func (e *SignInError) Unwrap() error { return ErrSignInNeeded }
 
 const exhaustedPause = time.Minute
 
-// Options describes one server.
+// Options describes one entry.
 type Options struct {
+	Name    string
 	URL     string
-	Client  *config.OAuth // may be nil
+	Headers map[string]string // sent to URL's origin only
+	Client  *config.OAuth     // may be nil
+	Masker  *config.Masker    // knows the values that must stay out of the notes
 	Secrets *secret.Store
 	State   *store.Dir
 	HTTP    *http.Client // must add no headers: it also talks to the issuer
 }
 
-// Authorizer supplies the tokens for one server. It is safe for concurrent use.
+// Authorizer supplies the tokens for one entry. It is safe for concurrent use.
 type Authorizer struct {
 	url     string
 	config  config.OAuth
+	masker  *config.Masker
 	secrets *secret.Store
 	state   *store.Dir
 	http    *http.Client
-	key     string // names this server's grant, locks and notes
+	key     string // names this entry's grant, locks and notes
+	// addressKey is where earlier versions kept one grant for all entries
+	// at an address. Its refresh token may rotate, so it is used in place.
+	addressKey string
 
 	refreshes singleflight.Group
 
-	mu        sync.Mutex
-	challenge *challenge // the last one that the server sent
+	mu   sync.Mutex
+	told challenge // all that the server has said to this process
 }
 
 // New returns an Authorizer. It does no I/O.
 func New(o Options) *Authorizer {
-	a := &Authorizer{url: o.URL, secrets: o.Secrets, state: o.State, http: issuerClient(o.HTTP)}
+	a := &Authorizer{url: o.URL, masker: o.Masker, secrets: o.Secrets, state: o.State, http: issuerClient(o)}
 	if o.Client != nil {
 		a.config = *o.Client
 	}
 	// A token is found only by the URL and client that it was issued for.
-	identity := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", o.URL, a.config.ClientID, a.config.ClientMetadataURL))
-	a.key = fmt.Sprintf("oauth-%x", identity[:16])
+	address := fmt.Sprintf("%q %q %q", o.URL, a.config.ClientID, a.config.ClientMetadataURL)
+	entry := fmt.Sprintf("%s %q", address, o.Name)
+	if a.unattended() {
+		// Nobody will sign in again to put such a change into effect.
+		entry += fmt.Sprintf(" %q %q %q %t", a.config.Scopes, a.config.MetadataURL, a.config.AuthorizationParams, a.sendsResource())
+	} else {
+		a.addressKey = keyOf(address)
+	}
+	a.key = keyOf(entry)
 	return a
 }
+
+func keyOf(identity string) string {
+	sum := sha256.Sum256([]byte(identity))
+	return fmt.Sprintf("oauth-%x", sum[:16])
+}
+
+// unattended reports whether the client's own credentials sign in, with no user.
+func (a *Authorizer) unattended() bool { return a.config.Grant == config.GrantClientCredentials }
+
+func (a *Authorizer) sendsResource() bool { return a.config.Resource == nil || *a.config.Resource }
 
 // SignedIn reports whether a token is stored. The server may yet refuse it.
 func (a *Authorizer) SignedIn() bool {
@@ -77,49 +105,65 @@ func (a *Authorizer) SignedIn() bool {
 	return g.AccessToken != ""
 }
 
+// SharesSignIn reports whether signing a out would sign other out too.
+func (a *Authorizer) SharesSignIn(other *Authorizer) bool {
+	ours, _ := a.load()
+	theirs, _ := other.load()
+	return ours.key == theirs.key
+}
+
 // Token returns the access token to send, refreshed if it is due, or "".
 func (a *Authorizer) Token(ctx context.Context) (string, error) {
+	g, err := a.current(ctx)
+	return g.AccessToken, err
+}
+
+func (a *Authorizer) current(ctx context.Context) (grant, error) {
 	// An unreadable store must not stop a server that wants no token. If it
 	// does want one, Rejected gives the reason.
 	g, _ := a.load()
 	now := time.Now()
-	if g.RefreshToken == "" || g.RefreshAt.IsZero() || now.Before(g.RefreshAt) {
-		return g.AccessToken, nil
+	due := !g.RefreshAt.IsZero() && !now.Before(g.RefreshAt)
+	if !a.renewable(g) || !due && g.AccessToken != "" {
+		return g, nil
 	}
-	token, err := a.refresh(ctx, g.AccessToken)
+	renewed, err := a.refresh(ctx, g.AccessToken)
 	if err != nil && now.Before(g.Expiry) {
-		return g.AccessToken, nil
+		return g, nil
 	}
-	return token, err
+	return renewed, err
 }
+
+func (a *Authorizer) renewable(g grant) bool { return g.RefreshToken != "" || a.unattended() }
 
 // Rejected handles a 401 or 403 to a request that carried usedToken. It returns
 // nil if Token now has another one to try. It does not touch the body.
 func (a *Authorizer) Rejected(ctx context.Context, usedToken string, resp *http.Response) error {
 	c := parseChallenge(resp.Header)
 	if resp.StatusCode == http.StatusForbidden && !c.insufficientScope {
+		a.hear(ctx, challenge{MetadataURL: c.MetadataURL})
 		return errors.New("the server answered 403 Forbidden: check that this account or key has access")
 	}
-	a.mu.Lock()
-	a.challenge = &c
-	a.mu.Unlock()
+	a.hear(ctx, c)
 
 	g, err := a.load()
 	switch {
 	case err != nil:
-		return fmt.Errorf("%w: %w", ErrSignInNeeded, err)
+		return &SignInError{err.Error()}
 	case g.AccessToken != "" && g.AccessToken != usedToken:
 		return nil
 	case c.insufficientScope:
-		return a.stepUp(ctx, g, c.scopes)
-	case g.RefreshToken == "":
-		return ErrSignInNeeded
-	case time.Since(a.readNotes().Exhausted).Abs() < exhaustedPause:
-		return errExhausted
+		if err := a.stepUp(ctx, g, c.Scopes); !a.unattended() || !errors.Is(err, ErrSignInNeeded) {
+			return err
+		}
+	case !a.renewable(g):
+		return g.signInNeeded()
 	}
-	token, err := a.refresh(ctx, usedToken)
-	if err == nil && token == "" {
-		return fmt.Errorf("%w: the last sign-in has expired or was revoked", ErrSignInNeeded)
+	if time.Since(a.readNotes().Exhausted).Abs() < exhaustedPause {
+		return a.exhausted()
+	}
+	if g, err = a.refresh(ctx, usedToken); err == nil && g.AccessToken == "" {
+		return g.signInNeeded()
 	}
 	return err
 }
@@ -132,7 +176,15 @@ func (a *Authorizer) Rejected(ctx context.Context, usedToken string, resp *http.
 func (a *Authorizer) Exhausted() error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	return errors.Join(errExhausted, a.updateNotes(ctx, func(n *notes) { n.Exhausted = time.Now() }))
+	return errors.Join(a.exhausted(), a.updateNotes(ctx, func(n *notes) { n.Exhausted = time.Now() }))
+}
+
+func (a *Authorizer) exhausted() error {
+	const reason = "the server refuses even a renewed token"
+	if a.unattended() {
+		return errors.New(reason + `: check the client's permissions, and "oauth.scopes"`)
+	}
+	return &SignInError{reason}
 }
 
 // stepUp notes the scopes for the next Login, which may run in another process.
@@ -144,5 +196,5 @@ func (a *Authorizer) stepUp(ctx context.Context, g grant, scopes []string) error
 	if err := a.updateNotes(ctx, func(n *notes) { n.StepUp = union(n.StepUp, scopes) }); err != nil {
 		return err
 	}
-	return fmt.Errorf("%w: the server asks for more access (%.200q)", ErrSignInNeeded, names)
+	return &SignInError{fmt.Sprintf("the server asks for more access (%.200q)", names)}
 }

@@ -91,8 +91,7 @@ func TestAnOutageIsNotASignOut(t *testing.T) {
 	a := w.signedIn()
 	w.ExpireAccessTokens()
 	w.Change(func(b *issuer.Behaviour) { b.TokenStatus = http.StatusServiceUnavailable })
-	var outage *IssuerError
-	if err := w.request(t.Context(), a); !errors.As(err, &outage) || errors.Is(err, ErrSignInNeeded) {
+	if err := w.request(t.Context(), a); !isPassing(err) || errors.Is(err, ErrSignInNeeded) {
 		t.Errorf("got %v", err)
 	}
 	w.Change(func(b *issuer.Behaviour) { b.TokenStatus = 0 })

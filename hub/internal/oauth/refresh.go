@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
-
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 )
 
 const (
@@ -19,11 +17,11 @@ const (
 	revokeLimit  = 3 * time.Second
 )
 
-// refresh returns a token that replaces stale, or "" if the grant is over.
+// refresh returns a grant whose token replaces stale, or has none if it is over.
 //
 // The work outlives ctx: an issuer that rotates refresh tokens has spent ours
 // once it answers, and its answer must be stored.
-func (a *Authorizer) refresh(ctx context.Context, stale string) (string, error) {
+func (a *Authorizer) refresh(ctx context.Context, stale string) (grant, error) {
 	outcome := a.refreshes.DoChan(stale, func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), refreshLimit)
 		defer cancel()
@@ -31,86 +29,89 @@ func (a *Authorizer) refresh(ctx context.Context, stale string) (string, error) 
 	})
 	select {
 	case o := <-outcome:
-		return o.Val.(string), o.Err
+		if isPassing(o.Err) {
+			return grant{}, fmt.Errorf("cannot renew the sign-in for now: %w", o.Err)
+		}
+		return o.Val.(grant), o.Err
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return grant{}, ctx.Err()
 	}
 }
 
-func (a *Authorizer) refreshOnce(ctx context.Context, stale string) (string, error) {
-	unlock, err := a.lockGrant(ctx)
+func (a *Authorizer) refreshOnce(ctx context.Context, stale string) (grant, error) {
+	unlock, err := a.lockCurrent(ctx)
 	if err != nil {
-		return "", err
+		return grant{}, passing{err}
 	}
-	defer unlock()
 	g, err := a.load()
-	if err != nil || g.AccessToken != stale {
-		return g.AccessToken, err
-	}
-
-	// oauth2.Config cannot add resource to a refresh; this type lets the grant be replaced.
-	request := clientcredentials.Config{
-		ClientID: g.Client.ID, ClientSecret: a.secretOf(g.Client), AuthStyle: g.Client.authStyle(), TokenURL: g.TokenURL,
-		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.RefreshToken}, "resource": {g.Resource}},
-	}
-	token, err := request.Token(a.withClient(ctx))
-	var refusal *oauth2.RetrieveError
 	switch {
-	case err == nil:
-		g.accept(token)
-	case errors.As(err, &refusal) && isFinal(refusal):
-		if refusal.ErrorCode != "invalid_grant" {
+	case g.AccessToken != stale && g.AccessToken != "", !a.renewable(g):
+	case a.unattended():
+		if g, err = a.clientGrant(ctx, g); err == nil {
+			err = a.save(ctx, g)
+		}
+	default:
+		return a.rotate(ctx, g, unlock)
+	}
+	unlock()
+	return g, err
+}
+
+// rotate spends the refresh token, but only once there is room for its
+// successor. It unlocks when that is on disk, which may be after it has
+// returned: until then another process would send the spent one.
+func (a *Authorizer) rotate(ctx context.Context, g grant, unlock func()) (grant, error) {
+	place, err := a.secrets.Reserve()
+	if err != nil {
+		unlock()
+		return g, passing{fmt.Errorf("a new token could not be stored: %w", err)}
+	}
+	spent := g.RefreshToken
+	err = a.requestToken(ctx, &g, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {spent}})
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		if refused.code != "invalid_grant" {
 			g.Client = client{}
 		}
-		g.AccessToken, g.RefreshToken = "", ""
-	default:
-		return "", &IssuerError{explainTokenError(err)}
+		g.AccessToken, g.RefreshToken, g.Refusal = "", "", refused.text
+	} else if err != nil {
+		place.Done()
+		unlock()
+		return g, err
 	}
-	return g.AccessToken, a.save(ctx, g)
-}
-
-// IssuerError is a refresh that failed for now. The sign-in is kept, and the
-// request is worth trying again later.
-type IssuerError struct{ cause error }
-
-func (e *IssuerError) Error() string { return "cannot renew the sign-in for now: " + e.cause.Error() }
-func (e *IssuerError) Unwrap() error { return e.cause }
-
-// Temporary lets a caller recognise the error without importing this package.
-func (e *IssuerError) Temporary() bool { return true }
-
-// isFinal tells the issuer's own refusal from an outage, or a proxy's error page.
-func isFinal(e *oauth2.RetrieveError) bool {
-	status := e.Response.StatusCode
-	if status >= 500 || status == http.StatusTooManyRequests || e.ErrorCode == "temporarily_unavailable" || e.ErrorCode == "server_error" {
-		return false
+	// If this process was stopped meanwhile, others have gone on without it.
+	stillOurs := func(text string) bool {
+		stored, _ := decodeGrant(g.key, text)
+		return stored.RefreshToken == spent || stored.ID == g.ID && stored.Refusal != ""
 	}
-	return e.ErrorCode != "" || status == http.StatusBadRequest || status == http.StatusUnauthorized
-}
-
-// explainTokenError leaves out the response body, which may echo a credential.
-func explainTokenError(err error) error {
-	var refusal *oauth2.RetrieveError
-	if !errors.As(err, &refusal) {
-		return err
-	}
-	return fmt.Errorf("the issuer answered HTTP %d %.100q", refusal.Response.StatusCode, refusal.ErrorCode)
+	readable, release := context.WithCancel(context.Background())
+	go func() {
+		defer release()
+		defer place.Done()
+		defer unlock()
+		place.Replace(g.key, g.encode(), stillOurs, release)
+	}()
+	<-readable.Done()
+	return g, nil
 }
 
 // Logout forgets the sign-in in every process and asks the issuer to revoke it.
 func (a *Authorizer) Logout(ctx context.Context) error {
-	unlock, err := a.lockGrant(ctx)
+	unlock, err := a.lockCurrent(ctx)
 	if err != nil {
 		return err
 	}
-	g, _ := a.load() // an unreadable grant is deleted all the same
-	err = a.secrets.Delete(ctx, a.key)
+	g, _ := a.load() // an unreadable grant is removed all the same
+	if _, shared, unreadable := a.secrets.Get(a.addressKey); g.key == a.key && (shared || unreadable != nil) {
+		err = a.save(ctx, grant{key: a.key}) // or else the address's grant would sign it in
+	} else {
+		err = a.secrets.Delete(ctx, g.key)
+	}
 	unlock()
 	if err != nil {
 		return fmt.Errorf("cannot remove the sign-in: %w", err)
 	}
 	a.revoke(ctx, g)
-	return a.updateNotes(ctx, func(n *notes) { n.StepUp = nil })
+	return a.updateNotes(ctx, func(n *notes) { n.StepUp, n.Told.Scopes, n.Exhausted = nil, nil, time.Time{} })
 }
 
 // revoke follows RFC 7009. Signing out must work offline, so it may fail.
@@ -121,6 +122,8 @@ func (a *Authorizer) revoke(ctx context.Context, g grant) {
 	ctx, cancel := context.WithTimeout(ctx, revokeLimit)
 	defer cancel()
 	form, secret := url.Values{"token": {cmp.Or(g.RefreshToken, g.AccessToken)}}, a.secretOf(g.Client)
+	proof, _ := a.assertion(g)
+	maps.Copy(form, proof)
 	if !g.Client.BasicAuth {
 		form.Set("client_id", g.Client.ID)
 		if secret != "" {

@@ -21,6 +21,8 @@ type world struct {
 	trusted  atomic.Pointer[issuer.Issuer] // the issuer that the server names
 	server   string
 	stateDir string
+	name     string
+	headers  map[string]string
 	client   *config.OAuth
 }
 
@@ -46,7 +48,7 @@ func (w *world) process() *Authorizer {
 	if err != nil {
 		w.Fatal(err)
 	}
-	return New(Options{URL: w.server, Client: w.client, Secrets: secret.Open(dir), State: dir})
+	return New(Options{Name: w.name, URL: w.server, Headers: w.headers, Client: w.client, Secrets: secret.Open(dir), State: dir})
 }
 
 func (w *world) signedIn() *Authorizer {

@@ -1,30 +1,38 @@
 package secret
 
 import (
+	"context"
 	"errors"
 	"sync"
+	"time"
+
+	"roo-mcp-sidecar/hub/internal/store"
 )
 
-// roomForAValue is far more than any token needs.
-const roomForAValue = 128 << 10
+const (
+	roomForAValue = 128 << 10 // far more than any token needs
+	saveRetry     = 250 * time.Millisecond
+	closeLimit    = 10 * time.Second
+)
 
-// awaited counts the values that are on their way.
+// awaited tracks the values that are on their way to the file.
 type awaited struct {
+	count   sync.WaitGroup
+	unsaved sync.Map // by key: values that the disk has not taken yet
+
 	mu     sync.Mutex
 	closed bool
-	count  sync.WaitGroup
 }
 
 // A Reservation is a place for a value that cannot be asked for twice, such as
 // the successor of a refresh token.
 type Reservation struct {
-	awaited *awaited
-	// MakeRoom frees the disk space that was set aside. Call it just before storing.
-	MakeRoom func()
+	store    *Store
+	makeRoom func()
 }
 
-// Reserve fails if a value could not be stored now. Otherwise Close waits until
-// the reservation is done.
+// Reserve fails if a value could not be stored now. Otherwise it sets disk
+// space aside, and Close waits until the reservation is done.
 func (s *Store) Reserve() (*Reservation, error) {
 	s.awaited.mu.Lock()
 	defer s.awaited.mu.Unlock()
@@ -36,26 +44,49 @@ func (s *Store) Reserve() (*Reservation, error) {
 		return nil, err
 	}
 	s.awaited.count.Add(1)
-	return &Reservation{&s.awaited, release}, nil
+	return &Reservation{s, release}, nil
 }
 
-// Hurried reports whether Close is waiting.
-func (r *Reservation) Hurried() bool {
-	r.awaited.mu.Lock()
-	defer r.awaited.mu.Unlock()
-	return r.awaited.closed
+// Replace stores value if key has one that may be replaced. If the disk refuses,
+// it calls delayed and keeps trying, while this process reads the new value.
+func (r *Reservation) Replace(key, value string, may func(current string) bool, delayed func()) {
+	s := r.store
+	defer s.awaited.unsaved.Delete(key)
+	r.makeRoom()
+	for delayed = sync.OnceFunc(delayed); ; time.Sleep(saveRetry) {
+		err := store.Update(context.Background(), s.dir, fileName, func(f *file) error {
+			if current, ok, err := s.open(*f, key); !ok || !may(current) {
+				return err
+			}
+			return s.seal(f, key, value)
+		})
+		if err == nil || errors.Is(err, errTooLarge) {
+			return
+		}
+		s.awaited.unsaved.Store(key, value)
+		delayed()
+	}
 }
 
 // Done ends the reservation.
 func (r *Reservation) Done() {
-	r.MakeRoom()
-	r.awaited.count.Done()
+	r.makeRoom()
+	r.store.awaited.count.Done()
 }
 
-// Close returns when no value is on its way. Call it before the process exits.
+// Close waits up to ten seconds for the values that are on their way. Call it
+// before the process exits.
 func (s *Store) Close() {
 	s.awaited.mu.Lock()
 	s.awaited.closed = true
 	s.awaited.mu.Unlock()
-	s.awaited.count.Wait()
+	arrived := make(chan struct{})
+	go func() {
+		s.awaited.count.Wait()
+		close(arrived)
+	}()
+	select {
+	case <-arrived:
+	case <-time.After(closeLimit):
+	}
 }

@@ -24,6 +24,8 @@ const (
 	maxValueBytes = 1 << 20
 )
 
+var errTooLarge = errors.New("the limit is 1 MiB: keep it in a file and store the path")
+
 type file struct {
 	KeyID   string           `json:"keyId,omitempty"` // the keychain item that seals new values
 	Entries map[string]entry `json:"entries,omitempty"`
@@ -51,6 +53,9 @@ func Open(d *store.Dir) *Store {
 
 // Get returns the value under key, and whether there is one.
 func (s *Store) Get(key string) (value string, ok bool, err error) {
+	if unsaved, ok := s.awaited.unsaved.Load(key); ok {
+		return unsaved.(string), true, nil
+	}
 	f, err := store.Read[file](s.dir, fileName)
 	if err != nil {
 		return "", false, fmt.Errorf("cannot read stored secrets: %w", err)
@@ -79,21 +84,9 @@ func (s *Store) Set(ctx context.Context, key, value string) error {
 	return store.Update(ctx, s.dir, fileName, func(f *file) error { return s.seal(f, key, value) })
 }
 
-// Replace is Set, but only if there is a value that may be replaced.
-func (s *Store) Replace(ctx context.Context, key, value string, may func(current string) bool) (replaced bool, err error) {
-	err = store.Update(ctx, s.dir, fileName, func(f *file) error {
-		current, ok, err := s.open(*f, key)
-		if replaced = ok && may(current); !replaced {
-			return err
-		}
-		return s.seal(f, key, value)
-	})
-	return replaced && err == nil, err
-}
-
 func (s *Store) seal(f *file, key, value string) error {
 	if len(value) > maxValueBytes {
-		return fmt.Errorf("the secret has %d bytes and the limit is 1 MiB: keep it in a file and store the path", len(value))
+		return fmt.Errorf("the secret has %d bytes and %w", len(value), errTooLarge)
 	}
 	e := entry{Data: []byte(value)}
 	if id, sealer, err := s.keychain.keyOrNew(f.KeyID); err == nil {

@@ -2,11 +2,13 @@
 // roo-mcp-sidecar with the suite's server and plays a user who signs in when
 // asked and tries everything on offer.
 //
-// It speaks neither MCP nor OAuth, and does not know which scenario is running.
+// It speaks neither MCP nor OAuth, and knows of the scenario only what a user
+// would write in the entry.
 package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -25,6 +27,7 @@ type object = map[string]any
 type givens struct {
 	ClientID     string `json:"client_id"`
 	ClientSecret string `json:"client_secret"`
+	PrivateKey   string `json:"private_key_pem"`
 	ToolCalls    []toolCall
 }
 
@@ -65,6 +68,21 @@ func run(url string) error {
 	oauth := object{"clientMetadataUrl": "https://conformance-test.local/client-metadata.json"}
 	if g.ClientID != "" {
 		oauth = object{"clientId": g.ClientID, "clientSecret": g.ClientSecret}
+	}
+	if strings.Contains(os.Getenv("MCP_CONFORMANCE_SCENARIO"), "client-credentials") {
+		oauth["grant"] = "client_credentials"
+	}
+	if g.PrivateKey != "" {
+		file, err := os.CreateTemp("", "conformance-key")
+		if err != nil {
+			return err
+		}
+		defer os.Remove(file.Name())
+		_, err = file.WriteString(g.PrivateKey)
+		if err = errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+		oauth["privateKeyFile"] = file.Name()
 	}
 	// The suite checks that certain odd arguments reach the server.
 	s, err := startSidecar(object{"type": "streamable-http", "url": url, "oauth": oauth, "validateArguments": false})

@@ -31,6 +31,9 @@ var required = []struct {
 	scenarios int
 }{{"2025-11-25", 18}, {"2026-07-28", 32}}
 
+// extensions are the optional scenarios that are run for each revision too.
+var extensions = []string{"auth/client-credentials-basic", "auth/client-credentials-jwt"}
+
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
@@ -42,7 +45,7 @@ func main() {
 			log.Fatalf("%s should require %d scenarios; found %d (%v)", set.revision, set.scenarios, len(scenarios), err)
 		}
 		ran, passed := 0, 0
-		for _, scenario := range scenarios {
+		for _, scenario := range append(scenarios, extensions...) {
 			name := set.revision + " " + scenario
 			if slices.ContainsFunc(flag.Args(), func(word string) bool { return !strings.Contains(name, word) }) {
 				continue
