@@ -89,7 +89,7 @@ func (a *Authorizer) findResourceMetadata(ctx context.Context, server *url.URL, 
 			outage = cmp.Or(outage, fmt.Errorf("cannot read the server's OAuth metadata: %w", err))
 		case metadata.Resource == "":
 		case !covers(metadata.Resource, server):
-			refusal = cmp.Or(refusal, fmt.Errorf(`the server's OAuth metadata is for another resource, %.200q: if that is the server you mean, put it in "url"`, metadata.Resource))
+			refusal = cmp.Or(refusal, fmt.Errorf(`the server's OAuth metadata is for another resource, %.200q: if that is the server you mean, put it in "url"; or else give "oauth" a "metadataUrl", its "scopes" and "resource": false`, metadata.Resource))
 		case len(metadata.AuthorizationServers) == 0:
 			partial = cmp.Or(partial, metadata)
 		default:
