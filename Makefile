@@ -1,5 +1,5 @@
-# build, test, demo and vsix need only Go, Node 20 and make. lint, conformance
-# and e2e also use programs that `make tools` installs, and e2e needs Chromium.
+# build, test, demo and vsix need only Go, Node 20 and make. lint, conformance,
+# agents and e2e also use programs that `make tools` installs, and e2e needs Chromium.
 
 VERSION := $(shell node -p "require('./package.json').version")
 TARGET := $(shell node -p "process.platform + '-' + process.arch")
@@ -14,7 +14,7 @@ VSIX := dist/roo-mcp-sidecar-$(TARGET).vsix
 GOLANGCI_LINT ?= $(firstword $(wildcard $(TOOLS)/bin/golangci-lint) golangci-lint)
 CODE ?= $(shell command -v code || command -v code-server)
 
-.PHONY: build bundle generate test lint demo bench conformance e2e tools vsix dist install clean
+.PHONY: build bundle generate test lint demo bench conformance agents e2e tools vsix dist install clean
 
 build:
 	$(GO_BUILD) -o bin/ ./cmd/roo-mcp-sidecar
@@ -54,8 +54,11 @@ bench: build $(MODULES)
 conformance:
 	test/conformance/run
 
-e2e: vsix
-	node --test --test-concurrency=1 test/view/*.test.mjs
+agents: build $(MODULES)
+	test/agents/run
+
+e2e: build vsix
+	node --test --test-concurrency=1 test/view/*.test.mjs test/apps/*.test.mjs
 	test/e2e/run
 
 tools: $(TOOLS)/bin/code-server

@@ -14,5 +14,5 @@ export default defineConfig(
   },
   { files: ["**/*.{js,mjs,cjs}"], languageOptions: { globals: globals.node } },
   // These pass functions to a browser page.
-  { files: ["test/{view,e2e}/**"], languageOptions: { globals: globals.browser } },
+  { files: ["test/{view,e2e,apps}/**"], languageOptions: { globals: globals.browser } },
 );

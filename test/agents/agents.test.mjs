@@ -1,0 +1,57 @@
+// Every assertion here is about what reached the model.
+
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { newWorld, realServer } from "../clients/world.mjs";
+import { agents, startAgent } from "./agents.mjs";
+
+const patience = { timeout: 240_000 }; // it only ends a run that hangs
+
+/** Has a long file and the real filesystem server, which may read unasked. */
+function filesWorld(t, fields) {
+  const world = newWorld();
+  t.after(world.remove);
+  world.configure({ files: { ...realServer("server-filesystem", world.workspace), alwaysAllow: ["read_text_file"], ...fields } });
+  world.long = join(world.workspace, "long.txt");
+  writeFileSync(world.long, Array.from({ length: 10_000 }, (_, n) => `row ${String(n).padStart(5, "0")}\n`).join(""));
+  return world;
+}
+
+for (const name of Object.keys(agents)) {
+  test(`${name} lists, calls, pages and meets a denial`, patience, async (t) => {
+    const world = filesWorld(t);
+    const model = await startAgent(t, name, world, []);
+    assert.match(model.tool("files__read_text_file").description, /Read the complete contents of a file/);
+    assert.match(await model.call("files__read_text_file", { path: world.note }), /a note on disk/);
+
+    const cut = await model.call("files__read_text_file", { path: world.long });
+    const [, file] = cut.match(/read_mcp_output .*?(\/\S+\.txt)/) ?? assert.fail(`There is no paging note in: ${cut.slice(0, 1000)}`);
+    assert.doesNotMatch(cut, /row 06000/);
+    assert.match(await model.call("read_mcp_output", { file, offset: 60_000, limit: 100 }), /row 06000/);
+
+    const denial = await model.call("files__write_file", { path: world.note, content: "rewritten" });
+    assert.match(denial, /denied.*(headless|no elicitation).*alwaysAllow.*--approval editor/);
+    assert.equal(readFileSync(world.note, "utf8"), "a note on disk");
+    await model.finish();
+  });
+
+  test(`${name} searches`, patience, async (t) => {
+    const world = filesWorld(t);
+    const model = await startAgent(t, name, world, ["--discovery", "search"]);
+    assert.equal(model.tool("files__read_text_file"), undefined);
+    assert.match(await model.call("search_mcp_tools", { query: "read a text file" }), /read_text_file/);
+    assert.match(await model.call("use_mcp_tool", { server_name: "files", tool_name: "read_text_file", arguments: { path: world.note } }), /a note on disk/);
+    await model.finish();
+  });
+}
+
+test("codex exec runs a harmless tool, and only that, with --hints server", patience, async (t) => {
+  const world = filesWorld(t, { alwaysAllow: [] });
+  const model = await startAgent(t, "Codex", world, ["--approval", "client", "--hints", "server"], { trusted: false });
+  assert.match(await model.call("files__read_text_file", { path: world.note }), /a note on disk/);
+  await model.call("files__write_file", { path: world.note, content: "rewritten" });
+  assert.equal(readFileSync(world.note, "utf8"), "a note on disk");
+  await model.finish();
+});
