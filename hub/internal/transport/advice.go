@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +22,7 @@ import (
 type remoteError struct {
 	text    string
 	summary string // the status and what the server said, without advice
+	address string // where the request went, masked
 	cause   error
 	status  int // 0 if there was no response
 
@@ -29,8 +31,33 @@ type remoteError struct {
 	retryAfter  time.Duration
 }
 
-func (e *remoteError) Error() string { return e.text }
+func (e *remoteError) Error() string { return e.text + " (address: " + e.address + ")" }
 func (e *remoteError) Unwrap() error { return e.cause }
+
+func (r *remote) failure(passing bool, format string, args ...any) *remoteError {
+	return &remoteError{text: fmt.Sprintf(format, args...), passing: passing, address: addressOf(r.launch)}
+}
+
+func addressOf(l config.Launch) string { return maskAddress(l.URL, l.Secrets) }
+
+// longSegment may be a key, which some servers take in the path.
+var longSegment = regexp.MustCompile(`[^/]{20,}`)
+
+// maskAddress shows a URL without its user, query and keys.
+func maskAddress(address string, secrets []string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" {
+		return ""
+	}
+	masker := config.NewMasker(secrets)
+	return masker.Mask(u.Scheme + "://" + u.Host + longSegment.ReplaceAllString(masker.Mask(u.EscapedPath()), "***"))
+}
+
+// unavailable reports whether it is no use asking the server in another way.
+func unavailable(err error) bool {
+	remote, ok := errors.AsType[*remoteError](err)
+	return ok && (remote.unconnected || remote.retryAfter > 0)
+}
 
 // status returns the HTTP status behind err, or 0.
 func status(err error) int {
@@ -66,6 +93,7 @@ func (r *remote) statusError(resp *http.Response) *remoteError {
 	code := resp.StatusCode
 	e := &remoteError{
 		status:  code,
+		address: maskAddress(resp.Request.URL.String(), r.launch.Secrets),
 		summary: strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code))),
 		passing: code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout,
 	}
@@ -96,8 +124,9 @@ func (r *remote) statusAdvice(resp *http.Response, e *remoteError) string {
 		if err != nil {
 			return `check "url"`
 		}
-		target.User, target.RawQuery, target.Fragment = nil, "", ""
-		return fmt.Sprintf(`the redirect to %s was not followed; if you trust that address, put it in "url"`, target)
+		return fmt.Sprintf(`the redirect to %s was not followed; if you trust that address, put it in "url"`, maskAddress(target.String(), r.launch.Secrets))
+	case r.certificateWanted.Load() && r.launch.ClientCertFile == "" && e.cause == nil && (code == http.StatusBadRequest || code == http.StatusForbidden):
+		return r.certificateAdvice() // a front door that turns us away only after the handshake
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return `check the credentials in "headers", or sign in`
 	case code == http.StatusProxyAuthRequired:
@@ -133,40 +162,57 @@ func retryAfter(header string) time.Duration {
 }
 
 // notMCP describes a 2xx response of the wrong kind, such as a login page.
-func notMCP(resp *http.Response) *remoteError {
-	return &remoteError{text: fmt.Sprintf(`the server answered HTTP %d with content of type %.100q, which is not an MCP reply; check "url" and "type"`,
-		resp.StatusCode, mediaType(resp))}
+func (r *remote) notMCP(resp *http.Response) *remoteError {
+	return r.failure(false, `the server answered HTTP %d with content of type %.100q, which is not an MCP reply; check "url" and "type"`,
+		resp.StatusCode, mediaType(resp))
 }
 
 // dropped describes a connection that ended before the reply.
-func dropped(cause error) *remoteError {
-	text := "the connection was lost before the server answered; the request may have run and was not repeated"
-	if cause != nil && !errors.Is(cause, io.EOF) {
-		text += " (" + cause.Error() + ")"
+func (r *remote) dropped(cause error) *remoteError {
+	e := r.failure(true, "the connection was lost before the server answered; the request may have run and was not repeated")
+	if remote, ok := errors.AsType[*remoteError](cause); ok {
+		e.text += " (" + remote.text + ")"
+	} else if cause != nil && !errors.Is(cause, io.EOF) {
+		e.text += " (" + cause.Error() + ")"
 	}
-	return &remoteError{text: text, passing: true}
+	return e
 }
 
 // networkError describes a request that got no response.
 func (r *remote) networkError(err error, connected bool) *remoteError {
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err // without the URL, which may hold a key
-	}
-	if connected {
-		return dropped(err)
-	}
+	err = withoutURL(err)
 	advice, passing := connectAdvice(err)
-	return &remoteError{
-		text:  fmt.Sprintf("cannot connect to %s: %v; %s", r.url.Host, err, advice),
-		cause: err, unconnected: true, passing: passing,
+	if r.certificateWanted.Load() && !r.answered.Load() && passing {
+		// Since TLS 1.3 a refusal comes after the handshake, and may look like any lost connection.
+		advice, passing = r.certificateAdvice(), false
+	} else if connected {
+		return r.dropped(err)
 	}
+	e := r.failure(passing, "cannot connect to %s: %v; %s", r.url.Host, err, advice)
+	e.cause, e.unconnected = err, !connected
+	return e
+}
+
+// withoutURL drops what net/http adds to an error, since a URL may hold a key.
+func withoutURL(err error) error {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		return wrapper.Err
+	}
+	return err
+}
+
+func (r *remote) certificateAdvice() string {
+	if r.launch.ClientCertFile != "" {
+		return `the server did not accept the client certificate in "clientCertFile"; check who issued it, and when it expires`
+	}
+	return `the server asks for a client certificate; name its PEM files in "clientCertFile" and "clientKeyFile"`
 }
 
 func connectAdvice(err error) (advice string, passing bool) {
 	op, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case op != nil && op.Op == "proxyconnect":
-		return "check the proxy (http.proxy, HTTPS_PROXY), or list this host in NO_PROXY", true
+		return "check the proxy (http.proxy, HTTPS_PROXY), or list this host in http.noProxy or NO_PROXY", true
 	case is[x509.HostnameError](err):
 		return `the certificate is for another name, so check the host in "url"`, false
 	case is[x509.CertificateInvalidError](err):

@@ -5,26 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"sync"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
-
-// Progress is a server's report on a call that is running.
-type Progress struct {
-	Progress, Total float64
-	Message         string
-}
-
-// A toolCall passes through the SDK's CallTool in the context. The SDK adds
-// what it needs to mirror arguments in HTTP headers.
-type toolCall struct {
-	params params
-	result json.RawMessage
-}
-
-type toolCallKey struct{}
 
 // A ToolCall is a request to run a tool.
 type ToolCall struct {
@@ -39,46 +23,50 @@ func (s *Session) CallTool(ctx context.Context, name string, args json.RawMessag
 	return s.Call(ctx, ToolCall{Name: name, Arguments: args, Progress: progress})
 }
 
-// Call runs a tool. The result is the server's bytes, checked for size and
-// nesting only: whoever decodes it checks the rest.
+// Call runs a tool, and follows it to its end if it becomes a task. The result
+// is the server's bytes, checked for size and nesting only: whoever decodes it
+// checks the rest.
 func (s *Session) Call(ctx context.Context, c ToolCall) (json.RawMessage, error) {
-	name, args, progress := c.Name, c.Arguments, c.Progress
-	if len(args) == 0 {
-		args = json.RawMessage("{}")
+	p := params{Name: c.Name, Arguments: c.Arguments, Meta: object{}}
+	if len(p.Arguments) == 0 {
+		p.Arguments = json.RawMessage("{}")
 	}
-	call := &toolCall{params: params{Name: name, Arguments: args}}
-	var vendor map[string]json.RawMessage
-	_ = json.Unmarshal(c.Meta, &vendor) // anything but an object adds nothing
-	call.params.Meta = mcp.Meta{}
-	for key, value := range vendor {
-		call.params.Meta[key] = value
+	for key, value := range rawjson.Members(c.Meta) {
+		p.Meta[key] = value
 	}
-	maps.Copy(call.params.Meta, s.meta)
-	if progress != nil {
-		token, stop := s.watchProgress(progress)
-		defer stop()
-		call.params.Meta["progressToken"] = token
+	w := &watcher{ctx: ctx, report: c.Progress}
+	defer w.stop()
+	delete(p.Meta, "progressToken")
+	if c.Progress != nil {
+		token := s.link.lastID.Add(1)
+		defer s.link.watchers.add(token, w)()
+		p.Meta["progressToken"] = rawjson.MustMarshal(token)
 	}
-	_, err := s.sdk.CallTool(context.WithValue(ctx, toolCallKey{}, call), &mcp.CallToolParams{Name: name, Arguments: args})
-	return call.result, err
+	if tools := s.taskTools.Load(); tools != nil && (*tools)[c.Name] {
+		p.Task = json.RawMessage("{}")
+	}
+	r := s.converse(ctx, methodCallTool, p)
+	switch {
+	case r.resultType == "task":
+		return followTask(ctx, s.link, w, r.result, false)
+	case p.Task != nil && present(member(r.result, "task")):
+		return followTask(ctx, s.link, w, member(r.result, "task"), true)
+	default:
+		return r.result, r.err
+	}
 }
 
-func (s *Session) sendToolCall(ctx context.Context) (_ mcp.Result, err error) {
-	call := ctx.Value(toolCallKey{}).(*toolCall)
-	call.result, err = s.converse(ctx, methodCallTool, call.params)
-	return (*mcp.CallToolResult)(nil), err
-}
-
-// ReadResource returns the result of resources/read, checked as CallTool's is.
+// ReadResource returns the result of resources/read, checked as Call's is.
 func (s *Session) ReadResource(ctx context.Context, uri string) (json.RawMessage, error) {
-	return s.converse(ctx, "resources/read", params{URI: uri})
+	r := s.converse(ctx, "resources/read", params{URI: uri})
+	return r.result, r.err
 }
 
 // GetPrompt returns the result of prompts/get.
 func (s *Session) GetPrompt(ctx context.Context, name string, args map[string]string) (json.RawMessage, error) {
 	p := params{Name: name}
 	if args != nil {
-		p.Arguments = mustJSON(args)
+		p.Arguments = rawjson.MustMarshal(args)
 	}
 	return validated(s.converse(ctx, "prompts/get", p))
 }
@@ -95,70 +83,56 @@ func (s *Session) Complete(ctx context.Context, request json.RawMessage) (json.R
 	return validated(s.converse(ctx, "completion/complete", params{Ref: p.Ref, Argument: p.Argument, Context: p.Context}))
 }
 
-func validated(result json.RawMessage, err error) (json.RawMessage, error) {
-	if err == nil && !json.Valid(result) {
+func validated(r reply) (json.RawMessage, error) {
+	if r.err == nil && !json.Valid(r.result) {
 		return nil, errMalformed
 	}
-	return result, err
+	return r.result, r.err
+}
+
+// mirrorsArguments reports whether tools may want arguments in HTTP headers.
+func (s *Session) mirrorsArguments() bool {
+	return s.link.modern() && s.link.opts.Launch.Type == config.StreamableHTTP
 }
 
 // converse makes a request, and repeats it with our answers for as long as the
 // server asks for input. The SDK's own loop would reorder the fields of a form.
-func (s *Session) converse(ctx context.Context, method string, p params) (json.RawMessage, error) {
+func (s *Session) converse(ctx context.Context, method string, p params) reply {
 	const maxRounds = 10
 	for round := range maxRounds {
-		r := s.request(ctx, method, p)
+		var r reply
+		if method == methodCallTool && s.mirrorsArguments() {
+			r = s.sdk.callTool(ctx, s.link, p)
+		} else {
+			r = s.link.request(ctx, s.link.newRequest(method, p))
+		}
 		switch {
 		case round > 0 && errors.Is(r.err, ErrNotSent):
-			return nil, s.Err() // the earlier rounds did run
+			return reply{err: s.Err()} // the earlier rounds did run
 		case r.err != nil:
-			return nil, s.offerRequiredPages(ctx, r.err)
+			return reply{err: s.link.responder.offerRequiredPages(ctx, r.err)}
 		case r.tooDeep:
-			return nil, errTooDeep
-		case !r.needsInput:
-			return r.result, nil
+			return reply{err: errTooDeep}
+		case r.resultType == "task" && method != methodCallTool:
+			return reply{err: fmt.Errorf("the server answered %s with a task, which only a tool call may become", method)}
+		case r.resultType != "input_required":
+			return r
 		}
-		var err error
-		if p.InputResponses, p.RequestState, err = s.gatherInput(ctx, r.result); err != nil {
-			return nil, err
+		var asked struct {
+			RequestState  json.RawMessage
+			InputRequests object
+		}
+		if json.Unmarshal(r.result, &asked) != nil {
+			return reply{err: errMalformed}
+		}
+		if p.RequestState = nil; present(asked.RequestState) {
+			p.RequestState = asked.RequestState
+		} else if len(asked.InputRequests) == 0 {
+			sleep(ctx, firstDelay) // it is busy, and wants to be asked again
+		}
+		if p.InputResponses, r.err = s.link.responder.answerAll(ctx, asked.InputRequests); r.err != nil {
+			return reply{err: r.err}
 		}
 	}
-	return nil, fmt.Errorf("the server still asked for more input after %d rounds", maxRounds)
-}
-
-type progressWatcher struct {
-	mu     sync.Mutex
-	report func(Progress) // nil once the call has returned
-}
-
-func (s *Session) watchProgress(report func(Progress)) (token int64, stop func()) {
-	w := &progressWatcher{report: report}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.lastToken++
-	token = s.lastToken
-	s.watchers[token] = w
-	return token, func() {
-		s.mu.Lock()
-		delete(s.watchers, token)
-		s.mu.Unlock()
-		w.mu.Lock()
-		w.report = nil
-		w.mu.Unlock()
-	}
-}
-
-func (s *Session) reportProgress(n notice) {
-	token, _ := number(n.ProgressToken)
-	s.mu.Lock()
-	w := s.watchers[token]
-	s.mu.Unlock()
-	if w == nil {
-		return
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.report != nil {
-		w.report(Progress{n.Progress, n.Total, clip(n.Message, maxLogLine, s.opts.Launch.Secrets)})
-	}
+	return reply{err: fmt.Errorf("the server still asked for more input after %d rounds", maxRounds)}
 }

@@ -2,7 +2,6 @@ package transport
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -24,39 +23,25 @@ func Detect(ctx context.Context, l config.Launch, client *http.Client) (string, 
 		s.Close()
 		return config.StreamableHTTP, nil
 	}
-	if remote, ok := errors.AsType[*remoteError](postErr); ok && (remote.unconnected || remote.retryAfter > 0) || ctx.Err() != nil {
+	if unavailable(postErr) || ctx.Err() != nil {
 		return "", postErr
 	}
 	l.Type = config.SSE
-	r, err := newRemote(Options{Launch: l, HTTP: client})
-	if err != nil {
-		return "", err
-	}
-	getErr := r.findEndpoint(ctx)
+	ctx, cancel := context.WithTimeout(ctx, endpointPatience)
+	defer cancel()
+	stream, getErr := openLink(ctx, Options{Launch: l, HTTP: client})
+	address, _, _ := strings.Cut(l.URL, "?")
 	switch {
 	case getErr == nil:
+		stream.close()
 		return config.SSE, nil
-	case barred(getErr) && (!barred(postErr) || strings.HasSuffix(strings.TrimRight(r.url.Path, "/"), "/sse")):
+	case barred(getErr) && (!barred(postErr) || strings.HasSuffix(strings.TrimRight(address, "/"), "/sse")):
 		return config.SSE, nil
 	case barred(postErr):
 		return config.StreamableHTTP, nil
 	default:
 		return "", fmt.Errorf("neither %s nor %s is spoken there: %w", config.StreamableHTTP, config.SSE, postErr)
 	}
-}
-
-func (r *remote) findEndpoint(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, endpointPatience)
-	defer cancel()
-	body, err := r.openEvents(ctx, nil, "")
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	events := &eventReader{}
-	events.attach(body)
-	_, err = r.readEndpoint(events)
-	return err
 }
 
 // barred reports whether the server wants other credentials.

@@ -5,45 +5,48 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
-	"slices"
+	"regexp"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-)
 
-type elicitResult struct {
-	Action  string                     `json:"action"`
-	Content map[string]json.RawMessage `json:"content,omitzero"`
-}
+	"roo-mcp-sidecar/prompt/rawjson"
+)
 
 // elicit puts a server's question to the user, as the server wrote it, and
 // returns the answer if it is one that the question allows.
-func (s *Session) elicit(ctx context.Context, request json.RawMessage) (json.RawMessage, error) {
+func (r *responder) elicit(ctx context.Context, request json.RawMessage) (json.RawMessage, error) {
 	form, err := readQuestion(request)
 	if err != nil {
 		return nil, invalidParams("the question cannot be shown: %v", err)
 	}
-	raw, err := s.opts.Elicit(ctx, request)
+	raw, err := r.link.opts.Elicit(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	var result elicitResult
-	if err := json.Unmarshal(raw, &result); err != nil {
+	var given struct {
+		Action  string
+		Content object
+	}
+	if err := json.Unmarshal(raw, &given); err != nil {
 		return nil, invalidParams("the user's answer is unreadable: %v", err)
 	}
-	switch {
-	case result.Action != "accept" && result.Action != "decline" && result.Action != "cancel":
-		return nil, invalidParams("the user's answer has the unknown action %.100q", result.Action)
-	case result.Action != "accept" || form == nil:
-		result.Content = nil
-	default:
-		if result.Content, err = fillForm(form, result.Content); err != nil {
+	if given.Action != "accept" && given.Action != "decline" && given.Action != "cancel" {
+		return nil, invalidParams("the user's answer has the unknown action %.100q", given.Action)
+	}
+	result := map[string]any{"action": given.Action}
+	if given.Action == "accept" && form != nil {
+		if result["content"], err = fillForm(form, given.Content); err != nil {
 			return nil, invalidParams("the user's answer does not fit the form: %v", err)
 		}
 	}
-	return mustJSON(result), nil
+	if task := member(request, "_meta", relatedTask); task != nil {
+		result["_meta"] = object{relatedTask: task}
+	}
+	return rawjson.Marshal(result)
 }
 
 // readQuestion checks an elicitation and returns its form, or nil for a URL.
@@ -67,7 +70,7 @@ func readQuestion(request json.RawMessage) (*jsonschema.Resolved, error) {
 	case "form", "":
 		form := &question.RequestedSchema
 		form.Schema = "" // a form uses only keywords that all drafts share
-		if hasReference(form) {
+		if encoded, err := json.Marshal(form); err != nil || reference.Match(encoded) {
 			return nil, errors.New("a form cannot use $ref")
 		}
 		return form.Resolve(nil)
@@ -76,40 +79,23 @@ func readQuestion(request json.RawMessage) (*jsonschema.Resolved, error) {
 	}
 }
 
-// hasReference finds what a flat form has no use for, and what could send the
+// reference finds what a flat form has no use for, and what could send the
 // validator round in circles.
-func hasReference(form *jsonschema.Schema) bool {
-	var walk func(value any) bool
-	walk = func(value any) bool {
-		switch value := value.(type) {
-		case map[string]any:
-			for key, member := range value {
-				if _, text := member.(string); text && (key == "$ref" || key == "$dynamicRef") || walk(member) {
-					return true
-				}
-			}
-		case []any:
-			return slices.ContainsFunc(value, walk)
-		}
-		return false
-	}
-	var tree any
-	data, err := json.Marshal(form)
-	return err != nil || json.Unmarshal(data, &tree) != nil || walk(tree)
-}
+var reference = regexp.MustCompile(`"\$(ref|dynamicRef)":"`)
 
-// fillForm adds the defaults of fields left empty and validates the outcome.
-func fillForm(form *jsonschema.Resolved, content map[string]json.RawMessage) (map[string]json.RawMessage, error) {
-	if content == nil {
-		content = map[string]json.RawMessage{}
-	}
+// fillForm adds the defaults of fields left out and validates the outcome. A
+// field that is null was cleared by the user, and stays out.
+func fillForm(form *jsonschema.Resolved, given object) (object, error) {
+	content := object{}
 	for name, field := range form.Schema().Properties {
-		if content[name] == nil && field != nil && present(field.Default) {
+		if field != nil {
 			content[name] = field.Default
 		}
 	}
+	maps.Copy(content, given)
+	maps.DeleteFunc(content, func(_ string, value json.RawMessage) bool { return !present(value) })
 	var decoded map[string]any
-	if err := json.Unmarshal(mustJSON(content), &decoded); err != nil {
+	if err := json.Unmarshal(rawjson.MustMarshal(content), &decoded); err != nil {
 		return nil, err
 	}
 	return content, form.Validate(decoded)
@@ -118,21 +104,19 @@ func fillForm(form *jsonschema.Resolved, content map[string]json.RawMessage) (ma
 // offerRequiredPages handles the error by which a 2025-11-25 server says that
 // the user must visit a page first. The call is not repeated: nothing proves
 // that it did nothing, or tells when the user is done. Other errors pass.
-func (s *Session) offerRequiredPages(ctx context.Context, err error) error {
+func (r *responder) offerRequiredPages(ctx context.Context, err error) error {
 	server, ok := errors.AsType[*serverError](err)
-	if !ok || server.wire.Code != mcp.CodeURLElicitationRequired || s.opts.Elicit == nil {
+	if !ok || server.wire.Code != mcp.CodeURLElicitationRequired || r.link.opts.Elicit == nil {
 		return err
 	}
 	var data struct{ Elicitations []json.RawMessage }
-	if json.Unmarshal(server.wire.Data, &data) != nil || len(data.Elicitations) == 0 || len(data.Elicitations) > maxServing {
+	if json.Unmarshal(server.wire.Data, &data) != nil || len(data.Elicitations) == 0 || len(data.Elicitations) > maxQuestions {
 		return err
 	}
-	ctx, cancel := s.within(ctx)
+	ctx, cancel := either(ctx, r.link.life)
 	defer cancel()
 	for _, request := range data.Elicitations {
-		var result elicitResult
-		raw, askErr := s.elicit(ctx, request)
-		if askErr != nil || json.Unmarshal(raw, &result) != nil || result.Action != "accept" {
+		if result, _ := r.elicit(ctx, request); textAt(result, "action") != "accept" {
 			return fmt.Errorf("the user did not open the page that the server requires: %w", err)
 		}
 	}

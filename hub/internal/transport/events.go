@@ -70,18 +70,18 @@ func joinData(parts [][]byte) []byte {
 
 // receiveEvents passes on a stream's messages, and returns why it ended. owner
 // is the request that the stream answers, or nil if the stream is shared.
-func (s *Session) receiveEvents(events *eventReader, owner *exchange) error {
+func (l *link) receiveEvents(events *eventReader, owner *exchange) error {
 	for {
 		name, data, err := events.next()
 		switch {
 		case errors.Is(err, errTooLarge) && owner == nil:
-			s.reject(data, err)
+			l.reject(data, err)
 		case err != nil:
 			return err
 		case name != "" && name != "message":
-		case !s.receive(data, owner):
-			s.reject(data, errMalformed)
-			s.log("warning", "skipped an event that is not JSON-RPC: "+logLine(data, s.opts.Launch.Secrets))
+		case !l.receive(data, owner):
+			l.reject(data, errMalformed)
+			l.opts.log("warning", "skipped an event that is not JSON-RPC: "+logLine(data, l.opts.Launch.Secrets))
 		}
 	}
 }

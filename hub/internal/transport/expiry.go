@@ -8,44 +8,41 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"roo-mcp-sidecar/hub/internal/config"
 )
 
 const checkTimeout = 3 * time.Second
 
-// diagnose ends the session if a request's failure shows that the remote
-// server is gone or has forgotten us. It reports whether the failure is
-// thereby known to be a refusal, rather than something that the request did.
+// diagnose ends the link if a request's failure shows that the remote server is
+// gone or has forgotten us. It reports whether that failure is also proof that
+// the request was refused, rather than the outcome of running it.
 //
 // Servers word a lost session in many ways, and a tool may use the same words
-// for its own trouble, even the specified 404. So the words are not read: a
-// request that cannot be at fault is sent, and the session is lost if that
-// fails in the same way.
-func (s *Session) diagnose(ctx context.Context, err error) (refusal bool) {
-	remote, _ := errors.AsType[*remoteError](err)
-	code := status(err)
-	stateful := s.conn.SessionID() != "" || s.opts.Launch.Type == config.SSE
-	summary := err.Error()
-	if remote != nil {
-		summary = remote.summary
+// for its own trouble, even the specified 404. So a ping is sent, which cannot
+// be at fault, and the session is lost if that fails in the same way.
+func (l *link) diagnose(ctx context.Context, err error) (refusal bool) {
+	first, overHTTP := errors.AsType[*remoteError](err)
+	if overHTTP && first.unconnected && l.tasks.Load() == 0 {
+		l.end(err) // with a task running, the session is worth waiting for
 	}
-	switch {
-	case remote != nil && remote.unconnected:
-		s.endLife(err)
-		return true
-	case !suspicious(err, stateful) || !s.failsAlike(ctx, err) && !s.lostWith(summary):
+	if l.opts.Launch.URL == "" || !suspicious(err, l.wire.stateful()) {
 		return false
 	}
-	s.endLife(&remoteError{text: "the server has ended the session (" + summary + ")", summary: summary, passing: true})
-	return code < http.StatusInternalServerError
-}
-
-// lostWith reports whether another request has just shown that this answer
-// means a lost session, after which no check can be sent.
-func (s *Session) lostWith(summary string) bool {
-	lost, ok := errors.AsType[*remoteError](s.Err())
-	return ok && lost.summary == summary
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	again := l.roundTrip(ctx, l.ping()).err
+	if again == nil || hasCode(again, jsonrpc.CodeMethodNotFound) || status(again) != status(err) || !overHTTP && again.Error() != err.Error() {
+		return false
+	}
+	summary := err.Error()
+	if second, ok := errors.AsType[*remoteError](again); ok && overHTTP {
+		// A call can break its own session, so a 200, a 5xx or an internal error proves
+		// nothing. It takes a 4xx from something that answers every request alike.
+		summary = first.summary
+		alike := first.summary == second.summary || blamesSession(first) && blamesSession(second)
+		refusal = alike && first.status/100 == 4 && !hasCode(err, jsonrpc.CodeInternalError)
+	}
+	l.end(&remoteError{text: "the server has ended the session (" + summary + ")", passing: true, address: addressOf(l.opts.Launch)})
+	return refusal
 }
 
 // suspicious reports whether err could be how a server says "who are you?".
@@ -64,23 +61,5 @@ func suspicious(err error, stateful bool) bool {
 		return stateful
 	default:
 		return remote.status/100 == 4 && !remote.passing
-	}
-}
-
-func (s *Session) failsAlike(ctx context.Context, err error) bool {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	check := &exchange{method: "ping"}
-	if s.modern() {
-		check.method = methodDiscover
-	}
-	second := s.ask(ctx, check, params{}).err
-	switch {
-	case second == nil || hasCode(second, jsonrpc.CodeMethodNotFound):
-		return false
-	case status(err) != 0:
-		return status(second) == status(err)
-	default:
-		return second.Error() == err.Error()
 	}
 }

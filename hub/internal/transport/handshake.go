@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,181 +11,207 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"roo-mcp-sidecar/hub/internal/config"
 )
 
 const (
-	// probePatience is how long the probe has the server to itself.
+	clientName   = "roo-mcp-sidecar"
+	latestLegacy = "2025-11-25"
+
+	// probePatience is how long the probe has the server to itself, and how long
+	// one handshake may then lag behind the other.
 	probePatience = 2 * time.Second
-	// rivalPatience is how long one opening request may lag behind the other.
-	rivalPatience = time.Second
 )
 
-var errProbeIgnored = errors.New("the server did not answer " + methodDiscover)
-
-// A handshake steers the SDK's Connect, which sends the probe server/discover
-// and, if that fails, the legacy initialize.
-type handshake struct {
-	session *Session
-	ctx     context.Context
-	params  mcp.InitializeParams
-
-	probeErr   error
-	early      *opening // initialize, if it was sent while the probe was open
-	alsoModern bool     // the server accepted both
-	err        error    // why initialize failed
+// Connect starts or contacts a server and agrees on a protocol revision.
+// ctx bounds only that; the session lasts until it is Done.
+func Connect(ctx context.Context, opts Options) (*Session, error) {
+	if opts.Plain {
+		opts.Elicit, opts.Roots = nil, nil
+	}
+	opts.HTTP = withCookies(opts.HTTP)
+	probe := !opts.Legacy && opts.Launch.Type != config.SSE // which is older than the probe
+	s, otherWay, err := attempt(ctx, opts, probe)
+	if otherWay && opts.ProtocolVersion == "" {
+		// An old server died of the probe, or one remembered as old no longer is.
+		s, _, err = attempt(ctx, opts, !probe)
+	}
+	return s, err
 }
 
-// An opening is a request of the handshake, running in the background.
-type opening struct {
-	exchange exchange
-	done     chan struct{}
-	result   mcp.Result
+// attempt connects once. otherWay reports whether a failure may come from the
+// choice to probe or not.
+func attempt(ctx context.Context, opts Options, probe bool) (s *Session, otherWay bool, err error) {
+	l, err := openLink(ctx, opts)
+	if err == nil {
+		if s, err = shakeHands(ctx, l, probe); err == nil {
+			return s, false, nil
+		}
+		died := opts.Launch.URL == "" && l.err() != nil
+		otherWay = died || !probe && refused(err)
+		defer l.close()
+	}
+	if ctx.Err() == nil {
+		return nil, otherWay, err
+	}
+	cause := context.Cause(ctx)
+	if !errors.Is(cause, ctx.Err()) {
+		cause = namedCause{cause, ctx.Err()}
+	}
+	if opts.Launch.URL != "" {
+		return nil, false, &remoteError{text: "the server did not answer: " + cause.Error(), cause: cause, passing: true, address: addressOf(opts.Launch)}
+	}
+	var lastWords string
+	if child, ok := l.wire.(*child); ok {
+		lastWords = child.lastWords()
+	}
+	return nil, false, fmt.Errorf("the server did not answer: %w%s", cause, lastWords)
+}
+
+// A namedCause reads as a context's cause and also matches its plain error.
+type namedCause struct{ cause, plain error }
+
+func (c namedCause) Error() string   { return c.cause.Error() }
+func (c namedCause) Unwrap() []error { return []error{c.cause, c.plain} }
+
+// shakeHands probes with server/discover and falls back to initialize. Silence
+// can mean an old server that ignores the probe or any server that is still
+// starting, so after a while both are under way, and the answers decide.
+func shakeHands(ctx context.Context, l *link, probe bool) (*Session, error) {
+	if !probe || l.opts.ProtocolVersion != "" {
+		return startHandshake(ctx, l, cmp.Or(l.opts.ProtocolVersion, latestLegacy)).session(ctx, false)
+	}
+	modern := startHandshake(ctx, l, mcp.SupportedProtocolVersions()[0])
+	if modern.endsWithin(probePatience) && (modern.err == nil || unavailable(modern.err)) {
+		return modern.session(ctx, false)
+	}
+	legacy := startHandshake(ctx, l, latestLegacy)
+	select {
+	case <-modern.done:
+		if modern.err == nil {
+			legacy.finish(probePatience)
+		}
+		<-legacy.done
+	case <-legacy.done:
+		switch {
+		case legacy.err == nil:
+			modern.finish(0)
+		case hasCode(legacy.err, mcp.CodeUnsupportedProtocolVersion, jsonrpc.CodeMethodNotFound):
+			<-modern.done // it is new-only, so the answer will come
+		default:
+			modern.finish(probePatience)
+		}
+	}
+	// A new-only server refuses initialize, whatever was wrong with the probe.
+	if legacy.err != nil && modern.err == nil || refused(legacy.err) && (barred(modern.err) || Unreachable(modern.err)) {
+		return modern.session(ctx, false)
+	}
+	return legacy.session(ctx, modern.err == nil)
+}
+
+// A handshake is one try at one revision, running in the background.
+type handshake struct {
+	link *link
+	stop context.CancelFunc
+	done chan struct{} // closed when the rest is set
+
+	sdk      *sdkSession
+	revision revision
+	greeting json.RawMessage // the result of server/discover or initialize
 	err      error
 }
 
-// intercept is the SDK's sending middleware.
-func (h *handshake) intercept(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-	s := h.session
-	if s.sdk == nil {
-		s.sdk = req.GetSession().(*mcp.ClientSession)
-	}
-	switch method {
-	case methodDiscover:
-		result, err := h.probe(ctx, req)
-		h.probeErr = err
-		if err == nil {
-			s.meta = encodedOnce(req.GetParams().GetMeta())
-		}
-		return result, err
-	case methodInitialize:
-		s.meta = nil
-		result, err := h.initialize()
-		h.err = err
-		return result, err
-	case methodCallTool:
-		return s.sendToolCall(ctx)
-	case methodListTools:
-		return s.headerTools(ctx)
-	default:
-		return s.send(ctx, method, req)
-	}
-}
-
-func (h *handshake) start(ctx context.Context, method string, req mcp.Request) *opening {
-	o := &opening{exchange: exchange{method: method}, done: make(chan struct{})}
+func startHandshake(ctx context.Context, l *link, version string) *handshake {
+	ctx, stop := context.WithCancel(ctx)
+	h := &handshake{link: l, stop: stop, done: make(chan struct{})}
 	go func() {
-		defer close(o.done)
-		var r reply
-		o.result, r = h.session.roundTrip(ctx, &o.exchange, req)
-		o.err = r.err
+		defer close(h.done)
+		defer stop()
+		var failure error
+		h.sdk, h.err = connectSDK(ctx, l, version, func(req *jsonrpc.Request, header http.Header) (result any, _ error) {
+			if req.Method == methodInitialize && version > latestLegacy {
+				return nil, errors.New("the server does not speak " + version)
+			}
+			result, failure = h.carry(ctx, req, header)
+			return result, failure
+		})
+		if h.err != nil {
+			h.err = cmp.Or(failure, fmt.Errorf("the handshake failed: %w (known revisions: %v)", withoutURL(h.err), mcp.SupportedProtocolVersions()))
+		}
 	}()
-	return o
+	return h
 }
 
-func (h *handshake) startInitialize() *opening {
-	return h.start(h.ctx, methodInitialize, &mcp.InitializeRequest{Session: h.session.sdk, Params: &h.params})
+// carry shows the SDK only the revision in a greeting, since it would refuse a
+// server over any slip in the rest, such as a number for its version.
+func (h *handshake) carry(ctx context.Context, req *jsonrpc.Request, header http.Header) (any, error) {
+	if req.Method == methodInitialized {
+		h.link.revision.Store(&revision{version: textAt(h.greeting, "protocolVersion")})
+		return nil, h.link.wire.send(ctx, &exchange{method: req.Method, frame: envelope{Method: req.Method, Params: req.Params}.frame()})
+	}
+	e := h.link.newExchange(req.Method, req.Params)
+	e.header = header
+	r := h.link.roundTrip(ctx, e)
+	h.greeting = r.result
+	_ = json.Unmarshal(member(req.Params, "_meta"), &h.revision.meta) // initialize has none
+	return object{"protocolVersion": member(r.result, "protocolVersion"), "supportedVersions": member(r.result, "supportedVersions")}, r.err
 }
 
-// finish gives o some more time. It then drops o without a cancellation
-// notice, which an old server would not expect before initialize.
-func (h *handshake) finish(o *opening, patience time.Duration) {
+func (h *handshake) endsWithin(patience time.Duration) bool {
 	select {
-	case <-o.done:
+	case <-h.done:
+		return true
 	case <-time.After(patience):
-		h.session.settle(&o.exchange, reply{err: errProbeIgnored})
-		<-o.done
+		return false
 	}
 }
 
-// probe sends server/discover. Silence can mean an old server that ignores it
-// or any server that is still starting, so after a while initialize is sent as
-// well, and the answers decide.
-func (h *handshake) probe(ctx context.Context, req mcp.Request) (mcp.Result, error) {
-	probe := h.start(ctx, methodDiscover, req)
-	select {
-	case <-probe.done:
-		return probe.result, probe.err
-	case <-time.After(probePatience):
-	}
-	if h.early == nil {
-		h.early = h.startInitialize()
-	}
-	select {
-	case <-probe.done:
-		if probe.err == nil {
-			h.finish(h.early, rivalPatience)
-		}
-	case <-h.early.done:
-		switch err := h.early.err; {
-		case err == nil:
-			h.finish(probe, 0)
-		case hasCode(err, mcp.CodeUnsupportedProtocolVersion, jsonrpc.CodeMethodNotFound):
-			<-probe.done // it is new-only, so the answer will come
-		default:
-			h.finish(probe, rivalPatience)
-		}
-	}
-	if probe.err == nil && h.early.err == nil {
-		h.alsoModern = true
-		return nil, errors.New("the server has entered a legacy session")
-	}
-	return probe.result, probe.err
+// finish gives h some more time. It then drops h without a cancellation
+// notice, which an old server would not expect before initialize.
+func (h *handshake) finish(patience time.Duration) {
+	h.endsWithin(patience)
+	h.stop()
+	<-h.done
 }
 
-func (h *handshake) initialize() (mcp.Result, error) {
-	o := h.early
-	if o == nil {
-		if remote, ok := errors.AsType[*remoteError](h.probeErr); ok && (remote.unconnected || remote.retryAfter > 0) {
-			return nil, remote
-		}
-		o = h.startInitialize()
-	}
-	<-o.done
-	return o.result, o.err
+// offers holds a server's capabilities, in whatever words it gave them.
+type offers json.RawMessage
+
+func (o offers) has(path ...string) bool {
+	value := member(json.RawMessage(o), path...)
+	return present(value) && string(value) != "false"
 }
 
-// explain picks the most telling of a failed handshake's errors.
-func (h *handshake) explain(err error) error {
-	if h.err == nil {
-		if remote, ok := errors.AsType[*remoteError](err); ok {
-			return remote
-		}
-		if cause := h.session.Err(); cause != nil && !errors.Is(cause, errClosed) {
-			return cause
-		}
-		return fmt.Errorf("the handshake failed: %w (known revisions: %v)", err, mcp.SupportedProtocolVersions())
+// session waits for the handshake and makes its revision the link's.
+func (h *handshake) session(ctx context.Context, alsoModern bool) (*Session, error) {
+	<-h.done
+	if is[*serverError](h.err) && status(h.err) == 0 {
+		return nil, fmt.Errorf("the server refused to start a session: %w", h.err)
+	} else if h.err != nil {
+		return nil, h.err
 	}
-	// A new-only server refuses initialize, whatever was wrong with the probe.
-	if refused(h.err) && (barred(h.probeErr) || Unreachable(h.probeErr)) {
-		return h.probeErr
+	h.revision.version = h.sdk.InitializeResult().ProtocolVersion
+	h.link.revision.Store(&h.revision)
+	peer := member(h.greeting, "_meta", mcp.MetaKeyServerInfo)
+	if peer == nil {
+		peer = member(h.greeting, "serverInfo")
 	}
-	if _, ok := errors.AsType[*serverError](h.err); ok {
-		return fmt.Errorf("the server refused to start a session: %w", h.err)
+	s := &Session{link: h.link, sdk: h.sdk, offers: offers(member(h.greeting, "capabilities"))}
+	s.info = Info{
+		ProtocolVersion: h.revision.version, Name: textAt(peer, "name"), Version: textAt(peer, "version"),
+		Instructions: textAt(h.greeting, "instructions"), Address: addressOf(h.link.opts.Launch),
+		Legacy: !h.link.modern() && !alsoModern, CanComplete: s.offers.has("completions"),
 	}
-	return h.err
+	if child, ok := h.link.wire.(*child); ok {
+		s.info.Pid = child.process.Pid()
+	}
+	s.listenForListChanges(ctx)
+	return s, nil
 }
 
 // refused reports whether the server objected to the request itself.
 func refused(err error) bool {
-	_, answered := errors.AsType[*serverError](err)
 	code := status(err)
-	return answered && code == 0 || code == http.StatusBadRequest || code == http.StatusNotFound
-}
-
-// encodedOnce saves encoding the same values for every request.
-func encodedOnce(meta mcp.Meta) mcp.Meta {
-	encoded := mcp.Meta{}
-	for key, value := range meta {
-		encoded[key] = mustJSON(value)
-	}
-	return encoded
-}
-
-// mustJSON encodes a value of our own making, which cannot fail.
-func mustJSON(value any) json.RawMessage {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return data
+	return is[*serverError](err) && code == 0 || code == http.StatusBadRequest || code == http.StatusNotFound
 }

@@ -41,7 +41,7 @@ func TestExpiryHoweverWorded(t *testing.T) {
 		{400, "", false, true},
 		{401, "unknown session", false, true},
 		{410, "Sitzung abgelaufen", false, true},
-		{200, "who are you?", true, true},
+		{200, "who are you?", true, false},
 		{500, "cannot read properties of undefined", false, false},
 	} {
 		t.Run(fmt.Sprint(c.status, c.text), func(t *testing.T) {

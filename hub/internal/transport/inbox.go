@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -17,64 +16,58 @@ import (
 //
 // Everything is done before the next frame is read. So progress precedes its
 // result, and a flood waits in the server's buffers rather than in ours.
-func (s *Session) receive(frame []byte, owner *exchange) bool {
+func (l *link) receive(frame []byte, owner *exchange) bool {
 	messages := splitMessages(frame)
 	for _, m := range messages {
-		s.heard.Store(new(time.Now()))
+		l.heard.Store(new(time.Now()))
 		var method string
 		switch {
 		case !present(m.method):
-			s.receiveResponse(m, owner)
+			l.receiveResponse(m, owner)
 		case json.Unmarshal(m.method, &method) != nil:
 			return false
 		case present(m.id):
-			s.receiveRequest(method, m)
+			l.responder.receive(method, m)
 		case !m.tooDeep:
-			s.receiveNotification(method, m.params)
+			l.receiveNotification(method, m.params)
 		}
 	}
 	return messages != nil
 }
 
-func (s *Session) receiveResponse(m message, owner *exchange) {
-	r := reply{result: m.result, needsInput: m.needsInput, tooDeep: m.tooDeep}
+func (l *link) receiveResponse(m message, owner *exchange) {
+	r := reply{result: m.result, resultType: m.resultType, tooDeep: m.tooDeep}
 	switch {
 	case present(m.failure):
-		r.err = newServerError(m.failure, s.opts.Launch.Secrets)
+		r.err = newServerError(m.failure, l.opts.Launch.Secrets)
 	case m.result == nil:
 		r.err = errMalformed
 	}
-	e := s.awaiting(m.id)
+	e := l.awaiting(m.id)
 	if _, ours := number(m.id); !ours && r.err != nil {
 		// A server that could not read a request cannot name it either.
-		if e = cmp.Or(owner, s.openingExchange()); e == nil {
-			s.log("error", r.err.Error())
+		if e = cmp.Or(owner, l.openingExchange()); e == nil {
+			l.opts.log("error", r.err.Error())
 		}
 	}
 	if e != nil {
-		s.settle(e, r)
+		e.settle(r)
 	}
 }
 
-// number reads one of our ids or tokens, which some servers echo as a string.
-func number(id []byte) (int64, bool) {
-	n, err := strconv.ParseInt(string(bytes.Trim(id, `"`)), 10, 64)
-	return n, err == nil
-}
-
-func (s *Session) awaiting(id []byte) *exchange {
+func (l *link) awaiting(id []byte) *exchange {
 	n, _ := number(id)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.pending[n]
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.pending[n]
 }
 
 // openingExchange returns the oldest unanswered request of the handshake.
-func (s *Session) openingExchange() (oldest *exchange) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, e := range s.pending {
-		if e.opensSession() && (oldest == nil || e.id < oldest.id) {
+func (l *link) openingExchange() (oldest *exchange) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.pending {
+		if (e.method == methodDiscover || e.method == methodInitialize) && !e.isSettled() && (oldest == nil || e.id < oldest.id) {
 			oldest = e
 		}
 	}
@@ -91,14 +84,14 @@ var (
 
 // reject fails the request that an unreadable frame answers, if the ends of
 // the frame tell which, so that it need not wait for its timeout.
-func (s *Session) reject(frame []byte, why error) {
+func (l *link) reject(frame []byte, why error) {
 	if len(frame) > 2*excerptSize {
 		frame = slices.Concat(frame[:excerptSize], lastBytes(frame))
 	}
 	for _, pattern := range []*regexp.Regexp{idAtStart, idAtEnd} {
 		if match := pattern.FindSubmatch(frame); match != nil && bytes.Contains(frame, []byte(`"jsonrpc"`)) {
-			if e := s.awaiting(match[1]); e != nil {
-				s.settle(e, reply{err: why})
+			if e := l.awaiting(match[1]); e != nil {
+				e.settle(reply{err: why})
 			}
 			return
 		}
@@ -113,41 +106,52 @@ type notice struct {
 	Message         string
 	URI             string
 	RequestID       json.RawMessage
+	TaskID, Status  string
 	Level, Logger   string
 	Data            json.RawMessage
 }
 
-func (s *Session) receiveNotification(method string, raw json.RawMessage) {
+func (l *link) receiveNotification(method string, raw json.RawMessage) {
 	var n notice
 	_ = json.Unmarshal(raw, &n) // a missing or mistyped field stays empty; the others still count
 	switch method {
 	case "notifications/progress":
-		s.reportProgress(n)
+		token, _ := number(n.ProgressToken)
+		if w, ok := l.watchers.find(token); ok {
+			w.progressed(n.Progress, n.Total, clip(n.Message, maxLogLine, l.opts.Launch.Secrets))
+		}
+	case "notifications/tasks/status", "notifications/tasks":
+		if w, ok := l.watchers.find(n.TaskID); ok && n.Status != "working" {
+			select {
+			case w.changed <- struct{}{}:
+			default:
+			}
+		}
 	case "notifications/tools/list_changed":
-		s.changed(Tools)
+		l.opts.listsChanged(Tools)
 	case "notifications/resources/list_changed":
-		s.changed(Resources, Templates)
+		l.opts.listsChanged(Resources, Templates)
 	case "notifications/prompts/list_changed":
-		s.changed(Prompts)
+		l.opts.listsChanged(Prompts)
 	case "notifications/resources/updated":
-		s.resourceUpdated(n.URI)
+		l.opts.resourceUpdated(n.URI)
 	case methodCancelled:
-		s.stopServing(n.RequestID)
-		if e := s.awaiting(n.RequestID); e != nil && e.method == methodListen {
-			s.settle(e, reply{err: errClosed}) // how a server ends one on stdio
+		l.responder.withdraw(n.RequestID)
+		if e := l.awaiting(n.RequestID); e != nil && e.method == methodListen {
+			e.settle(reply{err: errClosed}) // how a server ends one on stdio
 		}
 	case "notifications/subscriptions/acknowledged":
-		if e := s.awaiting(n.Meta[mcp.MetaKeySubscriptionID]); e != nil && e.acknowledged != nil {
+		if e := l.awaiting(n.Meta[mcp.MetaKeySubscriptionID]); e != nil && e.acknowledged != nil {
 			e.acknowledged()
 		}
 	case "notifications/message":
-		s.logNotice(n)
+		l.logNotice(n)
 	}
 }
 
 var logLevels = []string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}
 
-func (s *Session) logNotice(n notice) {
+func (l *link) logNotice(n notice) {
 	var text string
 	if json.Unmarshal(n.Data, &text) != nil {
 		text = string(n.Data)
@@ -158,5 +162,5 @@ func (s *Session) logNotice(n notice) {
 	if !slices.Contains(logLevels, n.Level) {
 		n.Level = "info"
 	}
-	s.log(n.Level, logLine([]byte(text), s.opts.Launch.Secrets))
+	l.opts.log(n.Level, logLine([]byte(text), l.opts.Launch.Secrets))
 }

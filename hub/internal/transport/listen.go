@@ -17,21 +17,17 @@ const streamPatience = time.Second
 
 // Subscribe asks for ResourceUpdated calls, for as long as the session lasts.
 func (s *Session) Subscribe(ctx context.Context, uri string) error {
-	if !s.modern() {
-		return s.request(ctx, "resources/subscribe", params{URI: uri}).err
+	l := s.link
+	if !l.modern() {
+		return l.request(ctx, l.newRequest("resources/subscribe", params{URI: uri})).err
 	}
-	s.mu.Lock()
-	if s.subscriptions[uri] != nil {
-		s.mu.Unlock()
+	lasting, cancel := context.WithCancel(l.life)
+	if _, already := s.subscriptions.LoadOrStore(uri, cancel); already {
+		cancel()
 		return nil
 	}
-	lasting, cancel := context.WithCancel(s.life)
-	s.subscriptions[uri] = cancel
-	s.mu.Unlock()
-
 	wanted := mcp.NotificationSubscriptions{ResourceSubscriptions: []string{uri}}
-	err := s.listen(ctx, lasting, wanted, func() { s.resourceUpdated(uri) })
-	if err != nil {
+	if err := listen(ctx, lasting, l, wanted, func() { l.opts.resourceUpdated(uri) }); err != nil {
 		return errors.Join(err, s.Unsubscribe(ctx, uri))
 	}
 	return nil
@@ -39,37 +35,34 @@ func (s *Session) Subscribe(ctx context.Context, uri string) error {
 
 // Unsubscribe undoes Subscribe.
 func (s *Session) Unsubscribe(ctx context.Context, uri string) error {
-	if !s.modern() {
-		return s.request(ctx, "resources/unsubscribe", params{URI: uri}).err
+	if l := s.link; !l.modern() {
+		return l.request(ctx, l.newRequest("resources/unsubscribe", params{URI: uri})).err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if cancel := s.subscriptions[uri]; cancel != nil {
-		cancel()
-		delete(s.subscriptions, uri)
+	if cancel, ok := s.subscriptions.LoadAndDelete(uri); ok {
+		cancel.(context.CancelFunc)()
 	}
 	return nil
 }
 
 func (s *Session) listenForListChanges(ctx context.Context) {
-	wanted := mcp.NotificationSubscriptions{
-		ToolsListChanged:     s.offers.Tools != nil && s.offers.Tools.ListChanged,
-		PromptsListChanged:   s.offers.Prompts != nil && s.offers.Prompts.ListChanged,
-		ResourcesListChanged: s.offers.Resources != nil && s.offers.Resources.ListChanged,
+	l, wanted := s.link, mcp.NotificationSubscriptions{
+		ToolsListChanged:     s.offers.has("tools", "listChanged"),
+		PromptsListChanged:   s.offers.has("prompts", "listChanged"),
+		ResourcesListChanged: s.offers.has("resources", "listChanged"),
 	}
 	offered := wanted.ToolsListChanged || wanted.PromptsListChanged || wanted.ResourcesListChanged
-	if !s.modern() || !offered || s.opts.Plain || s.opts.ListChanged == nil && s.opts.OnListChanged == nil {
+	if !l.modern() || !offered || l.opts.Plain || l.opts.ListChanged == nil && l.opts.OnListChanged == nil {
 		return
 	}
-	if err := s.listen(ctx, s.life, wanted, s.listChanged); err != nil {
-		s.log("warning", "the server will not announce changes to its lists: "+err.Error())
+	if err := listen(ctx, l.life, l, wanted, func() { l.opts.listsChanged(allLists...) }); err != nil {
+		l.opts.log("warning", "the server will not announce changes to its lists: "+err.Error())
 	}
 }
 
 // listen keeps a subscriptions/listen request open until lasting ends, and
 // calls missed after each gap. It returns once the server has acknowledged
 // the request or refused it for good, or is slow to do either.
-func (s *Session) listen(ctx, lasting context.Context, wanted mcp.NotificationSubscriptions, missed func()) error {
+func listen(ctx, lasting context.Context, l *link, wanted mcp.NotificationSubscriptions, missed func()) error {
 	verdict := make(chan error, 1)
 	tell := func(err error) {
 		select {
@@ -86,18 +79,16 @@ func (s *Session) listen(ctx, lasting context.Context, wanted mcp.NotificationSu
 	}
 	go func() {
 		for retry := newBackoff(); ; {
-			e := &exchange{method: methodListen, acknowledged: acknowledged}
-			err := s.ask(lasting, e, params{Notifications: &wanted}).err
+			e := l.newRequest(methodListen, params{Notifications: &wanted})
+			e.acknowledged = acknowledged
+			err := l.request(lasting, e).err
 			if hasCode(err, jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams) {
 				tell(err)
 				return
 			}
 			gap.Store(true)
-			if status(err) != 0 {
-				s.diagnose(lasting, err)
-			}
 			if !retry.wait(lasting, RetryAfter(err)) {
-				tell(s.Err())
+				tell(l.err())
 				return
 			}
 		}

@@ -36,6 +36,7 @@ type Authorizer interface {
 
 const (
 	sessionHeader = "Mcp-Session-Id"
+	methodHeader  = "Mcp-Method"
 	eventStream   = "text/event-stream"
 
 	maxErrorBody = 64 << 10
@@ -53,7 +54,9 @@ type remote struct {
 	auth    Authorizer
 	version string
 
-	quietUntil atomic.Pointer[time.Time] // from the last Retry-After
+	quietUntil        atomic.Pointer[time.Time] // from the last Retry-After
+	answered          atomic.Bool               // some request has had a response
+	certificateWanted atomic.Bool               // set by NewHTTPClient's TLS handshake
 }
 
 func newRemote(opts Options) (*remote, error) {
@@ -131,7 +134,7 @@ func (r *remote) token(ctx context.Context) (string, error) {
 	}
 	token, err := r.auth.Token(ctx)
 	if err != nil {
-		return "", &remoteError{text: err.Error(), cause: err, passing: temporary(err)}
+		return "", &remoteError{text: err.Error(), cause: err, passing: temporary(err), address: addressOf(r.launch)}
 	}
 	return token, nil
 }
@@ -142,13 +145,15 @@ func (r *remote) keepQuiet(ctx context.Context) error {
 		return nil
 	}
 	if left := time.Until(*until); left > shortPause || left > 0 && !sleep(ctx, left) {
-		text := fmt.Sprintf("the server asked for a pause; try again in %v", left.Round(time.Second))
-		return &remoteError{text: text, passing: true, retryAfter: left}
+		pause := r.failure(true, "the server asked for a pause; try again in %v", left.Round(time.Second))
+		pause.retryAfter = left
+		return pause
 	}
 	return nil
 }
 
 func (r *remote) doOnce(ctx context.Context, method string, target *url.URL, header http.Header, body []byte, token string) (*http.Response, error) {
+	ctx = context.WithValue(ctx, certificateWantedKey{}, &r.certificateWanted)
 	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, r.networkError(err, false)
@@ -167,6 +172,7 @@ func (r *remote) doOnce(ctx context.Context, method string, target *url.URL, hea
 	if err != nil {
 		return nil, r.networkError(err, connected.Load())
 	}
+	r.answered.Store(true)
 	return resp, nil
 }
 
@@ -196,36 +202,28 @@ func sentOnce(req *http.Request) (_ *http.Request, connected *atomic.Bool) {
 	return req, connected
 }
 
-// post sends one frame, and keeps track of whether its exchange may have run.
-func (r *remote) post(ctx context.Context, target *url.URL, header http.Header, frame []byte, e *exchange) (*http.Response, error) {
-	if e != nil && !e.claim() {
+// post sends one message, and keeps track of whether it has left.
+func (r *remote) post(ctx context.Context, target *url.URL, header http.Header, e *exchange) (*http.Response, error) {
+	if !e.claim() {
 		return nil, errClosed
 	}
-	resp, err := r.do(ctx, http.MethodPost, target, header, frame)
-	if failure, ok := errors.AsType[*remoteError](err); ok && e != nil && (failure.unconnected || failure.status/100 == 4) {
+	resp, err := r.do(ctx, http.MethodPost, target, header, e.frame)
+	if failure, ok := errors.AsType[*remoteError](err); ok && failure.unconnected {
 		e.unclaim()
 	}
 	return resp, err
 }
 
 // openEvents opens an event stream with GET.
-func (r *remote) openEvents(ctx context.Context, header http.Header, lastEventID string) (io.ReadCloser, error) {
-	get := http.Header{"Accept": {eventStream}}
-	for _, name := range []string{sessionHeader, "Mcp-Protocol-Version"} {
-		if value := header.Get(name); value != "" {
-			get.Set(name, value)
-		}
-	}
-	if lastEventID != "" {
-		get.Set("Last-Event-ID", lastEventID)
-	}
-	resp, err := r.do(ctx, http.MethodGet, r.url, get, nil)
+func (r *remote) openEvents(ctx context.Context, header http.Header) (io.ReadCloser, error) {
+	header.Set("Accept", eventStream)
+	resp, err := r.do(ctx, http.MethodGet, r.url, header, nil)
 	if err != nil {
 		return nil, err
 	}
 	if mediaType(resp) != eventStream {
 		resp.Body.Close()
-		return nil, notMCP(resp)
+		return nil, r.notMCP(resp)
 	}
 	return resp.Body, nil
 }

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,108 +12,131 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // The limits on what a server asks of us.
 const (
-	maxServing     = 128 // requests at once
+	maxQuestions   = 128 // open at once
 	maxRequestSize = 256 << 10
+	maxUnread      = 16 << 20 // bytes of responses that wait for the server to read on
 )
 
-// receiveRequest answers a legacy server's request in the background.
-func (s *Session) receiveRequest(method string, m message) {
-	var rawID any
-	decoder := json.NewDecoder(bytes.NewReader(m.id))
-	decoder.UseNumber()
-	_ = decoder.Decode(&rawID) // an unreadable id stays nil, which is invalid below
-	id, _ := jsonrpc.MakeID(rawID)
-	if !id.IsValid() || len(m.id)+len(method) > maxLogLine {
+// A responder answers a server's requests.
+type responder struct {
+	link *link
+
+	mu        sync.Mutex
+	questions map[string]context.CancelFunc // open, by id
+	queue     [][]byte                      // its first response is being sent
+	queued    int                           // bytes
+}
+
+// receive takes a legacy server's request. It runs on the reader, so it never waits.
+func (r *responder) receive(method string, m message) {
+	if len(m.id)+len(method) > maxLogLine || !json.Valid(m.id) {
 		return
 	}
-	key := string(m.id)
+	id := bytes.Clone(m.id)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if method != methodElicit {
+		result, err := r.answer(r.link.life, method, nil)
+		r.enqueue(response(id, result, err))
+		return
+	}
+	if len(r.questions) >= maxQuestions || r.questions[string(id)] != nil {
+		r.enqueue(response(id, nil, fmt.Errorf("at most %d questions can be open at once, each with an id of its own", maxQuestions)))
+		return
+	}
 	var request json.RawMessage // stays empty, and is refused, if over a limit
 	if !m.tooDeep && len(m.params) <= maxRequestSize {
 		request = bytes.Clone(m.params)
 	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.serving) >= maxServing || s.serving[key] != nil {
-		return // even a refusal would have to be queued
+	asker := context.Background()
+	if w, ok := r.link.watchers.find(textAt(request, "_meta", relatedTask, "taskId")); ok {
+		asker = context.WithoutCancel(w.ctx)
 	}
-	ctx, cancel := context.WithCancel(s.life)
-	s.serving[key] = cancel
+	ctx, cancel := either(asker, r.link.life)
+	r.questions[string(id)] = cancel
 	go func() {
-		result, err := s.answer(ctx, method, request)
-		if _, coded := errors.AsType[*jsonrpc.Error](err); err != nil && !coded {
-			err = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: err.Error()}
-		}
-		if ctx.Err() == nil {
-			// If the answer is lost, the server's own timeout deals with it.
-			_ = s.conn.Write(ctx, &jsonrpc.Response{ID: id, Result: result, Error: err})
+		if result, err := r.answer(ctx, method, request); ctx.Err() == nil {
+			r.link.tell(response(id, result, err))
 		}
 		cancel()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.serving, key)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.questions, string(id))
 	}()
 }
 
-func (s *Session) stopServing(id json.RawMessage) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if cancel := s.serving[string(id)]; cancel != nil {
+func response(id, result json.RawMessage, err error) []byte {
+	failure, coded := errors.AsType[*jsonrpc.Error](err)
+	if err != nil && !coded {
+		failure = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: err.Error()}
+	}
+	return envelope{ID: id, Result: result, Error: failure}.frame()
+}
+
+// enqueue sends a response in its turn. The caller holds mu.
+func (r *responder) enqueue(frame []byte) {
+	if r.queued+len(frame) > maxUnread {
+		return
+	}
+	r.queue, r.queued = append(r.queue, frame), r.queued+len(frame)
+	if len(r.queue) > 1 {
+		return
+	}
+	go func() {
+		for frame != nil && r.link.err() == nil {
+			r.link.tell(frame)
+			r.mu.Lock()
+			r.queue, r.queued = r.queue[1:], r.queued-len(frame)
+			if frame = nil; len(r.queue) > 0 {
+				frame = r.queue[0]
+			}
+			r.mu.Unlock()
+		}
+	}()
+}
+
+func (r *responder) withdraw(id json.RawMessage) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if cancel := r.questions[string(id)]; cancel != nil {
 		cancel()
 	}
 }
 
-// gatherInput answers the requests in an input_required result.
-func (s *Session) gatherInput(ctx context.Context, result json.RawMessage) (answers map[string]json.RawMessage, state json.RawMessage, err error) {
-	var asked struct {
-		RequestState  json.RawMessage
-		InputRequests map[string]struct {
-			Method string
-			Params json.RawMessage
-		}
+// answerAll answers the inputRequests of a result or a task.
+func (r *responder) answerAll(caller context.Context, requests object) (answers object, err error) {
+	if len(requests) > maxQuestions {
+		return nil, fmt.Errorf("the server asked more than %d questions at once", maxQuestions)
 	}
-	if json.Unmarshal(result, &asked) != nil {
-		return nil, nil, errMalformed
-	}
-	if !present(asked.RequestState) {
-		asked.RequestState = nil
-	}
-	if len(asked.InputRequests) > maxServing {
-		return nil, nil, fmt.Errorf("the server asked more than %d questions at once", maxServing)
-	}
-	ctx, cancel := s.within(ctx)
+	ctx, cancel := either(caller, r.link.life)
 	defer cancel()
-	if len(asked.InputRequests) == 0 && asked.RequestState == nil {
-		sleep(ctx, firstDelay) // it is busy, and wants to be asked again
-	}
-	answers = map[string]json.RawMessage{}
-	for _, key := range slices.Sorted(maps.Keys(asked.InputRequests)) {
-		request := asked.InputRequests[key]
-		if answers[key], err = s.answer(ctx, request.Method, request.Params); err != nil {
-			if s.Err() != nil {
-				return nil, nil, s.Err()
-			}
-			return nil, nil, fmt.Errorf("the server asked for input: %w", err)
+	answers = object{}
+	for _, key := range slices.Sorted(maps.Keys(requests)) {
+		if answers[key], err = r.answer(ctx, textAt(requests[key], "method"), member(requests[key], "params")); err != nil {
+			return nil, cmp.Or(r.link.err(), fmt.Errorf("the server asked for input: %w", err))
 		}
 	}
-	return answers, asked.RequestState, nil
+	return answers, nil
 }
 
 // answer serves one request of a server, in either era.
-func (s *Session) answer(ctx context.Context, method string, request json.RawMessage) (json.RawMessage, error) {
-	switch {
+func (r *responder) answer(ctx context.Context, method string, request json.RawMessage) (json.RawMessage, error) {
+	switch opts := &r.link.opts; {
 	case method == "ping":
 		return json.RawMessage("{}"), nil
-	case method == "roots/list" && s.opts.Roots != nil:
-		return rootsResult(s.opts.Roots), nil
-	case method == "elicitation/create" && s.opts.Elicit != nil:
-		return s.elicit(ctx, request)
+	case method == "roots/list" && opts.Roots != nil:
+		return rootsResult(opts.Roots), nil
+	case method == methodElicit && opts.Elicit != nil:
+		return r.elicit(ctx, request)
 	default:
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: fmt.Sprintf("this client does not offer %.100q", method)}
 	}
@@ -124,5 +148,5 @@ func rootsResult(folders []string) json.RawMessage {
 		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(folder), "/")}
 		roots = append(roots, map[string]string{"uri": uri.String(), "name": filepath.Base(folder)})
 	}
-	return mustJSON(map[string]any{"roots": roots})
+	return rawjson.MustMarshal(map[string]any{"roots": roots})
 }

@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 }
 
 func leakedGoroutines() string {
-	ours := regexp.MustCompile(`transport\.\(\*(Session|child|duplex|streamable|handshake)\)|streamableClientConn`)
+	ours := regexp.MustCompile(`transport\.\(\*(Session|link|child|sse|streamable|handshake|task|responder)\)|streamableClientConn`)
 	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
 		stacks := make([]byte, 1<<20)
 		if stacks = stacks[:runtime.Stack(stacks, true)]; !ours.Match(stacks) {

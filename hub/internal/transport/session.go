@@ -1,10 +1,9 @@
 // Package transport holds one conversation with one MCP server, over stdio,
 // Streamable HTTP or legacy SSE, in any protocol revision.
 //
-// go-sdk negotiates the revision, numbers and cancels requests and sets the
-// protocol's HTTP headers. What a server sends is read here instead, because
-// the SDK decodes payloads into maps and ends a session on one bad message:
-// the caller gets a result's own bytes, and the SDK a stub in their place.
+// A wire carries frames. A link on top of it matches replies to requests and
+// knows which requests cannot have run. A Session speaks MCP over the link.
+// sdk.go says which parts are go-sdk's, and why the others are not.
 //
 // The package must not know about config files, approval, call timeouts or
 // when to restart a server. A Session that has ended stays ended.
@@ -13,27 +12,13 @@ package transport
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"roo-mcp-sidecar/hub/internal/config"
 )
-
-// The limits on what a server sends.
-const (
-	maxMessage = 128 << 20
-	maxNesting = 256
-	maxItems   = 10_000 // in a list or a batch
-)
-
-// verdictGrace is how long requests in flight outlive a lost remote session,
-// so that each learns for itself whether the server refused it.
-const verdictGrace = 2 * time.Second
 
 // Options say how to reach a server and where its messages go. The callbacks
 // may be nil. All but Elicit run on the reader and must not block.
@@ -55,9 +40,32 @@ type Options struct {
 	ListChanged     func()
 	OnListChanged   func(ListKind) // runs before any later reply is delivered
 	ResourceUpdated func(uri string)
-	// Elicit asks the user; nil leaves the capability out. From revision
-	// 2026-07-28 on, ctx derives from that of the call which asks.
+	// Elicit asks the user; nil leaves the capability out. Where the protocol
+	// tells which call is asking, ctx has the values of that call's context.
 	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
+}
+
+func (o *Options) log(level, line string) {
+	if o.Log != nil {
+		o.Log(level, line)
+	}
+}
+
+func (o *Options) listsChanged(kinds ...ListKind) {
+	for _, kind := range kinds {
+		if o.OnListChanged != nil {
+			o.OnListChanged(kind)
+		}
+	}
+	if o.ListChanged != nil {
+		o.ListChanged()
+	}
+}
+
+func (o *Options) resourceUpdated(uri string) {
+	if o.ResourceUpdated != nil {
+		o.ResourceUpdated(uri)
+	}
 }
 
 // Info is what a server said about itself.
@@ -66,130 +74,42 @@ type Info struct {
 
 	Legacy      bool // it does not answer the probe for newer revisions
 	CanComplete bool
-	Pid         int // 0 for a remote server
+	Pid         int    // 0 for a remote server
+	Address     string // masked; empty for a local server
 }
 
 // A Session is a connected server. It is safe for concurrent use.
 type Session struct {
-	opts Options
-
-	life     context.Context // ends with the session; its cause is Err
-	endLife  context.CancelCauseFunc
-	wires    context.Context // ends HTTP requests in flight
-	cutWires context.CancelFunc
-	closing  sync.Once
-	heard    atomic.Pointer[time.Time]
-
-	// Set while connecting, constant afterwards.
-	conn   mcp.Connection
-	child  *child  // nil unless stdio
-	remote *remote // nil if stdio
-	sdk    *mcp.ClientSession
-	send   mcp.MethodHandler // the SDK's sender, below our middleware
-	meta   mcp.Meta          // what each request carries; nil in legacy revisions
-	offers mcp.ServerCapabilities
+	link   *link
+	sdk    *sdkSession
 	info   Info
+	offers offers
 
-	mu            sync.Mutex
-	pending       map[int64]*exchange
-	watchers      map[int64]*progressWatcher // by progress token
-	lastToken     int64
-	serving       map[string]context.CancelFunc // the server's requests, by id
-	subscriptions map[string]context.CancelFunc // by URI
-}
-
-func newSession(opts Options) *Session {
-	s := &Session{
-		opts:          opts,
-		pending:       map[int64]*exchange{},
-		watchers:      map[int64]*progressWatcher{},
-		serving:       map[string]context.CancelFunc{},
-		subscriptions: map[string]context.CancelFunc{},
-	}
-	s.heard.Store(new(time.Now()))
-	s.life, s.endLife = context.WithCancelCause(context.Background())
-	s.wires, s.cutWires = context.WithCancel(context.Background())
-	return s
+	taskTools     atomic.Pointer[map[string]bool] // those that run only as legacy tasks
+	subscriptions sync.Map                        // URI to the context.CancelFunc of its stream
 }
 
 // Info describes the server.
 func (s *Session) Info() Info { return s.info }
 
-// Done is closed when the session is over for good.
-func (s *Session) Done() <-chan struct{} { return s.life.Done() }
+// Done is closed when the session takes no more requests.
+func (s *Session) Done() <-chan struct{} { return s.link.life.Done() }
 
 // Err says why the session is over. It is nil until Done is closed.
-func (s *Session) Err() error { return context.Cause(s.life) }
+func (s *Session) Err() error { return s.link.err() }
 
-// Close fails pending calls and returns when the server's process tree is
-// gone, or its HTTP session released. It is needed after Done too.
-func (s *Session) Close() {
-	s.closing.Do(func() {
-		s.cancelPending()
-		s.endLife(errClosed)
-		if errors.Is(s.Err(), errClosed) {
-			s.cutWires()
-		}
-		defer time.AfterFunc(verdictGrace, s.cutWires).Stop()
-		if s.sdk != nil {
-			_ = s.sdk.Close() // nothing can be done about a failed goodbye
-		}
-		s.cutWires()
-		if s.child != nil {
-			<-s.child.gone
-		}
-		if s.remote != nil {
-			s.remote.client.CloseIdleConnections()
-		}
-	})
-}
-
-// modern reports whether the revision is 2026-07-28 or later.
-func (s *Session) modern() bool { return s.meta != nil }
-
-// within returns a context that ends with ctx or with the session.
-func (s *Session) within(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(s.life, cancel)
-	return ctx, func() { stop(); cancel() }
-}
-
-func (s *Session) log(level, line string) {
-	if s.opts.Log != nil {
-		s.opts.Log(level, line)
-	}
-}
+// Close fails pending calls and returns when the server's process tree is gone,
+// or its HTTP session released. It is needed after Done too. The calls of a
+// remote session that was lost go on, since their server may still answer.
+func (s *Session) Close() { s.link.close() }
 
 // LastHeard returns when the server last sent a message of any kind.
-func (s *Session) LastHeard() time.Time { return *s.heard.Load() }
+func (s *Session) LastHeard() time.Time { return *s.link.heard.Load() }
 
 // Ping returns nil if the server answers at all, even with an error.
 func (s *Session) Ping(ctx context.Context) error {
-	method := "ping"
-	if s.modern() {
-		method = methodDiscover
-	}
-	if err := s.request(ctx, method, params{}).err; !is[*serverError](err) {
+	if err := s.link.request(ctx, s.link.ping()).err; !is[*serverError](err) {
 		return err
 	}
 	return nil
-}
-
-func (s *Session) listChanged() { s.changed(Tools, Resources, Templates, Prompts) }
-
-func (s *Session) changed(kinds ...ListKind) {
-	for _, kind := range kinds {
-		if s.opts.OnListChanged != nil {
-			s.opts.OnListChanged(kind)
-		}
-	}
-	if s.opts.ListChanged != nil {
-		s.opts.ListChanged()
-	}
-}
-
-func (s *Session) resourceUpdated(uri string) {
-	if s.opts.ResourceUpdated != nil {
-		s.opts.ResourceUpdated(uri)
-	}
 }

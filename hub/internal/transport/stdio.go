@@ -15,7 +15,6 @@ import (
 const (
 	maxStderrLine = 64 << 10
 	stderrKept    = 12 // lines, to explain an exit
-	writeBatch    = 32 << 10
 	// drainGrace is how long the pipes of a dead server are read on. They end
 	// sooner unless a process that it started has inherited them.
 	drainGrace = 250 * time.Millisecond
@@ -25,9 +24,9 @@ const (
 
 // A child is a server that we started and talk to over its stdin and stdout.
 type child struct {
-	session *Session
+	link    *link
 	process *launcher.Process
-	queue   chan outgoing
+	queue   chan *exchange
 	broken  chan string   // names a pipe that has ended
 	gone    chan struct{} // closed when the process tree and our readers are
 
@@ -35,30 +34,22 @@ type child struct {
 	stderr []string
 }
 
-type outgoing struct {
-	frame    []byte
-	exchange *exchange
-}
-
-func (s *Session) openStdio(ctx context.Context) error {
-	process, err := launcher.Start(ctx, s.opts.Launch, func(level, line string) {
-		s.log(level, logLine([]byte(line), s.opts.Launch.Secrets))
+func openStdio(ctx context.Context, l *link) error {
+	process, err := launcher.Start(ctx, l.opts.Launch, func(level, line string) {
+		l.opts.log(level, logLine([]byte(line), l.opts.Launch.Secrets))
 	})
 	if err != nil {
 		return err
 	}
-	s.child = &child{
-		session: s,
-		process: process,
-		queue:   make(chan outgoing, 32),
-		broken:  make(chan string, 2),
-		gone:    make(chan struct{}),
-	}
-	s.conn = newDuplex(s, s.child.enqueue)
-	s.info.Pid = process.Pid()
-	go s.child.run()
+	c := &child{link: l, process: process, queue: make(chan *exchange, 32), broken: make(chan string, 2), gone: make(chan struct{})}
+	l.wire = c
+	go c.run()
 	return nil
 }
+
+func (c *child) stateful() bool { return false }
+
+func (c *child) close() { <-c.gone }
 
 func (c *child) run() {
 	var readers sync.WaitGroup
@@ -68,44 +59,32 @@ func (c *child) run() {
 
 	c.awaitEnd(&readers)
 	c.process.Stop()
-	drain(&readers)
+	waitAtMost(drainGrace, &readers)
 	c.process.Stdout.Close()
 	c.process.Stderr.Close()
 	readers.Wait()
 	close(c.gone)
 }
 
-// awaitEnd returns when the session is over, having ended it if the server died.
+// awaitEnd returns when the link is over, having ended it if the server died.
 func (c *child) awaitEnd(readers *sync.WaitGroup) {
-	s := c.session
+	l := c.link
 	select {
-	case <-s.Done():
+	case <-l.life.Done():
 		return
 	case <-c.process.Exited():
 	case pipe := <-c.broken:
 		select {
-		case <-s.Done():
+		case <-l.life.Done():
 			return
 		case <-time.After(exitGrace):
-			s.endLife(fmt.Errorf("the server closed its %s%s", pipe, c.lastWords()))
+			l.end(fmt.Errorf("the server closed its %s%s", pipe, c.lastWords()))
 			return
 		case <-c.process.Exited():
 		}
 	}
-	drain(readers)
-	s.endLife(fmt.Errorf("the server exited (%s)%s", c.process.ExitStatus(), c.lastWords()))
-}
-
-func drain(readers *sync.WaitGroup) {
-	drained := make(chan struct{})
-	go func() {
-		readers.Wait()
-		close(drained)
-	}()
-	select {
-	case <-drained:
-	case <-time.After(drainGrace):
-	}
+	waitAtMost(drainGrace, readers)
+	l.end(fmt.Errorf("the server exited (%s)%s", c.process.ExitStatus(), c.lastWords()))
 }
 
 // lastWords returns advice and the end of stderr, to be appended to an error.
@@ -131,30 +110,30 @@ func (c *child) readStderr() {
 		} else if err != nil {
 			return
 		}
-		if text := logLine(line, c.session.opts.Launch.Secrets); text != "" {
+		if text := logLine(line, c.link.opts.Launch.Secrets); text != "" {
 			c.mu.Lock()
 			c.stderr = append(c.stderr[max(len(c.stderr)+1-stderrKept, 0):], text)
 			c.mu.Unlock()
-			c.session.log("stderr", text)
+			c.link.opts.log("stderr", text)
 		}
 	}
 }
 
 func (c *child) readStdout() {
-	s := c.session
+	l := c.link
 	lines := &lineReader{source: c.process.Stdout, limit: maxMessage}
 	for {
 		line, err := lines.next()
 		switch {
 		case errors.Is(err, errTooLarge):
-			s.reject(line, err)
+			l.reject(line, err)
 			if lines.skipping == nil {
-				s.log("error", err.Error())
+				l.opts.log("error", err.Error())
 			}
 		case err != nil:
 			c.broken <- "stdout"
 			return
-		case !s.receive(line, nil):
+		case !l.receive(line, nil):
 			c.skipNoise(line)
 		}
 	}
@@ -163,43 +142,43 @@ func (c *child) readStdout() {
 // skipNoise logs a line that is not a message. Text that was printed without
 // a newline has a message behind it, which still counts.
 func (c *child) skipNoise(line []byte) {
-	s := c.session
-	s.reject(line, errMalformed)
+	l := c.link
+	l.reject(line, errMalformed)
 	if start := bytes.Index(line, []byte(`{"`)); start > 0 {
 		invisible := logLine(line[:start], nil) == ""
 		// After visible text it may be a message quoted in a log line, so only
 		// an answer that we are waiting for is believed.
 		m := splitMessages(line[start:])
-		awaited := len(m) == 1 && m[0].method == nil && s.awaiting(m[0].id) != nil
-		if (invisible || awaited) && s.receive(line[start:], nil) {
+		awaited := len(m) == 1 && m[0].method == nil && l.awaiting(m[0].id) != nil
+		if (invisible || awaited) && l.receive(line[start:], nil) {
 			line = line[:start]
 		}
 	}
-	if text := logLine(line, s.opts.Launch.Secrets); text != "" {
-		s.log("stdout", text)
+	if text := logLine(line, l.opts.Launch.Secrets); text != "" {
+		l.opts.log("stdout", text)
 	}
 }
 
-// enqueue leaves the writing to another goroutine, so that a server which has
+// send leaves the writing to another goroutine, so that a server which has
 // stopped reading holds nobody beyond their deadline.
-func (c *child) enqueue(ctx context.Context, frame []byte, e *exchange) error {
+func (c *child) send(ctx context.Context, e *exchange) error {
 	select {
-	case c.queue <- outgoing{frame, e}:
-		return nil
+	case c.queue <- e:
+		return e.await(ctx, c.link.life)
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-c.session.Done():
-		return c.session.Err()
+	case <-c.link.life.Done():
+		return c.link.err()
 	}
 }
 
 func (c *child) writeStdin() {
 	for {
 		select {
-		case <-c.session.Done():
+		case <-c.link.life.Done():
 			return
-		case first := <-c.queue:
-			if !c.writeBatch(first) {
+		case e := <-c.queue:
+			if !c.write(e) {
 				c.broken <- "stdin"
 				return
 			}
@@ -207,35 +186,18 @@ func (c *child) writeStdin() {
 	}
 }
 
-// writeBatch writes first, and whatever else is waiting, in one system call.
-func (c *child) writeBatch(first outgoing) bool {
+func (c *child) write(e *exchange) bool {
 	select {
 	case <-c.process.Exited():
-		return false
+		return false // an heir of the pipe would take the bytes
 	default:
 	}
-	var batch []byte
-	var claimed []*exchange
-	for next := first; ; next = <-c.queue {
-		if e := next.exchange; e == nil || e.claim() {
-			if batch == nil {
-				batch = append(next.frame, '\n')
-			} else {
-				batch = append(append(batch, next.frame...), '\n')
-			}
-			if e != nil {
-				claimed = append(claimed, e)
-			}
-		}
-		if len(c.queue) == 0 || len(batch) >= writeBatch {
-			break
-		}
+	if !e.claim() {
+		return true
 	}
-	n, err := c.process.Stdin.Write(batch)
-	if err != nil && n == 0 {
-		for _, e := range claimed {
-			e.unclaim()
-		}
+	n, err := c.process.Stdin.Write(append(e.frame, '\n'))
+	if n == 0 {
+		e.unclaim()
 	}
 	return err == nil
 }

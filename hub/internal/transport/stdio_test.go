@@ -114,7 +114,7 @@ func TestServerThatStopsReadingHoldsNobody(t *testing.T) {
 	s := connect(t, Options{Launch: stdio("")})
 	call(t, s, "deaf", "")
 	args := []byte(`{"text":"` + strings.Repeat("x", 200<<10) + `"}`)
-	for range 2 * cap(s.child.queue) {
+	for range 2 * cap(s.link.wire.(*child).queue) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		_, err := s.CallTool(ctx, "echo", args, nil)
 		cancel()
@@ -133,7 +133,7 @@ func TestFloodOfRequestsIsBounded(t *testing.T) {
 		return nil, ctx.Err()
 	}})
 	call(t, s, "flood", "")
-	if got := open.Load(); got == 0 || got > maxServing {
+	if got := open.Load(); got == 0 || got > maxQuestions {
 		t.Errorf("%d questions are open", got)
 	}
 }

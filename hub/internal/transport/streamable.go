@@ -1,21 +1,20 @@
 package transport
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
+	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 const (
-	goodbyeTimeout = time.Second
 	// lingerTime is how long a stream may stay open after its reply. Reading it
 	// to its end is what lets the connection be used again.
 	lingerTime = time.Second
@@ -23,166 +22,148 @@ const (
 	maxResumes = 5
 )
 
-// A streamable is the RoundTripper under the SDK's Streamable HTTP connection.
-// It does the real requests and reads their streams. The SDK sees only stubs
-// and errors that it survives, so it never retries or ends the session itself.
+// streamable is Streamable HTTP: each message is a POST, and a legacy server
+// has a session and a stream on which it speaks unasked.
 type streamable struct {
-	session *Session
+	link    *link
 	remote  *remote
+	session atomic.Pointer[string]
+
+	following sync.Once
+	stream    context.Context // ends when that stream has, for good
+	endStream context.CancelCauseFunc
 }
 
-func (s *Session) openStreamable(ctx context.Context) (err error) {
-	if s.remote, err = newRemote(s.opts); err != nil {
-		return err
-	}
-	sdk := mcp.StreamableClientTransport{
-		Endpoint:   "http://stub.invalid", // the real one may hold a key, which the SDK would quote
-		HTTPClient: &http.Client{Transport: &streamable{s, s.remote}},
-	}
-	s.conn, err = sdk.Connect(ctx)
+func openStreamable(l *link) (err error) {
+	t := &streamable{link: l}
+	t.session.Store(new(""))
+	t.stream, t.endStream = context.WithCancelCause(l.life)
+	t.remote, err = newRemote(l.opts)
+	l.wire = t
 	return err
 }
 
-func (t *streamable) RoundTrip(req *http.Request) (*http.Response, error) {
-	switch req.Method {
-	case http.MethodGet:
-		t.follow(req.Header)
-		return stubResponse(http.StatusMethodNotAllowed, nil), nil
-	case http.MethodDelete:
-		t.sayGoodbye(req.Header)
-		return stubResponse(http.StatusNoContent, nil), nil
+func (t *streamable) stateful() bool { return *t.session.Load() != "" && !t.link.modern() }
+
+// header returns what every request of the session carries.
+func (t *streamable) header() http.Header {
+	header := http.Header{}
+	if version := t.link.revision.Load().version; version != "" {
+		header.Set("Mcp-Protocol-Version", version)
 	}
-	defer req.Body.Close()
-	frame := make([]byte, req.ContentLength)
-	if _, err := io.ReadFull(req.Body, frame); err != nil {
-		return nil, err
+	if t.stateful() {
+		header.Set(sessionHeader, *t.session.Load())
 	}
-	if err := t.session.Err(); err != nil {
-		return nil, err
-	}
-	if m := splitMessages(frame); len(m) == 1 && m[0].id != nil && m[0].method != nil {
-		n, _ := number(m[0].id)
-		id, err := jsonrpc.MakeID(float64(n))
-		if err != nil {
-			return nil, err
+	return header
+}
+
+var unfitForHeader = regexp.MustCompile(`[^ -~]|^ | $|^=\?base64\?.*\?=$`)
+
+func (t *streamable) post(ctx context.Context, e *exchange) (*http.Response, error) {
+	header := t.header()
+	header.Set("Content-Type", "application/json")
+	header.Set("Accept", "application/json, "+eventStream)
+	if t.link.modern() && e.id != 0 {
+		header.Set(methodHeader, e.method)
+		if unfitForHeader.MatchString(e.subject) {
+			header.Set("Mcp-Name", "=?base64?"+base64.StdEncoding.EncodeToString([]byte(e.subject))+"?=")
+		} else if e.subject != "" {
+			header.Set("Mcp-Name", e.subject)
 		}
-		return t.call(req, frame, id)
 	}
-	return t.notify(req, frame)
+	maps.Copy(header, e.header)
+	return t.remote.post(ctx, t.remote.url, header, e)
 }
 
-func stubResponse(code int, body []byte) *http.Response {
-	header := http.Header{"Content-Type": {"application/json"}}
-	return &http.Response{StatusCode: code, Header: header, Body: io.NopCloser(bytes.NewReader(body))}
-}
-
-// notify posts a notification, or our response to a request.
-func (t *streamable) notify(req *http.Request, frame []byte) (*http.Response, error) {
-	ctx, cancel := t.session.within(req.Context())
-	defer cancel()
-	resp, err := t.remote.post(ctx, t.remote.url, req.Header, frame, nil)
-	if err != nil {
-		return nil, err
+func (t *streamable) send(ctx context.Context, e *exchange) error {
+	if e.id == 0 {
+		if e.method == methodInitialized && !t.link.opts.Plain {
+			t.follow() // first, since the server may speak at once
+		}
+		resp, err := t.post(ctx, e)
+		if err == nil {
+			discard(resp)
+		}
+		return err
 	}
-	discard(resp)
-	return stubResponse(http.StatusAccepted, nil), nil
-}
-
-// call posts a request and waits for its reply, on whichever stream it comes.
-func (t *streamable) call(req *http.Request, frame []byte, id jsonrpc.ID) (*http.Response, error) {
-	s := t.session
-	e := req.Context().Value(exchangeKey{}).(*exchange)
-	answered := make(chan struct{})
-	s.expect(e, id, func() { close(answered) })
-
-	ctx, cancel := context.WithCancel(s.wires)
-	assigned := make(chan string, 1)
+	reading, stop := context.WithCancel(context.Background())
 	go func() {
-		defer cancel()
-		err := t.converse(ctx, req.Header.Clone(), frame, e, assigned)
-		if e.reply.Load() == nil && req.Context().Err() == nil {
-			s.settle(e, reply{err: s.unlessCut(err)})
-		}
+		defer stop()
+		e.settle(reply{err: t.converse(reading, e)})
 	}()
 	select {
-	case <-req.Context().Done():
-		cancel()
-		return nil, req.Context().Err()
-	case <-answered:
-		linger := time.AfterFunc(lingerTime, cancel)
-		context.AfterFunc(ctx, func() { linger.Stop() })
+	case <-ctx.Done():
+		e.settle(reply{err: ctx.Err()})
+		stop()
+	case <-e.settled:
+		linger := time.AfterFunc(lingerTime, stop)
+		context.AfterFunc(reading, func() { linger.Stop() })
 	}
-	if err := e.reply.Load().err; err != nil {
-		return nil, err
-	}
-	stub, err := jsonrpc.EncodeMessage(e.stub(id))
-	if err != nil || e.opensSession() && e.reply.Load().tooDeep {
-		return nil, errMalformed
-	}
-	resp := stubResponse(http.StatusOK, stub)
-	if len(assigned) > 0 {
-		resp.Header.Set(sessionHeader, <-assigned)
-	}
-	return resp, nil
+	return nil
 }
 
 // converse posts a request and reads what comes back. Its error matters only
-// if the exchange is still open. A new session's id is sent on assigned.
-func (t *streamable) converse(ctx context.Context, header http.Header, frame []byte, e *exchange, assigned chan<- string) error {
-	resp, err := t.remote.post(ctx, t.remote.url, header, frame, e)
+// if that has not settled the request.
+func (t *streamable) converse(ctx context.Context, e *exchange) error {
+	resp, err := t.post(ctx, e)
 	if err != nil {
 		return err
 	}
 	defer resp.Body.Close()
 	if e.method == methodInitialize {
-		header.Set(sessionHeader, resp.Header.Get(sessionHeader))
-		assigned <- header.Get(sessionHeader)
+		t.session.Store(new(resp.Header.Get(sessionHeader)))
 	}
+	legacy := resp.Request.Header.Get(methodHeader) == ""
 	if mediaType(resp) == eventStream {
-		return t.readReplyStream(ctx, header, resp.Body, e)
+		err = t.readReplyStream(ctx, resp.Body, e, legacy)
+	} else {
+		err = t.readReplyBody(resp, e)
 	}
+	if resp.StatusCode == http.StatusAccepted && legacy && !e.isSettled() {
+		t.follow()
+		if err = e.await(ctx, t.stream); err != nil {
+			return t.remote.failure(false, "the server accepted the request (HTTP 202), so it may have run, but no stream is open for its reply: %v", err)
+		}
+	}
+	return err
+}
+
+func (t *streamable) readReplyBody(resp *http.Response, e *exchange) error {
 	if resp.ContentLength > maxMessage {
-		return errTooLarge
+		return t.remote.failure(false, "%v", errTooLarge)
 	}
 	lines := &lineReader{source: resp.Body, limit: maxMessage, whole: true}
 	body, err := lines.next()
 	switch {
 	case errors.Is(err, errTooLarge):
-		return err
+		return t.remote.failure(false, "%v", err)
 	case !errors.Is(lines.err, io.EOF):
-		return dropped(lines.err)
-	case !t.session.receive(body, e) && mediaType(resp) != "application/json":
-		return notMCP(resp)
+		return t.remote.dropped(lines.err)
+	case !t.link.receive(body, e) && mediaType(resp) != "application/json":
+		return t.remote.notMCP(resp)
 	default:
-		return errMalformed
+		return t.remote.failure(false, "%v", errMalformed)
 	}
 }
 
 // readReplyStream reads a request's event stream. If that breaks off, a legacy
 // server that numbers its events can replay the rest; the request itself is
 // never sent again.
-func (t *streamable) readReplyStream(ctx context.Context, header http.Header, body io.Reader, e *exchange) error {
+func (t *streamable) readReplyStream(ctx context.Context, body io.Reader, e *exchange, legacy bool) error {
 	events := &eventReader{}
 	events.attach(body)
-	err := t.session.receiveEvents(events, e)
+	err := t.link.receiveEvents(events, e)
 	retry := newBackoff()
 	for fruitless := 0; fruitless < maxResumes; fruitless++ {
 		if errors.Is(err, errTooLarge) {
-			return err
+			return t.remote.failure(false, "%v", err)
 		}
 		final := is[*remoteError](err) && !Unreachable(err)
-		resumable := events.lastID != "" && header.Get("Mcp-Method") == "" // which only newer revisions send
-		if e.reply.Load() != nil || final || !resumable || !retry.wait(ctx, max(events.retry, RetryAfter(err))) {
+		if e.isSettled() || final || !legacy || events.lastID == "" || !retry.wait(ctx, max(events.retry, RetryAfter(err))) {
 			break
 		}
 		position := events.lastID
-		var resumed io.ReadCloser
-		if resumed, err = t.remote.openEvents(ctx, header, position); err != nil {
-			continue
-		}
-		events.attach(resumed)
-		err = t.session.receiveEvents(events, e)
-		resumed.Close()
+		err = t.readStream(ctx, events, e, func() {})
 		// A server that closes its streams on purpose is polled for as long as it likes.
 		if events.lastID != position || events.retry > 0 && errors.Is(err, io.EOF) {
 			fruitless = -1
@@ -191,60 +172,69 @@ func (t *streamable) readReplyStream(ctx context.Context, header http.Header, bo
 			retry = newBackoff()
 		}
 	}
-	return dropped(err)
+	return t.remote.dropped(err)
+}
+
+// readStream opens an event stream where events left off, and reads it to its end.
+func (t *streamable) readStream(ctx context.Context, events *eventReader, owner *exchange, opened func()) error {
+	header := t.header()
+	if events.lastID != "" {
+		header.Set("Last-Event-ID", events.lastID)
+	}
+	body, err := t.remote.openEvents(ctx, header)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	opened()
+	events.attach(body)
+	return t.link.receiveEvents(events, owner)
 }
 
 // follow keeps open the stream on which a legacy server speaks unasked. It
 // returns once the first attempt has an outcome, or is slow to have one.
-func (t *streamable) follow(header http.Header) {
-	if t.session.opts.Plain {
-		return
-	}
-	tried := make(chan struct{})
-	go t.keepFollowing(header.Clone(), sync.OnceFunc(func() { close(tried) }))
-	select {
-	case <-tried:
-	case <-time.After(streamPatience):
-	}
+func (t *streamable) follow() {
+	t.following.Do(func() {
+		first, tried := context.WithCancel(t.stream)
+		defer tried()
+		go func() { t.endStream(t.keepFollowing(tried)) }()
+		sleep(first, streamPatience)
+	})
 }
 
-func (t *streamable) keepFollowing(header http.Header, tried func()) {
-	s := t.session
-	events := &eventReader{}
+func (t *streamable) keepFollowing(tried func()) error {
+	l, events := t.link, &eventReader{}
 	offered, gap := false, false
 	for retry := newBackoff(); ; gap = true {
-		body, err := t.remote.openEvents(s.life, header, events.lastID)
-		tried()
-		switch {
-		case err == nil:
-			if gap && events.lastID == "" {
-				s.listChanged() // nothing will be replayed
+		err := t.readStream(l.life, events, nil, func() {
+			if tried(); gap && events.lastID == "" {
+				l.opts.listsChanged(allLists...) // nothing will be replayed
 			}
 			offered = true
-			events.attach(body)
-			err = s.receiveEvents(events, nil)
-			body.Close()
-		case Unreachable(err):
-		case !offered || status(err) == http.StatusMethodNotAllowed:
-			return // the stream is optional
-		default:
+		})
+		tried()
+		if is[*remoteError](err) && !Unreachable(err) {
+			if !offered || status(err) == http.StatusMethodNotAllowed {
+				return errors.New("the server offers none")
+			}
 			events.lastID = ""
-			s.diagnose(s.life, err)
+			l.diagnose(l.life, err)
 		}
-		if !retry.wait(s.life, cmp.Or(RetryAfter(err), events.retry)) {
-			return
+		if !retry.wait(l.life, cmp.Or(RetryAfter(err), events.retry)) {
+			return l.err()
 		}
 	}
 }
 
-// sayGoodbye lets the server free a session that we are done with.
-func (t *streamable) sayGoodbye(header http.Header) {
-	if is[*remoteError](t.session.Err()) {
-		return // it is lost already
+// close lets the server free a session that we are done with.
+func (t *streamable) close() {
+	defer t.remote.client.CloseIdleConnections()
+	if !t.stateful() || is[*remoteError](t.link.err()) {
+		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), goodbyeTimeout)
 	defer cancel()
-	if resp, err := t.remote.do(ctx, http.MethodDelete, t.remote.url, header, nil); err == nil {
+	if resp, err := t.remote.do(ctx, http.MethodDelete, t.remote.url, t.header(), nil); err == nil {
 		resp.Body.Close()
 	}
 }

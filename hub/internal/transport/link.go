@@ -1,0 +1,218 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"roo-mcp-sidecar/hub/internal/config"
+)
+
+const (
+	// courtesyTimeout bounds a message whose outcome nobody waits for.
+	courtesyTimeout = 10 * time.Second
+	// goodbyeTimeout is how long such messages may hold up Close.
+	goodbyeTimeout = time.Second
+)
+
+// A wire carries frames to a server, and hands what comes back to link.receive.
+type wire interface {
+	// send returns when a request has its reply, or another message has left.
+	send(context.Context, *exchange) error
+	// stateful reports whether a remote server keeps a session that it could forget.
+	stateful() bool
+	close()
+}
+
+// A revision is what a handshake agreed on.
+type revision struct {
+	version string
+	meta    object // what each request carries; nil in legacy revisions
+}
+
+// A link matches a wire's replies to requests, and ends when the wire does.
+type link struct {
+	opts     Options
+	wire     wire
+	revision atomic.Pointer[revision]
+	heard    atomic.Pointer[time.Time]
+	lastID   atomic.Int64
+	tasks    atomic.Int32 // that are being followed
+
+	life     context.Context // while it lasts, requests are taken
+	end      context.CancelCauseFunc
+	waiting  context.Context // while it lasts, those taken wait for their replies
+	giveUp   context.CancelFunc
+	inFlight sync.WaitGroup
+	closing  sync.Once
+
+	responder responder
+	watchers  watchers
+
+	mu      sync.Mutex
+	pending map[int64]*exchange
+}
+
+func openLink(ctx context.Context, opts Options) (_ *link, err error) {
+	l := &link{opts: opts, pending: map[int64]*exchange{}}
+	l.responder = responder{link: l, questions: map[string]context.CancelFunc{}}
+	l.revision.Store(&revision{})
+	l.heard.Store(new(time.Now()))
+	l.life, l.end = context.WithCancelCause(context.Background())
+	l.waiting, l.giveUp = context.WithCancel(context.Background())
+	switch opts.Launch.Type {
+	case config.StreamableHTTP:
+		err = openStreamable(l)
+	case config.SSE:
+		err = openSSE(ctx, l)
+	default:
+		err = openStdio(ctx, l)
+	}
+	return l, err
+}
+
+func (l *link) err() error { return context.Cause(l.life) }
+
+func (l *link) notSent() error { return fmt.Errorf("%w: %w", ErrNotSent, l.err()) }
+
+// modern reports whether the revision is 2026-07-28 or later.
+func (l *link) modern() bool { return l.revision.Load().meta != nil }
+
+func (l *link) close() {
+	l.closing.Do(func() {
+		l.mu.Lock()
+		l.end(errClosed)
+		l.mu.Unlock()
+		if is[*remoteError](l.err()) {
+			go func() { l.inFlight.Wait(); l.wire.close() }()
+			return
+		}
+		l.giveUp()
+		waitAtMost(goodbyeTimeout, &l.inFlight)
+		l.wire.close()
+	})
+}
+
+// hold keeps the wire open until inFlight.Done, unless the link has ended.
+func (l *link) hold() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.err() != nil {
+		return false
+	}
+	l.inFlight.Add(1)
+	return true
+}
+
+// newRequest makes a request in the agreed revision.
+func (l *link) newRequest(method string, p params) *exchange {
+	if meta := l.revision.Load().meta; p.Meta == nil {
+		p.Meta = meta
+	} else {
+		maps.Copy(p.Meta, meta)
+	}
+	e := l.newExchange(method, p)
+	e.subject = p.Name + p.URI + p.TaskID
+	return e
+}
+
+func (l *link) newExchange(method string, params any) *exchange {
+	id := l.lastID.Add(1)
+	frame := envelope{ID: strconv.AppendInt(nil, id, 10), Method: method, Params: params}.frame()
+	return &exchange{id: id, method: method, frame: frame, settled: make(chan struct{})}
+}
+
+func (l *link) ping() *exchange {
+	if l.modern() {
+		return l.newRequest(methodDiscover, params{})
+	}
+	return l.newRequest("ping", params{})
+}
+
+// request makes one request. Its error wraps ErrNotSent only on proof about
+// this very request: it never left, or its own answer was a refusal.
+func (l *link) request(caller context.Context, e *exchange) reply {
+	if caller.Err() != nil {
+		return reply{err: caller.Err()}
+	}
+	if !l.hold() {
+		return reply{err: l.notSent()}
+	}
+	defer l.inFlight.Done()
+	ctx, cancel := either(caller, l.waiting)
+	defer cancel()
+	r := l.roundTrip(ctx, e)
+	if r.err == nil {
+		return r
+	}
+	notRun := e.withdraw()
+	switch {
+	case !errors.Is(r.err, ctx.Err()):
+		notRun = l.diagnose(ctx, r.err) || notRun
+	case !notRun:
+		l.cancel(e)
+	}
+	switch {
+	case caller.Err() != nil:
+		r.err = caller.Err()
+	case notRun && l.err() != nil:
+		r.err = l.notSent()
+	case errors.Is(r.err, ctx.Err()):
+		r.err = l.err()
+	}
+	return r
+}
+
+// roundTrip sends a request and waits for its reply, whatever the link's state.
+func (l *link) roundTrip(ctx context.Context, e *exchange) reply {
+	l.mu.Lock()
+	l.pending[e.id] = e
+	l.mu.Unlock()
+	err := l.wire.send(ctx, e)
+	if err != nil && ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	e.settle(reply{err: err})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.pending, e.id)
+	return e.reply
+}
+
+// cancel tells the server to stop working on a request. The caller holds the link.
+func (l *link) cancel(e *exchange) {
+	if l.modern() && l.opts.Launch.Type == config.StreamableHTTP {
+		return // the end of the HTTP request says it
+	}
+	notice := envelope{Method: methodCancelled, Params: map[string]int64{"requestId": e.id}}
+	l.inFlight.Go(func() { l.tell(notice.frame()) })
+}
+
+// tell sends a notification or a response. If that is lost, the server's own
+// timeout deals with it.
+func (l *link) tell(frame []byte) {
+	ctx, cancel := context.WithTimeout(context.Background(), courtesyTimeout)
+	defer cancel()
+	_ = l.wire.send(ctx, &exchange{frame: frame})
+}
+
+// either returns a context that has ctx's values and also ends with other.
+func either(ctx, other context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(other, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
+func waitAtMost(patience time.Duration, group *sync.WaitGroup) {
+	done := make(chan struct{})
+	go func() { group.Wait(); close(done) }()
+	select {
+	case <-done:
+	case <-time.After(patience):
+	}
+}

@@ -1,0 +1,153 @@
+package transport
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"roo-mcp-sidecar/prompt/rawjson"
+)
+
+// An sdkSession is go-sdk's client, used through its public API to negotiate a
+// revision, state our capabilities, judge x-mcp-header annotations and mirror
+// arguments in headers.
+//
+// It is not given the wire, because it reorders and rounds what it decodes,
+// fails a whole result over one block, and ends a session over one line of
+// noise. sdk_test.go fails when any of that is mended.
+type sdkSession struct{ *mcp.ClientSession }
+
+// A relay carries out one of the SDK's messages, and returns what the SDK is
+// to see of its result. It travels in the context of the SDK's method.
+type relay func(req *jsonrpc.Request, header http.Header) (result any, err error)
+
+type relayKey struct{}
+
+func (r relay) in(ctx context.Context) context.Context {
+	// The relay watches ctx. If the SDK did too, it would cancel under an id of its own.
+	return context.WithValue(context.WithoutCancel(ctx), relayKey{}, r)
+}
+
+// sdkAdapter stands where the SDK expects the network, on every wire.
+type sdkAdapter struct{}
+
+func (sdkAdapter) RoundTrip(post *http.Request) (*http.Response, error) {
+	carry, ok := post.Context().Value(relayKey{}).(relay)
+	if !ok || post.Body == nil {
+		return nil, errors.New("this request of the SDK has no relay")
+	}
+	defer post.Body.Close()
+	var req jsonrpc.Request
+	var sent envelope
+	sent.Params = &req.Params
+	if err := json.NewDecoder(post.Body).Decode(&sent); err != nil {
+		return nil, err
+	}
+	req.Method = sent.Method
+	result, err := carry(&req, post.Header)
+	response := envelope{ID: sent.ID}
+	if server, ok := errors.AsType[*serverError](err); ok && sent.ID != nil {
+		response.Error = &server.wire
+	} else if err != nil {
+		return nil, err
+	} else {
+		response.Result = rawjson.MustMarshal(result)
+	}
+	header := http.Header{"Content-Type": {"application/json"}}
+	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(bytes.NewReader(response.frame()))}, nil
+}
+
+// connectSDK has the SDK shake hands through carry. Its session ends with the link.
+func connectSDK(ctx context.Context, l *link, version string, carry relay) (*sdkSession, error) {
+	client := mcp.NewClient(&mcp.Implementation{Name: clientName, Version: l.opts.Version}, &mcp.ClientOptions{
+		Capabilities: capabilities(&l.opts, version),
+	})
+	session, err := client.Connect(carry.in(ctx), &mcp.StreamableClientTransport{
+		Endpoint:             "http://relay.invalid",
+		HTTPClient:           &http.Client{Transport: sdkAdapter{}},
+		DisableStandaloneSSE: true,
+	}, &mcp.ClientSessionOptions{ProtocolVersion: version})
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(l.life, func() { _ = session.Close() }) // it holds nothing that could fail
+	return &sdkSession{session}, nil
+}
+
+func capabilities(opts *Options, version string) *mcp.ClientCapabilities {
+	c := &mcp.ClientCapabilities{Extensions: map[string]any{}}
+	if opts.Plain {
+		return c
+	}
+	if opts.Elicit != nil {
+		c.Elicitation = &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}}
+	}
+	if opts.Roots != nil {
+		c.RootsV2 = &mcp.RootCapabilities{} //nolint:staticcheck // deprecated, but servers in use depend on it
+	}
+	for name, settings := range opts.Extensions {
+		c.Extensions[name] = settings
+	}
+	if version > latestLegacy {
+		c.AddExtension(tasksExtension, nil)
+	}
+	return c
+}
+
+func wantsHeaders(tool json.RawMessage) bool { return bytes.Contains(tool, []byte(`"x-mcp-header"`)) }
+
+// headerTools is a tools/list result with only what the SDK needs to know.
+func headerTools(tools []json.RawMessage) *mcp.ListToolsResult {
+	result := &mcp.ListToolsResult{}
+	for _, tool := range tools {
+		if wantsHeaders(tool) {
+			result.Tools = append(result.Tools, &mcp.Tool{Name: textAt(tool, "name"), InputSchema: member(tool, "inputSchema")})
+		}
+	}
+	return result
+}
+
+// learnTools shows the SDK the tools that want headers, and returns the names that it accepts.
+func (s *sdkSession) learnTools(ctx context.Context, tools []json.RawMessage) (valid map[string]bool, err error) {
+	show := relay(func(*jsonrpc.Request, http.Header) (any, error) { return headerTools(tools), nil })
+	accepted, err := s.ListTools(show.in(ctx), nil)
+	if err != nil {
+		return nil, err
+	}
+	valid = map[string]bool{}
+	for _, tool := range accepted.Tools {
+		valid[tool.Name] = true
+	}
+	return valid, nil
+}
+
+// callTool makes a call with the headers that its tool wants. If the server
+// refuses those, the SDK lists the tools and, if that changes them, tries again.
+func (s *sdkSession) callTool(ctx context.Context, l *link, p params) reply {
+	var r *reply
+	carry := relay(func(req *jsonrpc.Request, header http.Header) (any, error) {
+		if req.Method == methodListTools {
+			tools, err := fetchList(ctx, l, Tools)
+			return headerTools(tools.Items), err
+		}
+		e := l.newRequest(methodCallTool, p)
+		e.header = header
+		r = new(l.request(ctx, e))
+		return object{}, r.err
+	})
+	_, err := s.CallTool(carry.in(ctx), &mcp.CallToolParams{Name: p.Name, Arguments: p.Arguments})
+	switch {
+	case r != nil:
+		return *r
+	case l.err() != nil:
+		return reply{err: l.notSent()}
+	default:
+		return reply{err: err}
+	}
+}

@@ -1,0 +1,230 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+)
+
+const (
+	tasksExtension = "io.modelcontextprotocol/tasks"
+	relatedTask    = "io.modelcontextprotocol/related-task"
+
+	usualPollInterval    = time.Second
+	shortestPollInterval = 50 * time.Millisecond
+)
+
+// taskState is a task as either form describes it.
+type taskState struct {
+	TaskID, Status, StatusMessage string
+	PollInterval, PollIntervalMs  float64
+
+	// Only the extension has these.
+	InputRequests object
+	Result, Error json.RawMessage
+}
+
+// A task follows a tool call that the server runs in the background: in the
+// legacy form of 2025-11-25, or by the extension of 2026-07-28. It only ever
+// asks about the task, so it can repeat any request that a network loses.
+type task struct {
+	id      string
+	legacy  bool
+	watcher *watcher
+
+	link    *link
+	release func() // lets go of link
+
+	state    taskState
+	interval time.Duration
+	outcome  chan reply      // of a legacy tasks/result, while one is out
+	answers  object          // given by the user, and not yet delivered
+	answered map[string]bool // the questions that the user has seen
+}
+
+func followTask(ctx context.Context, l *link, w *watcher, created json.RawMessage, legacy bool) (json.RawMessage, error) {
+	t := &task{legacy: legacy, watcher: w, interval: usualPollInterval, answered: map[string]bool{}}
+	if t.note(created, l) != nil || t.state.TaskID == "" {
+		return nil, errors.New("the server started a task without saying which")
+	}
+	t.id, w.changed = t.state.TaskID, make(chan struct{}, 1)
+	if t.state.Status != "working" {
+		w.changed <- struct{}{} // the details come only with tasks/get
+	}
+	t.attach(l, func() {})
+	defer func() { t.release() }()
+	ctx, cancel := either(ctx, l.waiting)
+	defer cancel()
+	for retry := newBackoff(); ; {
+		result, err := t.advance(ctx)
+		switch {
+		case err == nil && result != nil:
+			return result, nil
+		case err == nil:
+			retry = newBackoff()
+		case Unreachable(err) && retry.wait(ctx, RetryAfter(err)):
+			t.reconnect(ctx)
+		case ctx.Err() != nil:
+			return nil, cmp.Or(w.ctx.Err(), l.err())
+		default:
+			return nil, err
+		}
+	}
+}
+
+// attach makes l the link to follow the task on. When the task lets go of it
+// unfinished, the server is told to cancel it.
+func (t *task) attach(l *link, then func()) {
+	held, forget := l.hold(), l.watchers.add(t.id, t.watcher)
+	l.tasks.Add(1)
+	t.link, t.release = l, func() {
+		forget()
+		l.tasks.Add(-1)
+		if held {
+			if t.running() && !is[*remoteError](l.err()) {
+				l.inFlight.Go(func() {
+					ctx, cancel := context.WithTimeout(context.Background(), courtesyTimeout)
+					defer cancel()
+					l.roundTrip(ctx, l.newRequest("tasks/cancel", params{TaskID: t.id}))
+				})
+			}
+			l.inFlight.Done()
+		}
+		then()
+	}
+}
+
+// reconnect opens a session just for this task, if the one that it had is lost.
+func (t *task) reconnect(ctx context.Context) {
+	if t.link.err() == nil {
+		return
+	}
+	opts := t.link.opts
+	opts.Legacy, opts.ListChanged, opts.OnListChanged, opts.ResourceUpdated = !t.link.modern(), nil, nil, nil
+	if s, err := Connect(ctx, opts); err == nil {
+		t.release()
+		t.attach(s.link, s.Close)
+	}
+}
+
+func (t *task) running() bool {
+	return t.state.Status != "completed" && t.state.Status != "failed" && t.state.Status != "cancelled"
+}
+
+// note takes in what the server says of the task, and reports it as progress.
+func (t *task) note(described json.RawMessage, l *link) error {
+	var state taskState
+	if err := json.Unmarshal(described, &state); err != nil && !is[*json.UnmarshalTypeError](err) || state.Status == "" {
+		return errMalformed
+	}
+	if ms := max(state.PollInterval, state.PollIntervalMs); ms > 0 {
+		t.interval = max(time.Duration(min(ms, maxMilliseconds))*time.Millisecond, shortestPollInterval)
+	}
+	state.StatusMessage = logLine([]byte(state.StatusMessage), l.opts.Launch.Secrets)
+	if t.state = state; t.running() {
+		t.watcher.polled(cmp.Or(state.StatusMessage, strings.ReplaceAll(logLine([]byte(state.Status), nil), "_", " ")), t.interval)
+	}
+	return nil
+}
+
+// advance waits for the next poll and acts on it. It returns nothing while the task runs.
+func (t *task) advance(ctx context.Context) (json.RawMessage, error) {
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case r := <-t.outcome:
+		return t.conclude(r)
+	case <-t.link.life.Done():
+	case <-t.watcher.changed:
+	case <-time.After(t.interval):
+	}
+	r := t.ask(ctx, t.link, "tasks/get", nil)
+	if hasCode(r.err, jsonrpc.CodeInvalidParams) {
+		return nil, fmt.Errorf("the server no longer knows the task, which may have expired; it was not started again: %w", r.err)
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	if err := t.note(r.result, t.link); err != nil {
+		return nil, err
+	}
+	switch status := t.state.Status; {
+	case status == "cancelled":
+		return nil, t.failure("the server cancelled the task", nil)
+	case t.running() && status != "input_required":
+		return nil, nil
+	case t.legacy:
+		// tasks/result brings the server's questions, and then the result.
+		if t.outcome == nil {
+			t.outcome = make(chan reply, 1)
+			go func(l *link, outcome chan<- reply) { outcome <- t.ask(ctx, l, "tasks/result", nil) }(t.link, t.outcome)
+		}
+		if t.running() {
+			return nil, nil
+		}
+		return t.conclude(<-t.outcome)
+	case status == "input_required":
+		return nil, t.supplyInput(ctx)
+	case status == "completed" && present(t.state.Result):
+		return t.state.Result, nil
+	case present(t.state.Error):
+		return nil, t.failure("the task failed", newServerError(t.state.Error, t.link.opts.Launch.Secrets))
+	default:
+		return nil, t.failure("the task ended without a result", nil)
+	}
+}
+
+func (t *task) ask(ctx context.Context, l *link, method string, answers object) reply {
+	r := l.request(ctx, l.newRequest(method, params{TaskID: t.id, InputResponses: answers}))
+	if r.tooDeep {
+		r.err = errTooDeep
+	} else if errors.Is(r.err, ErrNotSent) {
+		r.err = l.err() // the call was sent, whatever became of this request
+	}
+	return r
+}
+
+// conclude takes the reply to a legacy tasks/result.
+func (t *task) conclude(r reply) (json.RawMessage, error) {
+	t.outcome = nil
+	if r.err != nil {
+		return nil, t.failure("the task failed", r.err)
+	}
+	t.state.Status = "completed"
+	return r.result, nil
+}
+
+func (t *task) failure(what string, cause error) error {
+	if t.state.StatusMessage != "" && !t.running() {
+		what += " (" + t.state.StatusMessage + ")"
+	}
+	if cause == nil {
+		return errors.New(what)
+	}
+	return fmt.Errorf("%s: %w", what, cause)
+}
+
+// supplyInput asks each of the task's questions once, however often it is listed.
+func (t *task) supplyInput(ctx context.Context) (err error) {
+	if len(t.answers) == 0 {
+		maps.DeleteFunc(t.state.InputRequests, func(key string, _ json.RawMessage) bool { return t.answered[key] })
+		if t.answers, err = t.link.responder.answerAll(ctx, t.state.InputRequests); len(t.answers) == 0 {
+			return err
+		}
+	}
+	if err := t.ask(ctx, t.link, "tasks/update", t.answers).err; err != nil {
+		return err
+	}
+	for key := range t.answers {
+		t.answered[key] = true
+	}
+	t.answers = nil
+	return nil
+}
