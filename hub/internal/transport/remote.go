@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"mime"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -167,39 +165,12 @@ func (r *remote) doOnce(ctx context.Context, method string, target *url.URL, hea
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
-	req, connected := sentOnce(req)
-	resp, err := r.client.Do(req)
+	resp, left, err := sendOnce(&r.client, req)
 	if err != nil {
-		return nil, r.networkError(err, connected.Load())
+		return nil, r.networkError(err, left)
 	}
 	r.answered.Store(true)
 	return resp, nil
-}
-
-// sentOnce keeps net/http from repeating a request that may have run, which it
-// would do after some HTTP/2 stream errors or given an Idempotency-Key header.
-// connected then tells whether the last attempt got as far as a connection.
-func sentOnce(req *http.Request) (_ *http.Request, connected *atomic.Bool) {
-	connected = new(atomic.Bool)
-	keyed := req.Header["Idempotency-Key"] != nil || req.Header["X-Idempotency-Key"] != nil
-	var atRisk atomic.Bool
-	req = req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
-		GetConn: func(string) { connected.Store(false) },
-		GotConn: func(info httptrace.GotConnInfo) {
-			secure, ok := info.Conn.(*tls.Conn)
-			atRisk.Store(keyed || ok && secure.ConnectionState().NegotiatedProtocol == "h2")
-			connected.Store(true)
-		},
-		GotFirstResponseByte: func() { atRisk.Store(false) }, // a redirect may need the body again
-	}))
-	rewind := req.GetBody
-	req.GetBody = func() (io.ReadCloser, error) {
-		if atRisk.Load() {
-			return nil, io.ErrUnexpectedEOF
-		}
-		return rewind()
-	}
-	return req, connected
 }
 
 // post sends one message, and keeps track of whether it has left.
