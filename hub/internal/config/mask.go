@@ -61,7 +61,10 @@ func maskLiterals(values map[string]string) map[string]string {
 }
 
 // Masker hides known values in text. A nil Masker hides nothing.
-type Masker struct{ replacer *strings.Replacer }
+type Masker struct {
+	forms    []string
+	replacer *strings.Replacer
+}
 
 // NewMasker also hides each value as programs tend to print it: escaped for
 // JSON or a URL, line by line, or just the key within it.
@@ -77,11 +80,12 @@ func NewMasker(values []string) *Masker {
 	}
 	// The longest goes first, or one value that begins another would leave a tail.
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	forms = slices.Compact(forms)
 	var pairs []string
-	for _, form := range slices.Compact(forms) {
+	for _, form := range forms {
 		pairs = append(pairs, form, masked)
 	}
-	return &Masker{strings.NewReplacer(pairs...)}
+	return &Masker{forms, strings.NewReplacer(pairs...)}
 }
 
 func partsOf(value string) []string {
