@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"roo-mcp-sidecar/hub/internal/config"
-	"roo-mcp-sidecar/hub/internal/transport"
+	"roo-mcp-sidecar/hub/internal/server"
+	"roo-mcp-sidecar/hub/internal/workspace"
 )
-
-const detectTimeout = 10 * time.Second
 
 // AddRequest is a server as the user typed or pasted it.
 type AddRequest struct {
@@ -52,7 +50,7 @@ func (h *Hub) Add(ctx context.Context, req AddRequest) ([]string, error) {
 
 func (s *Snapshot) freeName(wanted string) string {
 	name := wanted
-	for n := 2; s.counting[name] != nil; n++ {
+	for n := 2; s.byName[name] != nil; n++ {
 		name = fmt.Sprintf("%s-%d", wanted, n)
 	}
 	return name
@@ -60,7 +58,7 @@ func (s *Snapshot) freeName(wanted string) string {
 
 // addFound writes new entries, then fills in the type of those that lack one.
 func (h *Hub) addFound(ctx context.Context, path, project string, found []config.Found, copyAlwaysAllow bool) error {
-	err := h.editFile(ctx, path, project, func(doc *config.Document) error {
+	err := h.workspace.Edit(ctx, path, project, func(doc *config.Document) error {
 		for _, server := range found {
 			if err := doc.Add(server.Name, server.Entry); err != nil {
 				return err
@@ -78,7 +76,7 @@ func (h *Hub) addFound(ctx context.Context, path, project string, found []config
 	}
 	var errs []error
 	for _, server := range found {
-		ref := ServerRef{Name: server.Name, Source: sourceOf(project), ProjectPath: project}
+		ref := workspace.RefIn(project, server.Name)
 		h.logNotes(ref, server, copyAlwaysAllow)
 		if server.MissingType {
 			errs = append(errs, h.fillType(ctx, ref))
@@ -89,23 +87,16 @@ func (h *Hub) addFound(ctx context.Context, path, project string, found []config
 
 // logNotes tells how a new entry differs from what the user gave.
 func (h *Hub) logNotes(ref ServerRef, found config.Found, copiedAlwaysAllow bool) {
-	server, err := h.Snapshot().Find(ref)
+	added, err := h.Snapshot().Find(ref)
 	if err != nil {
 		return
 	}
 	for _, note := range found.Notes {
-		h.record(server.slot, levelWarn, note, false)
+		added.entry.note(server.LevelWarn, note)
 	}
 	if len(found.AlwaysAllow) > 0 && !copiedAlwaysAllow {
-		h.record(server.slot, levelWarn, "Its always-allow list is not copied, so these tools will ask: "+strings.Join(found.AlwaysAllow, ", "), false)
+		added.entry.note(server.LevelWarn, "Its always-allow list is not copied, so these tools will ask: "+strings.Join(found.AlwaysAllow, ", "))
 	}
-}
-
-func sourceOf(project string) string {
-	if project == "" {
-		return SourceGlobal
-	}
-	return SourceProject
 }
 
 // fillType falls back on the URL's ending where the server cannot be asked: it
@@ -117,7 +108,7 @@ func (h *Hub) fillType(ctx context.Context, ref ServerRef) error {
 	}
 	kind, err := h.DetectType(ctx, ref)
 	if err != nil {
-		address, _, _ := strings.Cut(server.plan.Entry.URL, "?")
+		address, _, _ := strings.Cut(server.wanted.URL, "?")
 		if kind = config.StreamableHTTP; strings.HasSuffix(strings.TrimRight(address, "/"), "/sse") {
 			kind = config.SSE
 		}
@@ -131,27 +122,16 @@ func (h *Hub) DetectType(ctx context.Context, ref ServerRef) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case !server.plan.remote():
+	case !server.wanted.Remote():
 		return "", fmt.Errorf("server %q has no url", server.Name)
-	case !server.plan.consented:
+	case !server.wanted.Consented:
 		return "", fmt.Errorf("server %q is a project's, so its URL is not contacted without your consent", server.Name)
 	}
-	launch, err := h.resolve(server.plan)
+	spec, err := h.expand(server.wanted)
 	if err != nil {
 		return "", err
 	}
-	client, err := transport.NewHTTPClient(launch, server.plan.proxy)
-	if err != nil {
-		return "", err
-	}
-	defer client.CloseIdleConnections()
-	ctx, cancel := context.WithTimeout(ctx, detectTimeout)
-	defer cancel()
-	kind, err := transport.Detect(ctx, launch, client)
-	if err != nil {
-		return "", errors.New(config.NewMasker(launch.Secrets).Mask(err.Error()))
-	}
-	return kind, nil
+	return spec.DetectType(ctx)
 }
 
 // FixType detects a server's transport and saves it, after asking for consent
@@ -162,8 +142,8 @@ func (h *Hub) FixType(ctx context.Context, ref ServerRef) error {
 	if err != nil {
 		return err
 	}
-	if !server.plan.consented && !snapshot.Workspace.Untrusted {
-		if err := h.askConsent(ctx, []*plan{server.plan}); err != nil {
+	if !server.wanted.Consented && !snapshot.Workspace.Untrusted {
+		if err := h.askConsentNow(ctx, []*workspace.Entry{server.wanted}); err != nil {
 			return err
 		}
 	}

@@ -6,13 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"roo-mcp-sidecar/prompt"
 )
-
-// maxSearchBytes keeps a search from costing what it is meant to save.
-const maxSearchBytes = 40_000
 
 // builtin runs one of our own tools.
 func (c *call) builtin(ctx context.Context) (*Result, error) {
@@ -44,16 +40,13 @@ func (c *call) builtin(ctx context.Context) (*Result, error) {
 				return nil, c.invalidArguments(fmt.Errorf(`%.200q is not a parameter: put the tool's own in the object "arguments"`, stray[0]))
 			}
 		}
-		return c.useTool(ctx, in.Server, in.Tool, in.Arguments)
+		return c.perform(ctx, c.toolOf(in.Server, in.Tool, in.Arguments))
 	case prompt.AccessResource:
-		if in.URI == "" {
-			return nil, c.invalidArguments(fmt.Errorf("the parameter %q is empty", "uri"))
-		}
-		return c.read(ctx, in.Server, in.URI)
+		return c.perform(ctx, c.resource(in.Server, in.URI))
 	case prompt.CreateServer:
 		return c.createServer(ctx, args)
 	case prompt.SearchTools:
-		return c.answer(args, describeMatches(c.hub.Snapshot(), in.Query, int(in.Limit), c.Servers)), nil
+		return c.answer(args, c.hub.Snapshot().catalog.DescribeMatches(in.Query, int(in.Limit), c.Servers)), nil
 	default:
 		page, err := c.hub.outputs.Page(in.File, int64(in.Offset), int(in.Limit))
 		if err != nil {
@@ -75,32 +68,8 @@ func strayParameters(args json.RawMessage) []string {
 
 // answer completes a call that reaches no server, and so needs no approval.
 func (c *call) answer(args json.RawMessage, text string) *Result {
-	c.hub.tasks.resetMistakes(c.TaskID)
+	c.hub.tasks.ResetMistakes(c.TaskID)
 	c.args, c.approvedBy, c.resultSize = args, "built-in", len(text)
 	c.start()
 	return &Result{Status: StatusCompleted, Text: text}
-}
-
-func describeMatches(s *Snapshot, query string, limit int, scope []string) string {
-	matches := s.Search(query, limit, scope)
-	if len(matches) == 0 {
-		return "No tool matches. Try other words for the action or the thing it acts on."
-	}
-	lines := []string{fmt.Sprintf("Best match first. Call one with %s.", prompt.UseTool)}
-	size := 0
-	for i, match := range matches {
-		// Search finds only tools that have a usable schema.
-		schema, _ := s.counting[match.Server].tool(match.Tool).spec.Schema()
-		line := toJSON(struct {
-			Server      string          `json:"server_name"`
-			Tool        string          `json:"tool_name"`
-			Description string          `json:"description,omitempty"`
-			InputSchema json.RawMessage `json:"input_schema"`
-		}{match.Server, match.Tool, match.Description, schema})
-		if size += len(line); size > maxSearchBytes && i > 0 {
-			line = fmt.Sprintf("Also tool %q of server %q. Search for its name to get its definition.", match.Tool, match.Server)
-		}
-		lines = append(lines, line)
-	}
-	return strings.Join(lines, "\n")
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"roo-mcp-sidecar/hub/internal/audit"
-	"roo-mcp-sidecar/hub/internal/transport"
+	"roo-mcp-sidecar/hub/internal/server"
 	"roo-mcp-sidecar/prompt"
 )
 
@@ -25,6 +25,7 @@ type CallRequest struct {
 	Servers     []string // the servers that it may reach; nil is all
 	Blocks      bool     // fill in Result.Blocks
 	Caller      Caller
+	Meta        json.RawMessage // the _meta object to send with it
 }
 
 // ReadRequest is a resource read by a program, which wants MCP's own result.
@@ -78,7 +79,7 @@ type call struct {
 	wantsRaw          bool
 
 	approvedBy string
-	approved   string // the grant that approvedBy gave
+	approved   *prepared // what a person said yes to
 	feedback   string
 	sentAt     time.Time
 	resultSize int
@@ -96,14 +97,14 @@ func (h *Hub) ReadResource(ctx context.Context, req ReadRequest) *Result {
 	c := &call{hub: h, wantsRaw: true, CallRequest: CallRequest{
 		TaskID: req.TaskID, ExecutionID: req.ExecutionID, Servers: req.Servers, Caller: req.Caller,
 	}}
-	return c.run(ctx, func(ctx context.Context) (*Result, error) { return c.read(ctx, req.Server, req.URI) })
+	return c.run(ctx, func(ctx context.Context) (*Result, error) { return c.perform(ctx, c.resource(req.Server, req.URI)) })
 }
 
 func (c *call) run(ctx context.Context, do func(context.Context) (*Result, error)) *Result {
 	h := c.hub
 	ctx, cancel := h.bind(ctx)
 	defer cancel()
-	defer h.running.add(&c.ExecutionID, cancel)()
+	defer h.running.add(c, cancel)()
 
 	result, err := do(ctx)
 	if err != nil {
@@ -117,7 +118,7 @@ func (c *call) run(ctx context.Context, do func(context.Context) (*Result, error
 	if result.Images == nil {
 		result.Images = []string{}
 	}
-	result.ConsecutiveMistakes = h.tasks.count(c.TaskID, result.Status == StatusInvalid)
+	result.ConsecutiveMistakes = h.tasks.Mistakes(c.TaskID, result.Status == StatusInvalid)
 	c.record(result)
 	c.report(Execution{Phase: PhaseFinished, Result: result})
 	return result
@@ -129,89 +130,11 @@ func (c *call) dispatch(ctx context.Context) (*Result, error) {
 	}
 	switch {
 	case c.Server != "":
-		return c.useTool(ctx, c.Server, c.Name, c.Arguments)
+		return c.perform(ctx, c.toolOf(c.Server, c.Name, c.Arguments))
 	case prompt.Builtin(c.Name) != nil:
 		return c.builtin(ctx)
 	}
-	if err := c.resolveNative(ctx); err != nil {
-		return nil, err
-	}
-	return c.callTool(ctx, c.Arguments)
-}
-
-func (c *call) useTool(ctx context.Context, server, tool string, args json.RawMessage) (*Result, error) {
-	if err := c.resolveTool(ctx, server, tool); err != nil {
-		return nil, err
-	}
-	return c.callTool(ctx, args)
-}
-
-func (c *call) callTool(ctx context.Context, emitted json.RawMessage) (*Result, error) {
-	args, err := prompt.ArgumentsObject(emitted)
-	if err != nil {
-		return nil, c.invalidArguments(err)
-	}
-	admit := func(server *Server) (permit, error) {
-		tool := server.tool(c.tool)
-		if tool == nil || !tool.Enabled {
-			return permit{}, unknownTool(server, c.tool)
-		}
-		c.args = args
-		if validate := server.plan.Entry.ValidateArguments; validate == nil || *validate {
-			if c.args, err = tool.spec.CheckArguments(args); err != nil {
-				return permit{}, c.invalidArguments(err)
-			}
-		}
-		return c.hub.toolPermit(ctx, server, tool), nil
-	}
-	return c.perform(ctx, admit, prompt.FormatToolResult, func(ctx context.Context, session *transport.Session, f *flight) (json.RawMessage, error) {
-		return session.CallTool(ctx, c.tool, c.args, func(p transport.Progress) {
-			f.extend()
-			c.progress(Progress{Progress: p.Progress, Total: p.Total, Message: p.Message})
-		})
-	})
-}
-
-func (c *call) read(ctx context.Context, server, uri string) (*Result, error) {
-	if _, err := c.resolveServer(c.hub.Snapshot(), server); err != nil {
-		return nil, err
-	}
-	c.uri = uri
-	admit := func(server *Server) (permit, error) { return c.hub.resourcePermit(server, uri), nil }
-	return c.perform(ctx, admit, prompt.FormatResource, func(ctx context.Context, session *transport.Session, _ *flight) (json.RawMessage, error) {
-		return session.ReadResource(ctx, uri)
-	})
-}
-
-type formatter func(json.RawMessage, prompt.Limits, prompt.Saver) prompt.Output
-
-// perform is the part that tools and resources share. admit checks the call
-// against the live server and says what would permit it.
-func (c *call) perform(ctx context.Context, admit func(*Server) (permit, error), format formatter, request request) (*Result, error) {
-	var raw json.RawMessage
-	limits := prompt.Limits{Blocks: c.Blocks}
-	err := c.hub.use(ctx, c.server, func(l *lease, server *Server) (err error) {
-		if server, err = c.obtainApproval(ctx, l, server, admit); err != nil {
-			return err
-		}
-		c.start()
-		limits.MaxChars = server.plan.Entry.MaxOutputChars
-		raw, err = server.send(ctx, &flight{executionID: c.ExecutionID, elicit: c.Caller.Elicit}, request)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	c.resultSize = len(raw)
-	out := format(raw, limits, c.hub.outputs)
-	result := &Result{Status: StatusCompleted, Text: out.Text, Images: out.Images, OutputFile: out.OutputFile, Blocks: out.Blocks, Structured: out.Structured}
-	if out.IsError {
-		result.Status = StatusError
-	}
-	if c.wantsRaw {
-		result.Raw = raw
-	}
-	return result, nil
+	return c.perform(ctx, c.nativeTool)
 }
 
 func (c *call) start() {
@@ -257,8 +180,8 @@ func (c *call) record(result *Result) {
 		record.DurationMs = record.Time.Sub(c.sentAt).Milliseconds()
 	}
 	if err := c.hub.audit.Write(record); err != nil {
-		if server := c.hub.Snapshot().counting[c.server]; server != nil && server.run != nil {
-			server.run.log(levelWarn, fmt.Sprintf("Cannot write the audit log: %v", err))
+		if view := c.hub.Snapshot().byName[c.server]; view != nil {
+			view.entry.note(server.LevelWarn, fmt.Sprintf("Cannot write the audit log: %v", err))
 		}
 	}
 }

@@ -18,7 +18,7 @@ const createdFolder = "servers"
 // remembered or switched on approves it.
 func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result, error) {
 	h := c.hub
-	if !h.Snapshot().offersCreation(c.Servers) {
+	if !h.Snapshot().catalog.OffersCreation(c.Servers) {
 		return nil, mistake(outcome{Type: "unknown_tool", Message: "Creating servers is switched off.", Tool: c.Name})
 	}
 	project, err := scaffold.Parse(args, h.state.Path(createdFolder))
@@ -29,7 +29,7 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result,
 		return nil, c.invalidArguments(err)
 	}
 	c.server, c.tool, c.args = project.Name, prompt.CreateServer, args
-	h.tasks.resetMistakes(c.TaskID)
+	h.tasks.ResetMistakes(c.TaskID)
 	if _, err := c.ask(ctx, ApprovalRequest{
 		Cause:   CauseCreation,
 		Reason:  "Creating a server runs code that the model wrote, so it always asks.",
@@ -37,7 +37,7 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result,
 	}); err != nil {
 		return nil, err
 	}
-	if !h.Snapshot().offersCreation(c.Servers) {
+	if !h.Snapshot().catalog.OffersCreation(c.Servers) {
 		return nil, denial("Creating servers was switched off meanwhile.", "")
 	}
 	c.start()
@@ -48,7 +48,7 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result,
 		return nil, err
 	}
 	entry := json.RawMessage(toJSON(project.Entry()))
-	if err := h.editFile(ctx, h.opts.GlobalConfigPath, "", func(doc *config.Document) error { return doc.Add(project.Name, entry) }); err != nil {
+	if err := h.workspace.Edit(ctx, h.opts.GlobalConfigPath, "", func(doc *config.Document) error { return doc.Add(project.Name, entry) }); err != nil {
 		return nil, err
 	}
 	return c.describeCreated(ctx, project)
@@ -58,7 +58,7 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result,
 // Names that differ only in case would share a folder on Windows and macOS.
 func checkNameFree(s *Snapshot, project *scaffold.Project) error {
 	for _, server := range s.Servers {
-		if strings.EqualFold(server.Name, project.Name) && (server.Source != SourceGlobal || server.plan.Entry.Cwd != project.Folder) {
+		if strings.EqualFold(server.Name, project.Name) && (server.Source != SourceGlobal || server.wanted.Cwd != project.Folder) {
 			return fmt.Errorf("a server named %q exists already: choose another name", server.Name)
 		}
 	}
@@ -72,21 +72,21 @@ func (h *Hub) retire(ctx context.Context, project *scaffold.Project) error {
 	if err := checkNameFree(h.Snapshot(), project); err != nil || old == nil {
 		return err
 	}
-	h.tasks.revoke(old.plan.launchID())
+	h.tasks.Revoke(old.wanted.LaunchID)
 	if err := h.Delete(ctx, old.ServerRef); err != nil {
 		return err
 	}
-	return h.awaitStopped(ctx, old.slot)
+	return old.entry.awaitStopped(ctx)
 }
 
 // awaitStopped waits for the processes of a removed entry to let go of its files.
-func (h *Hub) awaitStopped(ctx context.Context, s *slot) error {
-	h.mu.Lock()
-	stopped := s.stopped
-	h.mu.Unlock()
-	if stopped != nil {
+func (e *entry) awaitStopped(ctx context.Context) error {
+	e.hub.mu.Lock()
+	claim := e.lastClaim
+	e.hub.mu.Unlock()
+	if claim != nil {
 		select {
-		case <-stopped:
+		case <-claim.Done():
 		case <-ctx.Done():
 		}
 	}
@@ -95,15 +95,15 @@ func (h *Hub) awaitStopped(ctx context.Context, s *slot) error {
 
 func (c *call) describeCreated(ctx context.Context, project *scaffold.Project) (*Result, error) {
 	var text strings.Builder
-	err := c.hub.use(ctx, project.Name, func(_ *lease, server *Server) error {
+	err := c.hub.use(ctx, project.Name, func(server *Server) error {
 		fmt.Fprintf(&text, "Server %q is running from %s. Its tools:", server.Name, project.Folder)
 		for _, tool := range c.hub.Snapshot().Tools([]string{server.Name}) {
 			fmt.Fprintf(&text, "\n- %s (%s): %s", tool.Tool, tool.Name, tool.Description)
 		}
 		return nil
 	})
-	if server := c.hub.Snapshot().counting[project.Name]; server != nil && server.State == StateNeedsSecret {
-		fmt.Fprintf(&text, "Server %q is installed. It starts once the user has entered the secret %s; do not ask for it in the chat.", server.Name, server.status.missingSecret)
+	if server := c.hub.Snapshot().byName[project.Name]; server != nil && server.State == StateNeedsSecret {
+		fmt.Fprintf(&text, "Server %q is installed. It starts once the user has entered the secret %s; do not ask for it in the chat.", server.Name, server.status.MissingSecret)
 	} else if err != nil {
 		return nil, errors.Join(err, fmt.Errorf("to mend it, call %s again with the same name", prompt.CreateServer))
 	}

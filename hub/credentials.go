@@ -4,27 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
+	"time"
 
-	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/oauth"
-	"roo-mcp-sidecar/hub/internal/transport"
+	"roo-mcp-sidecar/hub/internal/pool"
+	"roo-mcp-sidecar/hub/internal/server"
 )
 
 var validSecretName = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
 
 func secretKey(name string) string { return "secret/" + name }
-
-func (p *plan) secretNames() (names []string) {
-	for _, ref := range p.Entry.References() {
-		if ref.Kind == "secret" && !slices.Contains(names, ref.Name) {
-			names = append(names, ref.Name)
-		}
-	}
-	return names
-}
 
 // SetSecret stores the value of ${secret:name} and restarts the servers that read it.
 func (h *Hub) SetSecret(ctx context.Context, name, value string) error {
@@ -34,9 +25,10 @@ func (h *Hub) SetSecret(ctx context.Context, name, value string) error {
 	if err := h.secrets.Set(ctx, secretKey(name), value); err != nil {
 		return err
 	}
+	stored := time.Now()
 	for _, server := range h.Snapshot().Servers {
-		if slices.Contains(server.plan.secretNames(), name) && server.State != StateIdle {
-			h.restart(server.slot)
+		if slices.Contains(server.wanted.SecretNames(), name) && server.State != StateIdle {
+			server.entry.restart(stored)
 		}
 	}
 	return nil
@@ -49,17 +41,6 @@ func (h *Hub) DeleteSecret(ctx context.Context, name string) error {
 		return fmt.Errorf("there is no secret named %q", name)
 	}
 	return h.secrets.Delete(ctx, secretKey(name))
-}
-
-// promptForSecret asks once per process, however many servers need the secret.
-func (h *Hub) promptForSecret(name, server string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.opts.Host.AskSecret != nil && !h.askedSecrets[name] {
-		h.askedSecrets[name] = true
-		// Without an answer the server stays as it is, and says what it needs.
-		h.spawnLocked(func() { _ = h.askSecret(h.ctx, name, server) })
-	}
 }
 
 func (h *Hub) askSecret(ctx context.Context, name, server string) error {
@@ -80,13 +61,13 @@ func (h *Hub) RequestSecret(ctx context.Context, ref ServerRef) error {
 	if err != nil {
 		return err
 	}
-	if missing := server.status.missingSecret; missing != "" {
+	if missing := server.status.MissingSecret; missing != "" {
 		return h.askSecret(ctx, missing, server.Name)
 	}
 	if !server.ReadsSecret {
 		return fmt.Errorf("server %q reads no ${secret:…}", server.Name)
 	}
-	for _, name := range server.plan.secretNames() {
+	for _, name := range server.wanted.SecretNames() {
 		if err := h.askSecret(ctx, name, server.Name); err != nil {
 			return err
 		}
@@ -94,44 +75,35 @@ func (h *Hub) RequestSecret(ctx context.Context, ref ServerRef) error {
 	return nil
 }
 
-// credentialsChanged lets waiting servers try what another process has stored.
+// credentialsChanged applies what another process has stored.
 func (h *Hub) credentialsChanged() {
 	for _, server := range h.Snapshot().Servers {
-		if server.State == StateNeedsSecret || server.State == StateNeedsSignIn {
-			signal(server.run.wake)
+		switch {
+		case server.State == StateNeedsSecret || server.State == StateNeedsSignIn:
+			server.launch.Wake()
+		case server.ReadsSecret && server.launch != nil && server.launch.LaunchChanged():
+			server.entry.restart(time.Now())
 		}
 	}
 }
 
-// authorizer is kept across attempts, since it knows what the server last asked for.
-func (s *supervisor) authorizer(launch config.Launch, client *http.Client) *oauth.Authorizer {
-	s.authMu.Lock()
-	defer s.authMu.Unlock()
-	if s.auth == nil {
-		s.auth = oauth.New(oauth.Options{URL: launch.URL, Client: launch.OAuth, Secrets: s.hub.secrets, State: s.hub.state, HTTP: client})
+// resolve expands a launch, and gives a remote one its way to sign in.
+func (h *Hub) resolve(l *launch) (server.Spec, error) {
+	spec, err := h.expand(l.wanted)
+	if err != nil || !l.wanted.Remote() {
+		return spec, err
 	}
-	return s.auth
-}
-
-func (s *supervisor) signedIn() bool {
-	s.authMu.Lock()
-	auth := s.auth
-	s.authMu.Unlock()
-	return auth != nil && auth.SignedIn()
-}
-
-func (s *supervisor) signInAdvice() string {
-	return fmt.Sprintf("The server asks you to sign in. Use Sign in in the MCP view, or run `roo-mcp-sidecar login %s`.", s.slot.ref.Name)
-}
-
-// demandSignIn keeps the session: the server may want more scope for one tool only.
-func (s *supervisor) demandSignIn(session *transport.Session) error {
-	s.update(func(st *status) {
-		if st.session == session {
-			st.state, st.advice = StateNeedsSignIn, s.signInAdvice()
+	l.authMu.Lock()
+	defer l.authMu.Unlock()
+	if l.auth == nil {
+		client, err := spec.HTTPClient()
+		if err != nil {
+			return spec, spec.Mask(err)
 		}
-	})
-	return errors.New(s.signInAdvice())
+		l.auth = oauth.New(oauth.Options{URL: spec.Launch.URL, Client: spec.Launch.OAuth, Secrets: h.secrets, State: h.state, HTTP: client})
+	}
+	spec.Auth = l.auth
+	return spec, nil
 }
 
 // Login signs in to a remote server through the user's browser.
@@ -139,61 +111,35 @@ func (h *Hub) Login(ctx context.Context, ref ServerRef) error {
 	if h.opts.Host.OpenURL == nil {
 		return errors.New("no browser can be opened from here: run `roo-mcp-sidecar login`")
 	}
-	return h.withAuthorizer(ctx, ref, func(ctx context.Context, run *supervisor, auth *oauth.Authorizer) error {
-		if err := auth.Login(ctx, browser{h.opts.Host}); err != nil {
-			return err
-		}
-		run.update(func(st *status) {
-			st.signedIn = true
-			if st.session != nil {
-				st.state, st.advice = StateConnected, ""
-				run.listChanges.Add(1) // more scope may show more tools
-				signal(run.relist)
-			} else if st.state == StateNeedsSignIn {
-				st.state, st.advice, st.firstAttempt = StateConnecting, "", true
-			}
-		})
-		if signal(run.wake); run.view().status.state == StateFailed {
-			h.restart(run.slot)
-		}
-		return nil
-	})
+	return h.changeSignIn(ctx, ref, func(ctx context.Context, auth *oauth.Authorizer) error { return auth.Login(ctx, browser{h.opts.Host}) })
 }
 
-// Logout forgets a server's tokens and ends the session that they opened.
+// Logout forgets a server's tokens.
 func (h *Hub) Logout(ctx context.Context, ref ServerRef) error {
-	return h.withAuthorizer(ctx, ref, func(ctx context.Context, run *supervisor, auth *oauth.Authorizer) error {
-		if err := auth.Logout(ctx); err != nil {
-			return err
-		}
-		if run.view().status.state != StateIdle {
-			h.restart(run.slot)
-		}
-		return nil
-	})
+	return h.changeSignIn(ctx, ref, func(ctx context.Context, auth *oauth.Authorizer) error { return auth.Logout(ctx) })
 }
 
-func (h *Hub) withAuthorizer(ctx context.Context, ref ServerRef, act func(context.Context, *supervisor, *oauth.Authorizer) error) error {
+// changeSignIn also ends the session, which must not outlive the sign-in that opened it.
+func (h *Hub) changeSignIn(ctx context.Context, ref ServerRef, change func(context.Context, *oauth.Authorizer) error) error {
 	server, err := h.Snapshot().Find(ref)
 	switch {
 	case err != nil:
 		return err
-	case server.run == nil:
+	case server.launch == nil:
 		return server.unavailable()
-	case !server.plan.remote():
+	case !server.wanted.Remote():
 		return fmt.Errorf("server %q is a local command, which has no sign-in", server.Name)
 	}
 	ctx, cancel := h.bind(ctx)
 	defer cancel()
-	run := server.run
-	opts, err := run.transportOptions()
+	spec, err := h.resolve(server.launch)
 	if err == nil {
-		err = act(ctx, run, run.authorizer(opts.Launch, opts.HTTP))
+		err = change(ctx, spec.Auth)
 	}
-	if err != nil {
-		return errors.New(run.mask(err.Error()))
+	if status, _ := server.launch.Status(); err == nil && status.State != pool.Idle {
+		server.entry.restart(time.Now())
 	}
-	return nil
+	return spec.Mask(err)
 }
 
 // browser is the host, as the sign-in flow sees it.

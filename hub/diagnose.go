@@ -6,6 +6,10 @@ import (
 	"os"
 	"slices"
 	"sync"
+
+	"roo-mcp-sidecar/hub/internal/pool"
+	"roo-mcp-sidecar/hub/internal/server"
+	"roo-mcp-sidecar/hub/internal/workspace"
 )
 
 // Report is what a check of the files and servers found.
@@ -15,6 +19,8 @@ type Report struct {
 	Secrets  string    `json:"secrets"` // what protects secrets and tokens
 	Files    []Finding `json:"files"`
 	Servers  []Finding `json:"servers"`
+	// Sharing says what sharing the private servers would save, if anything.
+	Sharing string `json:"sharing,omitempty"`
 }
 
 // Finding is the verdict on one file or server.
@@ -25,16 +31,6 @@ type Finding struct {
 	Advice  []string `json:"advice,omitempty"`
 }
 
-func (p Problem) String() string {
-	switch {
-	case p.Column > 0:
-		return fmt.Sprintf("%s:%d:%d: %s", p.Path, p.Line, p.Column, p.Message)
-	case p.Line > 0:
-		return fmt.Sprintf("%s:%d: %s", p.Path, p.Line, p.Message)
-	}
-	return p.Path + ": " + p.Message
-}
-
 // Diagnose explains a snapshot. It contacts the entries that lack a type, if
 // they have consent.
 func (h *Hub) Diagnose(ctx context.Context, s *Snapshot) Report {
@@ -43,15 +39,34 @@ func (h *Hub) Diagnose(ctx context.Context, s *Snapshot) Report {
 	for i, server := range s.Servers {
 		checks.Go(func() { report.Servers[i] = h.diagnoseServer(ctx, server) })
 	}
+	report.Sharing = sharingAdvice(ctx, s)
 	checks.Wait()
 	report.Healthy = !slices.ContainsFunc(slices.Concat(report.Files, report.Servers), func(f Finding) bool { return !f.OK })
 	return report
 }
 
+func sharingAdvice(ctx context.Context, s *Snapshot) string {
+	private := slices.DeleteFunc(slices.Clone(s.Servers), func(s *Server) bool { return s.Shared || s.status.Pid == 0 })
+	if len(private) == 0 {
+		return ""
+	}
+	footprint, processes, bytes := pool.Footprints(ctx), 0, 0
+	for _, server := range private {
+		p, b := footprint(server.status.Pid)
+		processes, bytes = processes+max(p, 1), bytes+b
+	}
+	cost := fmt.Sprintf("processes: %d", processes)
+	if bytes > 0 {
+		cost += fmt.Sprintf(", memory: about %d MB", (bytes+500_000)/1_000_000)
+	}
+	return fmt.Sprintf(`Each window, agent and command starts its own copy of the local servers that are not shared (%s). `+
+		`Sharing would save that for every one after the first: set "shared": true in an entry whose state they may have in common.`, cost)
+}
+
 func diagnoseFiles(s *Snapshot) (findings []Finding) {
 	paths := []string{s.GlobalConfigPath}
 	for _, folder := range s.Workspace.Folders {
-		paths = append(paths, projectConfigPath(folder))
+		paths = append(paths, workspace.ProjectFile(folder))
 	}
 	for _, problem := range s.Problems {
 		if !slices.Contains(paths, problem.Path) {
@@ -89,6 +104,9 @@ func (h *Hub) diagnoseServer(ctx context.Context, s *Server) Finding {
 	if s.State == StateConnected {
 		finding.Summary += fmt.Sprintf(", protocol %s, tools: %d", s.ProtocolVersion, len(s.Tools))
 	}
+	if s.Callers > 0 {
+		finding.Summary += fmt.Sprintf(", shared, callers: %d", s.Callers)
+	}
 	advise(s.Error != "", "%s", s.Error)
 	advise(s.State == StateConnecting, "It has not answered yet. A first start may be a download: run this again with a longer --wait.")
 	if s.MissingType {
@@ -100,7 +118,7 @@ func (h *Hub) diagnoseServer(ctx context.Context, s *Server) Finding {
 		advise(true, "%s", warning)
 	}
 	for _, entry := range s.History {
-		advise(entry.Level == levelWarn, "%s", entry.Message)
+		advise(entry.Level == server.LevelWarn, "%s", entry.Message)
 	}
 	for _, tool := range s.Tools {
 		advise(tool.Problem() != "", "Tool %q is not offered: %s", tool.Name, tool.Problem())

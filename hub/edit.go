@@ -7,48 +7,15 @@ import (
 	"slices"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/workspace"
 )
-
-// editFile saves a change that the user made through us, and applies it.
-// Entries that had consent before it keep consent, since the user made it.
-func (h *Hub) editFile(ctx context.Context, path, project string, change config.Change) error {
-	h.reconciling.Lock()
-	defer h.reconciling.Unlock()
-	defer h.reconcile()
-	before, after, err := config.Edit(ctx, h.state, path, change)
-	if err != nil || project == "" {
-		return err
-	}
-	// Another window may have edited the entry, and moved its consent along.
-	readState(h.state, consentFile, &h.sources.consents)
-	var carried []*plan
-	for _, server := range after.Servers {
-		if old := entryOf(before, server.Name); old != nil {
-			was, is := h.newPlan(*old, sourceFile{before, project}, Settings{}), h.newPlan(server, sourceFile{after, project}, Settings{})
-			if was.consented && !is.consented && was.envDigest == is.envDigest {
-				carried = append(carried, is)
-			}
-		}
-	}
-	if len(carried) == 0 {
-		return nil
-	}
-	return h.storeConsent(ctx, carried...)
-}
-
-func entryOf(file config.File, name string) *config.Server {
-	if i := slices.IndexFunc(file.Servers, func(s config.Server) bool { return s.Name == name }); i >= 0 {
-		return &file.Servers[i]
-	}
-	return nil
-}
 
 func (h *Hub) editEntry(ctx context.Context, ref ServerRef, change config.Change) error {
 	server, err := h.findFresh(ref)
 	if err != nil {
 		return err
 	}
-	return h.editFile(ctx, server.ConfigPath, server.ProjectPath, change)
+	return h.workspace.Edit(ctx, server.ConfigPath, server.ProjectPath, change)
 }
 
 // findFresh also finds an entry that was saved too lately to have been reloaded.
@@ -56,7 +23,7 @@ func (h *Hub) findFresh(ref ServerRef) (*Server, error) {
 	if server, err := h.Snapshot().Find(ref); err == nil {
 		return server, nil
 	}
-	h.reload()
+	h.workspace.Reload()
 	return h.Snapshot().Find(ref)
 }
 
@@ -82,6 +49,11 @@ func (h *Hub) SetLazy(ctx context.Context, ref ServerRef, lazy bool) error {
 	return h.set(ctx, ref, "lazy", lazy)
 }
 
+// SetShared saves whether one process of a local server serves all of the user's callers.
+func (h *Hub) SetShared(ctx context.Context, ref ServerRef, shared bool) error {
+	return h.set(ctx, ref, "shared", shared)
+}
+
 // SetToolEnabled saves whether models are offered a tool.
 func (h *Hub) SetToolEnabled(ctx context.Context, ref ServerRef, tool string, enabled bool) error {
 	return h.editEntry(ctx, ref, func(doc *config.Document) error { return doc.SetListed(ref.Name, "disabledTools", tool, !enabled) })
@@ -98,18 +70,18 @@ func (h *Hub) SetToolAlwaysAllow(ctx context.Context, ref ServerRef, tool string
 
 // allowTool pins the tool as it is in server, which is what the user saw.
 func (h *Hub) allowTool(ctx context.Context, server *Server, name string, allow bool) error {
-	if tool := server.tool(name); tool != nil && allow {
-		if err := h.pin(ctx, server.slot, tool); err != nil {
+	if tool := server.offer.Tool(name); tool != nil && allow {
+		if err := server.entry.pins.Accept(ctx, tool); err != nil {
 			return err
 		}
 	}
-	return h.editFile(ctx, server.ConfigPath, server.ProjectPath, func(doc *config.Document) error {
-		entry := entryOf(doc.File(), server.Name)
+	return h.workspace.Edit(ctx, server.ConfigPath, server.ProjectPath, func(doc *config.Document) error {
+		entry := workspace.Find(doc.File(), server.Name)
 		if allow || name == allTools || entry == nil || !slices.Contains(entry.Entry.AlwaysAllow, allTools) {
 			return doc.SetListed(server.Name, "alwaysAllow", name, allow)
 		}
 		// "All but one" can only be written out.
-		if server.status.listing == nil {
+		if server.offer == nil {
 			return errors.New(`every tool is allowed by "*", and the others are not known until the server has connected`)
 		}
 		others := slices.DeleteFunc(toolNames(server.Tools), func(other string) bool { return other == name || other == allTools })
@@ -126,7 +98,7 @@ func (h *Hub) Delete(ctx context.Context, ref ServerRef) error {
 	if err := h.editEntry(ctx, server.ServerRef, func(doc *config.Document) error { return doc.Remove(ref.Name) }); err != nil {
 		return err
 	}
-	return server.slot.pins.forget()
+	return server.entry.pins.Forget()
 }
 
 // EnsureConfigFile returns the path of a config file, which it creates if it
@@ -136,7 +108,7 @@ func (h *Hub) EnsureConfigFile(ctx context.Context, source, projectPath string) 
 	if err != nil || config.Load(path).Exists {
 		return path, err
 	}
-	return path, h.editFile(ctx, path, project, func(*config.Document) error { return nil })
+	return path, h.workspace.Edit(ctx, path, project, func(*config.Document) error { return nil })
 }
 
 func (s *Snapshot) configFile(source, projectPath string) (path, project string, err error) {
@@ -153,5 +125,5 @@ func (s *Snapshot) configFile(source, projectPath string) (path, project string,
 	case !slices.Contains(folders, projectPath):
 		return "", "", fmt.Errorf("%s is not a folder of this workspace", projectPath)
 	}
-	return projectConfigPath(projectPath), projectPath, nil
+	return workspace.ProjectFile(projectPath), projectPath, nil
 }

@@ -3,6 +3,9 @@ package hub
 import (
 	"context"
 	"encoding/json"
+
+	"roo-mcp-sidecar/hub/internal/policy"
+	"roo-mcp-sidecar/hub/internal/server"
 )
 
 // Host is the program around the hub. A nil field means that it cannot do
@@ -48,10 +51,10 @@ type ApprovalCause string
 
 // The causes of an approval question.
 const (
-	CauseNotAllowed  ApprovalCause = "not-allowed"
-	CauseSwitchedOff ApprovalCause = "switched-off"
-	CauseChanged     ApprovalCause = "changed"
-	CauseCreation    ApprovalCause = "creation"
+	CauseNotAllowed  = ApprovalCause(policy.NotAllowed)
+	CauseSwitchedOff = ApprovalCause(policy.SwitchedOff)
+	CauseChanged     = ApprovalCause(policy.Changed)
+	CauseCreation    = ApprovalCause("creation")
 )
 
 // Remember is how long an approval holds. The zero value is once.
@@ -117,11 +120,7 @@ type SecretRequest struct {
 }
 
 // Progress is a server's report on a running call.
-type Progress struct {
-	Progress float64 `json:"progress"`
-	Total    float64 `json:"total,omitempty"`
-	Message  string  `json:"message,omitempty"`
-}
+type Progress = server.Progress
 
 // Phase is how far a call has come.
 type Phase string

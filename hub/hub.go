@@ -1,9 +1,9 @@
-// Package hub runs the user's MCP servers and carries every call to them.
+// Package hub gives one caller the user's MCP servers, and carries every call to them.
 //
-// The config files say what should run; reconcile turns them into one
-// supervisor per server; readers get an immutable [Snapshot]; and [Hub.Call]
-// is the one way to a tool. The package knows nothing of JSON-RPC frames,
-// webviews or terminals: it reaches people through [Host] and [Caller].
+// The config files say what should run; each entry that may holds a claim on a
+// server; readers get an immutable [Snapshot]; and [Hub.Call] is the one way to
+// a tool. The package knows nothing of JSON-RPC frames, webviews or terminals:
+// it reaches people through [Host] and [Caller].
 package hub
 
 import (
@@ -13,19 +13,26 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
 	"roo-mcp-sidecar/hub/internal/audit"
+	"roo-mcp-sidecar/hub/internal/catalog"
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/outputs"
-	"roo-mcp-sidecar/hub/internal/proc"
+	"roo-mcp-sidecar/hub/internal/policy"
+	"roo-mcp-sidecar/hub/internal/pool"
 	"roo-mcp-sidecar/hub/internal/secret"
+	"roo-mcp-sidecar/hub/internal/server"
 	"roo-mcp-sidecar/hub/internal/store"
+	"roo-mcp-sidecar/hub/internal/workspace"
 )
 
-const reloadDebounce = 500 * time.Millisecond
+const (
+	reloadDebounce = 500 * time.Millisecond
+	cacheAge       = 90 * 24 * time.Hour
+	cacheBytes     = 256 << 20
+)
 
 // StartMode says which servers start before anything needs them.
 type StartMode int
@@ -37,12 +44,16 @@ const (
 	StartAll                         // lazy ones too
 )
 
-// Workspace is the window that a hub serves.
-type Workspace struct {
-	Folders   []string
-	Untrusted bool
-	Proxy     string // the editor's proxy; empty leaves it to the environment
-}
+type (
+	// Workspace is the window that a hub serves: its folders, trust and proxy.
+	Workspace = workspace.Window
+	// Settings are the switches that hold for every face and window.
+	Settings = workspace.Settings
+	// SettingsPatch changes the settings that are not nil.
+	SettingsPatch = workspace.SettingsPatch
+	// AuditRecord is one call in the audit log.
+	AuditRecord = audit.Record
+)
 
 // Options configure [New]. The zero value uses the user's own files.
 type Options struct {
@@ -53,41 +64,50 @@ type Options struct {
 	Version          string        // told to servers
 	Start            StartMode
 	Host             Host
+
+	// Servers, unless nil, are the only ones that start before they are needed.
+	Servers []string
+	// Extensions are the protocol's extensions that servers are told of, by name.
+	Extensions map[string]json.RawMessage
+	// PoolCommand runs [ServePool] for the state folder that is appended to it.
+	// Without one, a shared server runs privately unless a pool is there already.
+	PoolCommand []string
 }
 
-// Hub is the servers of one window. Its methods are safe for concurrent use.
+// Hub is the servers of one caller. Its methods are safe for concurrent use.
 type Hub struct {
-	opts    Options
-	state   *store.Dir
-	secrets *secret.Store
-	watcher *config.Watcher
-	audit   *audit.Log
-	outputs *outputs.Folder
-	tasks   tasks
-	running executions
+	opts      Options
+	state     *store.Dir
+	secrets   *secret.Store
+	watcher   *config.Watcher
+	unwatched error // why no file can be watched
+	workspace *workspace.Workspace
+	shared    pool.Source
+	audit     *audit.Log
+	outputs   *outputs.Folder
+	tasks     policy.Tasks
+	running   executions
+	questions questions
 
 	ctx       context.Context // ends with Close
 	cancel    context.CancelFunc
 	workers   sync.WaitGroup
 	closeOnce sync.Once
 
-	// reconciling orders reloads and edits. It is held across file I/O, but
-	// never while waiting for a server or a person.
-	reconciling sync.Mutex
-	sources     sources
-
-	// mu guards the rest, and the changing parts of slots and supervisors.
-	// It is never held across I/O.
-	mu           sync.Mutex
-	closed       bool
-	slots        []*slot
-	snapshot     *Snapshot
-	askedSecrets map[string]bool
+	// mu guards the rest, and what the entries show. It is never held across I/O.
+	mu       sync.Mutex
+	closed   bool
+	reading  *workspace.Reading
+	entries  []*entry
+	snapshot *Snapshot
 }
 
 // New reads the config files and cached lists and starts the servers. It does
 // not wait for any of them.
-func New(opts Options) (*Hub, error) {
+func New(opts Options) (*Hub, error) { return newHub(opts, nil) }
+
+// newHub takes shared servers from the state folder's pool process, unless it is given a pool.
+func newHub(opts Options, shared pool.Source) (*Hub, error) {
 	if err := opts.fillPaths(); err != nil {
 		return nil, err
 	}
@@ -95,20 +115,17 @@ func New(opts Options) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	watcher, unwatched := config.NewWatcher(reloadDebounce)
 	h := &Hub{
-		opts:         opts,
-		state:        state,
-		secrets:      secret.Open(state),
-		watcher:      watcher,
-		audit:        audit.Open(state.Path("audit")),
-		outputs:      outputs.Open(state.Path("outputs")),
-		sources:      sources{overrides: opts.Settings, unwatched: unwatched, prompts: map[string]*consentPrompt{}},
-		snapshot:     &Snapshot{superseded: make(chan struct{})},
-		askedSecrets: map[string]bool{},
+		opts: opts, state: state, secrets: secret.Open(state), shared: cmp.Or(shared, poolProcess(opts, state)),
+		audit: audit.Open(state.Path("audit")), outputs: outputs.Open(state.Path("outputs")),
+		snapshot: &Snapshot{superseded: make(chan struct{})},
 	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
-	watcher.Watch(h.secrets.Files(), h.credentialsChanged)
+	h.watcher, h.unwatched = config.NewWatcher(reloadDebounce)
+	h.workspace = workspace.New(h.ctx, workspace.Options{
+		GlobalPath: opts.GlobalConfigPath, State: state, Watcher: h.watcher, Overrides: opts.Settings, Apply: h.apply,
+	})
+	h.watcher.Watch(h.secrets.Files(), h.credentialsChanged)
 	h.SetWorkspace(opts.Workspace)
 	h.spawn(h.sweep)
 	return h, nil
@@ -130,29 +147,28 @@ func (o *Options) fillPaths() (err error) {
 }
 
 // SetWorkspace applies a change of folders, trust or proxy.
-func (h *Hub) SetWorkspace(w Workspace) {
-	var folders []string
-	for _, folder := range w.Folders {
-		if abs, err := filepath.Abs(folder); err == nil && !slices.Contains(folders, abs) {
-			folders = append(folders, abs)
-		}
-	}
-	w.Folders = folders
-	h.reconciling.Lock()
-	defer h.reconciling.Unlock()
-	h.sources.workspace = w
-	h.reconcile()
+func (h *Hub) SetWorkspace(w Workspace) { h.workspace.SetWindow(w) }
+
+// UpdateSettings saves and applies a change. It ends this process's override
+// of the same setting.
+func (h *Hub) UpdateSettings(ctx context.Context, patch SettingsPatch) error {
+	return h.workspace.UpdateSettings(ctx, patch)
 }
 
-// Close fails the calls in flight and returns once every server has stopped.
+// Close fails the calls in flight and returns once every server that is not
+// shared has stopped.
 func (h *Hub) Close() {
 	h.closeOnce.Do(func() {
+		h.cancel()
 		h.mu.Lock()
 		h.closed = true
+		for _, e := range h.entries {
+			e.end(pool.Parting{})
+		}
 		h.mu.Unlock()
-		h.cancel()
 		h.watcher.Close()
 		h.workers.Wait()
+		h.secrets.Close()
 		h.audit.Close()
 	})
 }
@@ -161,10 +177,6 @@ func (h *Hub) Close() {
 func (h *Hub) spawn(work func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.spawnLocked(work)
-}
-
-func (h *Hub) spawnLocked(work func()) {
 	if !h.closed {
 		h.workers.Go(work)
 	}
@@ -179,14 +191,11 @@ func (h *Hub) bind(ctx context.Context) (context.Context, context.CancelFunc) {
 
 func (h *Hub) sweep() {
 	h.outputs.Sweep()
-	outputs.RemoveOld(h.state.Path(cacheFolder), cacheAge, cacheBytes)
+	outputs.RemoveOld(h.state.Path(catalog.CacheFolder), cacheAge, cacheBytes)
 }
 
 // StartedByHub reports whether this process runs inside one of a hub's servers.
-func StartedByHub() bool { return proc.IsChild() }
-
-// AuditRecord is one call in the audit log.
-type AuditRecord = audit.Record
+func StartedByHub() bool { return server.IsDescendant() }
 
 // AuditLog returns the latest records, oldest first. A limit of 0 means all.
 func (h *Hub) AuditLog(limit int) ([]AuditRecord, error) { return h.audit.Read(limit) }

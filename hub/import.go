@@ -10,6 +10,8 @@ import (
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/config/importer"
+	"roo-mcp-sidecar/hub/internal/digest"
+	"roo-mcp-sidecar/hub/internal/workspace"
 )
 
 var ownGateway = regexp.MustCompile(`roo-mcp-sidecar(\.exe)?["']? (.* )?gateway( |$)`)
@@ -65,12 +67,12 @@ func (h *Hub) FindImports(file string) []ImportSource {
 		source := ImportSource{Client: from.Client, Path: from.Path, Problem: from.Problem, Servers: []ImportServer{}}
 		destination := snapshot.GlobalConfigPath
 		if from.Workspace != "" {
-			destination = projectConfigPath(from.Workspace)
+			destination = workspace.ProjectFile(from.Workspace)
 		}
 		for _, entry := range from.Servers {
 			key := [2]string{destination, entry.Name}
 			server := ImportServer{
-				ID:   digest(append([]string{from.Path, destination, entry.Name, string(entry.Entry)}, entry.AlwaysAllow...)...),
+				ID:   digest.Of(append([]string{from.Path, destination, entry.Name, string(entry.Entry)}, entry.AlwaysAllow...)...),
 				Name: entry.Name, Target: entry.Target(), Destination: destination,
 				AlwaysAllow: entry.AlwaysAllow, Notes: entry.Notes, Skip: taken[key],
 				found: entry, project: from.Workspace,

@@ -5,19 +5,14 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"roo-mcp-sidecar/hub/internal/server"
 )
 
 const (
 	historyEntries = 100
 	logEntries     = 500
 	maxEntryBytes  = 1000
-)
-
-// The levels of a LogEntry.
-const (
-	levelError = "error"
-	levelWarn  = "warn"
-	levelInfo  = "info"
 )
 
 // LogEntry is one line of a server's log or error history.
@@ -62,40 +57,19 @@ func (h *Hub) Log(ref ServerRef) ([]LogEntry, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &server.slot.journal
+	j := &server.entry.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return append([]LogEntry{}, j.lines...), nil
 }
 
-// log records a line that needs no one's attention.
-func (s *supervisor) log(level, message string) { s.record(level, message, false) }
-
-// logOutput records what the server itself says. Only a level that it chose
-// counts: a line on stderr is no sign of trouble.
-func (s *supervisor) logOutput(level, message string) {
-	switch level {
-	case "error", "critical", "alert", "emergency":
-		s.log(levelError, message)
-	case "warning", levelWarn:
-		s.log(levelWarn, message)
-	default:
-		s.log(levelInfo, message)
+// log records a line. One that is a fault shows in the next view of the entry.
+func (e *entry) log(line server.Line) {
+	logged := e.journal.add(line.Level, line.Message, line.Fault)
+	if onLog := e.hub.opts.Host.OnLog; onLog != nil {
+		onLog(e.ref, logged)
 	}
 }
 
-// fault records a line for the error history. The next snapshot shows it.
-func (s *supervisor) fault(level, message string) { s.record(level, message, true) }
-
-func (s *supervisor) record(level, message string, fault bool) {
-	s.hub.record(s.slot, level, s.mask(message), fault)
-}
-
-func (h *Hub) record(s *slot, level, message string, fault bool) {
-	entry := s.journal.add(level, message, fault)
-	if onLog := h.opts.Host.OnLog; onLog != nil {
-		onLog(s.ref, entry)
-	}
-}
-
-func (s *supervisor) mask(text string) string { return s.masker.Load().Mask(text) }
+// note records a line that needs no one's attention.
+func (e *entry) note(level, message string) { e.log(server.Line{Level: level, Message: message}) }

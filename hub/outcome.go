@@ -1,9 +1,11 @@
 package hub
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
+
+	"roo-mcp-sidecar/hub/internal/catalog"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // maxListed bounds the names in an answer, which goes into the model's context.
@@ -12,17 +14,17 @@ const maxListed = 100
 // outcome is the JSON that a model gets in place of a result. The field names
 // are Roo's.
 type outcome struct {
-	Status           string   `json:"status"`
-	Type             string   `json:"type,omitempty"`
-	Message          string   `json:"message,omitempty"`
-	Feedback         string   `json:"feedback,omitempty"`
-	Error            string   `json:"error,omitempty"`
-	Server           string   `json:"server,omitempty"`
-	Tool             string   `json:"tool,omitempty"`
-	AvailableServers []string `json:"available_servers,omitzero"`
-	AvailableTools   []string `json:"available_tools,omitzero"`
-	Candidates       []string `json:"candidates,omitempty"`
-	Suggestion       string   `json:"suggestion,omitempty"`
+	Status           string    `json:"status"`
+	Type             string    `json:"type,omitempty"`
+	Message          string    `json:"message,omitempty"`
+	Feedback         string    `json:"feedback,omitempty"`
+	Error            string    `json:"error,omitempty"`
+	Server           string    `json:"server,omitempty"`
+	Tool             string    `json:"tool,omitempty"`
+	AvailableServers *[]string `json:"available_servers,omitempty"`
+	AvailableTools   *[]string `json:"available_tools,omitempty"`
+	Candidates       []string  `json:"candidates,omitempty"`
+	Suggestion       string    `json:"suggestion,omitempty"`
 }
 
 // A refusal ends a call before anything is sent.
@@ -42,28 +44,28 @@ func denial(message, feedback string) error {
 	return &refusal{StatusDenied, outcome{Status: "denied", Message: message, Feedback: feedback}}
 }
 
-func unknownServer(s *Snapshot, scope []string, message, name string) error {
+func unknownServer(s *Snapshot, scope catalog.Scope, message, name string) error {
 	available := []string{}
 	for _, server := range s.Servers {
-		if server.run != nil && server.status.offersLists() && inScope(scope, server.Name) {
+		if server.inService() && scope.Has(server.Name) {
 			available = append(available, server.Name)
 		}
 	}
-	return mistake(outcome{Type: "unknown_server", Message: message, Server: name, AvailableServers: listed(available)})
+	return mistake(outcome{Type: "unknown_server", Message: message, Server: name, AvailableServers: new(listed(available))})
 }
 
 func unknownTool(server *Server, name string) error {
 	available := []string{}
-	for tool := range server.enabledTools {
+	for tool := range server.offer.Enabled {
 		available = append(available, tool.Name)
 	}
 	message := fmt.Sprintf("Server %q has no tool %q.", server.Name, name)
-	if server.tool(name) != nil {
+	if server.offer.Tool(name) != nil {
 		message = fmt.Sprintf("Tool %q of server %q is disabled.", name, server.Name)
 	}
 	return mistake(outcome{
 		Type: "unknown_tool", Message: message, Server: server.Name, Tool: name,
-		AvailableTools: listed(available), Suggestion: "Use one of the available tools.",
+		AvailableTools: new(listed(available)), Suggestion: "Use one of the available tools.",
 	})
 }
 
@@ -88,16 +90,7 @@ func listed(names []string) []string {
 	return append(names[:maxListed], fmt.Sprintf("(and %d more)", len(names)-maxListed))
 }
 
-// toJSON encodes our own plain values, without the escapes meant for HTML.
-func toJSON(value any) string {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
-	}
-	return string(bytes.TrimSpace(out.Bytes()))
-}
+func toJSON(value any) string { return string(rawjson.MustMarshal(value)) }
 
 func textBlock(text string) json.RawMessage {
 	return json.RawMessage(`{"type":"text","text":` + toJSON(text) + `}`)

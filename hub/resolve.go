@@ -2,11 +2,50 @@ package hub
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
+	"roo-mcp-sidecar/hub/internal/catalog"
 	"roo-mcp-sidecar/prompt"
 )
+
+// The three ways of naming a target.
+
+func (c *call) nativeTool(ctx context.Context) (target, error) {
+	return c.withArguments(c.resolveNative(ctx), c.Arguments)
+}
+
+func (c *call) toolOf(server, tool string, arguments json.RawMessage) func(context.Context) (target, error) {
+	return func(ctx context.Context) (target, error) {
+		return c.withArguments(c.resolveTool(ctx, server, tool), arguments)
+	}
+}
+
+func (c *call) resource(server, uri string) func(context.Context) (target, error) {
+	return func(context.Context) (target, error) {
+		if _, err := c.resolveServer(c.hub.Snapshot(), server); err != nil {
+			return target{}, err
+		}
+		if c.uri = uri; uri == "" {
+			return target{}, c.invalidArguments(fmt.Errorf("the parameter %q is empty", "uri"))
+		}
+		return target{server: c.server, uri: uri}, nil
+	}
+}
+
+func (c *call) withArguments(unresolved error, emitted json.RawMessage) (target, error) {
+	if unresolved != nil {
+		return target{}, unresolved
+	}
+	arguments, err := prompt.ArgumentsObject(emitted)
+	if err != nil {
+		return target{}, c.invalidArguments(err)
+	}
+	return target{server: c.server, tool: c.tool, arguments: arguments}, nil
+}
+
+func (c *call) reaches(server string) bool { return catalog.Scope(c.Servers).Has(server) }
 
 // resolveNative finds the tool behind an mcp--server--tool name.
 func (c *call) resolveNative(ctx context.Context) error {
@@ -27,21 +66,21 @@ func (c *call) resolveNative(ctx context.Context) error {
 		return c.explainUnknown(snapshot)
 	case 1:
 		c.server, c.tool = ids[0].Server, ids[0].Tool
-		return checkEnabled(snapshot.counting[c.server], c.tool)
+		return checkEnabled(snapshot.byName[c.server], c.tool)
 	}
 	var candidates []string
 	for _, id := range ids {
-		candidates = append(candidates, snapshot.names().Name(id, "--"))
+		candidates = append(candidates, snapshot.catalog.Names().Name(id, "--"))
 	}
 	return ambiguous(c.Name, candidates)
 }
 
 func (c *call) lookUp(s *Snapshot) []prompt.ToolID {
-	return slices.DeleteFunc(slices.Clone(s.names().Resolve(c.Name)), func(id prompt.ToolID) bool { return !inScope(c.Servers, id.Server) })
+	return slices.DeleteFunc(slices.Clone(s.catalog.Names().Resolve(c.Name)), func(id prompt.ToolID) bool { return !c.reaches(id.Server) })
 }
 
 func (c *call) namesExactly(s *Snapshot, ids []prompt.ToolID) bool {
-	return len(ids) == 1 && (s.names().Name(ids[0], "--") == c.Name || s.names().Name(ids[0], "__") == c.Name)
+	return len(ids) == 1 && (s.catalog.Names().Name(ids[0], "--") == c.Name || s.catalog.Names().Name(ids[0], "__") == c.Name)
 }
 
 // possibleOwners returns the servers that the name could belong to, the one
@@ -49,7 +88,7 @@ func (c *call) namesExactly(s *Snapshot, ids []prompt.ToolID) bool {
 func (c *call) possibleOwners(s *Snapshot) []*Server {
 	var owners []*Server
 	for _, server := range s.Servers {
-		if s.counting[server.Name] == server && inScope(c.Servers, server.Name) && prompt.MayBelongTo(c.Name, server.Name) {
+		if s.byName[server.Name] == server && c.reaches(server.Name) && prompt.MayBelongTo(c.Name, server.Name) {
 			owners = append(owners, server)
 		}
 	}
@@ -77,7 +116,7 @@ func (c *call) explainUnknown(s *Snapshot) error {
 func (c *call) resolveServer(s *Snapshot, wanted string) (*Server, error) {
 	var names []string
 	for _, server := range s.Servers {
-		if s.counting[server.Name] == server && inScope(c.Servers, server.Name) {
+		if s.byName[server.Name] == server && c.reaches(server.Name) {
 			names = append(names, server.Name)
 		}
 	}
@@ -86,7 +125,7 @@ func (c *call) resolveServer(s *Snapshot, wanted string) (*Server, error) {
 		return nil, unknownServer(s, c.Servers, fmt.Sprintf("There is no available server %q.", wanted), wanted)
 	case 1:
 		c.server = matches[0]
-		return s.counting[c.server], checkSwitchedOn(s.counting[c.server])
+		return s.byName[c.server], checkSwitchedOn(s.byName[c.server])
 	default:
 		return nil, ambiguous(wanted, matches)
 	}
@@ -97,7 +136,7 @@ func (c *call) resolveTool(ctx context.Context, serverName, wanted string) error
 	if err != nil {
 		return err
 	}
-	if server.tool(wanted) == nil {
+	if server.offer.Tool(wanted) == nil {
 		if err := c.hub.awaitList(ctx, server); err != nil {
 			return err
 		}
@@ -109,7 +148,7 @@ func (c *call) resolveTool(ctx context.Context, serverName, wanted string) error
 		return err
 	}
 	matches := []string{wanted}
-	if server.tool(wanted) == nil {
+	if server.offer.Tool(wanted) == nil {
 		matches = prompt.MatchName(wanted, toolNames(server.Tools))
 	}
 	switch len(matches) {
@@ -126,8 +165,13 @@ func (c *call) resolveTool(ctx context.Context, serverName, wanted string) error
 // awaitList waits for a server whose list is missing, cached or about to change. It
 // fails only when ctx ends: the next snapshot tells the rest.
 func (h *Hub) awaitList(ctx context.Context, s *Server) error {
-	if s.run != nil && (s.status.listing == nil || s.status.firstAttempt || s.State == StateIdle || s.status.listChanges < s.run.listChanges.Load()) {
-		_ = h.use(ctx, s.Name, func(*lease, *Server) error { return nil })
+	switch {
+	case s.launch == nil:
+	case s.offer == nil || s.State == StateConnecting || s.State == StateIdle:
+		_ = h.use(ctx, s.Name, func(*Server) error { return nil })
+	default:
+		s.launch.AwaitTools(ctx)
+		s.entry.refresh(s.launch)
 	}
 	return ctx.Err()
 }
@@ -140,7 +184,7 @@ func checkSwitchedOn(s *Server) error {
 }
 
 func checkOffered(s *Server) error {
-	if err := checkSwitchedOn(s); err != nil || s.offer != "" {
+	if err := checkSwitchedOn(s); err != nil || s.offer != nil {
 		return err
 	}
 	return s.unavailable()
@@ -148,7 +192,7 @@ func checkOffered(s *Server) error {
 
 // checkEnabled spares a lazy server a start for a tool that is switched off.
 func checkEnabled(s *Server, tool string) error {
-	if !s.tool(tool).Enabled {
+	if !s.offer.Tool(tool).Enabled {
 		return unknownTool(s, tool)
 	}
 	return nil

@@ -54,4 +54,7 @@ func printReport(r hub.Report) {
 			}
 		}
 	}
+	if r.Sharing != "" {
+		say(os.Stdout, "\n%s", r.Sharing)
+	}
 }

@@ -88,7 +88,7 @@ Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 	root.InitDefaultHelpFlag()
 	root.InitDefaultVersionFlag()
 	root.AddCommand(
-		a.serveCommand(), a.gatewayCommand(), schemaCommand(),
+		a.serveCommand(), a.gatewayCommand(), schemaCommand(), a.poolCommand(), a.statusCommand(), a.stopCommand(),
 		a.serversCommand(), a.toolsCommand(), a.callCommand(), a.doctorCommand(), a.logCommand(),
 		a.trustCommand(), a.loginCommand(), a.logoutCommand(), a.secretCommand(), a.importCommand(),
 	)
@@ -96,7 +96,7 @@ Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 }
 
 func (a *app) options() hub.Options {
-	return hub.Options{GlobalConfigPath: a.config, StateDir: a.stateDir, Workspace: hub.Workspace{Folders: a.workspaces}, Version: version}
+	return hub.Options{GlobalConfigPath: a.config, StateDir: a.stateDir, Workspace: hub.Workspace{Folders: a.workspaces}, Version: version, PoolCommand: poolCommandLine()}
 }
 
 // localOptions are for a command that has no host to name the workspace.

@@ -1,8 +1,10 @@
-package hub
+package workspace
 
 import (
 	"cmp"
 	"context"
+	"os"
+	"regexp"
 
 	"roo-mcp-sidecar/hub/internal/store"
 )
@@ -16,6 +18,7 @@ type Settings struct {
 	AutoApprovalEnabled     bool `json:"autoApprovalEnabled"`
 	AlwaysAllowMCP          bool `json:"alwaysAllowMcp"`
 	Lazy                    bool `json:"lazy"`
+	Shared                  bool `json:"shared"`
 }
 
 // SettingsPatch changes the settings that are not nil.
@@ -25,12 +28,11 @@ type SettingsPatch struct {
 	AutoApprovalEnabled     *bool `json:"autoApprovalEnabled,omitempty"`
 	AlwaysAllowMCP          *bool `json:"alwaysAllowMcp,omitempty"`
 	Lazy                    *bool `json:"lazy,omitempty"`
+	Shared                  *bool `json:"shared,omitempty"`
 }
 
-func (s Settings) autoApproves() bool { return s.AutoApprovalEnabled && s.AlwaysAllowMCP }
-
 func (p *SettingsPatch) fields() []**bool {
-	return []**bool{&p.MCPEnabled, &p.EnableMCPServerCreation, &p.AutoApprovalEnabled, &p.AlwaysAllowMCP, &p.Lazy}
+	return []**bool{&p.MCPEnabled, &p.EnableMCPServerCreation, &p.AutoApprovalEnabled, &p.AlwaysAllowMCP, &p.Lazy, &p.Shared}
 }
 
 func effectiveSettings(overrides, saved SettingsPatch) Settings {
@@ -41,22 +43,39 @@ func effectiveSettings(overrides, saved SettingsPatch) Settings {
 		AutoApprovalEnabled:     *cmp.Or(overrides.AutoApprovalEnabled, saved.AutoApprovalEnabled, on),
 		AlwaysAllowMCP:          *cmp.Or(overrides.AlwaysAllowMCP, saved.AlwaysAllowMCP, on),
 		Lazy:                    *cmp.Or(overrides.Lazy, saved.Lazy, off),
+		Shared:                  *cmp.Or(overrides.Shared, saved.Shared, off),
 	}
+}
+
+var switchedOff = regexp.MustCompile(`"mcpEnabled"\s*:\s*f`)
+
+// readSettings grants nothing on a file that cannot be read: every call asks,
+// and MCP stays off if what is left of the file says so.
+func (w *Workspace) readSettings() []Problem {
+	saved, err := store.Read[SettingsPatch](w.State, settingsFile)
+	if err == nil {
+		w.saved = saved
+		return nil
+	}
+	off, path := new(false), w.State.Path(settingsFile)
+	w.saved.AutoApprovalEnabled, w.saved.AlwaysAllowMCP, w.saved.EnableMCPServerCreation = off, off, off
+	if remains, _ := os.ReadFile(path); switchedOff.Match(remains) {
+		w.saved.MCPEnabled = off
+	}
+	return []Problem{{Path: path, Message: err.Error() + ". Until then, every call asks."}}
 }
 
 // UpdateSettings saves and applies a change. It ends this process's override
 // of the same setting, or the switch would seem stuck.
-func (h *Hub) UpdateSettings(ctx context.Context, patch SettingsPatch) error {
-	h.reconciling.Lock()
-	defer h.reconciling.Unlock()
-	defer h.reconcile()
-	return store.Update(ctx, h.state, settingsFile, func(saved *SettingsPatch) error {
-		for i, field := range patch.fields() {
-			if *field != nil {
-				*saved.fields()[i] = *field
-				*h.sources.overrides.fields()[i] = nil
+func (w *Workspace) UpdateSettings(ctx context.Context, patch SettingsPatch) error {
+	return w.change(func() error {
+		return store.Update(ctx, w.State, settingsFile, func(saved *SettingsPatch) error {
+			for i, field := range patch.fields() {
+				if *field != nil {
+					*saved.fields()[i], *w.Overrides.fields()[i] = *field, nil
+				}
 			}
-		}
-		return nil
+			return nil
+		})
 	})
 }

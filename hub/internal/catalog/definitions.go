@@ -1,0 +1,149 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"roo-mcp-sidecar/prompt"
+)
+
+// ToolWarningThreshold is the number of tools above which models choose badly.
+const ToolWarningThreshold = 60
+
+const (
+	discoveryAll    = "all"
+	discoverySearch = "search"
+	discoveryAuto   = "auto"
+)
+
+// DefinitionOptions shape Definitions. Empty fields mean "openai", "--", "all"
+// and every server.
+type DefinitionOptions struct {
+	Format    string
+	Separator string
+	Discovery string
+	Servers   []string
+}
+
+// Definitions are tools as a provider takes them.
+type Definitions struct {
+	Tools           json.RawMessage `json:"tools" jsonschema:"type=array"`
+	ToolCount       int             `json:"toolCount"` // servers' tools that the model can reach
+	ServerCount     int             `json:"serverCount"`
+	EstimatedTokens int             `json:"estimatedTokens"`
+	Warnings        []string        `json:"warnings"`
+	Discovery       string          `json:"discovery" jsonschema:"enum=all,enum=search"`
+}
+
+// PromptOptions shape the system prompt.
+type PromptOptions struct {
+	Servers   []string
+	Discovery string
+	TextTools bool // describe the tools, for a model without native calls
+}
+
+// UsesSearch reports whether a discovery mode hides the tools behind a search.
+func (c *Catalog) UsesSearch(discovery string, scope Scope) (bool, error) {
+	switch discovery {
+	case "", discoveryAll:
+		return false, nil
+	case discoverySearch:
+		return true, nil
+	case discoveryAuto:
+		return c.ToolCount(scope) > ToolWarningThreshold, nil
+	}
+	return false, fmt.Errorf(`unknown discovery %q: use "all", "search" or "auto"`, discovery)
+}
+
+// Definitions returns the tools on offer. It fails only for a bad option.
+func (c *Catalog) Definitions(o DefinitionOptions) (Definitions, error) {
+	format, err := prompt.ParseFormat(o.Format)
+	if err != nil {
+		return Definitions{}, err
+	}
+	separator := cmp.Or(o.Separator, "--")
+	if separator != "--" && separator != "__" {
+		return Definitions{}, fmt.Errorf(`unknown separator %q: use "--" or "__"`, separator)
+	}
+	offers := c.Within(o.Servers)
+	search, err := c.UsesSearch(o.Discovery, o.Servers)
+	if err != nil {
+		return Definitions{}, err
+	}
+
+	result := Definitions{ServerCount: len(offers), Warnings: []string{}, Discovery: discoverySearch}
+	var tools []json.RawMessage
+	if search {
+		result.ToolCount = c.ToolCount(o.Servers)
+	} else {
+		tools, result.Warnings = c.defineTools(offers, format, separator)
+		result.ToolCount, result.Discovery = len(tools), discoveryAll
+	}
+	if len(tools) > ToolWarningThreshold {
+		result.Warnings = append(result.Warnings, fmt.Sprintf(
+			`%d tools from %d servers are enabled; models choose badly among more than %d. Disable some, or use discovery "search" or "auto".`,
+			len(tools), len(offers), ToolWarningThreshold))
+	}
+	for _, name := range c.Builtins(search, o.Servers) {
+		definition, err := prompt.Builtin(name).Definition(name, format)
+		if err != nil {
+			return Definitions{}, err
+		}
+		tools = append(tools, definition)
+	}
+	var overLimit string
+	if result.Tools, overLimit = prompt.ToolList(format, tools); overLimit != "" {
+		result.Warnings = append(result.Warnings, overLimit)
+	}
+	if len(tools) > 0 {
+		result.EstimatedTokens = prompt.EstimateTokens(len(result.Tools))
+	}
+	return result, nil
+}
+
+func (c *Catalog) defineTools(offers []*Offer, format prompt.Format, separator string) (tools []json.RawMessage, leftOut []string) {
+	leftOut = []string{}
+	for _, offer := range offers {
+		for tool := range offer.Enabled {
+			if definition, err := tool.spec.Definition(c.names().Name(offer.idOf(tool), separator), format); err != nil {
+				leftOut = append(leftOut, fmt.Sprintf("Tool %q of server %q is left out: %v", tool.Name, offer.Server, err))
+			} else {
+				tools = append(tools, definition)
+			}
+		}
+	}
+	return tools, leftOut
+}
+
+// SystemPrompt returns the MCP part of a system prompt.
+func (c *Catalog) SystemPrompt(o PromptOptions) (string, error) {
+	search, err := c.UsesSearch(o.Discovery, o.Servers)
+	if err != nil || !c.switches.Enabled {
+		return "", err
+	}
+	var servers []prompt.ServerInfo
+	for _, offer := range c.Within(o.Servers) {
+		info := prompt.ServerInfo{
+			Name: offer.Server, Instructions: offer.Listing.Instructions,
+			Resources: resourceInfos(offer.Listing.Resources), Templates: resourceInfos(offer.Listing.Templates),
+		}
+		for tool := range offer.Enabled {
+			info.Tools = append(info.Tools, prompt.ToolInfo{Name: tool.Name, Description: tool.Description, Spec: tool.spec})
+		}
+		servers = append(servers, info)
+	}
+	return prompt.System(servers, prompt.SystemOptions{Search: search, TextTools: o.TextTools, Creation: c.OffersCreation(o.Servers)}), nil
+}
+
+func resourceInfos(resources []json.RawMessage) (infos []prompt.ResourceInfo) {
+	for _, raw := range resources {
+		var r struct{ URI, URITemplate, Name, Description, MIMEType string }
+		// A mistyped field is skipped and the others are still read.
+		_ = json.Unmarshal(raw, &r)
+		if uri := cmp.Or(r.URI, r.URITemplate); uri != "" {
+			infos = append(infos, prompt.ResourceInfo{URI: uri, Name: r.Name, Description: r.Description, MIMEType: r.MIMEType})
+		}
+	}
+	return infos
+}

@@ -1,0 +1,234 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/digest"
+)
+
+const maxEnvFileBytes = 5 << 20
+
+// The files that an entry can come from.
+const (
+	SourceGlobal  = "global"
+	SourceProject = "project"
+)
+
+// ServerRef names one entry. With only a Name it means the entry that counts.
+type ServerRef struct {
+	Name        string
+	Source      string
+	ProjectPath string
+}
+
+// RefIn names an entry of a project's file, or of the global one if project is empty.
+func RefIn(project, name string) ServerRef {
+	if project == "" {
+		return ServerRef{Name: name, Source: SourceGlobal}
+	}
+	return ServerRef{Name: name, Source: SourceProject, ProjectPath: project}
+}
+
+// Why an entry may not run.
+const (
+	Invalid      = "invalid"
+	Disabled     = "disabled"
+	Off          = "off"
+	Shadowed     = "shadowed"
+	NeedsTrust   = "needs-trust"
+	NeedsConsent = "needs-consent"
+)
+
+// An Entry is what the files and settings ask of one server. It never changes.
+type Entry struct {
+	config.Entry
+	Ref         ServerRef
+	Path        string
+	Line        int
+	MissingType bool
+	Warnings    []Problem
+
+	Vars        config.Vars // without secrets
+	RootFolders []string    // nil unless the entry asks for them
+	Proxy       string
+	// The settings, where the entry does not say otherwise.
+	IsLazy, IsShared, AutoApproves bool
+	// LaunchID differs exactly when the server must be started anew.
+	LaunchID string
+
+	Consented bool   // always true of a global entry
+	InForce   bool   // this is the entry that its name refers to
+	Blocked   string // why it may not run; empty if it may
+	Advice    string // what to do about that
+
+	envDigest string
+}
+
+// Remote reports whether the entry has a URL in place of a command.
+func (e *Entry) Remote() bool { return e.URL != "" }
+
+func (w *Workspace) newEntry(server config.Server, file file, settings Settings) *Entry {
+	e := &Entry{
+		Entry: server.Entry, Ref: RefIn(file.project, server.Name), Path: file.Path, Line: server.Line,
+		MissingType: server.MissingType, Warnings: problems(server.Warnings...), Advice: server.Invalid,
+		IsLazy:       or(server.Entry.Lazy, settings.Lazy),
+		IsShared:     or(server.Entry.Shared, settings.Shared) && server.Entry.URL == "",
+		AutoApproves: settings.AutoApprovalEnabled && settings.AlwaysAllowMCP,
+	}
+	if server.Invalid != "" {
+		e.Blocked = Invalid
+	}
+	e.Vars = w.variablesOf(e)
+	if e.Remote() {
+		e.Proxy = w.window.Proxy
+	}
+	if e.Roots {
+		e.RootFolders = append([]string{}, e.Vars.Folders...)
+	}
+	if !w.lacksTrust(e) {
+		e.envDigest = e.readEnvDigest()
+	}
+	e.LaunchID = e.launchID()
+	e.Consented = file.project == "" || !w.window.Untrusted && w.consents.cover(e)
+	return e
+}
+
+func or(own *bool, setting bool) bool {
+	if own != nil {
+		return *own
+	}
+	return setting
+}
+
+func (w *Workspace) variablesOf(e *Entry) (v config.Vars) {
+	neutral := w.State.Path(neutralFolder)
+	if !w.window.Untrusted {
+		v.Folders = w.window.Folders
+	}
+	switch project := e.Ref.ProjectPath; {
+	case project != "":
+		v.WorkspaceFolder, v.DefaultCwd = project, project
+	case w.window.Untrusted:
+		v.DefaultCwd = neutral // npx and python -m load code from the folder they start in
+	case len(v.Folders) > 0:
+		v.WorkspaceFolder, v.DefaultCwd = v.Folders[0], v.Folders[0]
+	default:
+		v.DefaultCwd, _ = os.Getwd()
+	}
+	if e.IsShared && e.Ref.ProjectPath == "" && !e.dependsOn(v.DefaultCwd) {
+		return config.Vars{DefaultCwd: neutral}
+	}
+	return v
+}
+
+// dependsOn reports whether the entry would mean something else in another folder.
+func (e *Entry) dependsOn(folder string) bool {
+	isRelativePath := func(word string) bool {
+		word = filepath.ToSlash(word[strings.Index(word, "=")+1:])
+		if word == "" || filepath.IsAbs(word) || word[0] == '/' {
+			return false
+		}
+		_, err := os.Lstat(filepath.Join(folder, word))
+		return err == nil || strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../")
+	}
+	words := slices.AppendSeq(slices.Clone(e.Args), maps.Values(e.Env))
+	if filepath.Base(e.Command) != e.Command {
+		words = append(words, e.Command)
+	}
+	return e.UsesWorkspace() || e.Roots || e.WritesWorkspace() || e.Cwd == "" && slices.ContainsFunc(words, isRelativePath)
+}
+
+// launchID also keys the cached lists, so what it was for an entry it must stay.
+func (e *Entry) launchID() string {
+	parts := []string{e.LaunchKey(), e.envDigest, e.Proxy}
+	if e.UsesWorkspace() || !e.Remote() && e.Cwd == "" {
+		parts = append(parts, e.Vars.WorkspaceFolder, e.Vars.DefaultCwd)
+	}
+	if parts = append(parts, e.RootFolders...); e.WritesWorkspace() {
+		parts = append(parts, e.Vars.Folders...)
+	}
+	if e.IsShared {
+		parts = append(parts, "shared")
+	}
+	return digest.Of(parts...)
+}
+
+func (w *Workspace) lacksTrust(e *Entry) bool {
+	return w.window.Untrusted && (e.Ref.Source == SourceProject || e.UsesWorkspace())
+}
+
+// admit settles which entry each name refers to and which entries may run.
+// They are in order of precedence.
+func (w *Workspace) admit(entries []*Entry, settings Settings) {
+	winners := map[string]*Entry{}
+	for _, e := range entries {
+		if e.Consented && winners[e.Ref.Name] == nil {
+			e.InForce, winners[e.Ref.Name] = true, e
+		}
+	}
+	for i, e := range entries {
+		winner := winners[e.Ref.Name]
+		// A disabled project entry needs consent only to switch another off.
+		overrides := !e.Consented && slices.Contains(entries[i+1:], winner)
+		switch {
+		case e.Blocked == Invalid:
+		case e.Disabled && (!overrides || !settings.MCPEnabled || w.lacksTrust(e)):
+			e.Blocked = Disabled
+		case !settings.MCPEnabled:
+			e.Blocked = Off
+		case w.lacksTrust(e):
+			e.Blocked, e.Advice = NeedsTrust, "This server uses the workspace, which is not trusted. Trust the workspace to start it."
+		case winner != nil && winner != e && !overrides:
+			e.Blocked, e.Advice = Shadowed, fmt.Sprintf("The entry of the same name in %s is used instead. Rename one to run both.", winner.Path)
+		case !e.Consented:
+			e.Blocked, e.Advice = NeedsConsent, "It comes from the project, so it waits for you to review it and give consent. In a terminal, run `roo-mcp-sidecar trust`."
+		}
+	}
+}
+
+// Expand gives the entry's variables their values, which live only in the result.
+func (e *Entry) Expand(secret func(name string) (value string, found bool, err error)) (config.Launch, error) {
+	vars := e.Vars
+	vars.Secret = secret
+	launch, err := e.Resolve(vars)
+	if err == nil && e.readEnvDigest() != e.envDigest {
+		// What was read may not be what was consented to. The reading that
+		// follows the change starts the server again, or asks again.
+		return config.Launch{}, errors.New("its env file changed while it was starting; restart it")
+	}
+	return launch, err
+}
+
+// SecretNames lists the secrets that the entry reads.
+func (e *Entry) SecretNames() (names []string) {
+	for _, ref := range e.References() {
+		if ref.Kind == "secret" && !slices.Contains(names, ref.Name) {
+			names = append(names, ref.Name)
+		}
+	}
+	return names
+}
+
+// readEnvDigest is empty when there is no env file to read; the launch says why.
+func (e *Entry) readEnvDigest() string {
+	path := e.EnvFilePath(e.Vars)
+	// A repository can point this at a device or a pipe, which would never end.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	content, _ := io.ReadAll(io.LimitReader(file, maxEnvFileBytes))
+	return digest.Of(string(content))
+}
