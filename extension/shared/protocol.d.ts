@@ -254,6 +254,7 @@ export interface StatePost {
     autoApprovalEnabled: boolean;
     alwaysAllowMcp: boolean;
     lazy: boolean;
+    shared: boolean;
     mcpServers: McpServer[];
   };
 }
@@ -443,6 +444,7 @@ export interface SettingsPatch {
   autoApprovalEnabled?: boolean;
   alwaysAllowMcp?: boolean;
   lazy?: boolean;
+  shared?: boolean;
 }
 export interface Capabilities {
   executionStatus?: boolean;
