@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const (
-	keptCalls      = 50
-	repeatedBytes  = 10_000 // a longer response is posted only once
-	keptTextBytes  = 20_000
-	keptImageBytes = 8 << 20 // across all calls
+	keptCalls          = 50
+	repeatedBytes      = 10_000    // a longer response is posted only once
+	keptTextBytes      = 20_000    // of arguments, and of an output that has made room
+	longestUsualOutput = 256 << 10 // more than the hub gives unless maxResultChars is raised
+	keptResultBytes    = 8 << 20   // across all calls but the last to finish
 )
 
 // executionStatus is Roo's report on a call that was sent.
@@ -39,7 +41,7 @@ func (v *View) Report(e hub.Execution) {
 	}
 	post := func(status executionStatus) {
 		status.ExecutionID = e.ID
-		v.host.Post(StatusPost{Type: "mcpExecutionStatus", Text: string(encode(status))})
+		v.host.Post(StatusPost{Type: "mcpExecutionStatus", Text: string(rawjson.MustMarshal(status))})
 	}
 	if e.Phase == hub.PhaseStarted {
 		post(executionStatus{Status: "started", ServerName: e.Server, ToolName: e.Tool})
@@ -90,7 +92,7 @@ func (r *recentCalls) note(e hub.Execution) {
 		call.Status, call.Progress = "running", new(e.Progress)
 	case hub.PhaseFinished:
 		call.Status, call.finished, call.Progress = string(e.Result.Status), true, nil
-		call.Output, call.OutputFile, call.Images = cut(cmp.Or(e.Result.Summary, e.Result.Text)), e.Result.OutputFile, e.Result.Images
+		call.Output, call.OutputFile, call.Images = cmp.Or(e.Result.Summary, e.Result.Text), e.Result.OutputFile, e.Result.Images
 		call.AppNote = e.Result.AppNote
 		if e.Result.Cancelled {
 			call.Status = "cancelled"
@@ -98,9 +100,7 @@ func (r *recentCalls) note(e hub.Execution) {
 		if e.Sent {
 			call.DurationMs = time.Now().UnixMilli() - call.StartedAt
 		}
-		if len(call.Images) > 0 {
-			r.dropOldImages()
-		}
+		r.makeRoom(call)
 	}
 	r.signal()
 }
@@ -123,13 +123,22 @@ func (r *recentCalls) open(id string) *keptCall {
 	return call
 }
 
-func (r *recentCalls) dropOldImages() {
+// makeRoom keeps the latest result whole, and shrinks the oldest of the others.
+func (r *recentCalls) makeRoom(latest *keptCall) {
 	size := 0
 	for _, call := range slices.Backward(r.calls) {
-		for i, image := range call.Images {
-			if size += len(image); size > keptImageBytes {
-				call.Images = slices.Clone(call.Images[:i])
-				break
+		if call == latest {
+			continue
+		}
+		size += len(call.Output)
+		for _, image := range call.Images {
+			size += len(image)
+		}
+		if size > keptResultBytes {
+			call.ImagesDropped += len(call.Images)
+			call.Images = nil
+			if len(call.Output) > longestUsualOutput {
+				call.Output = cut(call.Output)
 			}
 		}
 	}

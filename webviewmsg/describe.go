@@ -2,6 +2,7 @@ package webviewmsg
 
 import (
 	"encoding/json"
+	"regexp"
 
 	"github.com/yosida95/uritemplate/v3"
 
@@ -33,6 +34,9 @@ var states = map[hub.State]struct{ status, words, health, remedy string }{
 	hub.StateNeedsSecret:  {"disconnected", "Needs a secret", healthWaiting, "secret"},
 }
 
+// terminalAdvice is how the hub ends its advice: with the command for those who have no button.
+var terminalAdvice = regexp.MustCompile(`(: enter it in the MCP view, or| Use Sign in in the MCP view, or| In a terminal,) run .roo-mcp-sidecar .*`)
+
 // Describe returns an entry in Roo's shape.
 func Describe(s *hub.Server) McpServer {
 	state := states[s.State]
@@ -42,7 +46,7 @@ func Describe(s *hub.Server) McpServer {
 
 		Status: state.status, State: s.State, StateText: state.words, Health: state.health,
 		Remedy: state.remedy, Actions: actions(s), SignedIn: s.SignedIn, Cached: s.Cached,
-		Error: s.Error, ErrorHistory: append([]hub.LogEntry{}, s.History...), Warnings: []string{},
+		Error: s.Error, Advice: terminalAdvice.ReplaceAllString(s.Error, ""), ErrorHistory: append([]hub.LogEntry{}, s.History...), Warnings: []string{},
 
 		ProtocolVersion: s.ProtocolVersion, Instructions: s.Instructions, EstimatedTokens: s.EstimatedTokens(),
 		Tools:     make([]Shaped[McpTool], len(s.Tools)),
@@ -56,7 +60,7 @@ func Describe(s *hub.Server) McpServer {
 	}
 	for i, tool := range s.Tools {
 		server.Tools[i] = overlay(tool.Raw, McpTool{
-			Name: tool.Name, Description: tool.Description, AlwaysAllow: tool.AlwaysAllow, EnabledForPrompt: tool.Enabled,
+			Name: tool.Name, Description: tool.Description, AlwaysAllow: tool.AlwaysAllow, EnabledForPrompt: tool.Enabled, Unasked: tool.Unasked,
 			EstimatedTokens: tool.EstimatedTokens(), Fingerprint: tool.Fingerprint, Change: hub.Visible(tool.Change), Problem: tool.Problem(),
 		}, "description", "change", "problem")
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // ViewMessage is a message from the view. As in Roo, it is one flat shape, and
@@ -90,7 +91,7 @@ type CallsPost struct {
 	Calls []RecentCall `json:"calls"`
 }
 
-// RecentCall is a call as the view lists it, with long texts cut.
+// RecentCall is a call as the view lists it, with long arguments cut.
 type RecentCall struct {
 	ExecutionID string        `json:"executionId"`
 	ServerName  string        `json:"serverName"`
@@ -104,7 +105,9 @@ type RecentCall struct {
 	Output      string        `json:"output,omitempty"`
 	OutputFile  string        `json:"outputFile,omitempty"`
 	Images      []string      `json:"images,omitempty"`
-	AppNote     string        `json:"appNote,omitempty"`
+	// ImagesDropped counts those that made room for later results.
+	ImagesDropped int    `json:"imagesDropped,omitempty"`
+	AppNote       string `json:"appNote,omitempty"`
 }
 
 // ImportsPost lists the servers that other clients have.
@@ -125,5 +128,5 @@ func AskText(q hub.ApprovalRequest) string {
 	if q.URI != "" {
 		ask.Type = "access_mcp_resource"
 	}
-	return string(encode(ask))
+	return string(rawjson.MustMarshal(ask))
 }

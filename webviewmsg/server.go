@@ -25,6 +25,8 @@ type McpServer struct {
 	State     hub.State `json:"state" jsonschema:"enum=connected,enum=connecting,enum=retrying,enum=idle,enum=failed,enum=disabled,enum=off,enum=invalid,enum=shadowed,enum=needs-consent,enum=needs-trust,enum=needs-sign-in,enum=needs-secret"`
 	StateText string    `json:"stateText"`
 	Health    string    `json:"health" jsonschema:"enum=good,enum=busy,enum=waiting,enum=failing,enum=inactive"`
+	// Advice is Error for a view that has a button for the remedy.
+	Advice string `json:"advice,omitempty"`
 	// Remedy is the one thing that would get it running; Actions are the others that apply.
 	Remedy  string   `json:"remedy,omitempty" jsonschema:"enum=login,enum=consent,enum=trust,enum=secret,enum=fixType,enum=edit,enum=restart"`
 	Actions []string `json:"actions" jsonschema:"enum=restart,enum=login,enum=logout,enum=secret"`
@@ -48,6 +50,7 @@ type McpTool struct {
 	AlwaysAllow      bool            `json:"alwaysAllow"`
 	EnabledForPrompt bool            `json:"enabledForPrompt"`
 
+	Unasked         bool   `json:"unasked"` // as far as is known, a call would run without a question
 	EstimatedTokens int    `json:"estimatedTokens"`
 	Fingerprint     string `json:"fingerprint"`
 	Change          string `json:"change,omitempty"`  // a unified diff from the definition that was allowed

@@ -2,9 +2,8 @@ package webviewmsg
 
 import (
 	"encoding/json"
-	"maps"
 
-	fastjson "github.com/segmentio/encoding/json"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // Shaped is JSON that passes through as bytes. T only says, to the schema and
@@ -29,24 +28,15 @@ func ShapedList[T any](items []json.RawMessage) []Shaped[T] {
 // overlay lays our fields over a server's object. Those named in reserved are
 // ours even when we leave them out, so that a server cannot speak for the user.
 func overlay[T any](theirs json.RawMessage, ours T, reserved ...string) Shaped[T] {
-	var members, ourMembers map[string]json.RawMessage
-	encoded := encode(ours)
-	if _, err := fastjson.Parse(theirs, &members, fastjson.DontCopyRawMessage); err != nil || members == nil {
-		return encoded
+	members := map[string]json.RawMessage{}
+	for name, value := range rawjson.Members(theirs) {
+		members[name] = value
 	}
 	for _, name := range reserved {
 		delete(members, name)
 	}
-	_, _ = fastjson.Parse(encoded, &ourMembers, fastjson.DontCopyRawMessage)
-	maps.Copy(members, ourMembers)
-	return encode(members)
-}
-
-// encode is for our own types, and JSON that has been checked before.
-func encode(value any) []byte {
-	encoded, err := fastjson.Append(nil, value, fastjson.SortMapKeys|fastjson.TrustRawMessage)
-	if err != nil {
-		panic(err)
+	for name, value := range rawjson.Members(rawjson.MustMarshal(ours)) {
+		members[name] = value
 	}
-	return encoded
+	return rawjson.MustMarshal(members)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // postPause gathers a burst of changes, such as 20 servers starting, into few posts.
@@ -103,7 +104,7 @@ func (v *View) Servers(s *hub.Snapshot) []Shaped[McpServer] {
 	shapes := make(map[*hub.Server]Shaped[McpServer], len(s.Servers))
 	for i, server := range s.Servers {
 		if list[i] = v.shapes[server]; list[i] == nil {
-			list[i] = Shaped[McpServer](encode(Describe(server)))
+			list[i] = Shaped[McpServer](rawjson.MustMarshal(Describe(server)))
 		}
 		shapes[server] = list[i]
 	}

@@ -172,6 +172,7 @@ export interface McpServer {
     | "needs-secret";
   stateText: string;
   health: "good" | "busy" | "waiting" | "failing" | "inactive";
+  advice?: string;
   remedy?: "login" | "consent" | "trust" | "secret" | "fixType" | "edit" | "restart";
   actions: ("restart" | "login" | "logout" | "secret")[];
   prompts: McpPrompt[];
@@ -190,6 +191,7 @@ export interface McpTool {
   inputSchema?: unknown;
   alwaysAllow: boolean;
   enabledForPrompt: boolean;
+  unasked: boolean;
   estimatedTokens: number;
   fingerprint: string;
   change?: string;
@@ -280,6 +282,7 @@ export interface RecentCall {
   output?: string;
   outputFile?: string;
   images?: string[];
+  imagesDropped?: number;
   appNote?: string;
 }
 export interface Progress {

@@ -3,16 +3,17 @@
 import "./questions.css";
 import { html, nothing } from "lit";
 import { keyed } from "lit/directives/keyed.js";
-import type { Question, ToQuestionPanel } from "../shared/messages";
-import { control, mount, redraw } from "./common/page";
+import type { ToQuestionPanel } from "../shared/messages";
+import { control } from "./common/page";
 import { approval } from "./questions/approval";
 import { consent } from "./questions/consent";
 import { elicitation } from "./questions/elicitation";
-import { post, Turn } from "./questions/turn";
+import { arm, post } from "./questions/replies";
+import { secret } from "./questions/secret";
+import { newTurn, page, type Turn } from "./questions/state";
 
-let shown: { current: Question; waiting: number; turn: Turn } | undefined;
-
-function body(current: Question, turn: Turn): unknown {
+function question(turn: Turn): unknown {
+  const { current } = turn;
   switch (current.kind) {
     case "approval":
       return approval(current.question, turn);
@@ -21,39 +22,36 @@ function body(current: Question, turn: Turn): unknown {
     case "elicitation":
       return elicitation(current.question, turn);
     case "secret":
-      return nothing;
+      return secret(current.question, turn);
   }
 }
 
-mount(() => {
-  if (!shown) return nothing;
-  const { current, waiting, turn } = shown;
+function view(): unknown {
+  const { turn, waiting } = page.state;
+  if (!turn) return nothing;
   return keyed(
-    current.id,
+    turn,
     html`<main>
       <p class="queue muted" role="status">${waiting > 0 ? `${waiting} more waiting` : ""}</p>
-      ${body(current, turn)}
+      ${question(turn)}
     </main>`,
   );
-});
+}
 
-window.addEventListener("message", ({ data }: MessageEvent<ToQuestionPanel | undefined>) => {
-  if (data?.type !== "question") return;
-  if (shown?.current.id === data.current.id) {
-    shown.waiting = data.waiting;
-    redraw();
-    return;
-  }
-  shown?.turn.end();
-  shown = { ...data, turn: new Turn(data.current.id) };
-  redraw(() => {
+function receive({ current, waiting }: ToQuestionPanel): void {
+  page.update({ waiting });
+  if (page.state.turn?.current.id === current.id) return;
+  page.update({ turn: newTurn(current) });
+  page.afterDraw(() => {
     window.scrollTo(0, 0);
     // The heading takes any key that was meant for something else.
     if (document.hasFocus()) control("heading")?.focus();
-    shown?.turn.arm();
+    arm(page.state.turn);
   });
-});
+}
 
-document.addEventListener("visibilitychange", () => shown?.turn.arm());
+window.addEventListener("message", ({ data }: MessageEvent<ToQuestionPanel | undefined>) => data?.type === "question" && receive(data));
+document.addEventListener("visibilitychange", () => arm(page.state.turn));
 
+page.mount(view);
 post({ type: "ready" });

@@ -2,62 +2,44 @@
 
 import "./settings.css";
 import type { ToView } from "../shared/messages";
-import { mount, redraw } from "./common/page";
-import { forgetImports } from "./settings/import";
-import { appendLog, forgetLogs } from "./settings/log";
-import { restorePlace } from "./settings/memory";
-import { model, updateCalls } from "./settings/model";
-import { forgetErrorsAbout, send, settle } from "./settings/requests";
+import { updateCalls } from "./settings/calls";
+import { appendLog } from "./settings/log";
 import { launchKey } from "./settings/notices";
+import { forgetErrorsAbout, send, settle } from "./settings/requests";
+import { page, state } from "./settings/state";
 import { reveal, view } from "./settings/view";
 
 function launch(): void {
   void send(launchKey, { type: "webviewDidLaunch" });
 }
 
-/** Reports whether the page may look different now. */
-function receive(message: ToView): boolean {
+function receive(message: ToView): void {
   switch (message.type) {
     case "state":
-      model.settings = message.state;
-      return true;
+      return page.update({ settings: message.state });
     case "mcpServers":
-      for (const { path } of model.overview?.problems ?? []) {
+      for (const { path } of state.overview?.problems ?? []) {
         if (!message.overview.problems.some((problem) => problem.path === path)) forgetErrorsAbout(path);
       }
-      model.servers = message.mcpServers;
-      model.overview = message.overview;
-      return true;
+      return page.update({ servers: message.mcpServers, overview: message.overview });
     case "mcpCalls":
-      updateCalls(message);
-      return true;
+      return updateCalls(message);
     case "mcpImports":
-      model.imports = message.sources;
-      return true;
+      return page.update({ imports: message.sources });
     case "logged":
       return appendLog(message);
     case "sidecar":
-      model.outage = message.state === "running" ? undefined : message;
-      if (message.state === "running") {
-        forgetLogs();
-        forgetImports();
-        launch();
-      }
-      return true;
+      if (message.state !== "running") return page.update({ outage: message });
+      page.update({ outage: undefined, sidecarStarts: state.sidecarStarts + 1 });
+      return launch();
     case "reveal":
-      reveal(message.section);
-      return true;
+      return reveal(message.section);
     case "reply":
-      settle(message);
-      return false;
-    default:
-      return false;
+      return settle(message);
   }
 }
 
-window.addEventListener("message", ({ data }: MessageEvent<ToView>) => {
-  if (receive(data)) redraw(model.overview && model.settings ? restorePlace : undefined);
-});
+window.addEventListener("message", ({ data }: MessageEvent<ToView>) => receive(data));
 
-mount(view);
+page.mount(view);
 launch();

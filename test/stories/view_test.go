@@ -173,7 +173,7 @@ func TestRecentCallsAreBounded(t *testing.T) {
 		s.Expect("completed", "mcp--fake--echo", nil)
 	}
 	s.Expect("completed", "mcp--fake--big", M{"bytes": 30_000}, M{"executionId": "long"})
-	contains(t, awaitListed(t, s, "long", "completed").Output, "(cut)")
+	equal(t, "bytes shown", len(awaitListed(t, s, "long", "completed").Output), 30_000)
 	lists := posts[callsPost](t, s, "mcpCalls")
 	ids := lists[len(lists)-1].IDs
 	equal(t, "count and last", []any{len(ids), ids[len(ids)-1]}, []any{50, "oldest"})

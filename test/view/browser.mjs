@@ -38,11 +38,12 @@ after(async () => {
 });
 
 function provideEditorApi() {
-  window.acquireVsCodeApi = () => ({
+  window.acquireVsCodeApi = () => window.editorApi;
+  window.editorApi = {
     postMessage: (message) => window.toHost(JSON.stringify(message)),
     getState: () => JSON.parse(sessionStorage.getItem("state")) ?? undefined,
     setState: (state) => sessionStorage.setItem("state", JSON.stringify(state ?? null)),
-  });
+  };
 }
 
 /** Opens "settings" or "questions". The test fails if the page throws or breaks its policy. */
@@ -89,6 +90,7 @@ export async function openPage(t, name, receive) {
 
 export const find = (within, role, name, options) => within.getByRole(role, { name, exact: true, ...options });
 export const press = (within, name) => find(within, "button", name).click();
+export const fill = (within, name, text) => find(within, "textbox", name).fill(text);
 export const see = (within, text) => within.getByText(text).first().waitFor();
 export const focused = (locator) => locator.and(locator.page().locator(":focus")).waitFor();
 

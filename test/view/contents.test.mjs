@@ -147,3 +147,54 @@ test("a server's markup stays text, and mistyped fields cost only themselves", a
   await drawn(page);
   assert.equal(await page.locator("img, b").count(), 0);
 });
+
+test("a result is whole, wraps, and stays selected while other calls arrive", async (t) => {
+  const { page, call } = await openWindow(t, { servers: { one: fake({}, { alwaysAllow: ["*"] }) } });
+  const { text } = await call("one", "big", { bytes: 49_000 });
+  await press(page, "Details of the call to big");
+  const output = find(page, "group", "Output");
+  assert.equal(await output.textContent(), text);
+  assert.ok(await output.evaluate((box) => box.scrollWidth === box.clientWidth));
+  await output.dblclick();
+  const selected = await page.evaluate(() => getSelection().toString());
+  assert.ok(selected);
+  for (let i = 0; i < 12; i++) await call("one", "echo");
+  await find(page, "listitem", "Call echo").nth(11).waitFor();
+  assert.equal(await page.evaluate(() => getSelection().toString()), selected);
+});
+
+test("each image can be enlarged, and those that make room are named", async (t) => {
+  const { page, view, call, errand } = await openWindow(t, { servers: { one: fake({}, { alwaysAllow: ["*"] }) } });
+  const png = await page.evaluate(() => Object.assign(document.createElement("canvas"), { width: 60, height: 40 }).toDataURL().split(",")[1]);
+  const data = Buffer.concat([Buffer.from(png, "base64"), Buffer.alloc(2_200_000)]).toString("base64");
+  await call("one", "raw", { result: { content: Array(3).fill({ type: "image", mimeType: "image/png", data }) } });
+  await press(page, "Details of the call to raw");
+  await press(page, "Enlarge image 3 from raw");
+  const { method, params } = await errand();
+  assert.deepEqual([method, params.name], ["openImage", "raw-3"]);
+  assert.ok(params.dataUrl === `data:image/png;base64,${data}`);
+
+  await call("one", "echo");
+  await view.load();
+  await see(page, "Its 3 images made room");
+});
+
+test("a prompt's argument keeps its line breaks", async (t) => {
+  const { page, errand } = await openWindow(t, { servers: { one: fake({ resources: true }) } });
+  for (const name of ["one", "Prompts of one", "greet"]) await press(page, name);
+  await find(page, "combobox", "who").fill("Al\nBo");
+  await page.keyboard.press("Control+Enter");
+  assert.deepEqual((await errand()).params.arguments, { who: "Al\nBo" });
+});
+
+test("a tool's row says whether it would really ask", async (t) => {
+  const tools = [{ name: "look", annotations: { readOnlyHint: true } }, { name: "write" }, { name: "trusted" }];
+  const { page } = await openWindow(t, { servers: { one: fake({ tools }, { alwaysAllowReadOnly: true, alwaysAllow: ["trusted"] }) } });
+  await press(page, "one");
+  await see(find(page, "listitem", "Tool look"), "Unasked");
+  const words = () => page.getByRole("switch", { name: /^Always allow \w+$/ }).allInnerTexts();
+  assert.deepEqual(await words(), ["Unasked", "Asks", "Allowed"]);
+  await find(page, "switch", "Auto-approval").click();
+  await see(find(page, "listitem", "Tool look"), "Asks");
+  assert.deepEqual(await words(), ["Asks", "Asks", "Asks"]);
+});

@@ -1,10 +1,11 @@
 // Finding one's way among many servers, and keeping one's place.
 
 import assert from "node:assert/strict";
+import path from "node:path";
 import { test } from "node:test";
-import { fake, until, writeJson } from "../shim/fixtures.mjs";
+import { fake, seen, until, writeJson } from "../shim/fixtures.mjs";
 import { drawn, find, focused, press, see } from "./browser.mjs";
-import { openWindow } from "./window.mjs";
+import { newFolder, openWindow } from "./window.mjs";
 
 const numbered = (count) => Array.from({ length: count }, (_, i) => ({ name: `tool_${i}`, description: `Does job number ${i}.` }));
 
@@ -71,4 +72,42 @@ test("the keyboard reaches and works a tool's switch", async (t) => {
   await page.keyboard.press("Tab");
   await page.keyboard.press("Space");
   assert.deepEqual(await until(() => entries().one.alwaysAllow), ["echo"]);
+});
+
+test("the filter finds resources and prompts, and not states", async (t) => {
+  const { page, errand } = await openWindow(t, { servers: { one: fake({ resources: true }) } });
+  const filter = find(page, "searchbox", "Filter servers and tools");
+  await see(page, "Running");
+  await filter.fill("running");
+  await see(page, "Nothing matches.");
+  await filter.fill("README");
+  await press(page, "Open resource readme");
+  assert.equal((await errand()).params.uri, "fake://readme");
+  await filter.fill("one greet");
+  await find(page, "button", "greet").waitFor();
+  assert.equal(await page.locator(".item").count(), 1);
+});
+
+test("a double click does what one click does", async (t) => {
+  const home = newFolder();
+  const journal = path.join(home, "journal");
+  writeJson(path.join(home, ".cursor/mcp.json"), { mcpServers: { one: fake({ journal }) } });
+  const { page, entries } = await openWindow(t, { home });
+  // The second click comes only when the first has had all its effect.
+  const doubleClick = async (control, effect) => {
+    await control.click();
+    await effect.waitFor();
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    await drawn(page);
+  };
+  await doubleClick(find(page, "button", "Import selected"), page.getByText("Running"));
+  assert.deepEqual(entries(), { one: fake({ journal }) });
+  await doubleClick(find(page, "button", "one"), find(page, "button", "echo"));
+  await doubleClick(find(page, "switch", "Always allow echo"), page.getByText("Allowed", { exact: true }));
+  for (const name of ["echo", "Try echo"]) await press(page, name);
+  await doubleClick(find(page, "button", "Run echo"), find(page, "group", "Output"));
+  await see(find(page, "group", "Result"), "Completed");
+  assert.equal(seen(journal, "tools/call").length, 1);
+  assert.equal(await page.getByRole("alert").count(), 0);
 });

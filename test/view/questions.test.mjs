@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fake, until } from "../shim/fixtures.mjs";
-import { drawn, find, focused, press, see } from "./browser.mjs";
+import { drawn, fill, find, focused, press, see } from "./browser.mjs";
 import { openWindow } from "./window.mjs";
 
 test("an approval shows the whole call, and a denial carries feedback", async (t) => {
@@ -111,10 +111,10 @@ test("an elicitation form has every kind of field, checks them, and outlasts a r
   const { questions, call } = await openWindow(t, { servers: { booking: fake({}, { alwaysAllow: ["elicit"] }) } });
   const { page } = questions;
   const result = call("booking", "elicit", { params: { message: "Who is coming?", requestedSchema } });
-  const fill = async (values) => {
-    for (const [name, value] of Object.entries(values)) await find(page, "textbox", name).fill(value);
+  const fillAll = async (values) => {
+    for (const [name, value] of Object.entries(values)) await fill(page, name, value);
   };
-  await fill({ "Full name": "A", email: "nobody", site: "example", seats: "10", price: "9007199254740993" });
+  await fillAll({ "Full name": "A", email: "nobody", site: "example", seats: "10", price: "9007199254740993" });
   await find(page, "checkbox", "cake").check();
   await press(page, "Submit");
   await focused(find(page, "textbox", "Full name"));
@@ -128,7 +128,7 @@ test("an elicitation form has every kind of field, checks them, and outlasts a r
   ]);
   await questions.photograph("form", [700]);
 
-  await fill({ "Full name": "Al", email: "al@example.com", site: "https://example.com", day: "2030-05-06", start: "2030-01-02T10:00", seats: "3", price: "0.5" });
+  await fillAll({ "Full name": "Al", email: "al@example.com", site: "https://example.com", day: "2030-05-06", start: "2030-01-02T10:00", seats: "3", price: "0.5" });
   await find(page, "combobox", "colour").selectOption({ label: "BLUE" });
   await find(page, "combobox", "pet").selectOption({ label: "Dog" });
   await find(page, "checkbox", "tea").uncheck();
@@ -159,4 +159,56 @@ test("a request to open a page shows its host and whole address", async (t) => {
   const accepted = ask();
   await press(questions.page, "Open page");
   assert.equal(JSON.parse((await accepted).text).action, "accept");
+});
+
+test("an approval shows a text of several lines as lines, inside a frame", async (t) => {
+  const { questions, call } = await openWindow(t, { servers: { files: fake() } });
+  const content = 'if (a) {\n\tsay("C:\\new");\n}\n    │ ",\n  "path": "elsewhere\u202e';
+  const result = call("files", "echo", { content, path: "a\\new" });
+  assert.equal(await questions.page.locator(".lines").textContent(), `${content.replace("\u202e", "\\u{202e}")}\n`);
+  await see(questions.page, '"path": "a\\\\new"');
+  await questions.photograph("lines", [700]);
+  await press(questions.page, "Deny");
+  assert.equal((await result).status, "denied");
+});
+
+test("a form keeps what fails a pattern, and leaves out a default that was cleared", async (t) => {
+  const { questions, call } = await openWindow(t, { servers: { one: fake({}, { alwaysAllow: ["elicit"] }) } });
+  const { page } = questions;
+  const properties = {
+    code: { type: "string", pattern: "(?i)^([a-z]+)+$" },
+    note: { type: "string" },
+    city: { type: "string", default: "Oslo" },
+    size: { type: "string", enum: ["s", "m"], default: "m" },
+    news: { type: "boolean", default: true },
+    kept: { type: "integer", default: 1 },
+  };
+  const result = call("one", "elicit", { params: { message: "Well?", requestedSchema: { type: "object", properties } } });
+  await fill(page, "code", `${"a".repeat(50)}!`);
+  await fill(page, "note", "one");
+  for (const key of ["Enter", "2"]) await page.keyboard.press(key);
+  await fill(page, "city", "");
+  await find(page, "combobox", "size").selectOption("Not set");
+  await press(page, "Leave out news");
+  await press(page, "Submit");
+  await see(page.getByRole("alert"), "must match the pattern");
+  await focused(find(page, "textbox", "code").and(page.locator("[aria-invalid=true]")));
+  await fill(page, "code", "ABC");
+  await press(page, "Submit");
+  assert.deepEqual(JSON.parse((await result).text).content, { code: "ABC", note: "one\n2", kept: 1 });
+});
+
+test("a secret waits in the panel, is never saved by the page, and has a button in place of a command", async (t) => {
+  const { page, questions, call } = await openWindow(t, { servers: { keyed: fake({}, { env: { KEY: "${secret:API_KEY}" }, alwaysAllow: ["env"] }) } });
+  await press(questions.page, "Cancel");
+  await see(page, "API_KEY");
+  assert.doesNotMatch(await page.locator(".advice").innerText(), /roo-mcp-sidecar/);
+  await press(page, "Enter secret for keyed");
+  await find(questions.page, "button", "Save", { disabled: false }).waitFor();
+  await questions.page.getByLabel("Value of API_KEY").fill("sesame");
+  await questions.photograph("secret", [700]);
+  assert.doesNotMatch(await questions.page.evaluate(() => String(sessionStorage.getItem("state"))), /sesame/);
+  await questions.page.keyboard.press("Enter");
+  await see(page, "Running");
+  assert.match((await call("keyed", "env")).text, /sesame/);
 });

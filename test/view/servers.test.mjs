@@ -27,7 +27,7 @@ test("each state is in words, with its remedy", async (t) => {
   await see(item(page, "local"), "Needs consent · Project");
   await find(page, "button", "Review local").waitFor();
   await see(page, "26 tools from 2 servers");
-  assert.equal(await item(page, "local").locator(".advice code").innerText(), "roo-mcp-sidecar trust");
+  assert.match(await item(page, "local").locator(".advice").innerText(), /give consent\.$/);
   await view.photograph("servers");
 
   await press(page, "Detect type of docs");

@@ -59,7 +59,7 @@ export async function openWindow(t, { servers = {}, project, home = newFolder(),
     stateDir: path.dirname(configPath),
     workspaceFolders: [workspace],
     workspaceTrusted: trusted,
-    capabilities: { elicitation: true },
+    capabilities: { elicitation: true, secrets: true },
   });
   await view.load();
 
@@ -96,7 +96,7 @@ async function openQuestions(t, sidecar) {
     answers.push(message.answer);
     return settle(message.id, message.answer);
   });
-  for (const [method, kind] of Object.entries({ askApproval: "approval", askConsent: "consent", askElicitation: "elicitation" })) {
+  for (const [method, kind] of Object.entries({ askApproval: "approval", askConsent: "consent", askElicitation: "elicitation", askSecret: "secret" })) {
     sidecar.onRequest(method, (question, token) => {
       const id = ++lastId;
       token.onCancellationRequested(() => settle(id, {}));

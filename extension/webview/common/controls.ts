@@ -1,10 +1,9 @@
 // The controls of both pages. They keep no state: each shows what it is given and reports what the user did.
 
 import "@vscode-elements/elements/dist/vscode-button/index.js";
-import "@vscode-elements/elements/dist/vscode-textarea/index.js";
-import "@vscode-elements/elements/dist/vscode-textfield/index.js";
 import { html, nothing, type TemplateResult } from "lit";
 import { live } from "lit/directives/live.js";
+import { icon, prose } from "./texts";
 
 export interface Control {
   key: string;
@@ -17,7 +16,7 @@ export interface Button extends Control {
   text?: string;
   secondary?: boolean;
   disabled?: boolean;
-  press: (event: MouseEvent) => void;
+  press: () => void;
 }
 
 export interface Input<Value> extends Control {
@@ -28,10 +27,7 @@ export interface Input<Value> extends Control {
 interface TextInput extends Input<string> {
   placeholder?: string;
   invalid?: boolean;
-}
-
-export function icon(name: string, tone = ""): TemplateResult {
-  return html`<span class="codicon codicon-${name} ${tone}" aria-hidden="true"></span>`;
+  submit?: () => void;
 }
 
 export function button({ key, label, text = label, secondary = false, disabled = false, press }: Button): TemplateResult {
@@ -79,69 +75,60 @@ export function select({ key, label, value, change }: Input<string>, options: { 
   </select>`;
 }
 
-export function textField(
-  input: TextInput & { type?: "text" | "search" | "email" | "url" | "date" | "datetime-local"; submit?: () => void },
-): TemplateResult {
-  return html`<vscode-textfield
+export function textField(input: TextInput & { type?: "search" | "password" | "date" | "datetime-local" }): TemplateResult {
+  return html`<input
+    class="text"
+    type=${input.type ?? "text"}
+    autocomplete="off"
+    spellcheck="false"
     data-key=${input.key}
-    .label=${input.label}
-    .type=${input.type ?? "text"}
-    .placeholder=${input.placeholder}
+    aria-label=${input.label}
+    aria-invalid=${input.invalid ?? false}
+    placeholder=${input.placeholder ?? nothing}
     .value=${live(input.value)}
-    ?invalid=${input.invalid}
     @input=${(event: Event) => input.change(valueOf(event))}
-    @keydown=${(event: KeyboardEvent) => event.key === "Enter" && !event.isComposing && input.submit?.()}
-  ></vscode-textfield>`;
+    @keydown=${(event: KeyboardEvent) => submitOnEnter(event, input.submit)}
+  />`;
 }
 
-export function textArea(input: TextInput & { rows: number; code?: boolean }): TemplateResult {
-  return html`<vscode-textarea
+/** A field that keeps line breaks, and grows with them. */
+export function textArea(input: TextInput & { code?: boolean }): TemplateResult {
+  return html`<textarea
+    class="text ${input.code ? "code" : ""}"
+    rows=${Math.max(input.code ? 3 : 1, input.value.split("\n", 12).length)}
+    spellcheck="false"
     data-key=${input.key}
-    resize="vertical"
-    .label=${input.label}
-    .rows=${input.rows}
-    .placeholder=${input.placeholder}
+    aria-label=${input.label}
+    aria-invalid=${input.invalid ?? false}
+    placeholder=${input.placeholder ?? nothing}
     .value=${live(input.value)}
-    ?monospace=${input.code}
-    ?invalid=${input.invalid}
     @input=${(event: Event) => input.change(valueOf(event))}
-  ></vscode-textarea>`;
+    @keydown=${(event: KeyboardEvent) => submitOnEnter(event, input.submit)}
+  ></textarea>`;
+}
+
+/** With Shift, or in a text that has several lines already, Enter adds a line. With Ctrl it always submits. */
+export function submitOnEnter(event: KeyboardEvent, submit?: () => void): void {
+  if (!submit || event.key !== "Enter" || event.isComposing || event.shiftKey) return;
+  if (valueOf(event).includes("\n") && !event.ctrlKey && !event.metaKey) return;
+  event.preventDefault();
+  if (!event.repeat) submit();
 }
 
 export function valueOf(event: Event): string {
   return (event.target as HTMLInputElement).value;
 }
 
+export function caption(text: string, required = false): TemplateResult {
+  return html`<span class="caption">${text}${required ? html` <span class="muted">required</span>` : nothing}</span>`;
+}
+
 /** A control with its caption above, and its explanation below. */
-export function field(caption: string, input: unknown, { help = "", required = false } = {}): TemplateResult {
-  return html`<label class="field">
-    <span class="caption">${caption}${required ? html` <span class="muted">required</span>` : nothing}</span>
-    ${input} ${prose(help, "muted")}
-  </label>`;
+export function field(title: string, input: unknown, { help = "", required = false } = {}): TemplateResult {
+  return html`<label class="field">${caption(title, required)}${input}${prose(help, "muted")}</label>`;
 }
 
-/** Someone else's text, with its line breaks. */
-export function prose(text: string | undefined, tone = ""): unknown {
-  return text ? html`<p class="prose ${tone}">${text}</p>` : nothing;
-}
-
-/** Prose of the sidecar's, which puts commands in backticks. */
-export function advice(text: string | undefined, tone = ""): unknown {
-  const parts = text?.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? html`<code>${part}</code>` : part));
-  return text ? html`<p class="prose ${tone}">${parts}</p>` : nothing;
-}
-
-export function fault(message: string | undefined): unknown {
-  return message ? html`<p class="prose fault" role="alert">${message}</p>` : nothing;
-}
-
-export function notice(tone: "info" | "warning" | "error", content: unknown): TemplateResult {
-  return html`<div class="notice" role="status">${icon(tone, tone)}<div class="stack">${content}</div></div>`;
-}
-
-const diffTones: Record<string, string> = { "+": "added", "-": "removed", "@": "muted" };
-
-export function diff(unified: string): TemplateResult {
-  const lines = unified.trimEnd().split("\n");
-  return html`<pre class="diff">${lines.map((line) => html`<span class=${diffTones[line.charAt(0)] ?? ""}>${line}</span>`)}</pre>`;
+/** A checkbox with its text beside it. */
+export function tickBox(input: Input<boolean>, text: unknown = input.label): TemplateResult {
+  return html`<label class="choice">${checkbox(input)}<div>${text}</div></label>`;
 }

@@ -1,33 +1,63 @@
-// Draws a page as a function of its state, at most once a frame, without losing the keyboard's place.
+// A page is one state, drawn by components: functions from that state to a template.
 
-import { render } from "lit";
+import { nothing, render } from "lit";
+import { guard } from "lit/directives/guard.js";
 
-let view: () => unknown;
-let scheduled = false;
-const followUps: (() => void)[] = [];
+/** Draws at most once a frame, without losing the keyboard's place. */
+export class Page<State> {
+  private view: () => unknown = () => nothing;
+  private due = false;
+  private readonly followUps: (() => void)[] = [];
 
-export function mount(page: () => unknown): void {
-  view = page;
-  redraw();
+  constructor(readonly state: State) {}
+
+  mount(view: () => unknown): void {
+    this.view = view;
+    document.addEventListener("click", dropRepeatedClick, { capture: true });
+    this.update();
+  }
+
+  /** Sets these parts of the state, and draws it with whatever was changed in place. */
+  update(changes?: Partial<State>): void {
+    Object.assign(this.state as object, changes);
+    if (!this.due) requestAnimationFrame(() => this.draw());
+    this.due = true;
+  }
+
+  afterDraw(followUp: () => void): void {
+    this.followUps.push(followUp);
+    this.update();
+  }
+
+  focus(key: string): void {
+    this.afterDraw(() => control(key)?.focus());
+  }
+
+  private draw(): void {
+    this.due = false;
+    const refocus = markFocus();
+    render(this.view(), document.body);
+    // Custom elements fill themselves in a microtask, and cannot take the focus before.
+    queueMicrotask(() => {
+      refocus();
+      for (const followUp of this.followUps.splice(0)) followUp();
+    });
+  }
 }
 
-/** Asks for a new frame. `then` runs once it is in the document. */
-export function redraw(then?: () => void): void {
-  if (then) followUps.push(then);
-  if (scheduled) return;
-  scheduled = true;
-  requestAnimationFrame(draw);
-}
-
-function draw(): void {
-  scheduled = false;
-  const refocus = markFocus();
-  render(view(), document.body);
-  // Custom elements fill themselves in a microtask, and cannot take the focus before.
-  queueMicrotask(() => {
-    refocus();
-    for (const followUp of followUps.splice(0)) followUp();
+/** Runs an effect when this place in a template appears, and again when one of its inputs changes. */
+export function whenShown(inputs: unknown[], effect: () => void): unknown {
+  return guard(inputs, () => {
+    queueMicrotask(effect);
+    return nothing;
   });
+}
+
+/** The second half of a double click would repeat the action, or hit whatever the first has moved under the pointer. */
+function dropRepeatedClick(event: MouseEvent): void {
+  if (event.detail < 2) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
 
 /** Every control has a `data-key` that is the same in each frame and after a reload. */
@@ -44,7 +74,7 @@ function markFocus(): () => void {
   const key = focusedKey();
   const around: Element[] = [];
   for (let element = document.activeElement; element; element = element.parentElement) {
-    if (element.matches("li, section, main")) around.push(element);
+    if (element.matches("li, section, main, .field")) around.push(element);
   }
   return () => {
     if (key === undefined || !document.hasFocus() || document.activeElement !== document.body) return;

@@ -26,5 +26,5 @@ export function baseName(path: string): string {
 
 /** Spells out the characters that could hide or reorder text that the user is asked to trust. */
 export function spellOut(text: string): string {
-  return text.replace(/(?![\n\t]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+  return text.replace(/(?![\n\t]|\r\n)[\p{C}\p{Zl}\p{Zp}]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
 }

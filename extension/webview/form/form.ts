@@ -1,98 +1,229 @@
 // The form for trying a tool and for answering a server's question.
 
 import { html, nothing, type TemplateResult } from "lit";
-import { checkbox, fault, field as captioned, prose, select, textArea, textField } from "../common/controls";
-import { control, redraw } from "../common/page";
-import type { Field } from "./fields";
-import { entryOf, problemOf, slotOf, type Draft, type Entry } from "./values";
+import { caption, iconButton, link, select, submitOnEnter, textArea, textField, tickBox } from "../common/controls";
+import { asNumber, asText } from "../common/loose";
+import { control, type Page } from "../common/page";
+import { fault, prose } from "../common/texts";
+import { problemOf } from "./problems";
+import { extraOf, itemOf, typeInWords, variantInWords, variantsOf, type Shape } from "./shape";
+import { blank, fits, partsOf, variantIndex, type Slot } from "./slot";
+import { memberOf, parse, stringify, type Scalar, type Value } from "./value";
+
+export interface Draft {
+  value: Value;
+  showsProblems?: boolean;
+}
 
 export interface Form {
   key: string;
-  fields: Field[];
+  shape: Shape;
   draft: Draft;
+  page: Page<unknown>;
   /** Called after the form has changed the draft. */
   changed: () => void;
-  /** Called for Enter in a one-line field. */
+  /** Called for Enter in a field of one line. */
   submit?: () => void;
-  /** A further rule for each field. */
-  check?: (field: Field, entry: Entry) => string | undefined;
+  /** A further rule for each value. */
+  check?: (value: Value) => string | undefined;
 }
 
-const inputTypes = new Map<string, "email" | "url" | "date" | "datetime-local">([
-  ["email", "email"],
-  ["uri", "url"],
-  ["date", "date"],
-  ["date-time", "datetime-local"],
-]);
+function rootOf({ key, shape, draft }: Form): Slot {
+  return { key: `${key} form`, path: "", title: "", required: true, shape, value: draft.value, set: (value = blank(shape)) => (draft.value = value) };
+}
 
-function problemIn(form: Form, field: Field): string | undefined {
-  return problemOf(field, form.draft) ?? form.check?.(field, entryOf(field, form.draft));
+function problemIn(form: Form, slot: Slot): string | undefined {
+  return problemOf(slot) ?? (slot.value && form.check?.(slot.value));
+}
+
+function allSlots(slot: Slot): Slot[] {
+  return [slot, ...partsOf(slot).flatMap(allSlots)];
 }
 
 /** Reports whether the form can be sent. If not, it shows its problems from now on and goes to the first. */
 export function validate(form: Form): boolean {
-  const first = form.fields.find((field) => problemIn(form, field));
+  const first = allSlots(rootOf(form)).find((slot) => problemIn(form, slot));
   if (!first) return true;
-  form.draft.showProblems = "true";
+  form.draft.showsProblems = true;
   form.changed();
-  redraw(() => control(form.key + slotOf(first))?.focus());
+  focusIn(form, first.key);
   return false;
 }
 
-export function schemaForm(form: Form): unknown {
-  return form.fields.map((field) => {
-    const problem = form.draft.showProblems ? problemIn(form, field) : undefined;
-    return html`<div class="stack tight">${input(form, field, problem !== undefined)}${fault(problem)}</div>`;
-  });
+export function focusIn(form: Form, key = rootOf(form).key): void {
+  form.page.afterDraw(() => document.querySelector<HTMLElement>(`[data-slot="${CSS.escape(key)}"] :is(input, textarea, select, .link)`)?.focus());
 }
 
-function input(form: Form, field: Field, invalid: boolean): TemplateResult {
-  const key = form.key + slotOf(field);
-  const value = entryOf(field, form.draft);
-  const change = (entry: Entry): void => {
-    form.draft[slotOf(field)] = entry;
+export function schemaForm(form: Form): TemplateResult {
+  const root = rootOf(form);
+  return html`<div class="stack" data-slot=${root.key}>${root.shape.kind === "object" && fits(root.shape, form.draft.value) ? members(form, root) : input(form, root)}</div>`;
+}
+
+function edit(form: Form, slot: Slot, value?: Value): void {
+  slot.set(value);
+  form.changed();
+}
+
+function slotField(form: Form, slot: Slot): TemplateResult {
+  const { key, path, title, required, shape, value } = slot;
+  const isTickBox = shape.kind === "boolean" && (!value || fits(shape, value));
+  const isGroup = ["object", "list", "many"].includes(shape.kind);
+  // Other controls are emptied in themselves.
+  const remove = slot.remove ?? (value && !required && (isTickBox || isGroup) ? () => slot.set() : undefined);
+  const press = (): void => {
+    remove?.();
     form.changed();
   };
-  if (Array.isArray(value)) return choices(field, key, value, change);
-  const common = { key, label: field.title, value, invalid, change };
-  const withCaption = (inner: unknown): TemplateResult => captioned(field.title, inner, { help: field.description, required: field.required });
-  switch (field.kind) {
-    case "boolean":
-      return html`<label class="choice">
-        ${checkbox({ ...common, value: value === "true", change: (on) => change(String(on)) })}
-        <div>${field.title}${prose(field.description, "muted")}</div>
-      </label>`;
-    case "one":
-      return withCaption(select(common, [{ value: "", title: field.required ? "Choose…" : "Not set" }, ...field.choices]));
-    case "json":
-      return withCaption(textArea({ ...common, rows: 3, code: true, placeholder: field.type === "JSON" ? "JSON" : `${field.type}, as JSON` }));
+  return html`<div class="field" data-slot=${key} role=${isGroup ? "group" : nothing} aria-label=${isGroup ? path : nothing}>
+    <div class="field-head">
+      ${isTickBox ? input(form, slot) : caption(title, required)}
+      ${remove ? iconButton("close", { key: `${key} remove`, label: `${slot.remove ? "Remove" : "Leave out"} ${path}`, press }) : nothing}
+    </div>
+    ${prose(asText(shape.schema.description), "muted")} ${isTickBox ? nothing : input(form, slot)} ${fault(shownProblem(form, slot))}
+  </div>`;
+}
+
+function shownProblem(form: Form, slot: Slot): string | undefined {
+  return form.draft.showsProblems ? problemIn(form, slot) : undefined;
+}
+
+function input(form: Form, slot: Slot): unknown {
+  const { key, path: label, shape, value } = slot;
+  const text = (kind: Scalar["kind"], shown = value && "text" in value ? value.text : "") => ({
+    key,
+    label,
+    value: shown,
+    invalid: shownProblem(form, slot) !== undefined,
+    change: (typed: string) => edit(form, slot, typed ? { kind, text: typed } : undefined),
+  });
+  switch (!value || fits(shape, value) ? shape.kind : "json") {
     case "string":
-      return withCaption(textField({ ...common, type: inputTypes.get(field.format), submit: form.submit }));
-    default:
-      return withCaption(textField({ ...common, placeholder: numberHint(field), submit: form.submit }));
+      return timeField(form, slot) ?? textArea({ ...text("string"), submit: form.submit });
+    case "number":
+    case "integer":
+      return textField({ ...text("number"), placeholder: numberHint(shape), submit: form.submit });
+    case "boolean":
+      return tickBox({ key, label, value: text("json").value === "true", change: (on) => edit(form, slot, parse(String(on))) }, slot.title);
+    case "one":
+      return select(
+        { key, label, value: value ? stringify(value) : "", change: (json) => edit(form, slot, json ? parse(json) : undefined) },
+        [...unset(slot), ...shape.choices],
+      );
+    case "many":
+      return ticks(form, slot);
+    case "union":
+      return union(form, slot);
+    case "list":
+      return list(form, slot);
+    case "object":
+      return value ? html`<div class="nested stack">${members(form, slot)}</div>` : adder(form, slot, `Fill in ${label}`, "Fill in", () => fillIn(slot));
+    case "json": {
+      const shown = !value ? "" : value.kind === "json" ? value.text : stringify(value);
+      return textArea({ ...text("json", shown), code: true, placeholder: shape.schema.type ? `${typeInWords(shape)}, as JSON` : "JSON" });
+    }
   }
 }
 
-function numberHint({ kind, min, max }: Field): string {
-  const noun = kind === "integer" ? "Whole number" : "Number";
-  return noun + (min === undefined ? "" : ` from ${min}`) + (max === undefined ? "" : ` up to ${max}`);
+function unset({ required, remove, value }: Slot): { value: string; title: string }[] {
+  return value && (required || remove) ? [] : [{ value: "", title: required ? "Choose…" : "Not set" }];
 }
 
-function choices(field: Field, key: string, entry: string[], change: (entry: Entry) => void): TemplateResult {
-  const ticked = new Set(entry);
-  const tick = (value: string, on: boolean): void => {
-    if (on) ticked.add(value);
-    else ticked.delete(value);
-    change(field.choices.map((choice) => choice.value).filter((choice) => ticked.has(choice)));
+function numberHint({ kind, schema }: Shape): string {
+  // Schema generators give every integer the bounds of a JavaScript number.
+  const bound = (words: string, n = Infinity): string => (Math.abs(n) < Number.MAX_SAFE_INTEGER ? ` ${words} ${n}` : "");
+  return (kind === "integer" ? "Whole number" : "Number") + bound("from", asNumber(schema.minimum)) + bound("up to", asNumber(schema.maximum));
+}
+
+/** A picker, for a string that is empty or is the date or time that its schema asks for. */
+function timeField(form: Form, slot: Slot): TemplateResult | undefined {
+  const { format } = slot.shape.schema;
+  const text = slot.value?.kind === "string" ? slot.value.text : "";
+  const common = { key: slot.key, label: slot.path, submit: form.submit };
+  const set = (next: string | null): void => edit(form, slot, next ? { kind: "string", text: next } : undefined);
+  if (text && (!/^\d{4}-\d\d-\d\d/.test(text) || Number.isNaN(Date.parse(text)))) return undefined;
+  if (format === "date" && text.length <= 10) return textField({ ...common, type: "date", value: text, change: set });
+  if (format !== "date-time") return undefined;
+  return textField({ ...common, type: "datetime-local", value: text && localTime(new Date(text)), change: (local) => set(new Date(local).toJSON()) });
+}
+
+/** A date-time control knows no time zones. */
+function localTime(time: Date): string {
+  const asUtc = new Date(0);
+  asUtc.setUTCFullYear(time.getFullYear(), time.getMonth(), time.getDate());
+  asUtc.setUTCHours(time.getHours(), time.getMinutes());
+  return asUtc.toISOString().slice(0, 16);
+}
+
+function ticks(form: Form, slot: Slot): unknown {
+  const { key, shape, value } = slot;
+  const ticked = new Set(value?.kind === "list" ? value.items.map((item) => stringify(item)) : []);
+  const tick = (json: string, on: boolean): void => {
+    if (on) ticked.add(json);
+    else ticked.delete(json);
+    // No ticks is an answer of its own only where silence would mean something else.
+    const isAnswer = ticked.size > 0 || slot.required || shape.schema.default;
+    edit(form, slot, isAnswer ? parse(`[${[...ticked].join()}]`) : undefined);
   };
-  return html`<div class="field" role="group" aria-label=${field.title}>
-    <span class="caption">${field.title}${field.required ? html` <span class="muted">required</span>` : nothing}</span>
-    ${field.choices.map(
-      ({ value, title }, i) =>
-        html`<label class="choice">
-          ${checkbox({ key: i === 0 ? key : `${key}[${i}]`, label: title, value: ticked.has(value), change: (on) => tick(value, on) })}${title}
-        </label>`,
-    )}
-    ${prose(field.description, "muted")}
+  return shape.choices.map(({ value: json, title }, i) => tickBox({ key: `${key}[${i}]`, label: title, value: ticked.has(json), change: (on) => tick(json, on) }));
+}
+
+function union(form: Form, slot: Slot): TemplateResult {
+  const variants = variantsOf(slot.shape);
+  const choose = (index: string): void => {
+    const variant = index ? variants[Number(index)] : undefined;
+    edit(form, slot, variant && { ...blank(variant), variant: Number(index) });
+  };
+  const chosen = slot.value ? String(variantIndex(slot.shape, slot.value)) : "";
+  const options = variants.map((variant, i) => ({ value: String(i), title: variantInWords(variant) }));
+  return html`${select({ key: slot.key, label: `Kind of ${slot.path || "arguments"}`, value: chosen, change: choose }, [...unset(slot), ...options])}
+  ${partsOf(slot).map((part) => html`<div class="field" data-slot=${part.key}>${input(form, part)}${fault(shownProblem(form, part))}</div>`)}`;
+}
+
+function list(form: Form, slot: Slot): TemplateResult {
+  const parts = partsOf(slot);
+  const add = (): string => {
+    const items = slot.value?.kind === "list" ? slot.value.items : [];
+    items.push(blank(itemOf(slot.shape, items.length)));
+    slot.set({ kind: "list", items });
+    return `${slot.key}[${items.length - 1}]`;
+  };
+  return html`${parts.length > 0 ? html`<div class="nested stack">${parts.map((part) => slotField(form, part))}</div>` : nothing}
+  ${adder(form, slot, `Add an item to ${slot.path}`, "Add an item", add)}`;
+}
+
+function fillIn(slot: Slot): string {
+  slot.set(blank(slot.shape));
+  return slot.key;
+}
+
+/** `add` returns the key of the slot that it made. */
+function adder(form: Form, slot: Slot, label: string, text: string, add: () => string): TemplateResult {
+  const press = (): void => {
+    focusIn(form, add());
+    form.changed();
+  };
+  return html`<div>${link({ key: `${slot.key} add`, label, text, press })}</div>`;
+}
+
+function members(form: Form, slot: Slot): TemplateResult {
+  const { properties, additionalProperties } = slot.shape.schema;
+  const isMap = extraOf(slot.shape).kind !== "json" || (!properties && Boolean(additionalProperties));
+  return html`${partsOf(slot).map((part) => slotField(form, part))}${isMap ? entryAdder(form, slot) : nothing}`;
+}
+
+/** The name is no part of the draft until it is added. */
+function entryAdder(form: Form, { key, path, shape, value }: Slot): TemplateResult {
+  const add = (): void => {
+    const box = control(`${key} name`) as HTMLInputElement;
+    if (!box.value) return box.focus();
+    if (value?.kind === "object" && !memberOf(value, box.value)) value.members.push([box.value, blank(extraOf(shape))]);
+    focusIn(form, key + JSON.stringify(box.value));
+    box.value = "";
+    form.changed();
+  };
+  const owner = path || "the arguments";
+  return html`<div class="toolbar">
+    <input class="text" data-key="${key} name" aria-label="New name in ${owner}" placeholder="Name" @keydown=${(event: KeyboardEvent) => submitOnEnter(event, add)} />
+    ${link({ key: `${key} add`, label: `Add the name to ${owner}`, text: "Add", press: add })}
   </div>`;
 }

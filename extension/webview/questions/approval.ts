@@ -3,48 +3,47 @@
 import { html, nothing, type TemplateResult } from "lit";
 import { guard } from "lit/directives/guard.js";
 import type { ApprovalAnswer, ApprovalQuestion } from "../../shared/protocol";
-import { diff, notice, prose, textField } from "../common/controls";
-import { asText } from "../common/loose";
-import { count } from "../common/words";
-import { heading, type Reply, type Turn } from "./turn";
+import { textArea } from "../common/controls";
+import { argumentLines, diff, notice, prose } from "../common/texts";
+import { count, spellOut } from "../common/words";
+import { heading, replies, type Reply } from "./replies";
+import { remember, type Turn } from "./state";
 
 const spanLabels = { task: "Allow for this task", always: "Always allow" };
 
 export function approval(question: ApprovalQuestion, turn: Turn): TemplateResult {
   const reply = (label: string, answer: ApprovalAnswer): Reply => ({
     label,
-    answer: () => ({ ...answer, feedback: asText(turn.draft.feedback).trim() || undefined }),
+    answer: () => ({ ...answer, feedback: turn.entered.feedback?.trim() || undefined }),
   });
-  const change = (text: string): void => {
-    turn.draft.feedback = text;
-    turn.changed();
-  };
+  const change = (feedback: string): void => remember(turn, { feedback });
   return html`${guard([question], () => call(question))}
     <footer class="stack">
-      ${textField({ key: "feedback", label: "Feedback for the model", placeholder: "Feedback for the model (optional)", value: asText(turn.draft.feedback), change })}
-      ${turn.buttons(
+      ${textArea({ key: "feedback", label: "Feedback for the model", placeholder: "Feedback for the model (optional)", value: turn.entered.feedback ?? "", change })}
+      ${replies(
+        turn,
         [reply("Deny", { approved: false })],
         [
           { ...reply("Allow once", { approved: true }), primary: true },
-          ...question.canRemember.map((remember) => reply(spanLabels[remember], { approved: true, remember })),
+          ...question.canRemember.map((span) => reply(spanLabels[span], { approved: true, remember: span })),
         ],
       )}
     </footer>`;
 }
 
-function call({ cause, serverName, toolName, uri, reason, details, formattedArguments }: ApprovalQuestion): TemplateResult {
+function call({ cause, serverName, toolName, uri, reason, details, formattedArguments, agent, agentFolder }: ApprovalQuestion): TemplateResult {
   const title = cause === "creation" ? "Create this server?" : uri ? "Read this resource?" : "Run this tool?";
   return html`${heading("shield", title)}
     <dl>
-      ${fact("Server", serverName)} ${fact("Tool", toolName)} ${fact("Resource", uri)}
+      ${fact("Asked by", agent)} ${fact("Working in", agentFolder)} ${fact("Server", serverName)} ${fact("Tool", toolName)} ${fact("Resource", uri)}
     </dl>
     ${cause === "changed" || cause === "creation" ? notice("warning", prose(reason)) : prose(reason, "muted")}
     ${cause === "changed" ? block("What changed", details, diff) : block("Files and commands", details)}
-    ${block("Arguments", formattedArguments)}`;
+    ${block("Arguments", formattedArguments, (text) => html`<pre>${argumentLines(text)}</pre>`)}`;
 }
 
 function fact(term: string, value: string | undefined): unknown {
-  return value ? html`<dt>${term}</dt><dd><code>${value}</code></dd>` : nothing;
+  return value ? html`<dt>${term}</dt><dd><code>${spellOut(value)}</code></dd>` : nothing;
 }
 
 /** Nothing is cut or folded. The count tells how much lies below the edge of the window. */

@@ -3,7 +3,8 @@
 import { html, type TemplateResult } from "lit";
 import type { ConsentRequest, ConsentServer } from "../../shared/protocol";
 import { baseName, spellOut } from "../common/words";
-import { heading, type Turn } from "./turn";
+import { heading, replies } from "./replies";
+import type { Turn } from "./state";
 
 export function consent({ projectPath, servers }: ConsentRequest, turn: Turn): TemplateResult {
   const these = servers.length === 1 ? "this server" : `these ${servers.length} servers`;
@@ -14,7 +15,7 @@ export function consent({ projectPath, servers }: ConsentRequest, turn: Turn): T
     </p>
     ${servers.map(entry)}
     <footer>
-      ${turn.buttons([{ label: "Deny", answer: () => ({ approved: false }) }], [{ label: "Allow", primary: true, answer: () => ({ approved: true }) }])}
+      ${replies(turn, [{ label: "Deny", answer: () => ({ approved: false }) }], [{ label: "Allow", primary: true, answer: () => ({ approved: true }) }])}
     </footer>`;
 }
 

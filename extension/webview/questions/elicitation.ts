@@ -2,12 +2,14 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { ElicitationAnswer, ElicitationQuestion } from "../../shared/protocol";
-import { notice, prose } from "../common/controls";
+import { notice, prose } from "../common/texts";
 import { spellOut } from "../common/words";
-import { fieldsOf, type Field } from "../form/fields";
 import { schemaForm, validate, type Form } from "../form/form";
-import { toJson, type Entry } from "../form/values";
-import { heading, type Reply, type Turn } from "./turn";
+import { fieldsOf, rootShape } from "../form/shape";
+import { blank } from "../form/slot";
+import { memberOf, stringify, type Value } from "../form/value";
+import { heading, replies, type Reply } from "./replies";
+import { page, remember, type Turn } from "./state";
 
 const refusals: Reply[] = [
   { label: "Decline", answer: () => ({ action: "decline" }) },
@@ -19,20 +21,26 @@ export function elicitation(question: ElicitationQuestion, turn: Turn): Template
 }
 
 function fillIn({ serverName, message, requestedSchema }: ElicitationQuestion, turn: Turn): TemplateResult {
-  const form: Form = { key: "form", fields: fieldsOf(requestedSchema), draft: turn.draft, changed: turn.changed, check: wouldBeRounded };
-  const answer = (): ElicitationAnswer | undefined =>
-    validate(form) ? { action: "accept", content: JSON.parse(toJson(form.fields, form.draft)) as ElicitationAnswer["content"] } : undefined;
+  const shape = rootShape(requestedSchema);
+  const draft = (turn.entered.form ??= { value: blank(shape) });
+  const form: Form = { key: "answer", shape, draft, page, changed: () => remember(turn), check: wouldBeRounded };
+  const answer = (): ElicitationAnswer | undefined => (validate(form) ? { action: "accept", content: contentOf(form) } : undefined);
   return html`${heading("question", `“${spellOut(serverName)}” has a question`)} ${prose(message)} ${schemaForm(form)}
     <footer class="stack">
       <p class="muted">Your answer goes to the server. Do not enter passwords or keys here.</p>
-      ${turn.buttons(refusals, [{ label: "Submit", primary: true, answer }])}
+      ${replies(turn, refusals, [{ label: "Submit", primary: true, answer }])}
     </footer>`;
 }
 
+/** The sidecar fills in the default of a field that is missing, and leaves out one that is null. */
+function contentOf({ shape, draft }: Form): object {
+  const cleared = fieldsOf(shape).filter((field) => "default" in field.shape.schema && !memberOf(draft.value, field.name));
+  return { ...(JSON.parse(stringify(draft.value)) as object), ...Object.fromEntries(cleared.map(({ name }) => [name, null])) };
+}
+
 /** The answer travels as a JavaScript value. */
-function wouldBeRounded({ kind }: Field, entry: Entry): string | undefined {
-  const isNumber = kind === "number" || kind === "integer";
-  return isNumber && Math.abs(Number(entry)) > Number.MAX_SAFE_INTEGER ? "This number is too large to send exactly." : undefined;
+function wouldBeRounded(value: Value): string | undefined {
+  return value.kind === "number" && Math.abs(Number(value.text)) > Number.MAX_SAFE_INTEGER ? "This number is too large to send exactly." : undefined;
 }
 
 function visit({ serverName, message, url = "" }: ElicitationQuestion, turn: Turn): TemplateResult {
@@ -46,5 +54,5 @@ function visit({ serverName, message, url = "" }: ElicitationQuestion, turn: Tur
     ${isWebPage ? nothing : notice("error", "This is not a web address, so it cannot be opened.")}
     ${protocol === "http:" ? notice("warning", "The connection to this page is not encrypted.") : nothing}
     ${host.includes("xn--") ? notice("warning", "This address has international characters, which can imitate another site's name.") : nothing}
-    <footer>${turn.buttons(refusals, isWebPage ? [{ label: "Open page", primary: true, answer: () => ({ action: "accept" }) }] : [])}</footer>`;
+    <footer>${replies(turn, refusals, isWebPage ? [{ label: "Open page", primary: true, answer: () => ({ action: "accept" }) }] : [])}</footer>`;
 }

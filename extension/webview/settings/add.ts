@@ -4,12 +4,11 @@ import { html, nothing, type TemplateResult } from "lit";
 import type { Overview } from "../../shared/protocol";
 import { button, field, select, textArea, textField } from "../common/controls";
 import { baseName } from "../common/words";
-import { bind, draftOf, setOpen } from "./memory";
+import { bind, setOpen, typedIn } from "./place";
 import { errorAt, isBusy, send } from "./requests";
 
 export function addForm({ workspaceFolders }: Overview, done: () => void): TemplateResult {
-  const draft = draftOf("add");
-  const [text, name, folder] = [bind(draft, "text"), bind(draft, "name"), bind(draft, "folder")];
+  const [text, name, folder] = [bind("add", "text"), bind("add", "name"), bind("add", "folder")];
   const projectPath = workspaceFolders.find((path) => path === folder.value);
   const destinations = [
     { value: "", title: "Global: all workspaces" },
@@ -19,12 +18,12 @@ export function addForm({ workspaceFolders }: Overview, done: () => void): Templ
     if (isBusy("add")) return;
     setOpen("add", true); // An error must stay in sight even if the first server has appeared.
     const source = projectPath ? "project" : "global";
-    if (await send("add", { type: "addMcpServer", text: String(draft.text ?? ""), serverName: String(draft.name ?? ""), source, projectPath })) done();
+    if (await send("add", { type: "addMcpServer", text: typedIn("add", "text"), serverName: typedIn("add", "name"), source, projectPath })) done();
   };
   const submit = (): void => void add();
   return html`${field(
     "Command, URL or JSON",
-    textArea({ key: "add text", label: "Command, URL or JSON", rows: 3, code: true, placeholder: "npx -y @modelcontextprotocol/server-memory", ...text }),
+    textArea({ key: "add text", label: "Command, URL or JSON", code: true, placeholder: "npx -y @modelcontextprotocol/server-memory", ...text }),
   )}
     ${field("Name", textField({ key: "add name", label: "Name", placeholder: "Optional", submit, ...name }))}
     ${workspaceFolders.length > 0 ? field("Save in", select({ key: "add folder", label: "Save in", ...folder }, destinations)) : nothing} ${errorAt("add")}

@@ -1,13 +1,15 @@
 // Recent calls, from any agent or from the view itself.
 
 import { html, nothing, type TemplateResult } from "lit";
-import type { RecentCall } from "../../shared/protocol";
-import { icon, iconButton, link, prose, type Button } from "../common/controls";
-import { duration, timeOfDay } from "../common/words";
-import { isOpen } from "./memory";
-import { model } from "./model";
+import type { CallsPost, RecentCall } from "../../shared/protocol";
+import { iconButton, link, type Button } from "../common/controls";
+import { advice, argumentLines, icon, prose } from "../common/texts";
+import { count, duration, timeOfDay } from "../common/words";
+import { remedyButton } from "./options";
+import { isOpen } from "./place";
 import { attempt, errorAt, request, send } from "./requests";
 import { pagedList, section, twisty } from "./sections";
+import { page, state } from "./state";
 
 const statuses: Record<RecentCall["status"], { text: string; glyph: string; tone: string }> = {
   preview: { text: "Being written", glyph: "edit", tone: "inactive" },
@@ -22,10 +24,19 @@ const statuses: Record<RecentCall["status"], { text: string; glyph: string; tone
 
 const shownAtFirst = 10;
 
+export function updateCalls({ ids, calls }: CallsPost): void {
+  for (const call of calls) state.calls.set(call.executionId, call);
+  page.update({ calls: new Map(ids.flatMap((id) => state.calls.get(id) ?? []).map((call) => [call.executionId, call])) });
+}
+
+const keyOf = (call: RecentCall): string => `call ${call.executionId}`;
+
 export function recentCalls(): TemplateResult {
-  const calls = [...model.calls.values()];
+  const calls = [...state.calls.values()];
+  // Newer calls do not push one that is being read out of sight.
+  const shown = Math.max(shownAtFirst, calls.findLastIndex((call) => isOpen(keyOf(call))) + 1);
   return section({ key: "calls", label: "Recent calls", size: calls.length, pane: true, openByDefault: true }, () =>
-    calls.length === 0 ? html`<p class="inset muted">No tool has been called yet.</p>` : pagedList("calls", calls, (call) => call.executionId, callItem, shownAtFirst),
+    calls.length === 0 ? html`<p class="inset muted">No tool has been called yet.</p>` : pagedList("calls", calls, keyOf, callItem, shown),
   );
 }
 
@@ -44,7 +55,7 @@ function canceller(call: RecentCall, key: string): Button | undefined {
 }
 
 function callItem(call: RecentCall): TemplateResult {
-  const key = `call ${call.executionId}`;
+  const key = keyOf(call);
   const { glyph, tone } = statuses[call.status];
   const facts = [call.serverName, statusText(call)].filter(Boolean).join(" · ");
   const cancel = canceller(call, `${key} cancel`);
@@ -55,7 +66,7 @@ function callItem(call: RecentCall): TemplateResult {
       ${cancel ? iconButton("debug-stop", cancel) : html`<span class="time muted small">${timeOfDay(call.startedAt)}</span>`}
     </div>
     <div class="messages stack tight">${progress(call)}${errorAt(`${key} cancel`)}</div>
-    ${isOpen(key) ? html`<div class="inset stack tight">${excerpt("Arguments", call.arguments)}${output(call, key)}</div>` : nothing}
+    ${isOpen(key) ? html`<div class="inset stack tight">${excerpt("Arguments", call.arguments && argumentLines(call.arguments))}${output(call, key)}</div>` : nothing}
   </li>`;
 }
 
@@ -75,13 +86,26 @@ function progress({ status, progress: report }: RecentCall): unknown {
     ${prose(report.message, "muted small")}`;
 }
 
-function excerpt(title: string, text: string | undefined): unknown {
+function excerpt(title: string, text: unknown): unknown {
   return text ? html`<span class="muted small">${title}</span><pre class="scrolls" tabindex="0" role="group" aria-label=${title}>${text}</pre>` : nothing;
 }
 
 function output(call: RecentCall, callKey: string): TemplateResult {
   const key = `${callKey} output`;
-  const path = call.outputFile;
-  return html`${excerpt("Output", call.output)} ${call.images?.map((source, i) => html`<img src=${source} alt="Image ${i + 1} from ${nameOf(call)}" />`)}
-  ${path ? html`<div>${link({ key, label: "Open the whole output", press: () => void attempt(key, request("openOutput", { path })) })}${errorAt(key)}</div>` : nothing}`;
+  const { outputFile: path, images = [] } = call;
+  const name = nameOf(call);
+  const picture = (dataUrl: string, i: number): TemplateResult => {
+    const enlarge = (): void => void attempt(key, request("openImage", { name: `${name}-${i + 1}`, dataUrl }));
+    return html`<button class="picture" data-key="${key} ${i}" aria-label="Enlarge image ${i + 1} from ${name}" title="Open in an editor" @click=${enlarge}>
+      <img src=${dataUrl} alt="Image ${i + 1} from ${name}" />
+    </button>`;
+  };
+  const waiting = call.status === "error" ? state.servers.find((server) => server.name === call.serverName && server.health === "waiting") : undefined;
+  return html`${excerpt("Output", call.output)}
+    <div class="buttons">
+      ${images.map(picture)} ${waiting ? remedyButton(waiting, `${key} remedy`) : nothing}
+      ${path ? link({ key, label: "Open the whole output", press: () => void attempt(key, request("openOutput", { path })) }) : nothing}
+    </div>
+    ${call.imagesDropped ? prose(`Its ${count(call.imagesDropped, "image")} made room for those of later calls.`, "muted small") : nothing}
+    ${advice(call.appNote, "muted small")} ${errorAt(key)}`;
 }

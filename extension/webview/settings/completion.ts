@@ -3,58 +3,49 @@
 import { html, nothing, type TemplateResult } from "lit";
 import { live } from "lit/directives/live.js";
 import type { CompleteParams } from "../../shared/protocol";
-import { valueOf, type Input } from "../common/controls";
+import { submitOnEnter, valueOf, type Input } from "../common/controls";
 import { asList, asRecord, asText } from "../common/loose";
-import { focusedKey, redraw } from "../common/page";
+import { focusedKey } from "../common/page";
 import { request } from "./requests";
+import { page, state } from "./state";
 
 const typingPauseMs = 120;
 
-/** Only the focused field has suggestions. */
-let offer: { key: string; values: string[]; active: number } | undefined;
-let timer: number | undefined;
-
 function dismiss(): void {
-  clearTimeout(timer);
-  offer = undefined;
-  redraw();
+  page.update({ suggestions: undefined });
 }
 
 // The list pushes down what follows it. Closing it on blur would move a button from under a press.
 document.addEventListener("click", () => {
-  if (offer && offer.key !== focusedKey()) dismiss();
+  if (state.suggestions && state.suggestions.key !== focusedKey()) dismiss();
 });
 
 function suggest(key: string, query: CompleteParams): void {
-  const mine = (offer = { key, values: offer?.key === key ? offer.values : [], active: -1 });
+  const mine = (state.suggestions = { key, values: state.suggestions?.key === key ? state.suggestions.values : [], active: -1 });
   const ask = async (): Promise<void> => {
     // Suggestions are a convenience: a server that fails to give them leaves a plain field.
     const result = await request("completion/complete", query).catch(() => undefined);
     mine.values = asList(asRecord(result?.completion).values).map(asText).filter(Boolean);
     mine.active = -1;
-    redraw();
+    page.update();
   };
-  clearTimeout(timer);
-  timer = setTimeout(() => void ask(), typingPauseMs);
+  setTimeout(() => state.suggestions === mine && void ask(), typingPauseMs);
 }
 
 export function completingField({ key, label, value, change }: Input<string>, query: (typed: string) => CompleteParams, submit: () => void): TemplateResult {
-  const { values, active } = offer?.key === key ? offer : { values: [], active: -1 };
-  const accept = (suggestion: string): void => {
-    change(suggestion);
-    dismiss();
-  };
+  const { values, active } = state.suggestions?.key === key ? state.suggestions : { values: [], active: -1 };
   const onInput = (event: Event): void => {
     change(valueOf(event));
     suggest(key, query(valueOf(event)));
   };
   const onKey = (event: KeyboardEvent): void => {
     if (event.isComposing) return;
-    const chosen = offer?.values[offer.active];
-    if (event.key === "Enter" && chosen !== undefined) accept(chosen);
-    else if (event.key === "Enter") submit();
+    const { suggestions } = state;
+    const chosen = suggestions?.values[suggestions.active];
+    if (event.key === "Enter" && chosen !== undefined) pick(event, chosen);
+    else if (event.key === "Enter") submitOnEnter(event, submit);
     else if (event.key === "Escape" || event.key === "Tab") dismiss();
-    else if (event.key === "ArrowDown" && !offer) suggest(key, query(valueOf(event)));
+    else if (event.key === "ArrowDown" && !suggestions) suggest(key, query(valueOf(event)));
     else if (event.key === "ArrowDown" || event.key === "ArrowUp") move(event);
   };
   // Taking the press keeps the focus in the field.
@@ -63,13 +54,16 @@ export function completingField({ key, label, value, change }: Input<string>, qu
       ${suggestion}
     </li>`;
   const pick = (event: Event, suggestion: string): void => {
-    event.preventDefault(); // or the label around the field would click it
-    accept(suggestion);
+    event.preventDefault(); // or the label around the field would click it, and Enter would add a line
+    change(suggestion);
+    dismiss();
   };
   const expanded = values.length > 0;
   return html`<div class="completing">
-    <input
-      type="text"
+    <textarea
+      class="text"
+      rows="1"
+      spellcheck="false"
       role="combobox"
       autocomplete="off"
       aria-autocomplete="list"
@@ -82,16 +76,17 @@ export function completingField({ key, label, value, change }: Input<string>, qu
       @input=${onInput}
       @focus=${(event: Event) => suggest(key, query(valueOf(event)))}
       @keydown=${onKey}
-    />
+    ></textarea>
     ${expanded ? html`<ul id="suggestions" role="listbox" tabindex="-1" aria-label="Suggestions for ${label}">${values.map(option)}</ul>` : nothing}
   </div>`;
 }
 
 function move(event: KeyboardEvent): void {
+  const offer = state.suggestions;
   if (!offer?.values.length) return;
   event.preventDefault();
   const { length } = offer.values;
   const active = event.key === "ArrowDown" ? (offer.active + 1) % length : (Math.max(offer.active, 0) + length - 1) % length;
   offer.active = active;
-  redraw(() => document.getElementById(`suggestion-${active}`)?.scrollIntoView({ block: "nearest" }));
+  page.afterDraw(() => document.getElementById(`suggestion-${active}`)?.scrollIntoView({ block: "nearest" }));
 }

@@ -2,14 +2,15 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { CompleteParams, McpServer } from "../../shared/protocol";
-import { button, field, icon, prose } from "../common/controls";
+import { button, field } from "../common/controls";
 import { asList, asRecord, asText } from "../common/loose";
-import { slotOf } from "../form/values";
+import { icon, prose } from "../common/texts";
 import { completingField } from "./completion";
-import { bind, draftOf, isOpen } from "./memory";
-import { keyOf, refOf } from "./model";
+import type { Lists } from "./filter";
+import { bind, isOpen, typedIn } from "./place";
 import { attempt, errorAt, isBusy, request } from "./requests";
 import { pagedList, twisty } from "./sections";
+import { keyOf, refOf } from "./state";
 
 /** A template or a prompt: something that opens once its blanks are filled in. */
 interface Fillable {
@@ -25,14 +26,14 @@ interface Fillable {
 
 const byPosition = (_item: unknown, index: number): number => index;
 
-export function resources(server: McpServer): TemplateResult {
+export function resources(server: McpServer, lists: Lists, first?: number): TemplateResult {
   const ref = refOf(server);
-  return html`${pagedList(keyOf(ref, "resources"), server.resources, byPosition, (item) => resource(server, asRecord(item)))}
-  ${pagedList(keyOf(ref, "templates"), server.resourceTemplates, byPosition, (item) => template(server, asRecord(item)))}`;
+  return html`${pagedList(keyOf(ref, "resources"), lists.resources, byPosition, (item) => resource(server, asRecord(item)), first)}
+  ${pagedList(keyOf(ref, "templates"), lists.resourceTemplates, byPosition, (item) => template(server, asRecord(item)), first)}`;
 }
 
-export function prompts(server: McpServer): TemplateResult {
-  return pagedList(keyOf(refOf(server), "prompts"), server.prompts, byPosition, (item) => prompt(server, asRecord(item)));
+export function prompts(server: McpServer, lists: Lists, first?: number): TemplateResult {
+  return pagedList(keyOf(refOf(server), "prompts"), lists.prompts, byPosition, (item) => prompt(server, asRecord(item)), first);
 }
 
 function resource(server: McpServer, item: Record<string, unknown>): TemplateResult {
@@ -94,16 +95,15 @@ function fillable(server: McpServer, item: Fillable): TemplateResult {
 }
 
 function blanksForm(serverName: string, { noun, name, description, blanks, ref, open }: Fillable, key: string): TemplateResult {
-  const draft = draftOf(key);
   const values = (): Record<string, string> =>
-    Object.fromEntries(blanks.map((blank) => [blank.name, asText(draft[slotOf(blank)])] as const).filter(([, value]) => value));
+    Object.fromEntries(blanks.map((blank) => [blank.name, typedIn(key, blank.name)] as const).filter(([, value]) => value));
   const submit = (): void => {
-    const missing = blanks.find((blank) => blank.required && !draft[slotOf(blank)]);
+    const missing = blanks.find((blank) => blank.required && !typedIn(key, blank.name));
     void attempt(key, missing ? Promise.reject(new Error(`${missing.name} is required.`)) : open(values()));
   };
   const input = (blank: Fillable["blanks"][number]): TemplateResult => {
     const query = (value: string): CompleteParams => ({ serverName, ref, argument: { name: blank.name, value }, context: { arguments: values() } });
-    const text = completingField({ key: key + slotOf(blank), label: blank.name, ...bind(draft, slotOf(blank)) }, query, submit);
+    const text = completingField({ key: `${key}.${blank.name}`, label: blank.name, ...bind(key, blank.name) }, query, submit);
     return field(blank.name, text, { help: blank.description, required: blank.required });
   };
   return html`<div class="inset stack">

@@ -2,29 +2,23 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { ImportServer, ImportSource } from "../../shared/protocol";
-import { button, checkbox, fault, link, prose, textField, type Input } from "../common/controls";
+import { button, checkbox, link, textField, tickBox, type Input } from "../common/controls";
+import { whenShown } from "../common/page";
+import { fault, prose } from "../common/texts";
 import { count, spellOut } from "../common/words";
-import { bind, changed, draftOf, setOpen } from "./memory";
-import { model } from "./model";
+import { bind, setOpen, typedIn } from "./place";
 import { errorAt, isBusy, send } from "./requests";
+import { page, state } from "./state";
 
-/** The file whose servers are listed, or "" for the usual places. Unset until the first search. */
-let searched: string | undefined;
-
-/** Makes the form look again when it is next drawn. */
-export function forgetImports(): void {
-  searched = undefined;
-}
-
-function find(path: string): void {
-  searched = path;
-  model.imports = undefined;
+export function findImports(): void {
+  const path = typedIn("import", "file").trim();
+  page.update({ imports: undefined, importPath: path });
   void send("find imports", { type: "findMcpImports", path });
 }
 
-function tick(slot: string, label: string, byDefault: boolean): Input<boolean> {
-  const { value, change } = bind(draftOf("import"), slot);
-  return { key: `import ${slot}`, label, value: value ? value === "true" : byDefault, change: (on) => change(String(on)) };
+function tick(name: string, label: string, byDefault: boolean): Input<boolean> {
+  const { value, change } = bind("import", name);
+  return { key: `import ${name}`, label, value: value ? value === "true" : byDefault, change: (on) => change(String(on)) };
 }
 
 function choice(server: ImportServer, client = ""): Input<boolean> {
@@ -32,22 +26,16 @@ function choice(server: ImportServer, client = ""): Input<boolean> {
 }
 
 export function importForm(done: () => void): TemplateResult {
-  const draft = draftOf("import");
-  const lookInFile = (): void => find(String(draft.file ?? "").trim());
-  if (searched === undefined) lookInFile();
-  const sources = (model.imports ?? []).filter((source) => source.problem ?? source.servers.length > 0);
-  const showFileField = (): void => {
-    draft.file = "";
-    changed();
-  };
-  return html`${isBusy("find imports") ? html`<p class="muted">Looking…</p>` : nothing}
-  ${model.imports && sources.length === 0 ? html`<p class="muted">No servers were found in ${searched ? "that file" : "other clients' settings"}.</p>` : nothing}
+  const sources = (state.imports ?? []).filter((source) => source.problem ?? source.servers.length > 0);
+  const fromFile = tick("from file", "Import from a file…", false);
+  return html`${whenShown([state.sidecarStarts], findImports)} ${isBusy("find imports") ? html`<p class="muted">Looking…</p>` : nothing}
+  ${state.imports && sources.length === 0 ? html`<p class="muted">No servers were found in ${state.importPath ? "that file" : "other clients' settings"}.</p>` : nothing}
   ${sources.map(sourceGroup)} ${importButton(sources, done)} ${errorAt("import")} ${errorAt("find imports")}
-  ${draft.file === undefined
-    ? html`<div>${link({ key: "import file", label: "Import from a file…", press: showFileField })}</div>`
+  ${!fromFile.value
+    ? html`<div>${link({ key: "import file", label: fromFile.label, press: () => fromFile.change(true) })}</div>`
     : html`<div class="toolbar">
-        ${textField({ key: "import file", label: "Path of a config file", placeholder: "Path of a config file", submit: lookInFile, ...bind(draft, "file") })}
-        ${button({ key: "find imports", label: "Look", secondary: true, press: lookInFile })}
+        ${textField({ key: "import file", label: "Path of a config file", placeholder: "Path of a config file", submit: findImports, ...bind("import", "file") })}
+        ${button({ key: "find imports", label: "Look", secondary: true, press: findImports })}
       </div>`}`;
 }
 
@@ -77,12 +65,13 @@ function importButton(sources: ImportSource[], done: () => void): unknown {
   const chosen = (): ImportServer[] => offered.filter((server) => choice(server).value);
   const copyLists = (): Input<boolean> => tick("lists", "Also copy their always-allow lists", false);
   const run = async (): Promise<void> => {
+    if (isBusy("import")) return;
     setOpen("import", true); // An error must stay in sight even if the first server has appeared.
     const ids = chosen().map((server) => server.id);
-    if (await send("import", { type: "importMcpServers", path: searched, ids, alwaysAllow: copyLists().value })) done();
+    if (await send("import", { type: "importMcpServers", path: state.importPath, ids, alwaysAllow: copyLists().value })) done();
   };
   const { length } = chosen();
-  return html`${chosen().some((server) => server.alwaysAllow?.length) ? html`<label class="choice">${checkbox(copyLists())}${copyLists().label}</label>` : nothing}
+  return html`${chosen().some((server) => server.alwaysAllow?.length) ? tickBox(copyLists()) : nothing}
     <div class="buttons">
       ${button({ key: "import", label: "Import selected", disabled: length === 0 || isBusy("import"), press: () => void run() })}
       <span class="muted">${count(length, "server")}</span>

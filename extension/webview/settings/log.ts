@@ -1,27 +1,22 @@
-// A server's live log. It is fetched when first shown, and then follows the host's reports.
+// A server's live log. It is fetched when it is shown, and then follows the host's reports.
 
 import { html, type TemplateResult } from "lit";
 import { repeat } from "lit/directives/repeat.js";
 import type { LogEntry, Logged, McpServer } from "../../shared/protocol";
-import { control } from "../common/page";
+import { control, whenShown } from "../common/page";
 import { timeOfDay } from "../common/words";
-import { keyOf, refOf } from "./model";
 import { attempt, errorAt, request } from "./requests";
+import { keyOf, page, refOf, state } from "./state";
 
 const keptLines = 500;
-const logs = new Map<string, LogEntry[]>();
+const { logs } = state;
 
-export function forgetLogs(): void {
-  logs.clear();
-}
-
-/** Reports whether the line is on show. */
-export function appendLog(logged: Logged): boolean {
+export function appendLog(logged: Logged): void {
   const key = keyOf(logged, "lines");
   const lines = logs.get(key);
-  if (!lines) return false;
+  if (!lines || !control(key)) return;
   if (lines.push(logged.entry) > keptLines) lines.shift();
-  return control(key) !== null;
+  page.update();
 }
 
 async function load(server: McpServer, key: string): Promise<void> {
@@ -35,9 +30,9 @@ async function load(server: McpServer, key: string): Promise<void> {
 
 export function log(server: McpServer): TemplateResult {
   const key = keyOf(refOf(server), "lines");
-  if (!logs.has(key)) void attempt(key, load(server, key));
   const lines = logs.get(key) ?? [];
   return html`<div class="inset">
+    ${whenShown([state.sidecarStarts], () => void attempt(key, load(server, key)))}
     <div class="log scrolls" role="log" aria-live="off" aria-label="Log lines of ${server.name}" tabindex="0" data-key=${key}>
       <div>${lines.length === 0 ? html`<span class="muted">Nothing has been logged.</span>` : repeat(lines, (entry) => entry, line)}</div>
     </div>

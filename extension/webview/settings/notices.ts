@@ -3,12 +3,13 @@
 import { html, nothing, type TemplateResult } from "lit";
 import type { ViewRequests } from "../../shared/messages";
 import type { McpServer, Overview, Problem, ViewMessage } from "../../shared/protocol";
-import { link, notice, prose } from "../common/controls";
-import { control, redraw } from "../common/page";
+import { link } from "../common/controls";
+import { control } from "../common/page";
+import { notice, prose } from "../common/texts";
 import { baseName, count } from "../common/words";
-import { memory, setOpen } from "./memory";
-import { keyOf, model, refOf, type Settings } from "./model";
+import { remember, setOpen } from "./place";
 import { attempt, errorAt, errorOf, request, send } from "./requests";
+import { keyOf, page, refOf, state, type Settings } from "./state";
 
 export const launchKey = "launch";
 
@@ -21,12 +22,12 @@ function messageLink(key: string, label: string, message: ViewMessage): Template
 }
 
 export function outage(): unknown {
-  if (!model.outage && !errorOf(launchKey)) return nothing;
-  const restarting = model.outage?.state === "restarting";
+  if (!state.outage && !errorOf(launchKey)) return nothing;
+  const restarting = state.outage?.state === "restarting";
   return notice(
     restarting ? "warning" : "error",
     html`<strong>${restarting ? "The MCP sidecar is restarting…" : "The MCP sidecar is not running"}</strong>
-      ${prose(model.outage?.message ?? errorOf(launchKey))}
+      ${prose(state.outage?.message ?? errorOf(launchKey))}
       <div class="links">${restarting ? nothing : commandLink("restartSidecar", "Restart sidecar")}${commandLink("showLog", "Show log")}</div>`,
   );
 }
@@ -51,7 +52,7 @@ function unreadable({ path, line, message }: Problem, { globalConfigPath, worksp
 }
 
 function tooManyTools({ toolCount, toolThreshold }: Overview): TemplateResult {
-  const largest = model.servers
+  const largest = state.servers
     .filter((server) => server.estimatedTokens > 0 && !server.disabled)
     .sort((a, b) => b.estimatedTokens - a.estimatedTokens)
     .slice(0, 3);
@@ -67,9 +68,9 @@ function tooManyTools({ toolCount, toolThreshold }: Overview): TemplateResult {
 
 function show(server: McpServer): void {
   const key = keyOf(refOf(server));
-  memory.filter = "";
+  remember({ filter: "" });
   for (const part of ["servers", key, keyOf(refOf(server), "tools")]) setOpen(part, true);
-  redraw(() => {
+  page.afterDraw(() => {
     control(key)?.focus();
     control(key)?.scrollIntoView();
   });

@@ -1,12 +1,13 @@
 // What can be set on one entry, and done to it.
 
-import { html, noChange, nothing, type TemplateResult } from "lit";
+import { html, nothing, type TemplateResult } from "lit";
 import { live } from "lit/directives/live.js";
 import type { McpServer, ViewMessage } from "../../shared/protocol";
-import { advice, icon, link, valueOf, type Button } from "../common/controls";
-import { keyOf, refOf } from "./model";
+import { button, link, valueOf, type Button } from "../common/controls";
+import { advice, icon } from "../common/texts";
 import { attempt, errorAt, request, saved, send } from "./requests";
 import { switchRow } from "./sections";
+import { keyOf, page, refOf, state } from "./state";
 
 type Action = NonNullable<McpServer["remedy"]> | McpServer["actions"][number];
 
@@ -34,6 +35,13 @@ export function serverAction(server: McpServer, action: Action): Button {
   };
 }
 
+/** The one thing that would get the server running. */
+export function remedyButton(server: McpServer, key: string): unknown {
+  if (!server.remedy) return nothing;
+  const retry = server.remedy === "restart" ? { label: `Retry ${server.name}`, text: "Retry" } : {};
+  return button({ ...serverAction(server, server.remedy), ...retry, key, secondary: server.health !== "waiting" });
+}
+
 export function options(server: McpServer): TemplateResult {
   const ref = refOf(server);
   const lazy = saved(keyOf(ref, "lazy"), `Start ${server.name} on first use`, server.lazy, (bool) => ({ type: "toggleMcpLazy", ...ref, bool }));
@@ -48,28 +56,26 @@ export function options(server: McpServer): TemplateResult {
   </div>`;
 }
 
-/** The timeout field that is being typed in, which an update must not overwrite. */
-let typingIn: string | undefined;
-
 function timeout(server: McpServer): TemplateResult {
   const ref = refOf(server);
   const label = `Timeout for ${server.name} in seconds`;
   const { key, value, change } = saved(keyOf(ref, "timeout"), label, server.timeout, (seconds) => ({ type: "updateMcpTimeout", ...ref, timeout: seconds }));
   const commit = (event: Event): void => {
-    typingIn = undefined;
+    page.update({ typing: undefined });
     change(Number(valueOf(event)));
   };
   return html`<div>
     <label class="setting">
       <span>Timeout <span class="muted">seconds</span></span>
       <input
+        class="text"
         type="number"
         step="any"
         data-key=${key}
         aria-label=${label}
-        .value=${typingIn === key ? noChange : live(String(value))}
-        @input=${() => (typingIn = key)}
-        @blur=${() => (typingIn = undefined)}
+        .value=${live(state.typing?.key === key ? state.typing.text : String(value))}
+        @input=${(event: Event) => page.update({ typing: { key, text: valueOf(event) } })}
+        @blur=${() => page.update({ typing: undefined })}
         @change=${commit}
       />
     </label>

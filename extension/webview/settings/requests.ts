@@ -1,28 +1,25 @@
 // Requests to the host, each tracked under the key of the control that made it.
 
 import { html, nothing } from "lit";
-import type { ToView, ViewRequests } from "../../shared/messages";
+import type { ViewRequests } from "../../shared/messages";
 import type { ViewMessage } from "../../shared/protocol";
-import { fault, iconButton, type Input } from "../common/controls";
+import { iconButton, type Input } from "../common/controls";
 import { editor } from "../common/editor";
-import { redraw } from "../common/page";
+import { fault } from "../common/texts";
+import { page, state, type Reply } from "./state";
 
-type Reply = Extract<ToView, { type: "reply" }>;
 type Method = keyof ViewRequests;
 
-let lastId = 0;
-const awaited = new Map<number, (reply: Reply) => void>();
-const busy = new Set<string>();
-const errors = new Map<string, string>();
-const wishes = new Map<string, { value: unknown }>();
+const { awaited, busy, errors, wishes } = state;
 
 export function request<M extends Method>(method: M, params: ViewRequests[M]["params"]): Promise<ViewRequests[M]["result"]> {
   return new Promise((resolve, reject) => {
-    awaited.set(++lastId, ({ result, error }) => {
+    const id = ++state.lastRequestId;
+    awaited.set(id, ({ result, error }) => {
       if (error === undefined) resolve(result as ViewRequests[M]["result"]);
       else reject(new Error(error));
     });
-    editor.postMessage({ id: lastId, method, params });
+    editor.postMessage({ id, method, params });
   });
 }
 
@@ -35,7 +32,7 @@ export function settle(reply: Reply): void {
 export async function attempt(key: string, work: Promise<unknown>): Promise<boolean> {
   errors.delete(key);
   busy.add(key);
-  redraw();
+  page.update();
   try {
     await work;
     return true;
@@ -44,7 +41,7 @@ export async function attempt(key: string, work: Promise<unknown>): Promise<bool
     return false;
   } finally {
     busy.delete(key);
-    redraw();
+    page.update();
   }
 }
 
@@ -69,7 +66,7 @@ export function errorAt(key: string): unknown {
 
 export function dismissError(key: string): void {
   errors.delete(key);
-  redraw();
+  page.update();
 }
 
 /** Drops the errors that name a file, once it is mended. */

@@ -2,9 +2,11 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import { repeat } from "lit/directives/repeat.js";
-import { checkbox, icon, link, prose, type Control, type Input } from "../common/controls";
-import { changed, isOpen, memory, setOpen } from "./memory";
+import { checkbox, link, type Control, type Input } from "../common/controls";
+import { icon, prose } from "../common/texts";
+import { isOpen, remember, setOpen } from "./place";
 import { errorAt } from "./requests";
+import { state } from "./state";
 
 interface Twisty extends Control {
   openByDefault?: boolean;
@@ -37,10 +39,10 @@ export function section(head: Twisty & { title?: string; size?: number; pane?: b
 const pageSize = 100;
 
 export function pagedList<Item>(key: string, items: Item[], idOf: (item: Item, index: number) => unknown, show: (item: Item) => unknown, first = pageSize): TemplateResult {
-  const shown = memory.shown[key] ?? first;
+  const shown = Math.max(state.place.shown[key] ?? 0, first);
   const more = (): void => {
-    memory.shown[key] = shown + pageSize;
-    changed();
+    state.place.shown[key] = shown + pageSize;
+    remember();
   };
   const left = items.length - shown;
   const label = left > pageSize ? `Show ${pageSize} more of ${left}` : `Show ${left} more`;

@@ -2,18 +2,18 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { McpServer } from "../../shared/protocol";
-import { advice, button, checkbox, icon, iconButton, link, prose } from "../common/controls";
-import { control, redraw } from "../common/page";
+import { button, checkbox, iconButton, link } from "../common/controls";
+import { advice, icon, prose } from "../common/texts";
 import { baseName, count, tokens } from "../common/words";
 import { prompts, resources } from "./content";
-import type { Match } from "./filter";
+import type { Lists, Match } from "./filter";
 import { log } from "./log";
-import { isOpen, setOpen } from "./memory";
-import { keyOf, model, refOf } from "./model";
-import { options, serverAction } from "./options";
+import { options, remedyButton, serverAction } from "./options";
+import { isOpen, setOpen } from "./place";
 import { errorAt, isBusy, saved, send } from "./requests";
-import { pagedList, section, twisty } from "./sections";
-import { toolItem } from "./tool";
+import { section, twisty } from "./sections";
+import { keyOf, page, refOf, state } from "./state";
+import { tools } from "./tool";
 
 /** Shapes differ as well as colours. */
 const healthIcons: Record<McpServer["health"], string> = {
@@ -26,17 +26,13 @@ const healthIcons: Record<McpServer["health"], string> = {
 
 const matchesShownAtFirst = 5;
 
-/** The entry whose deletion awaits a yes. A reload forgets it. */
-let doomed: string | undefined;
-
-export function serverItem({ server, tools }: Match): TemplateResult {
+export function serverItem({ server, found }: Match): TemplateResult {
   const ref = refOf(server);
   const key = keyOf(ref);
   const enabled = saved(keyOf(ref, "enable"), `Enable ${server.name}`, !server.disabled, (on) => ({ type: "toggleMcpServer", ...ref, disabled: !on }));
   const facts = summary(server);
   const title = html`${icon(healthIcons[server.health], server.health)}<span class="name" title=${server.name}>${server.name}</span>
     <span class="detail">${facts}</span>`;
-  const matches = tools && pagedList(keyOf(ref, "matches"), tools, (tool) => tool.name, (tool) => toolItem(server, tool), matchesShownAtFirst);
   return html`<li class="server" aria-label="Server ${server.name}">
     <div class="row">
       ${twisty({ key, label: server.name, description: facts }, title)}
@@ -47,14 +43,14 @@ export function serverItem({ server, tools }: Match): TemplateResult {
       ${checkbox(enabled, "switch")}
     </div>
     <div class="messages stack">
-      ${doomed === key ? confirmDelete(server) : nothing}${trouble(server)}${errorAt(enabled.key)}${errorAt(keyOf(ref, "action"))}
+      ${state.deleting === key ? confirmDelete(server) : nothing}${trouble(server)}${errorAt(enabled.key)}${errorAt(keyOf(ref, "action"))}
     </div>
-    ${isOpen(key) ? contents(server, matches) : matches ? html`<div class="contents">${matches}</div>` : nothing}
+    ${isOpen(key) ? contents(server, found) : found ? html`<div class="contents">${matches(server, found)}</div>` : nothing}
   </li>`;
 }
 
 function summary(server: McpServer): string {
-  const severalProjects = (model.overview?.workspaceFolders.length ?? 0) > 1;
+  const severalProjects = (state.overview?.workspaceFolders.length ?? 0) > 1;
   const scope = server.source === "global" ? "Global" : severalProjects ? `Project ${baseName(server.projectPath ?? "")}` : "Project";
   const changed = server.tools.filter((tool) => tool.change).length;
   const facts = [server.stateText, scope];
@@ -65,14 +61,11 @@ function summary(server: McpServer): string {
 }
 
 function trouble(server: McpServer): unknown {
-  const { error, remedy, health } = server;
-  if (!remedy) return health === "inactive" && !isOpen(keyOf(refOf(server))) ? nothing : advice(error, "advice muted");
-  const action = serverAction(server, remedy);
-  const retry = remedy === "restart" ? { label: `Retry ${server.name}`, text: "Retry" } : {};
-  return html`${advice(error, "advice")}
+  const { remedy, health } = server;
+  if (!remedy) return health === "inactive" && !isOpen(keyOf(refOf(server))) ? nothing : advice(server.advice, "advice muted");
+  return html`${advice(server.advice, "advice")}
     <div class="buttons">
-      ${button({ ...action, ...retry, key: keyOf(refOf(server), "remedy"), secondary: health !== "waiting" })}
-      ${remedy === "restart" ? failureLinks(server) : nothing}
+      ${remedyButton(server, keyOf(refOf(server), "remedy"))} ${remedy === "restart" ? failureLinks(server) : nothing}
     </div>`;
 }
 
@@ -85,19 +78,19 @@ function showLog(server: McpServer): void {
   const ref = refOf(server);
   setOpen(keyOf(ref), true);
   setOpen(keyOf(ref, "log"), true);
-  redraw(() => control(keyOf(ref, "lines"))?.focus());
+  page.focus(keyOf(ref, "lines"));
 }
 
 function askToDelete(server: McpServer): void {
-  doomed = keyOf(refOf(server));
-  redraw(() => control("keep")?.focus());
+  page.update({ deleting: keyOf(refOf(server)) });
+  page.focus("keep");
 }
 
 function confirmDelete(server: McpServer): TemplateResult {
   const ref = refOf(server);
   const dismiss = (): void => {
-    doomed = undefined;
-    redraw(() => control(keyOf(ref, "delete"))?.focus());
+    page.update({ deleting: undefined });
+    page.focus(keyOf(ref, "delete"));
   };
   const confirm = (): void => void send(keyOf(ref, "action"), { type: "deleteMcpServer", ...ref }).then(dismiss);
   return html`<div class="confirm stack" role="alertdialog" aria-label="Delete ${server.name}?" @keydown=${(event: KeyboardEvent) => event.key === "Escape" && dismiss()}>
@@ -109,18 +102,23 @@ function confirmDelete(server: McpServer): TemplateResult {
   </div>`;
 }
 
-function contents(server: McpServer, matches: TemplateResult | undefined): TemplateResult {
+function matches(server: McpServer, found: Lists): unknown {
+  return [tools, resources, prompts].map((list) => list(server, found, matchesShownAtFirst));
+}
+
+function contents(server: McpServer, found: Lists | undefined): TemplateResult {
   const ref = refOf(server);
   const part = (title: string, present: boolean, body: () => unknown, size?: number): unknown =>
     present
       ? section({ key: keyOf(ref, title.toLowerCase()), label: `${title} of ${server.name}`, title, size, openByDefault: title === "Tools" }, body)
       : nothing;
-  const allTools = (): unknown => pagedList(keyOf(ref, "tools"), server.tools, (tool) => tool.name, (tool) => toolItem(server, tool));
+  const list = (title: string, size: number, items: typeof tools): unknown => part(title, size > 0, () => items(server, server), size);
   const resourceCount = server.resources.length + server.resourceTemplates.length;
   return html`<div class="contents">
-    ${options(server)} ${part("Tools", server.tools.length > 0, () => matches ?? allTools(), server.tools.length)}
-    ${part("Resources", resourceCount > 0, () => resources(server), resourceCount)}
-    ${part("Prompts", server.prompts.length > 0, () => prompts(server), server.prompts.length)}
+    ${options(server)}
+    ${found
+      ? matches(server, found)
+      : [list("Tools", server.tools.length, tools), list("Resources", resourceCount, resources), list("Prompts", server.prompts.length, prompts)]}
     ${part("Instructions", Boolean(server.instructions), () => html`<div class="inset">${prose(server.instructions)}</div>`)}
     ${part("Log", true, () => log(server))}
   </div>`;

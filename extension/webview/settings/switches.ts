@@ -4,9 +4,9 @@ import { html, type TemplateResult } from "lit";
 import type { Overview, ViewMessage } from "../../shared/protocol";
 import { button } from "../common/controls";
 import { baseName } from "../common/words";
-import type { Settings } from "./model";
 import { errorAt, saved, send } from "./requests";
 import { section, switchRow } from "./sections";
+import type { Settings } from "./state";
 
 const rows: [keyof Settings, string, string][] = [
   ["mcpEnabled", "Enable MCP servers", "Run servers and offer their tools to agents."],

@@ -2,43 +2,39 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { McpServer, McpTool } from "../../shared/protocol";
-import { button, checkbox, diff, icon, notice, prose } from "../common/controls";
+import { button, checkbox, type Input } from "../common/controls";
 import { asText } from "../common/loose";
+import { advice, diff, icon, notice, prose } from "../common/texts";
 import { spellOut, tokens } from "../common/words";
-import { fieldsOf, type Field } from "../form/fields";
-import { isOpen, memory } from "./memory";
-import { keyOf, refOf } from "./model";
+import { fieldsOf, rootShape, typeInWords, type Field } from "../form/shape";
+import type { Lists } from "./filter";
+import { isOpen } from "./place";
 import { errorAt, saved, send } from "./requests";
-import { twisty } from "./sections";
+import { pagedList, twisty } from "./sections";
+import { keyOf, refOf, state } from "./state";
 import { beginTrial, trial } from "./trial";
 
 /** More than fits on one line of any sidebar. */
 const excerptLength = 200;
 
-export function toolItem(server: McpServer, tool: McpTool): TemplateResult {
+export function tools(server: McpServer, lists: Lists, first?: number): TemplateResult {
+  return pagedList(keyOf(refOf(server), "tools"), lists.tools, (tool) => tool.name, (tool) => toolItem(server, tool), first);
+}
+
+function toolItem(server: McpServer, tool: McpTool): TemplateResult {
   const ref = { ...refOf(server), toolName: tool.name };
   const key = keyOf(ref, "tool", tool.name);
   const open = isOpen(key);
   const enabled = saved(`${key} enable`, `Enable tool ${tool.name}`, tool.enabledForPrompt, (isEnabled) => ({ type: "toggleToolEnabledForPrompt", ...ref, isEnabled }));
   const allowed = saved(`${key} allow`, `Always allow ${tool.name}`, tool.alwaysAllow, (alwaysAllow) => ({ type: "toggleToolAlwaysAllow", ...ref, alwaysAllow }));
-  const flag = tool.change ? "Changed since you allowed it" : tool.problem ? "Not offered to models" : "";
-  const detail = flag || asText(tool.description).slice(0, excerptLength);
+  const flag = tool.change ? "Changed since you allowed it" : tool.problem && !tool.appOnly ? "Not offered to models" : "";
+  const detail = flag || (tool.appOnly ? "Only for its app. " : "") + asText(tool.description).slice(0, excerptLength);
   const title = html`<span class="name" title=${tool.name}>${tool.name}</span>
     ${open || !detail ? nothing : html`<span class="detail one-line">${flag ? icon("warning", "warning") : nothing}${detail}</span>`}`;
   return html`<li class="item ${enabled.value ? "" : "off"}" aria-label="Tool ${tool.name}">
     <div class="row">
       ${twisty({ key, label: tool.name, description: detail }, title)}
-      <button
-        class="pill"
-        role="switch"
-        data-key=${allowed.key}
-        aria-label=${allowed.label}
-        aria-checked=${allowed.value}
-        title=${allowed.value ? "Always allowed. Click to be asked each time." : "Asks each time. Click to always allow."}
-        @click=${() => allowed.change(!allowed.value)}
-      >
-        ${allowed.value ? "Allowed" : "Asks"}
-      </button>
+      ${approvalPill(tool, allowed)}
       <span title="Offer this tool to models">${checkbox(enabled)}</span>
     </div>
     <div class="messages stack">${errorAt(allowed.key)}${errorAt(enabled.key)}</div>
@@ -46,19 +42,38 @@ export function toolItem(server: McpServer, tool: McpTool): TemplateResult {
   </li>`;
 }
 
+/** The switch is the tool's place in the always-allow list. The word is what a call would really do. */
+function approvalPill({ alwaysAllow, unasked }: McpTool, { key, label, value, change }: Input<boolean>): TemplateResult {
+  const runs = value === alwaysAllow ? unasked : value; // until the choice is saved
+  const [word, meaning] = value
+    ? runs
+      ? ["Allowed", "Always allowed. Click to be asked each time."]
+      : ["Asks", "Always allowed, but a switch, a rule or a change of its definition makes it ask."]
+    : runs
+      ? ["Unasked", "It runs unasked, through its entry's alwaysAllowReadOnly or a rule."]
+      : ["Asks", "Asks each time. Click to always allow."];
+  return html`<button class="pill" role="switch" data-key=${key} aria-label=${label} aria-checked=${value} title=${meaning} @click=${() => change(!value)}>
+    ${word}
+  </button>`;
+}
+
 function definition(server: McpServer, tool: McpTool, key: string): TemplateResult {
-  const fields = fieldsOf(tool.inputSchema);
+  const shape = rootShape(tool.inputSchema);
+  const fields = fieldsOf(shape);
   const trialKey = `${key} try`;
+  const draft = state.place.trials[trialKey];
   return html`<div class="inset stack">
-    ${tool.problem ? notice("warning", prose(`Models are not offered this tool: ${tool.problem}`)) : nothing}
+    ${tool.appOnly ? prose("Only this server's app may call this tool. Models are not offered it.", "muted") : nothing}
+    ${tool.problem && !tool.appOnly ? notice("warning", prose(`Models are not offered this tool: ${tool.problem}`)) : nothing}
     ${tool.change ? change(server, tool, tool.change, `${key} accept`) : nothing} ${prose(spellOut(asText(tool.description)))}
-    ${memory.drafts.has(trialKey)
-      ? trial(trialKey, server.name, tool.name, fields)
+    ${advice(tool.appNote, "muted small")}
+    ${draft
+      ? trial(trialKey, server.name, tool.name, shape, draft)
       : html`${fields.length > 0 ? html`<dl class="parameters stack tight">${fields.map(parameter)}</dl>` : nothing}
           <div class="buttons">
-            ${server.state === "shadowed"
+            ${server.state === "shadowed" || tool.appOnly
               ? nothing
-              : button({ key: trialKey, label: `Try ${tool.name}`, text: "Try", secondary: true, press: () => beginTrial(trialKey, fields) })}
+              : button({ key: trialKey, label: `Try ${tool.name}`, text: "Try", secondary: true, press: () => beginTrial(trialKey, shape) })}
             <span class="muted small">${tokens(tool.estimatedTokens)}</span>
           </div>`}
   </div>`;
@@ -71,11 +86,13 @@ function change(server: McpServer, { name, fingerprint }: McpTool, unified: stri
     ${errorAt(key)}`;
 }
 
-function parameter({ name, type, required, description, choices, initial }: Field): TemplateResult {
+function parameter({ name, required, shape }: Field): TemplateResult {
+  const { choices, schema } = shape;
+  const initial = schema.default ?? undefined;
   return html`<div>
-    <dt><code>${name}</code> <span class="muted small">${type}${required ? ", required" : ""}</span></dt>
+    <dt><code>${name}</code> <span class="muted small">${typeInWords(shape)}${required ? ", required" : ""}</span></dt>
     <dd class="muted">
-      ${prose(spellOut(description))} ${choices.length > 0 ? prose(`Values: ${choices.map((choice) => choice.value).join(", ")}`) : nothing}
+      ${prose(spellOut(asText(schema.description)))} ${choices.length > 0 ? prose(`Values: ${choices.map((choice) => choice.value).join(", ")}`) : nothing}
       ${initial === undefined ? nothing : prose(`Default: ${JSON.stringify(initial)}`)}
     </dd>
   </div>`;

@@ -4,49 +4,49 @@ import "@vscode-elements/elements/dist/vscode-progress-bar/index.js";
 import { html, nothing, type TemplateResult } from "lit";
 import { repeat } from "lit/directives/repeat.js";
 import type { Overview } from "../../shared/protocol";
-import { icon, iconButton, link, textField } from "../common/controls";
-import { control, redraw } from "../common/page";
+import { iconButton, link, textField } from "../common/controls";
+import { control, whenShown } from "../common/page";
+import { icon } from "../common/texts";
 import { count, tokens } from "../common/words";
 import { addForm } from "./add";
 import { recentCalls } from "./calls";
 import { search } from "./filter";
-import { forgetImports, importForm } from "./import";
-import { changed, discardDraft, isOpen, memory, setOpen } from "./memory";
-import { keyOf, model, refOf, type Settings } from "./model";
+import { findImports, importForm } from "./import";
 import { launchKey, notices, outage } from "./notices";
+import { discard, isOpen, remember, restorePlace, setOpen } from "./place";
 import { dismissError, errorAt, errorOf, send } from "./requests";
 import { navigate, section } from "./sections";
 import { serverItem } from "./server";
+import { keyOf, page, refOf, state, type Settings } from "./state";
 import { switches } from "./switches";
 
 type Panel = "add" | "import";
 
 export function view(): TemplateResult {
-  const { overview, settings } = model;
-  const loading = model.outage || errorOf(launchKey) ? nothing : html`<vscode-progress-bar indeterminate></vscode-progress-bar>`;
-  return html`<main @keydown=${navigate}>${outage()}${overview && settings ? page(overview, settings) : loading}</main>`;
+  const { overview, settings } = state;
+  const loading = state.outage || errorOf(launchKey) ? nothing : html`<vscode-progress-bar indeterminate></vscode-progress-bar>`;
+  return html`<main @keydown=${navigate}>${outage()}${overview && settings ? body(overview, settings) : loading}</main>`;
 }
 
-function page(overview: Overview, settings: Settings): TemplateResult {
-  const empty = model.servers.length === 0;
-  if (!empty && !isOpen("import")) forgetImports();
-  return html`${empty ? nothing : header(overview)} ${notices(overview, settings)} ${empty && overview.problems.length === 0 ? welcome() : nothing}
+function body(overview: Overview, settings: Settings): TemplateResult {
+  const empty = state.servers.length === 0;
+  return html`${whenShown([], () => page.afterDraw(restorePlace))} ${empty ? nothing : header(overview)} ${notices(overview, settings)}
+  ${empty && overview.problems.length === 0 ? welcome() : nothing}
   ${panel("add", "Add a server", empty, () => addForm(overview, () => finish("add")))}
   ${panel("import", "Import from other clients", empty, () => importForm(() => finish("import")))}
-  ${empty ? nothing : section({ key: "servers", label: "Servers", size: model.servers.length, pane: true, openByDefault: true }, serverList)}
-  ${empty && model.calls.size === 0 ? nothing : recentCalls()} ${switches(overview, settings)}`;
+  ${empty ? nothing : section({ key: "servers", label: "Servers", size: state.servers.length, pane: true, openByDefault: true }, serverList)}
+  ${empty && state.calls.size === 0 ? nothing : recentCalls()} ${switches(overview, settings)}`;
 }
 
 function setFilter(text: string): void {
-  memory.filter = text;
-  memory.open.servers = true;
-  changed();
+  remember({ filter: text });
+  setOpen("servers", true);
 }
 
 function header({ toolCount, serverCount, estimatedTokens }: Overview): TemplateResult {
   return html`<header class="stack tight">
     <div class="toolbar">
-      ${textField({ key: "filter", label: "Filter servers and tools", type: "search", placeholder: "Filter", value: memory.filter, change: setFilter })}
+      ${textField({ key: "filter", label: "Filter servers and tools", type: "search", placeholder: "Filter", value: state.place.filter, change: setFilter })}
       ${iconButton("add", { key: "open add", label: "Add server", press: () => reveal("add") })}
       ${iconButton("desktop-download", { key: "open import", label: "Import servers", press: () => reveal("import") })}
       ${iconButton("refresh", { key: "refresh", label: "Refresh all servers", press: () => void send("refresh", { type: "refreshAllMcpServers" }) })}
@@ -66,24 +66,23 @@ function welcome(): TemplateResult {
   </div>`;
 }
 
-function panel(name: Panel, title: string, pinned: boolean, body: () => unknown): unknown {
+function panel(name: Panel, title: string, pinned: boolean, form: () => unknown): unknown {
   if (!pinned && !isOpen(name)) return nothing;
   return html`<section class="card stack" aria-label=${title}>
     <div class="card-head">
       <h2 data-key=${`${name} heading`} tabindex="-1">${title}</h2>
       ${pinned ? nothing : iconButton("close", { key: `close ${name}`, label: `Close ${name} form`, press: () => close(name) })}
     </div>
-    ${body()}
+    ${form()}
   </section>`;
 }
 
 export function reveal(name: Panel): void {
-  if (name === "import") forgetImports();
+  const focus = name === "add" ? "add text" : "import heading";
+  if (name === "import" && control(focus)) findImports();
   setOpen(name, true);
-  memory.scroll = 0;
-  memory.focus = name === "add" ? "add text" : "import heading";
-  const target = memory.focus;
-  redraw(() => control(target)?.focus());
+  remember({ scroll: 0, focus });
+  page.focus(focus);
 }
 
 /** A filter could hide the servers that the form has just added. */
@@ -94,13 +93,13 @@ function finish(name: Panel): void {
 
 function close(name: Panel): void {
   dismissError(name);
-  discardDraft(name);
+  discard(name);
   setOpen(name, false);
-  redraw(() => document.hasFocus() && control(`open ${name}`)?.focus());
+  page.afterDraw(() => document.hasFocus() && control(`open ${name}`)?.focus());
 }
 
 function serverList(): TemplateResult {
-  const found = search(model.servers, memory.filter);
+  const found = search(state.servers, state.place.filter);
   if (found.length === 0) {
     return html`<p class="inset muted" role="status">Nothing matches. ${link({ key: "clear filter", label: "Clear filter", press: () => setFilter("") })}</p>`;
   }

@@ -1,0 +1,63 @@
+// Reads, changes and saves the user's place in the view.
+
+import { editor } from "../common/editor";
+import { control, focusedKey } from "../common/page";
+import { page, state, type Place } from "./state";
+
+const { place } = state;
+
+function save(changes?: Partial<Place>): void {
+  editor.setState(Object.assign(place, changes));
+}
+
+/** Sets these parts of the place, then saves and draws it with whatever was changed in it. */
+export function remember(changes?: Partial<Place>): void {
+  save(changes);
+  page.update();
+}
+
+export function isOpen(key: string, byDefault = false): boolean {
+  return place.open[key] ?? byDefault;
+}
+
+export function setOpen(key: string, open: boolean): void {
+  place.open[key] = open;
+  remember();
+}
+
+/** The prefix keeps a field called "constructor" apart from what every object has. */
+export function typedIn(form: string, name: string): string {
+  return place.typed[form]?.[`.${name}`] ?? "";
+}
+
+/** Ties a text control to one field of a form. */
+export function bind(form: string, name: string): { value: string; change: (value: string) => void } {
+  return {
+    value: typedIn(form, name),
+    change(value) {
+      (place.typed[form] ??= {})[`.${name}`] = value;
+      remember();
+    },
+  };
+}
+
+/** What was typed may be private, so it is kept no longer than its form. */
+export function discard(form: string): void {
+  delete place.typed[form];
+  delete place.trials[form];
+  remember();
+}
+
+/** Goes back to the saved place, and from then on keeps it. */
+export function restorePlace(): void {
+  window.scrollTo(0, place.scroll);
+  const refocus = (): void => {
+    if (place.focus && document.activeElement === document.body && !getSelection()?.toString()) control(place.focus)?.focus({ preventScroll: true });
+  };
+  // Focusing a control of an unfocused view would take the keyboard from the editor.
+  if (document.hasFocus()) refocus();
+  // A frame forgets its focused control whenever the keyboard leaves it. A mouse that is down may be selecting text.
+  window.addEventListener("focus", () => requestAnimationFrame(() => document.body.matches(":active") || refocus()));
+  window.addEventListener("scroll", () => save({ scroll: window.scrollY }));
+  document.addEventListener("focusin", () => save({ focus: focusedKey() }));
+}
