@@ -4,8 +4,10 @@ package picture
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"image"
 	"image/color"
 	_ "image/gif" // registers its decoder, as do bmp and webp
@@ -63,7 +65,8 @@ type Fitter struct {
 // Fit returns an image unchanged if it is whole and within the limits. Its type
 // is read from its bytes, because providers refuse one that is mislabelled.
 func (f *Fitter) Fit(data []byte) (Picture, error) {
-	config, format, err := image.DecodeConfig(bytes.NewReader(data))
+	mended := withoutBrokenExtras(data)
+	config, format, err := image.DecodeConfig(bytes.NewReader(mended))
 	if err != nil || config.Width <= 0 || config.Height <= 0 {
 		return Picture{}, ErrUnknownFormat
 	}
@@ -88,7 +91,7 @@ func (f *Fitter) Fit(data []byte) (Picture, error) {
 		defer runtime.GC()
 	}
 
-	source, _, err := image.Decode(bytes.NewReader(data))
+	source, _, err := image.Decode(bytes.NewReader(mended))
 	if err != nil || source.Bounds().Empty() {
 		return Picture{}, errors.New("it is damaged, or of a kind that cannot be decoded")
 	}
@@ -105,6 +108,31 @@ func (f *Fitter) Fit(data []byte) (Picture, error) {
 	}
 	f.images, f.bytes = f.images+1, f.bytes+len(p.Data)
 	return p, nil
+}
+
+// withoutBrokenExtras drops a PNG's optional chunks whose checksum is wrong.
+// Go's decoder refuses the image for them, and others pass over them.
+func withoutBrokenExtras(data []byte) []byte {
+	const signature, framing, optional = "\x89PNG\r\n\x1a\n", 12, 0x20
+	if !bytes.HasPrefix(data, []byte(signature)) {
+		return data
+	}
+	var kept []byte
+	from := 0
+	for at := len(signature); at+framing <= len(data); {
+		end := at + framing + int(binary.BigEndian.Uint32(data[at:]))
+		if end > len(data) {
+			break
+		}
+		if chunk := data[at+4 : end-4]; chunk[0]&optional != 0 && crc32.ChecksumIEEE(chunk) != binary.BigEndian.Uint32(data[end-4:]) {
+			kept, from = append(kept, data[from:at]...), end
+		}
+		at = end
+	}
+	if from == 0 {
+		return data
+	}
+	return append(kept, data[from:]...)
 }
 
 // affords counts an image's pixels, twice if they have 16 bits a channel.

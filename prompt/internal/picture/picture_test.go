@@ -10,6 +10,7 @@ import (
 	"image/png"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,6 +76,14 @@ func TestHeavyImageBecomesAJPEG(t *testing.T) {
 	data := encoded(t, (&png.Encoder{CompressionLevel: png.NoCompression}).Encode, noise)
 	if p, err := new(Fitter).Fit(data); err != nil || len(p.Data) > MaxBytes || p.MIMEType != "image/jpeg" {
 		t.Errorf("%d bytes give %d of %s, %v", len(data), len(p.Data), p.MIMEType, err)
+	}
+}
+
+func TestABrokenOptionalChunkDoesNoHarm(t *testing.T) {
+	const afterHeader = 33
+	data := slices.Insert(encoded(t, png.Encode, halves(8, 8)), afterHeader, []byte("\x00\x00\x00\x01iCCPx0000")...)
+	if p, err := new(Fitter).Fit(data); err != nil || !bytes.Equal(p.Data, data) {
+		t.Errorf("got %q, %v", p.Data, err)
 	}
 }
 
