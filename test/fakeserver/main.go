@@ -4,12 +4,15 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -26,6 +29,7 @@ type message struct {
 
 type server struct {
 	script.Script
+	greeted, listening bool // used by the reader alone
 
 	mu      sync.Mutex
 	answers []chan json.RawMessage // to our own requests, by id
@@ -113,12 +117,26 @@ func (s *server) receive(m message) {
 	}
 	s.note(script.Event{Pid: os.Getpid(), Method: m.Method, Params: m.Params})
 	switch {
-	case m.ID == nil:
+	case m.ID == nil, s.ignores(m.Method):
+	case m.Method == "tools/call" && bytes.Contains(m.Params, []byte(`"name":"freeze"`)):
+		s.call(m)
 	case m.Method == "tools/call":
 		go s.call(m)
 	default:
 		s.handle(m)
 	}
+}
+
+func (s *server) ignores(method string) bool {
+	s.greeted, s.listening = s.greeted || method == "initialize", s.listening || method == "subscriptions/listen"
+	if method == "tools/list" && (s.ListsOnly == "legacy" && !s.greeted || s.ListsOnly == "plain" && s.listening) {
+		return true
+	}
+	if s.IgnoreFile == "" {
+		return false
+	}
+	methods, _ := os.ReadFile(s.IgnoreFile)
+	return slices.Contains(strings.Fields(string(methods)), method)
 }
 
 func (s *server) write(format string, args ...any) {

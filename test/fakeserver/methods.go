@@ -28,6 +28,9 @@ func (s *server) handle(m message) {
 	case "server/discover":
 		s.discover(m)
 	case "initialize":
+		if s.ListsOnly == "legacy" {
+			s.Protocol = ""
+		}
 		if s.Protocol == script.Modern {
 			s.refuse(m, codeUnsupportedVersion)
 			return
@@ -48,7 +51,9 @@ func (s *server) handle(m message) {
 			"notifications": p.Notifications, "_meta": object{"io.modelcontextprotocol/subscriptionId": m.ID},
 		})
 	case "tools/list":
-		s.reply(m, s.toolsPage(p.Cursor))
+		if s.reply(m, s.toolsPage(p.Cursor)); s.AnnounceOnList {
+			s.announce("notifications/tools/list_changed", object{})
+		}
 	case "resources/list":
 		s.reply(m, object{"resources": []object{{"uri": "fake://readme", "name": "readme"}}})
 	case "resources/templates/list":
@@ -98,6 +103,9 @@ func (s *server) toolsPage(cursor string) object {
 	from, _ := strconv.Atoi(cursor)
 	to := min(from+cmp.Or(s.PageSize, len(tools)), len(tools))
 	page := object{"tools": tools[from:to]}
+	if s.TTLMs > 0 {
+		page["ttlMs"] = s.TTLMs
+	}
 	if to < len(tools) {
 		page["nextCursor"] = strconv.Itoa(to)
 	} else if s.RepeatCursor {

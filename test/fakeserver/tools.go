@@ -37,7 +37,9 @@ func (s *server) call(m message) {
 		text = strings.Repeat(line, args.Bytes/len(line)+1)[:args.Bytes]
 	case "hang":
 		return
-	case "wait":
+	case "announce":
+		s.announce(args.Path, object{})
+	case "wait", "freeze":
 		awaitFile(args.Path)
 	case "progress":
 		for i := 0; i != args.Count; i++ {

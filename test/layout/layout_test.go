@@ -32,6 +32,13 @@ var bans = []ban{
 	{"webviewmsg", under("cmd", "rpc"), "the view's messages must not depend on what carries them"},
 	{"hub", under("cmd", "rpc", "webviewmsg"), "every face shares one hub, so it may know none of them"},
 	{"hub", []string{"github.com/sourcegraph/jsonrpc2"}, "the hub reaches its host only through hub.Host"},
+	{"hub/*", inHub("proc", "transport"), "the top of the hub reaches servers only through the pool, in whichever process they run"},
+	{"hub/internal/server", inHub("pool", "workspace", "policy"), "one launch may serve callers with other files and other approvals"},
+	{"hub/internal/pool", inHub("workspace", "policy", "audit", "transport"), "it runs servers for everyone, so it may not know who may call what"},
+	{"hub/internal/workspace", inHub("server", "pool", "transport", "proc"), "reading files must start nothing"},
+	{"hub/internal/policy", inHub("server", "pool", "transport", "proc", "workspace"), "a decision must be testable without a server or a file"},
+	{"hub/internal/catalog", inHub("server", "pool", "transport", "proc", "workspace", "policy"), "cached lists must serve as well as live ones"},
+	{"hub/internal/transport", inHub("server", "pool", "workspace", "policy", "catalog"), "a session knows nothing of restarts or approval"},
 	{"prompt", under("cmd", "rpc", "webviewmsg", "hub"), "what a model sees must be testable without a server"},
 	{"prompt", []string{"os", "io/fs", "io/ioutil", "path/filepath", "syscall", "golang.org/x/sys"}, "it must touch no file, variable or process"},
 	{"prompt", []string{"net", "crypto/tls"}, "a schema's $ref must never be fetched"},
@@ -51,7 +58,17 @@ func under(folders ...string) (imports []string) {
 	return imports
 }
 
-func within(name, folder string) bool { return name == folder || strings.HasPrefix(name, folder+"/") }
+func inHub(packages ...string) (imports []string) {
+	for _, name := range packages {
+		imports = append(imports, module+"hub/internal/"+name)
+	}
+	return imports
+}
+
+// within takes "folder/*" for the folder's own files.
+func within(name, folder string) bool {
+	return name == folder || strings.HasPrefix(name, folder+"/") || path.Dir(name)+"/*" == folder
+}
 
 // sources parses every Go file, for whatever system it is, by path.
 func sources(t *testing.T) map[string]*ast.File {

@@ -23,6 +23,9 @@ const Modern = "2026-07-28"
 //	flood     writes {count} lines to stderr and as many notifications
 //	elicit    asks the user {params} and returns the answer
 //	roots     returns the client's roots
+//
+// Given in Tools, "freeze" has it read nothing more until the file {path} exists,
+// and "announce" sends the notification {path}.
 type Script struct {
 	Protocol   string          `json:"protocol,omitempty"`
 	Greeting   json.RawMessage `json:"greeting,omitempty"`   // the result of initialize, in place of a sound one
@@ -34,6 +37,13 @@ type Script struct {
 	Instructions string            `json:"instructions,omitempty"`
 	PageSize     int               `json:"pageSize,omitempty"`
 	RepeatCursor bool              `json:"repeatCursor,omitempty"` // the last page points at itself
+
+	AnnounceOnList bool   `json:"announceOnList,omitempty"` // announce a change with each list of tools
+	TTLMs          int    `json:"ttlMs,omitempty"`          // of that list
+	IgnoreFile     string `json:"ignoreFile,omitempty"`     // names the methods that get no answer, read for each
+	// ListsOnly is "legacy" for a modern server that also takes the handshake and lists
+	// tools only after it, or "plain" for one that a subscriptions/listen blocks for good.
+	ListsOnly string `json:"listsOnly,omitempty"`
 
 	StartDelayMs int    `json:"startDelayMs,omitempty"`
 	StartAfter   string `json:"startAfter,omitempty"` // read nothing until this file exists
