@@ -73,3 +73,8 @@ func (c *call) answer(args json.RawMessage, text string) *Result {
 	c.start()
 	return &Result{Status: StatusCompleted, Text: text}
 }
+
+// SaveOutput keeps a text for read_mcp_output, and returns the file to name there.
+func (h *Hub) SaveOutput(text string) (file string, err error) {
+	return h.outputs.Save("txt", []byte(text))
+}

@@ -25,7 +25,9 @@ type CallRequest struct {
 	Servers     []string // the servers that it may reach; nil is all
 	Blocks      bool     // fill in Result.Blocks
 	Caller      Caller
-	Meta        json.RawMessage // the _meta object to send with it
+	// ForApp marks the call of an MCP App. It reaches the tools that are visible
+	// to apps, in place of those visible to a model, and its result is not cut.
+	ForApp bool
 }
 
 // ReadRequest is a resource read by a program, which wants MCP's own result.
@@ -64,7 +66,7 @@ type Result struct {
 
 	Blocks     []json.RawMessage `json:"-"` // MCP content blocks, if asked for
 	Structured json.RawMessage   `json:"-"`
-	Raw        json.RawMessage   `json:"-"` // MCP's result, from ReadResource
+	Raw        json.RawMessage   `json:"-"` // MCP's result, unchecked, from ReadResource or with Blocks
 }
 
 // A call is one request on its way through the hub.

@@ -34,6 +34,8 @@ type Caller struct {
 	AskApproval func(context.Context, ApprovalRequest) (Approval, error)
 	Elicit      ElicitFunc
 	OnProgress  func(Progress)
+	// Meta is the _meta object that the server is sent.
+	Meta json.RawMessage
 }
 
 // ElicitFunc puts a server's question to the user and returns MCP's ElicitResult.

@@ -60,7 +60,9 @@ func unknownTool(server *Server, name string) error {
 		available = append(available, tool.Name)
 	}
 	message := fmt.Sprintf("Server %q has no tool %q.", server.Name, name)
-	if server.offer.Tool(name) != nil {
+	if tool := server.offer.Tool(name); tool != nil && !tool.App.ForModel {
+		message = fmt.Sprintf("Tool %q of server %q is only for that server's app.", name, server.Name)
+	} else if tool != nil {
 		message = fmt.Sprintf("Tool %q of server %q is disabled.", name, server.Name)
 	}
 	return mistake(outcome{

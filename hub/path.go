@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"math"
 
 	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/hub/internal/server"
@@ -60,9 +61,10 @@ func (c *call) perform(ctx context.Context, resolve func(context.Context) (targe
 func (c *call) prepare(live *Server, t target) (*prepared, error) {
 	p := &prepared{server: live, grant: policy.Grant{LaunchID: live.wanted.LaunchID, Server: live.Name, Tool: t.tool, URI: t.uri}}
 	if t.uri == "" {
-		if p.tool = live.offer.Tool(t.tool); p.tool == nil || !p.tool.Enabled {
-			return nil, unknownTool(live, t.tool)
+		if err := c.checkCallable(live, t.tool); err != nil {
+			return nil, err
 		}
+		p.tool = live.offer.Tool(t.tool)
 		p.arguments, p.grant.Fingerprint = t.arguments, p.tool.Fingerprint
 		if validate := live.wanted.ValidateArguments; validate == nil || *validate {
 			var err error
@@ -113,9 +115,9 @@ func (c *call) facts(ctx context.Context, p *prepared) policy.Facts {
 
 // invoke sends the call to the session that it was prepared for.
 func (c *call) invoke(ctx context.Context, p *prepared) (json.RawMessage, error) {
-	req := server.Request{Kind: server.ReadResource, Name: p.grant.URI, Ask: c.hub.askFor(p.server.Name, c.ExecutionID, c.Caller.Elicit)}
+	req := server.Request{Kind: server.ReadResource, Name: p.grant.URI, Meta: c.Caller.Meta, Ask: c.hub.askFor(p.server.Name, c.ExecutionID, c.Caller.Elicit)}
 	if p.tool != nil {
-		req.Kind, req.Name, req.Payload, req.Meta, req.Progress = server.CallTool, p.tool.Name, p.arguments, c.Meta, c.progress
+		req.Kind, req.Name, req.Payload, req.Progress = server.CallTool, p.tool.Name, p.arguments, c.progress
 	}
 	c.start()
 	return p.server.send(ctx, req)
@@ -128,12 +130,19 @@ func (c *call) render(p *prepared, raw json.RawMessage) *Result {
 		format = prompt.FormatResource
 	}
 	c.resultSize = len(raw)
-	out := format(raw, prompt.Limits{Blocks: c.Blocks, MaxChars: p.server.wanted.MaxOutputChars}, c.hub.outputs)
+	limits := prompt.Limits{Blocks: c.Blocks, MaxChars: p.server.wanted.MaxOutputChars}
+	if c.ForApp {
+		limits.MaxChars = math.MaxInt
+	}
+	out := format(raw, limits, c.hub.outputs)
 	result := &Result{Status: StatusCompleted, Text: out.Text, Images: out.Images, OutputFile: out.OutputFile, Blocks: out.Blocks, Structured: out.Structured}
 	if out.IsError {
 		result.Status = StatusError
 	}
-	if c.wantsRaw {
+	if p.tool != nil {
+		result.AppNote = p.tool.App.Note()
+	}
+	if c.wantsRaw || c.Blocks {
 		result.Raw = raw
 	}
 	return result

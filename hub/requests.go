@@ -69,7 +69,7 @@ func (s *Server) send(ctx context.Context, req server.Request) (json.RawMessage,
 // GetPrompt returns MCP's result for one of a server's prompts.
 func (h *Hub) GetPrompt(ctx context.Context, serverName, name string, args map[string]string, caller Caller) (json.RawMessage, error) {
 	return h.request(ctx, serverName, server.Request{
-		Kind: server.GetPrompt, Name: name, Payload: rawjson.MustMarshal(args), Ask: h.askFor(serverName, "", caller.Elicit),
+		Kind: server.GetPrompt, Name: name, Payload: rawjson.MustMarshal(args), Meta: caller.Meta, Ask: h.askFor(serverName, "", caller.Elicit),
 	})
 }
 

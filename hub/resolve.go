@@ -66,7 +66,7 @@ func (c *call) resolveNative(ctx context.Context) error {
 		return c.explainUnknown(snapshot)
 	case 1:
 		c.server, c.tool = ids[0].Server, ids[0].Tool
-		return checkEnabled(snapshot.byName[c.server], c.tool)
+		return c.checkCallable(snapshot.byName[c.server], c.tool)
 	}
 	var candidates []string
 	for _, id := range ids {
@@ -156,7 +156,7 @@ func (c *call) resolveTool(ctx context.Context, serverName, wanted string) error
 		return unknownTool(server, wanted)
 	case 1:
 		c.tool = matches[0]
-		return checkEnabled(server, c.tool)
+		return c.checkCallable(server, c.tool)
 	default:
 		return ambiguous(wanted, matches)
 	}
@@ -190,10 +190,10 @@ func checkOffered(s *Server) error {
 	return s.unavailable()
 }
 
-// checkEnabled spares a lazy server a start for a tool that is switched off.
-func checkEnabled(s *Server, tool string) error {
-	if !s.offer.Tool(tool).Enabled {
-		return unknownTool(s, tool)
+// checkCallable also spares a lazy server a start for a tool that is switched off.
+func (c *call) checkCallable(s *Server, name string) error {
+	if tool := s.offer.Tool(name); tool == nil || !tool.Enabled || c.ForApp && !tool.App.ForApp || !c.ForApp && !tool.App.ForModel {
+		return unknownTool(s, name)
 	}
 	return nil
 }

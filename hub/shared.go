@@ -9,12 +9,11 @@ import (
 
 	"roo-mcp-sidecar/hub/internal/pool"
 	"roo-mcp-sidecar/hub/internal/store"
+	"roo-mcp-sidecar/prompt"
 )
 
 // sharedExtensions are offered to every shared server, whoever starts it.
-var sharedExtensions = map[string]json.RawMessage{
-	"io.modelcontextprotocol/ui": json.RawMessage(`{"mimeTypes":["text/html;profile=mcp-app"]}`),
-}
+var sharedExtensions = map[string]json.RawMessage{prompt.AppsExtension: json.RawMessage(prompt.AppsSettings)}
 
 // SharedServer is a server in a pool process: its name, process and number of callers.
 type SharedServer = pool.Running

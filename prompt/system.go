@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"roo-mcp-sidecar/prompt/internal/jsontree"
 )
@@ -36,23 +37,26 @@ type SystemOptions struct {
 	TextTools bool // the model has no native tool calls
 	Creation  bool // the model may create servers
 	Scripts   bool // the model may run scripts
+	MaxChars  int  // 0 is no limit
 }
 
 // allowance is how much of the prompt one server may take.
 type allowance struct {
 	instructions int // characters
 	list         int // bytes of resources, and as many of templates
+	signatures   int // bytes
+	index        int // bytes of tools' names
 }
 
 var (
-	fullAllowance   = allowance{instructions: 10_000, list: 5000}
-	searchAllowance = allowance{instructions: 2000, list: 1000}
+	fullAllowance   = allowance{instructions: 10_000, list: 5000, signatures: 20_000}
+	searchAllowance = allowance{instructions: 2000, list: 1000, index: maxIndexLine}
 )
 
 const (
-	maxIndexLine   = 200
-	maxDescription = 10_000
-	maxSignatures  = 20_000 // bytes, of one server
+	minInstructions = 50
+	maxIndexLine    = 200
+	maxDescription  = 10_000
 )
 
 const introduction = `# MCP servers
@@ -85,6 +89,30 @@ func System(servers []ServerInfo, o SystemOptions) string {
 	if len(servers) == 0 && !o.Creation {
 		return ""
 	}
+	allowed := fullAllowance
+	if o.Search {
+		allowed = searchAllowance
+	}
+	// Every server gives way alike, and its lists before its instructions.
+	for {
+		text := system(servers, o, allowed)
+		if o.MaxChars == 0 || utf8.RuneCountInString(text) <= o.MaxChars {
+			return text
+		}
+		switch {
+		case allowed.list+allowed.signatures > 0:
+			allowed.list, allowed.signatures = allowed.list/2, allowed.signatures/2
+		case allowed.instructions > minInstructions:
+			allowed.instructions, allowed.index = allowed.instructions*9/10, allowed.index*19/20
+		case len(servers) > 1:
+			servers = servers[:len(servers)*9/10]
+		default:
+			return text
+		}
+	}
+}
+
+func system(servers []ServerInfo, o SystemOptions, allowed allowance) string {
 	var b strings.Builder
 	b.WriteString(introduction)
 	if len(servers) == 0 {
@@ -92,7 +120,7 @@ func System(servers []ServerInfo, o SystemOptions) string {
 	} else if o.Search {
 		b.WriteString(searchGuide + "\n")
 		for _, server := range servers {
-			fmt.Fprintf(&b, "- %s: %s\n", jsontree.NewString(server.Name), indexLine(server.Tools))
+			fmt.Fprintf(&b, "- %s: %s\n", jsontree.NewString(server.Name), indexLine(server.Tools, allowed.index))
 		}
 	}
 	if o.Scripts && len(servers) > 0 {
@@ -102,7 +130,7 @@ func System(servers []ServerInfo, o SystemOptions) string {
 		writeTextGuide(&b, servers, o)
 	}
 	for _, server := range servers {
-		writeServer(&b, server, o)
+		writeServer(&b, server, o, allowed)
 	}
 	if o.Creation {
 		b.WriteString(creationGuide)
@@ -110,11 +138,11 @@ func System(servers []ServerInfo, o SystemOptions) string {
 	return b.String()
 }
 
-func indexLine(tools []ToolInfo) string {
+func indexLine(tools []ToolInfo, room int) string {
 	var names []string
 	size := 0
 	for _, tool := range tools {
-		if size += len(tool.Name) + len(", "); size > maxIndexLine {
+		if size += len(tool.Name) + len(", "); size > room {
 			names = append(names, "…")
 			break
 		}
@@ -126,14 +154,10 @@ func indexLine(tools []ToolInfo) string {
 	return fmt.Sprintf("%d tool(s): %s", len(tools), oneLine(strings.Join(names, ", "), 2*maxIndexLine))
 }
 
-func writeServer(b *strings.Builder, server ServerInfo, o SystemOptions) {
+func writeServer(b *strings.Builder, server ServerInfo, o SystemOptions, allowed allowance) {
 	instructions := strings.TrimSpace(server.Instructions)
-	allowed := fullAllowance
-	if o.Search {
-		if instructions == "" && len(server.Resources)+len(server.Templates) == 0 {
-			return
-		}
-		allowed = searchAllowance
+	if o.Search && instructions == "" && len(server.Resources)+len(server.Templates) == 0 {
+		return
 	}
 	fmt.Fprintf(b, "\n## Server %s\n", jsontree.NewString(server.Name))
 	if instructions != "" {
@@ -145,7 +169,7 @@ func writeServer(b *strings.Builder, server ServerInfo, o SystemOptions) {
 		}
 	}
 	if o.Scripts && !o.Search {
-		writeSignatures(b, server)
+		writeSignatures(b, server, allowed.signatures)
 	}
 	writeResources(b, "Resources", server.Resources, allowed.list)
 	writeResources(b, "Resource templates", server.Templates, allowed.list)
@@ -164,8 +188,8 @@ func writeTool(b *strings.Builder, heading, description string, spec *Spec) {
 	fmt.Fprintf(b, "Input schema: %s\n", schema)
 }
 
-func writeSignatures(b *strings.Builder, server ServerInfo) {
-	heading, room := "\nIn a script:\n", maxSignatures
+func writeSignatures(b *strings.Builder, server ServerInfo, room int) {
+	heading := "\nIn a script:\n"
 	for i, tool := range server.Tools {
 		if room <= 0 {
 			fmt.Fprintf(b, "- and %d more, which mcp.search finds\n", len(server.Tools)-i)

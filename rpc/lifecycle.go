@@ -3,12 +3,14 @@ package rpc
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"log"
 
 	"github.com/sourcegraph/jsonrpc2"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/prompt"
 	"roo-mcp-sidecar/rpc/gateway"
 	"roo-mcp-sidecar/rpc/internal/editors"
 	"roo-mcp-sidecar/rpc/internal/wire"
@@ -25,6 +27,8 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 	opts := s.defaults
 	opts.GlobalConfigPath, opts.StateDir = cmp.Or(p.GlobalConfigPath, opts.GlobalConfigPath), cmp.Or(p.StateDir, opts.StateDir)
 	opts.Workspace, opts.Settings, opts.Host = updated(opts.Workspace, &p.Workspace), p.Settings, s.hubHost(p.Capabilities)
+	// Servers start before gateway/open, whose client may draw their apps.
+	opts.Extensions = map[string]json.RawMessage{prompt.AppsExtension: json.RawMessage(prompt.AppsSettings)}
 	if s.hub, err = hub.New(opts); err != nil {
 		return result, err
 	}

@@ -62,7 +62,8 @@ func Describe(s *hub.Server) McpServer {
 		server.Tools[i] = overlay(tool.Raw, McpTool{
 			Name: tool.Name, Description: tool.Description, AlwaysAllow: tool.AlwaysAllow, EnabledForPrompt: tool.Enabled, Unasked: tool.Unasked,
 			EstimatedTokens: tool.EstimatedTokens(), Fingerprint: tool.Fingerprint, Change: hub.Visible(tool.Change), Problem: tool.Problem(),
-		}, "description", "change", "problem")
+			AppNote: tool.App.Note(), AppOnly: !tool.App.ForModel,
+		}, "description", "change", "problem", "appNote", "appOnly")
 	}
 	return server
 }

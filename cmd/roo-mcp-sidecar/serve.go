@@ -28,6 +28,7 @@ func (a *app) gatewayCommand() *cobra.Command {
 	command := &cobra.Command{Use: "gateway", Short: "Serve all your servers as one stdio MCP server", Args: cobra.NoArgs}
 	approval := choiceFlag(command, "approval", "who asks before a call", "ask", "client", "editor")
 	hints := choiceFlag(command, "hints", "pass on readOnlyHint for the tools that run unasked, or as servers give it", "unasked", "server")
+	servers := command.Flags().StringSlice("servers", nil, "start and offer only these servers")
 	noCreation := command.Flags().Bool("no-create", false, "leave out create_mcp_server")
 	discovery := discoveryFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -42,7 +43,7 @@ func (a *app) gatewayCommand() *cobra.Command {
 			opts.Settings.EnableMCPServerCreation = new(false)
 		}
 		return gateway.Serve(command.Context(), os.Stdin, os.Stdout, opts, gateway.Options{
-			Version: version, Discovery: discovery.value, OnOpen: logFaults,
+			Version: version, Discovery: discovery.value, Servers: *servers, OnOpen: func(s *hub.Snapshot) { logFaults(s, *servers) },
 			ClientAsks: approval.value == "client", EditorAsks: approval.value == "editor", ServerHints: hints.value == "server",
 		})
 	}
@@ -50,8 +51,13 @@ func (a *app) gatewayCommand() *cobra.Command {
 }
 
 // logFaults goes to the client's log, where a user looks for a missing server.
-func logFaults(s *hub.Snapshot) {
+func logFaults(s *hub.Snapshot, wanted []string) {
 	_ = unreadable(s)
+	for _, name := range wanted {
+		if _, err := s.Find(hub.ServerRef{Name: name}); err != nil {
+			say(os.Stderr, "--servers: %v", err)
+		}
+	}
 	for _, server := range s.Servers {
 		if server.Error != "" {
 			say(os.Stderr, "%s: %s", oneLine(server.Name), server.Error)

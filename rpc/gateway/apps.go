@@ -24,14 +24,14 @@ func drawsApps(can *mcp.ClientCapabilities) bool {
 
 // noteApps takes the tools of one server.
 func (c *catalog) noteApps(tools []tool) {
-	if !slices.ContainsFunc(tools, func(t tool) bool { return t.app.URI != "" || !t.app.ForModel }) {
+	if !slices.ContainsFunc(tools, func(t tool) bool { return t.App.URI != "" || !t.App.ForModel }) {
 		return
 	}
 	for _, t := range tools {
 		c.hasApp[t.server], c.byOwnName[t.Name] = true, append(c.byOwnName[t.Name], t)
 		// An app's page need not be in the list of resources.
-		if t.app.URI != "" && c.owners[t.app.URI] == "" {
-			c.owners[t.app.URI] = t.server
+		if t.App.URI != "" && c.owners[t.App.URI] == "" {
+			c.owners[t.App.URI] = t.server
 		}
 	}
 }
@@ -45,7 +45,7 @@ func (c *catalog) forApp(name string) (tool, error) {
 			"the tool %.200q is ambiguous, so nothing was run: servers %q and %q both have it, and an app. Give each a gateway of its own with --servers",
 			name, tools[0].server, tools[1].server)}
 	}
-	if _, taken := c.tools[name]; taken || prompt.Builtin(name) != nil || len(tools) == 0 || !tools[0].app.ForApp {
+	if _, taken := c.tools[name]; taken || prompt.Builtin(name) != nil || len(tools) == 0 || !tools[0].App.ForApp {
 		return tool{}, unknown("tool", name)
 	}
 	return tools[0], nil
@@ -65,7 +65,7 @@ func (c *catalog) listForApps() (list []object) {
 // isPage reports whether one of a server's tools names uri as its app.
 func (c *catalog) isPage(server, uri string) bool {
 	for _, t := range c.tools {
-		if t.server == server && t.app.URI == uri && t.usable() {
+		if t.server == server && t.App.URI == uri && t.usable() {
 			return true
 		}
 	}
@@ -76,11 +76,11 @@ func restrict(definition object, to string) { setUI(definition, "visibility", []
 
 // relinkApp keeps a tool from showing another server's page of the same URI.
 func (c *catalog) relinkApp(definition object, t tool) {
-	if t.app.URI == "" || c.owners[t.app.URI] == t.server {
+	if t.App.URI == "" || c.owners[t.App.URI] == t.server {
 		return
 	}
 	const olderKey = "ui/resourceUri"
-	uri := qualify(t.server, t.app.URI)
+	uri := qualify(t.server, t.App.URI)
 	setUI(definition, "resourceUri", uri)
 	if rawjson.Member(definition["_meta"], olderKey) != nil {
 		definition["_meta"] = with(definition["_meta"], olderKey, uri)

@@ -35,9 +35,9 @@ type catalog struct {
 
 func newCatalog(s *hub.Snapshot, opts Options) *catalog {
 	c := &catalog{snapshot: s, opts: opts, tools: map[string]tool{}, byOwnName: map[string][]tool{}, hasApp: map[string]bool{}, owners: map[string]string{}}
-	c.search, _ = s.UsesSearch(opts.Discovery, nil) // checked by newGateway
+	c.search, _ = s.UsesSearch(opts.Discovery, opts.Servers) // checked by newGateway
 	resources, templates := []object{}, []object{}
-	for _, server := range s.Offered(nil) {
+	for _, server := range s.Offered(c.opts.Servers) {
 		resources = append(resources, c.claim(server.Name, server.Resources, "uri")...)
 		templates = append(templates, c.claim(server.Name, server.Templates, "uriTemplate")...)
 	}
@@ -58,7 +58,7 @@ func newCatalog(s *hub.Snapshot, opts Options) *catalog {
 
 func (c *catalog) listPrompts() []object {
 	prompts := map[prompt.ToolID]object{}
-	for _, server := range c.snapshot.Offered(nil) {
+	for _, server := range c.snapshot.Offered(c.opts.Servers) {
 		for _, item := range wellFormed[mcp.Prompt](server.Prompts, "name") {
 			prompts[prompt.ToolID{Server: server.Name, Tool: text(item["name"])}] = item
 		}

@@ -33,6 +33,7 @@ type round struct {
 // it takes, so that no server sees a call twice.
 type exchange struct {
 	agent     string // as the client names itself
+	meta      json.RawMessage
 	canElicit *mcp.ElicitationCapabilities
 	cancel    context.CancelFunc
 	questions chan question
@@ -112,10 +113,7 @@ func (g *gateway) exchangeFor(r round, operate operation) (*exchange, error) {
 		}
 		return x, nil
 	}
-	x := &exchange{questions: make(chan question), progress: make(chan hub.Progress, 64), done: make(chan struct{})}
-	if info := r.ClientInfo(); info != nil {
-		x.agent = info.Name
-	}
+	x := &exchange{agent: nameOf(r), meta: g.metaOf(r), questions: make(chan question), progress: make(chan hub.Progress, 64), done: make(chan struct{})}
 	if can := r.ClientCapabilities(); can != nil {
 		x.canElicit = can.Elicitation
 	}

@@ -4,31 +4,40 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/prompt"
 	"roo-mcp-sidecar/rpc/internal/guard"
 )
 
 const (
 	// firstListWait stays under the 30 s after which common clients give up.
 	firstListWait = 15 * time.Second
-	// indexWait is short, since a client that probes for the revision soon gives up.
-	indexWait      = 2 * time.Second
-	modernProtocol = "2026-07-28"
+	// instructionsWait is short, since a client that probes for the revision soon gives up.
+	instructionsWait = 2 * time.Second
+	modernProtocol   = "2026-07-28"
 )
+
+// instructionLimits are for the clients that cut off what is longer.
+var instructionLimits = map[string]int{"claude-code": 4000}
 
 // Options shape what a client is offered, and who asks the user.
 type Options struct {
 	Version   string
 	Discovery string
+	// Servers, unless nil, are the only ones offered.
+	Servers []string
 	// ClientAsks takes a call of a listed tool as approved by the client's user.
 	ClientAsks bool
 	// EditorAsks sends the approval questions to an open editor window.
@@ -48,12 +57,14 @@ type gateway struct {
 	// sessionless is the task of requests that name no session: that of the one
 	// client on stdio, and none over HTTP, where nothing tells their senders apart.
 	sessionless string
-	// open returns the hub. canElicit is what the first request said of its client.
-	open    func(canElicit bool) (*hub.Hub, error)
+	// rawParams, if set, returns the bytes of an open request's params.
+	rawParams func(jsonrpc.ID) json.RawMessage
+	// open returns the hub. can is what the first request said of its client.
+	open    func(can *mcp.ClientCapabilities) (*hub.Hub, error)
 	opening sync.Once
 	hub     *hub.Hub
 	openErr error
-	listsBy time.Time
+	opened  time.Time
 
 	mu      sync.Mutex
 	catalog *catalog
@@ -132,12 +143,12 @@ func (g *gateway) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 		switch result := result.(type) {
 		case *mcp.InitializeResult:
 			if result != nil {
-				result.Instructions = g.instructions(ctx)
+				result.Instructions = g.instructions(ctx, req.(client))
 				go g.endTaskAfter(req.GetSession().(*mcp.ServerSession))
 			}
 		case *mcp.DiscoverResult:
 			if result != nil {
-				result.Instructions = g.instructions(ctx)
+				result.Instructions = g.instructions(ctx, req.(client))
 			}
 		}
 		return result, err
@@ -152,8 +163,8 @@ func (g *gateway) start(req mcp.Request) error {
 		} else if req, ok := req.(client); ok {
 			can = req.ClientCapabilities()
 		}
-		g.listsBy = time.Now().Add(firstListWait)
-		if g.hub, g.openErr = g.open(can != nil && can.Elicitation != nil); g.openErr == nil {
+		g.opened = time.Now()
+		if g.hub, g.openErr = g.open(cmp.Or(can, new(mcp.ClientCapabilities))); g.openErr == nil {
 			if g.opts.OnOpen != nil {
 				g.opts.OnOpen(g.hub.Snapshot())
 			}
@@ -168,18 +179,32 @@ func (g *gateway) start(req mcp.Request) error {
 
 // instructions are given once, so they must not say that servers which are only
 // starting are not there.
-func (g *gateway) instructions(ctx context.Context) string {
-	if g.opts.Discovery == "search" {
-		ctx, cancel := context.WithTimeout(ctx, indexWait)
-		defer cancel()
-		g.awaitLists(ctx)
-	}
-	s := g.hub.Snapshot()
-	if len(s.Servers) > 0 && len(s.Offered(nil)) == 0 {
+func (g *gateway) instructions(ctx context.Context, to client) string {
+	ctx, cancel := context.WithDeadline(ctx, g.opened.Add(instructionsWait))
+	defer cancel()
+	s, o := g.hub.AwaitLists(ctx), hub.PromptOptions{Discovery: g.opts.Discovery, Servers: g.opts.Servers}
+	if len(s.Servers) > 0 && len(s.Offered(o.Servers)) == 0 {
 		return ""
 	}
-	text, _ := s.SystemPrompt(hub.PromptOptions{Discovery: g.opts.Discovery}) // checked by newGateway
-	return text
+	whole, _ := s.SystemPrompt(o) // checked by newGateway
+	limit := instructionLimits[nameOf(to)]
+	if limit == 0 || len(whole) <= limit {
+		return whole
+	}
+	note := ""
+	if file, err := g.hub.SaveOutput(whole); err == nil {
+		note = fmt.Sprintf("\nThese notes are shortened. Before you use a server, read them whole: call %s with file %s\n", prompt.ReadOutput, file)
+	}
+	o.MaxChars = limit - len(note)
+	short, _ := s.SystemPrompt(o)
+	return short + note
+}
+
+func nameOf(c client) string {
+	if info := c.ClientInfo(); info != nil {
+		return info.Name
+	}
+	return ""
 }
 
 // A client is a request, as far as it tells of its sender.
@@ -187,6 +212,7 @@ type client interface {
 	mcp.Request
 	ClientCapabilities() *mcp.ClientCapabilities
 	ClientInfo() *mcp.Implementation
+	GetID() jsonrpc.ID
 	ProtocolVersion() string
 }
 
@@ -212,8 +238,9 @@ func uncached(to client, members map[string]any) map[string]any {
 }
 
 func (r *reply) MarshalJSON() ([]byte, error) {
-	if len(r.Meta) > 0 {
-		r.members["_meta"] = r.Meta
+	for key, value := range r.Meta {
+		theirs, _ := r.members["_meta"].(json.RawMessage)
+		r.members["_meta"] = with(theirs, key, value)
 	}
 	return toJSON(r.members), nil
 }

@@ -36,7 +36,7 @@ func Listen(h *hub.Hub, opts Options) (*Listener, error) {
 		cancel()
 		return nil, err
 	}
-	g.open = func(bool) (*hub.Hub, error) { return h, nil }
+	g.open = func(*mcp.ClientCapabilities) (*hub.Hub, error) { return h, nil }
 	l := &Listener{URL: "http://" + socket.Addr().String() + "/mcp", Authorization: "Bearer " + rand.Text()}
 	// The SDK serves the revisions with sessions and those without by separate handlers.
 	serverFor := func(*http.Request) *mcp.Server { return g.server }

@@ -28,7 +28,7 @@ func (g *gateway) currentLocked() *catalog {
 
 // awaitLists waits, only early on, for the servers that have no cached list.
 func (g *gateway) awaitLists(ctx context.Context) *catalog {
-	ctx, cancel := context.WithDeadline(ctx, g.listsBy)
+	ctx, cancel := context.WithDeadline(ctx, g.opened.Add(firstListWait))
 	defer cancel()
 	g.hub.AwaitLists(ctx)
 	return g.current()

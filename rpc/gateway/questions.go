@@ -25,7 +25,7 @@ var (
 // exactly what it was calling.
 func (g *gateway) caller(x *exchange, listed bool) hub.Caller {
 	caller := hub.Caller{
-		OnProgress: x.report,
+		OnProgress: x.report, Meta: x.meta,
 		AskApproval: func(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
 			clientCouldAsk := listed && !q.Generic && q.Cause != hub.CauseChanged
 			switch {

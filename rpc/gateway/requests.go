@@ -5,24 +5,27 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/prompt"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.Result, error) {
 	p := req.Params
 	return g.converse(ctx, round{req, p.GetProgressToken(), p.RequestState, p.InputResponses}, func(ctx context.Context, x *exchange) (map[string]any, error) {
 		c := g.current()
-		if _, known := c.tools[p.Name]; !known {
+		t, known := c.tools[p.Name]
+		if !known {
 			c = g.awaitLists(ctx)
+			t, known = c.tools[p.Name]
 		}
 		apps := drawsApps(req.ClientCapabilities())
-		call := hub.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: g.taskOf(req.Session), Blocks: true}
-		t, known := c.tools[p.Name]
+		call := hub.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: g.taskOf(req.Session), Servers: g.opts.Servers, Blocks: true}
 		switch {
 		case known:
 			// A client that was shown only a search cannot have asked about this tool.
@@ -30,29 +33,44 @@ func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.R
 		case prompt.Builtin(p.Name) != nil:
 			call.Caller = g.caller(x, false)
 		case apps:
-			t, err := c.forApp(p.Name)
+			own, err := c.forApp(p.Name)
 			if err != nil {
 				return nil, err
 			}
-			call.Server, call.Caller = t.server, g.caller(x, true)
+			call.Server, call.ForApp, call.Caller = own.server, true, g.caller(x, true)
 		default:
 			return nil, unknown("tool", p.Name)
 		}
 		result := g.hub.Call(ctx, call)
-		c.relink(call.Server, result.Blocks)
-		members := map[string]any{"content": result.Blocks}
-		if result.Status != hub.StatusCompleted {
-			members["isError"] = true
-		}
-		if len(result.Structured) > 0 {
-			members["structuredContent"] = result.Structured
-			// Before 2026 it had to be an object, and clients refuse anything else.
-			if result.Structured[0] != '{' && req.ProtocolVersion() < modernProtocol {
-				members["structuredContent"] = object{"result": result.Structured}
+		if apps && known && t.App.URI != "" {
+			// It is for the app to draw, whatever its size.
+			if whole := rawjson.Member(result.Raw, "structuredContent"); json.Valid(whole) && string(whole) != "null" {
+				result.Structured = whole
 			}
 		}
-		return members, nil
+		c.relink(call.Server, result.Blocks)
+		return toolResult(result, req.ProtocolVersion()), nil
 	})
+}
+
+func toolResult(result *hub.Result, revision string) map[string]any {
+	members := withMeta(map[string]any{"content": result.Blocks}, result.Raw)
+	if result.Status != hub.StatusCompleted {
+		members["isError"] = true
+	}
+	// The note at the end of a cut text is lost to a client that keeps only the start.
+	if result.OutputFile != "" {
+		note := fmt.Sprintf("[Shortened. For the rest, call %s with file %s]\n\n", prompt.ReadOutput, result.OutputFile)
+		result.Blocks[0] = with(result.Blocks[0], "text", note+text(rawjson.Member(result.Blocks[0], "text")))
+	}
+	if len(result.Structured) > 0 {
+		members["structuredContent"] = result.Structured
+		// Before 2026 it had to be an object, and clients refuse anything else.
+		if result.Structured[0] != '{' && revision < modernProtocol {
+			members["structuredContent"] = object{"result": result.Structured}
+		}
+	}
+	return members
 }
 
 func (g *gateway) readResource(ctx context.Context, req *mcp.ReadResourceRequest) (mcp.Result, error) {
@@ -140,7 +158,37 @@ func pick(result json.RawMessage, keys ...string) (map[string]any, error) {
 			members[key] = all[key]
 		}
 	}
-	return members, nil
+	return withMeta(members, result), nil
+}
+
+func withMeta(members map[string]any, result json.RawMessage) map[string]any {
+	if meta := vendorMeta(result); meta != nil {
+		members["_meta"] = meta
+	}
+	return members
+}
+
+// metaOf prefers the request's own bytes, since the SDK rounds long integers.
+func (g *gateway) metaOf(req client) json.RawMessage {
+	if g.rawParams != nil {
+		return vendorMeta(g.rawParams(req.GetID()))
+	}
+	return vendorMeta(toJSON(map[string]any{"_meta": req.GetParams().GetMeta()}))
+}
+
+// vendorMeta returns the _meta of params or a result, or nil. It leaves out what
+// the protocol itself keeps there, which is about one connection only.
+func vendorMeta(message json.RawMessage) json.RawMessage {
+	meta := mapMembers(rawjson.Member(message, "_meta"), func(key string, value []byte) []byte {
+		if key == "progressToken" || strings.HasPrefix(key, "io.modelcontextprotocol/") && !strings.HasPrefix(key, prompt.AppsExtension) {
+			return nil
+		}
+		return value
+	})
+	if string(meta) == "{}" || !json.Valid(meta) {
+		return nil
+	}
+	return meta
 }
 
 func unknown(kind, name string) error {

@@ -3,6 +3,7 @@ package gateway
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/prompt"
 	"roo-mcp-sidecar/rpc/internal/guard"
 )
 
@@ -34,17 +36,21 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, hubOptions hub.Opti
 		return err
 	}
 	g.sessionless = "stdio"
-	// Servers are told whether they may elicit, so they start once the client has said.
-	g.open = func(canElicit bool) (*hub.Hub, error) {
-		if canElicit {
+	// Servers are told what the client can do, so they start once it has said.
+	g.open = func(can *mcp.ClientCapabilities) (*hub.Hub, error) {
+		if hubOptions.Servers = opts.Servers; can.Elicitation != nil {
 			hubOptions.Host.Elicit = g.elicitOutsideCalls
+		}
+		if drawsApps(can) {
+			hubOptions.Extensions = object{prompt.AppsExtension: toJSON(can.Extensions[prompt.AppsExtension])}
 		}
 		return hub.New(hubOptions)
 	}
 	lines := &lineConn{
 		in: bufio.NewReader(in), out: out, broken: cancel,
-		open: map[jsonrpc.ID]bool{}, ended: make(chan struct{}), answered: make(chan struct{}),
+		open: map[jsonrpc.ID]*jsonrpc.Request{}, ended: make(chan struct{}), answered: make(chan struct{}),
 	}
+	g.rawParams = lines.params
 	if _, err := g.server.Connect(context.WithoutCancel(ctx), lines, nil); err != nil {
 		return err
 	}
@@ -83,7 +89,7 @@ type lineConn struct {
 	out     io.Writer
 
 	mu       sync.Mutex
-	open     map[jsonrpc.ID]bool // requests that may be answered; true if one is due
+	open     map[jsonrpc.ID]*jsonrpc.Request // those that may be answered
 	due      int
 	ended    chan struct{} // closed at the end of input
 	answered chan struct{} // closed once, after that, nothing is due
@@ -153,7 +159,7 @@ func (c *lineConn) accept(line []byte) jsonrpc.Message {
 		var params mcp.CancelledParams
 		_ = json.Unmarshal(request.Params, &params)
 		if id, err := jsonrpc.MakeID(params.RequestID); err == nil {
-			if due, _ := c.take(id); due {
+			if isDue(c.take(id)) {
 				c.owe(-1)
 			}
 		}
@@ -167,20 +173,28 @@ func (c *lineConn) admit(request *jsonrpc.Request) bool {
 	if _, open := c.open[request.ID]; open {
 		return false
 	}
-	// A subscription lasts as long as its client.
-	due := request.Method != "subscriptions/listen"
-	if c.open[request.ID] = due; due {
+	if c.open[request.ID] = request; isDue(request) {
 		c.due++
 	}
 	return true
 }
 
-func (c *lineConn) take(id jsonrpc.ID) (due, open bool) {
+// isDue is false for a subscription, which lasts as long as its client.
+func isDue(request *jsonrpc.Request) bool {
+	return request != nil && request.Method != "subscriptions/listen"
+}
+
+func (c *lineConn) take(id jsonrpc.ID) *jsonrpc.Request {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	due, open = c.open[id]
-	delete(c.open, id)
-	return due, open
+	defer delete(c.open, id)
+	return c.open[id]
+}
+
+func (c *lineConn) params(id jsonrpc.ID) json.RawMessage {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return cmp.Or(c.open[id], new(jsonrpc.Request)).Params
 }
 
 func (c *lineConn) owe(more int) {
@@ -203,11 +217,11 @@ func isClosed(c chan struct{}) bool {
 // Write drops the answer to a request that was cancelled, as MCP asks.
 func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 	if response, ok := message.(*jsonrpc.Response); ok {
-		due, open := c.take(response.ID)
-		if !open {
+		request := c.take(response.ID)
+		if request == nil {
 			return nil
 		}
-		if due {
+		if isDue(request) {
 			defer c.owe(-1)
 		}
 	}

@@ -18,7 +18,6 @@ import (
 type tool struct {
 	*hub.Tool
 	server string
-	app    prompt.App
 }
 
 func (t tool) usable() bool { return t.Enabled && t.Problem() == "" }
@@ -26,10 +25,10 @@ func (t tool) usable() bool { return t.Enabled && t.Problem() == "" }
 // nameTools names disabled tools too, so that switching one off renames no other.
 func (c *catalog) nameTools() {
 	tools := map[prompt.ToolID]tool{}
-	for _, server := range c.snapshot.Offered(nil) {
+	for _, server := range c.snapshot.Offered(c.opts.Servers) {
 		var own []tool
 		for i := range server.Tools {
-			t := tool{&server.Tools[i], server.Name, prompt.AppOf(server.Tools[i].Raw)}
+			t := tool{&server.Tools[i], server.Name}
 			tools[prompt.ToolID{Server: server.Name, Tool: t.Name}], own = t, append(own, t)
 		}
 		c.noteApps(own)
@@ -42,7 +41,7 @@ func (c *catalog) nameTools() {
 // shows reports whether a model finds a tool in the list. A search would keep
 // the client from knowing that a tool has an app.
 func (c *catalog) shows(t tool, drawsApps bool) bool {
-	return t.usable() && t.app.ForModel && (!c.search || drawsApps && t.app.URI != "")
+	return t.usable() && t.App.ForModel && (!c.search || drawsApps && t.App.URI != "")
 }
 
 func (c *catalog) listTools(drawsApps bool) []object {
@@ -56,7 +55,7 @@ func (c *catalog) listTools(drawsApps bool) []object {
 			list = append(list, definition)
 		}
 	}
-	for _, name := range c.snapshot.Builtins(c.search, nil) {
+	for _, name := range c.snapshot.Builtins(c.search, c.opts.Servers) {
 		definition := define(name, prompt.Builtin(name))
 		if name == prompt.SearchTools || name == prompt.ReadOutput {
 			definition["annotations"] = json.RawMessage(`{"readOnlyHint":true}`)

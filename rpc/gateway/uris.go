@@ -50,7 +50,7 @@ func (c *catalog) locate(uri string) (server, own string) {
 	for _, prefix := range []string{qualifier, pageQualifier} {
 		rest, qualified := strings.CutPrefix(uri, prefix)
 		encoded, own, _ := strings.Cut(rest, "/")
-		if name, err := hex.DecodeString(encoded); qualified && err == nil {
+		if name, err := hex.DecodeString(encoded); qualified && err == nil && (c.opts.Servers == nil || slices.Contains(c.opts.Servers, string(name))) {
 			return string(name), own
 		}
 	}

@@ -41,6 +41,7 @@ type PromptOptions struct {
 	Servers   []string
 	Discovery string
 	TextTools bool // describe the tools, for a model without native calls
+	MaxChars  int  // shorten what servers say to fit; 0 is no limit
 }
 
 // UsesSearch reports whether a discovery mode hides the tools behind a search.
@@ -133,7 +134,7 @@ func (c *Catalog) SystemPrompt(o PromptOptions) (string, error) {
 		}
 		servers = append(servers, info)
 	}
-	return prompt.System(servers, prompt.SystemOptions{Search: search, TextTools: o.TextTools, Creation: c.OffersCreation(o.Servers)}), nil
+	return prompt.System(servers, prompt.SystemOptions{Search: search, TextTools: o.TextTools, MaxChars: o.MaxChars, Creation: c.OffersCreation(o.Servers)}), nil
 }
 
 func resourceInfos(resources []json.RawMessage) (infos []prompt.ResourceInfo) {

@@ -20,6 +20,7 @@ type Tool struct {
 	InputSchema json.RawMessage
 	Fingerprint string // of Description and InputSchema
 	ReadOnly    bool   // the server's own hint
+	App         prompt.App
 
 	AlwaysAllow bool
 	Unasked     bool // as far as is known, a call would run without a question
@@ -31,6 +32,8 @@ type Tool struct {
 
 // Spec returns the tool as models are shown it.
 func (t Tool) Spec() *prompt.Spec { return t.spec }
+
+func (t Tool) offered() bool { return t.Enabled && t.App.ForModel }
 
 // Problem says why the tool cannot be offered, if so.
 func (t Tool) Problem() string {
@@ -62,7 +65,7 @@ func parseTool(raw json.RawMessage) Tool {
 		ReadOnly bool `json:"readOnlyHint"`
 	}
 	_, _ = fastjson.Parse(raw, &fields, fastjson.DontCopyRawMessage|fastjson.DontMatchCaseInsensitiveStructFields)
-	tool := Tool{Raw: raw, InputSchema: fields.InputSchema}
+	tool := Tool{Raw: raw, InputSchema: fields.InputSchema, App: prompt.AppOf(raw)}
 	_ = fastjson.Unmarshal(fields.Name, &tool.Name)
 	_ = fastjson.Unmarshal(fields.Description, &tool.Description)
 	_ = fastjson.Unmarshal(fields.Annotations, &hints)
@@ -131,7 +134,7 @@ func (l *Listing) Offer(server string, decide func(*Tool)) *Offer {
 	o := &Offer{Server: server, Listing: l, Tools: slices.Clone(l.tools)}
 	seen := []string{server, l.digest}
 	for _, i := range l.sorted {
-		if decide(&o.Tools[i]); o.Tools[i].Enabled {
+		if decide(&o.Tools[i]); o.Tools[i].offered() {
 			o.enabled++
 		} else {
 			seen = append(seen, o.Tools[i].Name)
@@ -151,14 +154,14 @@ func (o *Offer) Tool(name string) *Tool {
 	return nil
 }
 
-// Enabled yields by name, since a server may list in any order and the same
-// tools must give the same bytes.
+// Enabled yields what a model may call. It goes by name, since a server may list
+// in any order and the same tools must give the same bytes.
 func (o *Offer) Enabled(yield func(*Tool) bool) {
 	if o == nil {
 		return
 	}
 	for _, i := range o.Listing.sorted {
-		if o.Tools[i].Enabled && !yield(&o.Tools[i]) {
+		if o.Tools[i].offered() && !yield(&o.Tools[i]) {
 			return
 		}
 	}

@@ -130,11 +130,11 @@ func (s *Server) send(conn *connection, r *openRequest) (json.RawMessage, error)
 	case CallTool:
 		return conn.Call(r.ctx, transport.ToolCall{Name: r.Name, Arguments: r.Payload, Meta: r.Meta, Progress: r.progressed})
 	case ReadResource:
-		return conn.ReadResource(r.ctx, r.Name)
+		return conn.ReadResource(r.ctx, r.Name, r.Meta)
 	case GetPrompt:
 		var args map[string]string
 		_ = json.Unmarshal(r.Payload, &args) // the hub encoded them
-		return conn.GetPrompt(r.ctx, r.Name, args)
+		return conn.GetPrompt(r.ctx, r.Name, args, r.Meta)
 	case Complete:
 		if !conn.Info().CanComplete {
 			return json.RawMessage(`{"completion":{"values":[]}}`), nil

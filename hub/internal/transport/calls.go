@@ -27,16 +27,12 @@ func (s *Session) CallTool(ctx context.Context, name string, args json.RawMessag
 // is the server's bytes, checked for size and nesting only: whoever decodes it
 // checks the rest.
 func (s *Session) Call(ctx context.Context, c ToolCall) (json.RawMessage, error) {
-	p := params{Name: c.Name, Arguments: c.Arguments, Meta: object{}}
+	p := params{Name: c.Name, Arguments: c.Arguments, Meta: metaOf(c.Meta)}
 	if len(p.Arguments) == 0 {
 		p.Arguments = json.RawMessage("{}")
 	}
-	for key, value := range rawjson.Members(c.Meta) {
-		p.Meta[key] = value
-	}
 	w := &watcher{ctx: ctx, report: c.Progress}
 	defer w.stop()
-	delete(p.Meta, "progressToken")
 	if c.Progress != nil {
 		token := s.link.lastID.Add(1)
 		defer s.link.watchers.add(token, w)()
@@ -57,14 +53,14 @@ func (s *Session) Call(ctx context.Context, c ToolCall) (json.RawMessage, error)
 }
 
 // ReadResource returns the result of resources/read, checked as Call's is.
-func (s *Session) ReadResource(ctx context.Context, uri string) (json.RawMessage, error) {
-	r := s.converse(ctx, "resources/read", params{URI: uri})
+func (s *Session) ReadResource(ctx context.Context, uri string, meta json.RawMessage) (json.RawMessage, error) {
+	r := s.converse(ctx, "resources/read", params{URI: uri, Meta: metaOf(meta)})
 	return r.result, r.err
 }
 
 // GetPrompt returns the result of prompts/get.
-func (s *Session) GetPrompt(ctx context.Context, name string, args map[string]string) (json.RawMessage, error) {
-	p := params{Name: name}
+func (s *Session) GetPrompt(ctx context.Context, name string, args map[string]string, meta json.RawMessage) (json.RawMessage, error) {
+	p := params{Name: name, Meta: metaOf(meta)}
 	if args != nil {
 		p.Arguments = rawjson.MustMarshal(args)
 	}
@@ -81,6 +77,16 @@ func (s *Session) Complete(ctx context.Context, request json.RawMessage) (json.R
 		p.Context = nil
 	}
 	return validated(s.converse(ctx, "completion/complete", params{Ref: p.Ref, Argument: p.Argument, Context: p.Context}))
+}
+
+// metaOf leaves out a caller's progress token, since tokens here are ours.
+func metaOf(raw json.RawMessage) object {
+	meta := object{}
+	for key, value := range rawjson.Members(raw) {
+		meta[key] = value
+	}
+	delete(meta, "progressToken")
+	return meta
 }
 
 func validated(r reply) (json.RawMessage, error) {
