@@ -16,13 +16,14 @@ type Document struct {
 	original []byte
 	root     hujson.Value
 	layout   layout
+	keys     []string                       // of the sections; the first is for new ones
 	entries  map[string]hujson.ObjectMember // the one that counts, by name
 
 	changed, removed bool
 }
 
-func newDocument(path string, raw, text []byte, root hujson.Value) *Document {
-	d := &Document{path: path, original: raw, root: root, layout: layoutOf(text, root), entries: map[string]hujson.ObjectMember{}}
+func newDocument(path string, raw, text []byte, root hujson.Value, keys []string) *Document {
+	d := &Document{keys: keys, path: path, original: raw, root: root, layout: layoutOf(text, root), entries: map[string]hujson.ObjectMember{}}
 	if root.Value == nil {
 		d.root = hujson.Value{BeforeExtra: text, Value: &hujson.Object{}, AfterExtra: []byte(d.layout.eol + "\n")}
 		if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
@@ -31,28 +32,29 @@ func newDocument(path string, raw, text []byte, root hujson.Value) *Document {
 		d.section()
 	}
 	for _, section := range d.sections() {
-		for _, member := range membersOf(section.Value) {
+		for _, member := range Members(section.Value) {
 			d.entries[Text(member.Name)] = member
 		}
 	}
 	return d
 }
 
-func (d *Document) text() []byte {
+// Bytes is the text as it would be saved.
+func (d *Document) Bytes() []byte {
 	packed := d.root.Pack()
 	return packed[:len(packed)-1] // the line feed that parseTree added
 }
 
 // File is what [Load] would return if the document were saved now.
 func (d *Document) File() File {
-	file, _ := parse(d.path, d.text())
+	file, _ := parse(d.path, d.Bytes())
 	return file
 }
 
 func (d *Document) sections() (sections []*hujson.ObjectMember) {
-	members := membersOf(d.root)
+	members := Members(d.root)
 	for i := range members {
-		if slices.Contains(sectionKeys, Text(members[i].Name)) {
+		if slices.Contains(d.keys, Text(members[i].Name)) {
 			sections = append(sections, &members[i])
 		}
 	}
@@ -62,7 +64,7 @@ func (d *Document) sections() (sections []*hujson.ObjectMember) {
 // section returns the object that new entries go into, which it creates if need be.
 func (d *Document) section() hujson.ObjectMember {
 	if len(d.sections()) == 0 {
-		d.layout.appendMember(hujson.ObjectMember{Value: d.root}, serversKey, &hujson.Object{})
+		d.layout.appendMember(hujson.ObjectMember{Value: d.root}, d.keys[0], &hujson.Object{})
 	}
 	sections := d.sections()
 	last := sections[len(sections)-1]
@@ -116,6 +118,13 @@ func (d *Document) Set(name, field string, value any) error {
 	}
 	d.changed = true
 	return nil
+}
+
+// Unset takes a field out of an entry.
+func (d *Document) Unset(name, field string) error {
+	entry, err := d.entry(name)
+	d.changed = err == nil && Take(entry.Value, field).Value != nil || d.changed
+	return err
 }
 
 // SetListed puts item into a list of an entry, or takes it out.

@@ -19,13 +19,9 @@ type Change func(*Document) error
 // state share, and replaces it atomically. It creates a missing file, and never
 // writes over one that it cannot read.
 func Edit(ctx context.Context, state *store.Dir, path string, change Change) (before, after File, err error) {
-	target, err := followLinks(path)
+	target, unlock, err := lock(ctx, state, path)
 	if err != nil {
-		return before, after, fmt.Errorf("cannot save %s: %w", path, err)
-	}
-	unlock, err := state.Lock(ctx, "config:"+target)
-	if err != nil {
-		return before, after, fmt.Errorf("cannot lock %s: %w", path, err)
+		return before, after, err
 	}
 	defer unlock()
 
@@ -43,6 +39,16 @@ func Edit(ctx context.Context, state *store.Dir, path string, change Change) (be
 		return before, before, fmt.Errorf("cannot save %s: %w", path, err)
 	}
 	return before, after, nil
+}
+
+func lock(ctx context.Context, state *store.Dir, path string) (target string, unlock func(), err error) {
+	if target, err = followLinks(path); err != nil {
+		return "", nil, fmt.Errorf("cannot save %s: %w", path, err)
+	}
+	if unlock, err = state.Lock(ctx, "config:"+target); err != nil {
+		return "", nil, fmt.Errorf("cannot lock %s: %w", path, err)
+	}
+	return target, unlock, nil
 }
 
 // followLinks returns the file to replace, and creates its folder.
@@ -66,7 +72,7 @@ func followLinks(path string) (string, error) {
 }
 
 func save(state *store.Dir, target string, doc *Document) (File, error) {
-	raw, err := encodeLike(doc.original, doc.text())
+	raw, err := encodeLike(doc.original, doc.Bytes())
 	if err != nil {
 		return File{}, err
 	}
@@ -80,17 +86,21 @@ func save(state *store.Dir, target string, doc *Document) (File, error) {
 	if bytes.Equal(raw, doc.original) {
 		return file, nil
 	}
-	mode := fs.FileMode(0o600) // people put keys in these files
-	if info, err := os.Stat(target); err == nil {
-		// A rename would succeed whatever the file's own mode says.
-		if mode = info.Mode().Perm(); mode&0o222 == 0 {
-			return file, errors.New("it is read-only")
-		}
-	}
 	if doc.removed {
 		if _, err := backUp(state, target, doc.original); err != nil {
 			return file, fmt.Errorf("the backup failed: %w", err)
 		}
 	}
-	return file, store.WriteFile(target, raw, mode)
+	return file, replace(target, raw)
+}
+
+func replace(target string, raw []byte) error {
+	mode := fs.FileMode(0o600) // people put keys in these files
+	if info, err := os.Stat(target); err == nil {
+		// A rename would succeed whatever the file's own mode says.
+		if mode = info.Mode().Perm(); mode&0o222 == 0 {
+			return errors.New("it is read-only")
+		}
+	}
+	return store.WriteFile(target, raw, mode)
 }

@@ -63,7 +63,7 @@ func TestAnEditChangesOnlyItsOwnBytes(t *testing.T) {
 			original := []byte(encode(wrap(c.before)))
 			_, doc := parse("", original)
 			must(t, c.change(doc))
-			got, err := encodeLike(original, doc.text())
+			got, err := encodeLike(original, doc.Bytes())
 			must(t, err)
 			equal(t, name+string(got), name+encode(wrap(c.after)))
 		}

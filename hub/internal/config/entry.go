@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -74,12 +75,29 @@ type Entry struct {
 
 	AlwaysAllow          []string `json:"alwaysAllow,omitempty" change:"live,consent" jsonschema_description:"Tools that run without asking. \"*\" covers every tool."`
 	DisabledTools        []string `json:"disabledTools,omitempty" change:"live" jsonschema_description:"Tools that are not offered to models and cannot be called."`
+	EnabledTools         []string `json:"enabledTools,omitzero" change:"live" jsonschema_description:"If given, only these tools are offered, less those in disabledTools."`
 	WatchPaths           []string `json:"watchPaths,omitempty" change:"live" jsonschema_description:"Files or folders whose changes restart the command."`
 	AlwaysAllowResources bool     `json:"alwaysAllowResources,omitempty" change:"live,consent" jsonschema_description:"Read the server's resources without asking."`
 	AlwaysAllowReadOnly  bool     `json:"alwaysAllowReadOnly,omitempty" change:"live,consent" jsonschema_description:"Run the tools that the server calls read-only without asking."`
 
 	Rules       json.RawMessage `json:"rules,omitempty" change:"live,consent" jsonschema_description:"Allow, ask about or deny calls by their arguments."`
 	MaskResults *bool           `json:"maskResults,omitempty" change:"live,consent" jsonschema:"default=true" jsonschema_description:"Mask in the server's results the keys and tokens that it was given."`
+
+	DetectType bool    `json:"detectType,omitempty" change:"live" jsonschema_description:"The type is a guess: ask the server which transport it speaks."`
+	Registry   *Origin `json:"registry,omitempty" change:"live" jsonschema_description:"Where in the MCP registry the entry came from, so that it can be updated."`
+}
+
+// Origin is the listing that an entry was made from.
+type Origin struct {
+	Name    string            `json:"name,omitempty" jsonschema_description:"The server's name in the registry."`
+	Version string            `json:"version,omitempty" jsonschema_description:"The version that the entry runs."`
+	Kind    string            `json:"kind,omitempty" jsonschema_description:"Which of its packages or addresses is used, such as npm."`
+	Values  map[string]string `json:"values,omitempty" jsonschema_description:"What you answered to its questions."`
+}
+
+// Offers reports whether the entry's lists leave a tool switched on.
+func (e Entry) Offers(tool string) bool {
+	return (e.EnabledTools == nil || slices.Contains(e.EnabledTools, tool)) && !slices.Contains(e.DisabledTools, tool)
 }
 
 // OAuth overrides what sign-in would find out by itself.
@@ -135,7 +153,8 @@ func quoteUnless(plain *regexp.Regexp, word string) string {
 	return strconv.Quote(word)
 }
 
-// marshal leaves <, > and & as they are, since people read the result.
+// marshal leaves <, > and & as they are, since people read the result. Stored
+// digests depend on its exact bytes.
 func marshal(value any) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)

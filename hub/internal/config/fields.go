@@ -18,7 +18,10 @@ const everyTool = "*"
 // synonyms are other clients' names for our fields.
 var synonyms = map[string]string{
 	"autoApprove": "alwaysAllow", "transportType": "type", "transport": "type",
-	"serverUrl": "url", "httpUrl": "url", "environment": "env", "arguments": "args",
+	"serverUrl": "url", "httpUrl": "url", "uri": "url", "cmd": "command", "arguments": "args",
+	"environment": "env", "envs": "env", "http_headers": "headers",
+	"includeTools": "enabledTools", "enabled_tools": "enabledTools", "excludeTools": "disabledTools", "disabled_tools": "disabledTools",
+	"tool_timeout_sec": "timeout", "startup_timeout_sec": "startTimeout",
 }
 
 // remarks are fields that people and other clients add, and that need no warning.
@@ -35,14 +38,19 @@ func meantGuard(name string) string {
 	return ""
 }
 
-// readFields fills the struct that into points at, by its json tags.
-func (r *reader) readFields(prefix string, object hujson.Value, into any) {
-	target := reflect.ValueOf(into).Elem()
+func fieldsByName(of reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
-	for field := range target.Type().Fields() {
+	for field := range of.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		fields[name] = field
 	}
+	return fields
+}
+
+// readFields fills the struct that into points at, by its json tags.
+func (r *reader) readFields(prefix string, object hujson.Value, into any) {
+	target := reflect.ValueOf(into).Elem()
+	fields := fieldsByName(target.Type())
 	for _, member := range r.distinctFields(prefix, object) {
 		name := Text(member.Name)
 		field, known := fields[name]
@@ -60,7 +68,7 @@ func (r *reader) readFields(prefix string, object hujson.Value, into any) {
 }
 
 func (r *reader) distinctFields(prefix string, object hujson.Value) []hujson.ObjectMember {
-	return distinct(membersOf(object), func(_, later hujson.ObjectMember) {
+	return distinct(Members(object), func(_, later hujson.ObjectMember) {
 		if name := Text(later.Name); prefix == "" && meantGuard(name) != "" {
 			r.refuse("%q is given twice, and the first would protect nothing: join them.", name)
 		} else if !slices.Contains(remarks, name) {
@@ -139,6 +147,9 @@ func (r *reader) readValue(field string, v hujson.Value, tag reflect.StructTag, 
 		}
 		*into = &OAuth{}
 		r.readFields(field+".", v, *into)
+	case **Origin:
+		*into = &Origin{}
+		r.readFields(field+".", v, *into)
 	case **Sandbox:
 		*into = r.sandbox(v)
 	case *Network:
@@ -193,7 +204,7 @@ func (r *reader) list(field string, v hujson.Value) (items []string) {
 	array, isArray := v.Value.(*hujson.Array)
 	switch {
 	case isArray:
-		if field == "sandbox.write" {
+		if field == "sandbox.write" || field == "enabledTools" {
 			items = []string{} // an empty list takes the default away
 		}
 		for i, element := range array.Elements {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tailscale/hujson"
 )
@@ -12,25 +13,45 @@ import (
 var (
 	inputVariable = regexp.MustCompile(`\$\{input:([^{}]+)\}`)
 	notInSecret   = regexp.MustCompile(`[^\w.-]`)
+
+	// otherSections are where Codex, Zed and Goose keep their servers.
+	otherSections = []string{"mcp_servers", "context_servers", "extensions"}
 )
 
-// Found is an entry from elsewhere, ready for [Document.Add].
+// Found is an entry from elsewhere, ready for [Document.AddFound].
 type Found struct {
 	Name        string
 	Guessed     bool            // nobody chose the name
 	Entry       json.RawMessage // without the fields that skip approval
 	AlwaysAllow []string        // what the source always allows
 	MissingType bool
+	DoubtedType bool // its client would try the other transport too
 	Notes       []string
 	Invalid     string
 }
 
-// Target is the command line or the URL, masked.
-func (f Found) Target() string { return f.read().Masked().Target() }
+// Fault says why the entry cannot be added, if it cannot.
+func (f Found) Fault() string {
+	if f.MissingType {
+		return ""
+	}
+	return f.Invalid
+}
 
-func (f Found) read() Entry {
+// Target is the command line or the URL, masked.
+func (f Found) Target() string { return f.Read().Masked().Target() }
+
+// Read is the entry, as far as it can be read.
+func (f Found) Read() Entry {
 	tree, _ := hujson.Parse(f.Entry)
 	return readEntry(tree)
+}
+
+// SameLaunch reports whether two clients mean one server.
+func (f Found) SameLaunch(other Found) bool {
+	a, b := f.Read(), other.Read()
+	a.Type, b.Type = "", ""
+	return a.LaunchKey() == b.LaunchKey()
 }
 
 // readEntry takes what it can of the fields, and checks nothing.
@@ -42,16 +63,36 @@ func readEntry(tree hujson.Value) (entry Entry) {
 // Entries returns the servers of another client's file by name, in file order.
 func Entries(root hujson.Value) ([]hujson.ObjectMember, error) {
 	var entries []hujson.ObjectMember
-	// VS Code's settings.json has its servers under "mcp".
-	for _, member := range slices.Concat(membersOf(root), membersOf(Field(root, "mcp"))) {
-		if key := Text(member.Name); !slices.Contains(sectionKeys, key) {
-			continue
-		} else if kind := kindOf(member.Value); kind != '{' && kind != 'n' {
+	// Under "mcp", VS Code has a section of servers, and opencode the servers themselves.
+	mcp := Members(Field(root, "mcp"))
+	for i, member := range slices.Concat(mcp, Members(root)) {
+		switch key, kind := Text(member.Name), kindOf(member.Value); {
+		case i < len(mcp) && looksForeign(member.Value):
+			entries = append(entries, member)
+		case slices.Contains(otherSections, key):
+			entries = append(entries, slices.DeleteFunc(slices.Clone(Members(member.Value)), func(m hujson.ObjectMember) bool { return kindOf(m.Value) != '{' })...)
+		case !slices.Contains(sectionKeys, key):
+		case kind == '[': // Continue's
+			for _, entry := range Elements(member.Value) {
+				name := Text(Take(entry, "name")) + Text(Field(entry, "uses"))
+				if kindOf(entry) != '{' || name == "" {
+					return nil, fmt.Errorf(`each server in the list %q needs a "name"`, key)
+				}
+				entries = append(entries, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: entry})
+			}
+		case kind != '{' && kind != 'n':
 			return nil, fmt.Errorf("%q must be an object of servers by name", key)
+		default:
+			entries = append(entries, Members(member.Value)...)
 		}
-		entries = append(entries, membersOf(member.Value)...)
 	}
 	return byName(entries)
+}
+
+// looksForeign reports whether v is an entry in any client's shape.
+func looksForeign(v hujson.Value) bool {
+	return Elements(Field(v, "command")) != nil || looksLikeEntry(Field(v, "transport")) || kindOf(Field(Field(v, "command"), "path")) == '"' ||
+		slices.ContainsFunc([]string{"command", "url", "serverUrl", "httpUrl"}, func(field string) bool { return kindOf(Field(v, field)) == '"' })
 }
 
 func byName(entries []hujson.ObjectMember) ([]hujson.ObjectMember, error) {
@@ -61,19 +102,20 @@ func byName(entries []hujson.ObjectMember) ([]hujson.ObjectMember, error) {
 	return entries, nil
 }
 
-// NewFound translates what clients commonly spell differently, and sets aside
+// NewFound translates what other clients spell differently, and sets aside
 // whatever would let a tool run unasked. It changes entry.
 func NewFound(name string, entry hujson.Value) Found {
 	f := Found{Name: name}
+	values := 0
+	for range entry.All() {
+		if values++; values > maxEntryValues {
+			return Found{Name: name, Entry: []byte("{}"), Invalid: "The entry holds more than the limit of 5,000 values."}
+		}
+	}
 	if object, ok := entry.Value.(*hujson.Object); ok {
 		object.Members = distinct(object.Members, func(_, _ hujson.ObjectMember) {})
-		f.takeApprovals(object)
-		renameSynonyms(entry)
-		keepSwitchedOff(entry)
+		draft{entry, &f}.translate()
 		f.inputsToSecrets(entry)
-		if member := findMember(entry, "type"); member != nil && transports[fold(Text(member.Value))] != "" {
-			member.Value.Value = hujson.String(transports[fold(Text(member.Value))])
-		}
 	}
 	entry.Minimize()
 	server := new(reader).server(hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: entry})
@@ -87,40 +129,7 @@ func NewFound(name string, entry hujson.Value) Found {
 	return f
 }
 
-func (f *Found) takeApprovals(entry *hujson.Object) {
-	entry.Members = slices.DeleteFunc(entry.Members, func(member hujson.ObjectMember) bool {
-		switch field := Text(member.Name); field {
-		case "alwaysAllow", "autoApprove":
-			f.AlwaysAllow = append(f.AlwaysAllow, new(reader).list("alwaysAllow", member.Value)...)
-		case "alwaysAllowResources", "alwaysAllowReadOnly":
-			if Text(member.Value) != "false" {
-				f.Notes = append(f.Notes, fmt.Sprintf("%q is not copied.", field))
-			}
-		default:
-			return false
-		}
-		return true
-	})
-	f.AlwaysAllow = slices.Compact(slices.Sorted(slices.Values(f.AlwaysAllow)))
-}
-
-func renameSynonyms(entry hujson.Value) {
-	members := membersOf(entry)
-	for i, member := range members {
-		if ours := synonyms[Text(member.Name)]; ours != "" && findMember(entry, ours) == nil {
-			members[i].Name.Value = hujson.String(ours)
-		}
-	}
-}
-
-// keepSwitchedOff reads the "enabled" of clients that have no "disabled".
-func keepSwitchedOff(entry hujson.Value) {
-	if enabled := findMember(entry, "enabled"); enabled != nil && findMember(entry, "disabled") == nil {
-		enabled.Name.Value, enabled.Value.Value = hujson.String("disabled"), hujson.Bool(Text(enabled.Value) == "false")
-	}
-}
-
-// inputsToSecrets turns what VS Code would ask for into what we ask for.
+// inputsToSecrets turns what another client would ask for into what we ask for.
 func (f *Found) inputsToSecrets(entry hujson.Value) {
 	noted := map[string]bool{}
 	ReplaceText(entry, func(text string) string {
@@ -133,4 +142,26 @@ func (f *Found) inputsToSecrets(entry hujson.Value) {
 			return "${secret:" + name + "}"
 		})
 	})
+}
+
+// AddFound appends an entry from elsewhere. One whose type is not known gets the
+// likelier one, and is marked so that the server is asked.
+func (d *Document) AddFound(f Found, copyAlwaysAllow bool) error {
+	entry, err := hujson.Parse(slices.Clone(f.Entry))
+	if err != nil {
+		return err
+	}
+	if f.MissingType {
+		Put(entry, "type", StreamableHTTP)
+		if address, _, _ := strings.Cut(f.Read().URL, "?"); strings.HasSuffix(strings.TrimRight(address, "/"), "/sse") {
+			Put(entry, "type", SSE)
+		}
+	}
+	if f.MissingType || f.DoubtedType {
+		Put(entry, "detectType", true)
+	}
+	if err := d.Add(f.Name, entry.Pack()); err != nil || !copyAlwaysAllow || len(f.AlwaysAllow) == 0 {
+		return err
+	}
+	return d.Set(f.Name, "alwaysAllow", f.AlwaysAllow)
 }

@@ -26,7 +26,7 @@ var (
 	// In each of these, the first group is a name and the second its value.
 	namedValues = []*regexp.Regexp{
 		regexp.MustCompile(`^(--?[\w.-]+)=([^\n;&|$]+)$`),
-		regexp.MustCompile(`([\w.-]+)"\s*:\s*"(?i:(?:bearer|basic|token) +)?((?:[^"\\]|\\.)+)"`),
+		regexp.MustCompile(`([\w.-]+)"?\s*[:=]\s*"(?i:(?:bearer|basic|token) +)?((?:[^"\\]|\\.)+)"`),
 		regexp.MustCompile(`([\w.-]+)(?:=|: ?)["']?(?i:(?:bearer|basic|token) +)?(` + keyChars + `)`),
 		regexp.MustCompile(`(?:^|\s)(--[\w.-]+) +["']?(` + keyChars + `)`),
 		regexp.MustCompile(`(?i)\b(bearer) +(` + keyChars + `)`),
@@ -125,19 +125,31 @@ func (e Entry) mapKeys(replace func(field, name, key string) string) Entry {
 		case field != "url" && field != "command" && field != "oauth.clientSecret" && !strings.HasPrefix(field, "env.") && !strings.HasPrefix(field, "headers."):
 			return value
 		}
-		var text strings.Builder
-		done := 0
-		for _, span := range keysIn(name, value) {
-			text.WriteString(value[done:span.start] + replace(field, span.name, value[span.start:span.end]))
-			done = span.end
-		}
-		return text.String() + value[done:]
+		return replaceKeys(name, value, func(name, key string) string { return replace(field, name, key) })
 	})
+}
+
+func replaceKeys(name, value string, replace func(name, key string) string) string {
+	var text strings.Builder
+	done := 0
+	for _, span := range keysIn(name, value) {
+		text.WriteString(value[done:span.start] + replace(span.name, value[span.start:span.end]))
+		done = span.end
+	}
+	return text.String() + value[done:]
+}
+
+// MaskKeys hides the credentials that can be recognised in any text.
+func MaskKeys(text string) string {
+	return replaceKeys("", text, func(_, _ string) string { return masked })
 }
 
 // Masked is the entry with asterisks for whatever may be a credential. It is not
 // for a consent question, where a mask could hide what is run.
 func (e Entry) Masked() Entry {
+	if e.Registry != nil {
+		e.Registry = &Origin{e.Registry.Name, e.Registry.Version, e.Registry.Kind, nil}
+	}
 	e.Env, e.Headers = maskLiterals(e.Env), maskLiterals(e.Headers)
 	if e = e.mapKeys(func(_, _, _ string) string { return masked }); e.OAuth != nil {
 		e.OAuth.ClientSecret = maskLiteral("clientSecret", e.OAuth.ClientSecret)
@@ -158,7 +170,7 @@ func (x *expander) noteKeys(e Entry) {
 
 // KeyFields names the fields that hold a credential in clear.
 func (f Found) KeyFields() (fields []string) {
-	f.read().mapKeys(func(field, _, key string) string {
+	f.Read().mapKeys(func(field, _, key string) string {
 		fields = append(fields, field)
 		return key
 	})
@@ -175,7 +187,7 @@ func SecretName(server, name string) string {
 
 // MoveKeys returns the entry with ${secret:…} in the place of each credential.
 func (f Found) MoveKeys(store KeyStore) (_ Found, err error) {
-	entry := f.read()
+	entry := f.Read()
 	moved := entry.mapKeys(func(_, name, key string) string {
 		if err == nil {
 			name, err = store(SecretName(f.Name, name), key)

@@ -26,7 +26,7 @@ func TestAKeyIsMaskedWhereverItStands(t *testing.T) {
 	check := func(line, key string) {
 		t.Helper()
 		f := pasted(t, strings.ReplaceAll(line, "KEY", key))
-		whole := f.read()
+		whole := f.Read()
 		equal(t, f.Target(), strings.ReplaceAll(whole.Target(), key, masked))
 		equal(t, []any{line, strings.Contains(whole.Display(), key)}, []any{line, false})
 		launch, err := entryOf(t, string(f.Entry)).Resolve(Vars{})
@@ -51,7 +51,7 @@ func TestWhatIsNoKeyStaysReadable(t *testing.T) {
 		`https://0a1b2c3d4e5f6a7b8c9d0e1f.a.example/v1/mcp?profile=work`,
 	} {
 		f := pasted(t, line)
-		equal(t, []any{f.Target(), f.KeyFields()}, []any{f.read().Target(), []string(nil)})
+		equal(t, []any{f.Target(), f.KeyFields()}, []any{f.Read().Target(), []string(nil)})
 	}
 }
 

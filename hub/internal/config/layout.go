@@ -22,7 +22,7 @@ func layoutOf(text []byte, root hujson.Value) layout {
 	if line, _, found := bytes.Cut(text, []byte("\n")); found && bytes.HasSuffix(line, []byte("\r")) {
 		l.eol = "\r\n"
 	}
-	if members := membersOf(root); len(members) > 0 {
+	if members := Members(root); len(members) > 0 {
 		if indent, _ := indentOf(members[0].Name.BeforeExtra); indent != "" {
 			l.step = indent
 		}
@@ -65,7 +65,7 @@ func (l layout) leadAfter(previous []byte) []byte {
 
 // memberLead is the lead for a new last member of parent's object.
 func (l layout) memberLead(parent hujson.ObjectMember) []byte {
-	if members := membersOf(parent.Value); len(members) > 0 {
+	if members := Members(parent.Value); len(members) > 0 {
 		return l.leadAfter(members[len(members)-1].Name.BeforeExtra)
 	}
 	indent, _ := indentOf(parent.Name.BeforeExtra)

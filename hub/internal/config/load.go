@@ -74,7 +74,7 @@ func parse(path string, raw []byte) (File, *Document) {
 		problem.Path = path
 		return File{Path: path, Exists: true, Problem: problem}, nil
 	}
-	return file, newDocument(path, raw, text, root)
+	return file, newDocument(path, raw, text, root, sectionKeys)
 }
 
 func (f *File) readServers(text []byte, root hujson.Value) *Problem {
@@ -83,13 +83,13 @@ func (f *File) readServers(text []byte, root hujson.Value) *Problem {
 	}
 	r := reader{path: f.Path, lineEnds: lineEndsOf(text)}
 	var entries []hujson.ObjectMember
-	for _, member := range membersOf(root) {
+	for _, member := range Members(root) {
 		switch key := Text(member.Name); {
 		case slices.Contains(sectionKeys, key):
 			if kind := kindOf(member.Value); kind != '{' && kind != 'n' {
 				return problemAt(text, member.Value.StartOffset, fmt.Sprintf(`%q must be an object of servers by name: {"name": {"command": …}}`, key))
 			}
-			entries = append(entries, membersOf(member.Value)...)
+			entries = append(entries, Members(member.Value)...)
 		case looksLikeEntry(member.Value):
 			r.warn(member.Name, "%.60q looks like a server, and is ignored here: move it into %q", key, serversKey)
 		case key == "mcp" || likely(key, sectionKeys) != "":

@@ -84,7 +84,7 @@ func sameEntries(t *testing.T, doc *Document, model []namedEntry) {
 	file := doc.File()
 	same := func(a, b namedEntry) bool { return a.name == b.name && bytes.Equal(compact(a.entry), compact(b.entry)) }
 	if file.Problem != nil || !slices.EqualFunc(entriesOf(file), model, same) {
-		t.Fatalf("%q\nbecame %q\nproblem: %v\nwant %+v", doc.original, doc.text(), file.Problem, model)
+		t.Fatalf("%q\nbecame %q\nproblem: %v\nwant %+v", doc.original, doc.Bytes(), file.Problem, model)
 	}
 }
 
@@ -99,11 +99,11 @@ func TestRandomEditsOfMessyFiles(t *testing.T) {
 		file, doc := parse("", []byte(text))
 		model := entriesOf(file)
 		for range 8 {
-			before := comment.FindAllString(string(doc.text()), -1)
+			before := comment.FindAllString(string(doc.Bytes()), -1)
 			var removed bool
 			model, removed = editBoth(t, r, doc, model)
 			sameEntries(t, doc, model)
-			after := string(doc.text())
+			after := string(doc.Bytes())
 			if !removed && !slices.Equal(comment.FindAllString(after, -1), before) {
 				t.Fatalf("seed %d lost a comment: %q", seed, after)
 			}
@@ -126,8 +126,8 @@ func FuzzEdit(f *testing.F) {
 		if doc == nil {
 			return
 		}
-		if text, _ := decode(raw); !bytes.HasPrefix(doc.text(), text) {
-			t.Fatalf("%q became %q without an edit", text, doc.text())
+		if text, _ := decode(raw); !bytes.HasPrefix(doc.Bytes(), text) {
+			t.Fatalf("%q became %q without an edit", text, doc.Bytes())
 		}
 		r, model := rand.New(rand.NewPCG(seed, 0)), entriesOf(file)
 		for range 4 {

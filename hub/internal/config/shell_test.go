@@ -37,7 +37,7 @@ func TestAnAddressNeedsNoScheme(t *testing.T) {
 		"localhost:3000/mcp": "http", "127.0.0.1:8/sse": "http", "[::1]:8": "http", "box:8080/mcp": "http", "192.168.1.2/mcp": "http",
 		"server.py": "", "srv": "", "./a.example": "", "bin/srv": "", "python3.12": "", ".venv/bin/srv": "", "a.example --flag": "",
 	} {
-		got, _, _ := strings.Cut(pasted(t, text).read().URL, "://")
+		got, _, _ := strings.Cut(pasted(t, text).Read().URL, "://")
 		equal(t, text+" "+got, text+" "+scheme)
 	}
 }

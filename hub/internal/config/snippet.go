@@ -65,15 +65,17 @@ func parseJSONSnippet(text string) ([]Found, error) {
 		}
 		return nil, problem
 	}
-	if looksLikeEntry(root) {
+	if looksForeign(root) {
 		name := Text(Field(root, "name"))
-		found := NewFound(cmp.Or(name, guessName(readEntry(root))), root)
-		found.Guessed = name == ""
+		found := NewFound(cmp.Or(name, "server"), root)
+		if found.Guessed = name == ""; found.Guessed {
+			found.Name = guessName(found.Read())
+		}
 		return []Found{found}, nil
 	}
 	entries, err := Entries(root)
 	if len(entries) == 0 && err == nil {
-		entries, err = byName(slices.DeleteFunc(membersOf(root), func(m hujson.ObjectMember) bool { return !looksLikeEntry(m.Value) }))
+		entries, err = byName(slices.DeleteFunc(Members(root), func(m hujson.ObjectMember) bool { return !looksForeign(m.Value) }))
 	}
 	if len(entries) == 0 {
 		return nil, cmp.Or(err, errors.New(`this JSON holds no server: paste an entry with "command" or "url", or a whole {"mcpServers": {…}}`))

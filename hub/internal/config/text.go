@@ -102,8 +102,8 @@ func encodeLike(original, text []byte) ([]byte, error) {
 // text does, which closes a comment on the last line. Its Value is nil if text
 // holds nothing but comments and space.
 func parseTree(text []byte) (hujson.Value, *Problem) {
-	if offset := tooDeepAt(text); offset >= 0 {
-		return hujson.Value{}, problemAt(text, offset, fmt.Sprintf("it is nested deeper than the limit of %d levels", maxNesting))
+	if problem := checkNesting(text); problem != nil {
+		return hujson.Value{}, problem
 	}
 	padded := slices.Concat(text, []byte("\n"))
 	root, err := hujson.Parse(padded)
@@ -135,6 +135,13 @@ func explainSyntax(err error) string {
 		return message + `; use straight double quotes (")`
 	}
 	return message
+}
+
+func checkNesting(text []byte) *Problem {
+	if offset := tooDeepAt(text); offset >= 0 {
+		return problemAt(text, offset, fmt.Sprintf("it is nested deeper than the limit of %d levels", maxNesting))
+	}
+	return nil
 }
 
 // tooDeepAt guards the parser, which recurses without a limit.
@@ -169,16 +176,24 @@ func tooDeepAt(text []byte) int {
 	return -1
 }
 
-// ReadTree reads any JSON file as leniently as [Load] reads ours.
-func ReadTree(path string) (hujson.Value, error) {
+// ReadText reads any file as leniently as [Load] reads ours, and under its limits.
+func ReadText(path string) ([]byte, error) {
 	raw, err := readBytes(path)
 	if err != nil {
-		return hujson.Value{}, err
+		return nil, err
 	}
 	text, problem := decode(raw)
-	if problem != nil {
-		return hujson.Value{}, problem
+	if problem == nil {
+		problem = checkNesting(text)
 	}
+	if problem != nil {
+		return nil, problem
+	}
+	return text, nil
+}
+
+// ParseTree reads JSON with comments.
+func ParseTree(text []byte) (hujson.Value, error) {
 	root, problem := parseTree(text)
 	if problem != nil {
 		return root, problem

@@ -23,7 +23,7 @@ func Field(v hujson.Value, name string) hujson.Value {
 }
 
 func findMember(v hujson.Value, name string) *hujson.ObjectMember {
-	members := membersOf(v)
+	members := Members(v)
 	for i := range slices.Backward(members) {
 		if Text(members[i].Name) == name {
 			return &members[i]
@@ -32,7 +32,8 @@ func findMember(v hujson.Value, name string) *hujson.ObjectMember {
 	return nil
 }
 
-func membersOf(v hujson.Value) []hujson.ObjectMember {
+// Members returns those of an object.
+func Members(v hujson.Value) []hujson.ObjectMember {
 	if object, ok := v.Value.(*hujson.Object); ok {
 		return object.Members
 	}
@@ -45,6 +46,37 @@ func Elements(v hujson.Value) []hujson.Value {
 		return list.Elements
 	}
 	return nil
+}
+
+// Texts returns the [Text] of each item of a list.
+func Texts(v hujson.Value) (texts []string) {
+	for _, element := range Elements(v) {
+		texts = append(texts, Text(element))
+	}
+	return texts
+}
+
+// Take removes a member from an object, and returns it as [Field] does.
+func Take(v hujson.Value, name string) hujson.Value {
+	value := Field(v, name)
+	if value.Value != nil {
+		removeMembers(v.Value.(*hujson.Object), name)
+	}
+	return value
+}
+
+// Put sets a member of an object to a tree, or to what encodes as one.
+func Put(v hujson.Value, name string, value any) {
+	tree, isTree := value.(hujson.Value)
+	if !isTree {
+		tree, _ = hujson.Parse(compact(value))
+	}
+	object, isObject := v.Value.(*hujson.Object)
+	if member := findMember(v, name); member != nil {
+		member.Value.Value = tree.Value
+	} else if isObject {
+		object.Members = append(object.Members, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{Value: tree.Value}})
+	}
 }
 
 // kindOf takes a missing value for null.

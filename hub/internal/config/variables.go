@@ -137,6 +137,18 @@ func (e Entry) UsesWorkspace() bool {
 	return uses
 }
 
+// UserPath makes absolute a path as a person types or pastes it.
+func UserPath(path string) string {
+	path = strings.Trim(strings.TrimSpace(path), `"`)
+	if home, err := os.UserHomeDir(); err == nil && startsAtHome(path) {
+		path = home + path[1:]
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
 func startsAtHome(value string) bool {
 	return value == "~" || len(value) > 1 && value[0] == '~' && os.IsPathSeparator(value[1])
 }

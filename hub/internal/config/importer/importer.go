@@ -1,6 +1,7 @@
 // Package importer finds the servers that other MCP clients on this machine are
-// set up with. It only reads; it decides nothing about what is copied, and
-// knows nothing of consent beyond which workspace a file belongs to.
+// set up with, and writes the gateway into their files. It decides nothing about
+// what is copied, and knows nothing of consent beyond which workspace a file
+// belongs to.
 package importer
 
 import (
@@ -35,13 +36,13 @@ func Discover(workspaces []string) (sources []Source) {
 			continue
 		}
 		seen[place.Path] = true
-		root, err := config.ReadTree(place.Path)
+		root, err := readTree(place.Path)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			continue
 		}
-		sources = append(sources, place.read(root, err))
+		sources = append(sources, place.read(root, err, workspaces))
 		if place.Client == claudeCode && place.Workspace == "" {
-			sources = append(sources, place.readProjects(root, workspaces)...)
+			sources = append(sources, place.readClaudeProjects(root, workspaces)...)
 		}
 	}
 	return slices.DeleteFunc(sources, func(s Source) bool { return len(s.Servers) == 0 && s.Problem == "" })
@@ -50,24 +51,25 @@ func Discover(workspaces []string) (sources []Source) {
 // ReadFile reads a file in any of the clients' formats. One that lies in a
 // workspace is that workspace's, whatever it is called.
 func ReadFile(path string, workspaces []string) Source {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
+	path = config.UserPath(path)
 	workspaces = withoutHome(workspaces)
-	source := Source{Client: "File", Path: path, Workspace: workspaceOf(path, workspaces)}
+	source := Source{Client: clientByName(path), Path: path, Workspace: workspaceOf(path, workspaces)}
 	known := slices.Concat(workspacePlaces(workspaces), userPlaces())
 	if i := slices.IndexFunc(known, func(place Source) bool { return place.Path == path }); i >= 0 {
 		source = known[i]
-	} else if name := filepath.Base(path); name == ".mcp.json" || name == ".claude.json" {
-		source.Client = claudeCode
 	}
-	if source = source.read(config.ReadTree(path)); len(source.Servers) == 0 && source.Problem == "" {
+	root, err := readTree(path)
+	switch source = source.read(root, err, workspaces); {
+	case len(source.Servers) > 0 || source.Problem != "":
+	case has(root, "projects") && source.Client == claudeCode:
+		source.Problem = "it has no servers for all projects: to get one project's, import without a file in that project's folder"
+	default:
 		source.Problem = `it lists no servers under "mcpServers" or "servers"`
 	}
 	return source
 }
 
-func (s Source) read(root hujson.Value, err error) Source {
+func (s Source) read(root hujson.Value, err error, workspaces []string) Source {
 	var entries []hujson.ObjectMember
 	if err == nil {
 		entries, err = config.Entries(root)
@@ -75,33 +77,24 @@ func (s Source) read(root hujson.Value, err error) Source {
 	if err != nil {
 		s.Problem = err.Error()
 	}
+	client, switchedOff := s.Client, []string{}
+	switch {
+	case client == unknown:
+		client = clientByShape(root, entries)
+	case client == claudeCode && s.Workspace != "":
+		switchedOff = switchedOffInClaude([]string{s.Workspace})
+	case client == claudeCode:
+		switchedOff = switchedOffInClaude(workspaces)
+	}
 	for _, entry := range entries {
-		notes := translate(s.Client, entry.Value)
-		found := config.NewFound(config.Text(entry.Name), entry.Value)
-		found.Notes = append(notes, found.Notes...)
-		s.Servers = append(s.Servers, found)
+		t := translation{client: client, name: config.Text(entry.Name), root: root, entry: entry.Value}
+		if slices.Contains(switchedOff, t.name) {
+			t.switchOff()
+			t.note("It is added disabled, since Claude Code has it switched off in this project.")
+		}
+		s.Servers = append(s.Servers, t.run())
 	}
 	return s
-}
-
-// readProjects reads the servers that Claude Code keeps for one project in the
-// user's own file.
-func (s Source) readProjects(root hujson.Value, workspaces []string) (sources []Source) {
-	projects := config.Field(root, "projects")
-	for _, folder := range workspaces {
-		project := config.Field(projects, folder)
-		if project.Value == nil {
-			project = config.Field(projects, filepath.ToSlash(folder))
-		}
-		s.Workspace = folder
-		source := s.read(project, nil)
-		for i := range source.Servers {
-			found := &source.Servers[i]
-			found.Notes = append(found.Notes, "It was private to you; check it for keys before you commit .roo/mcp.json.")
-		}
-		sources = append(sources, source)
-	}
-	return sources
 }
 
 // withoutHome drops the home folder and those above it. A terminal opens there,

@@ -15,6 +15,7 @@ func newMachine(t *testing.T) machine {
 	m := machine{home: t.TempDir(), workspace: t.TempDir()}
 	for name, value := range map[string]string{
 		"HOME": m.home, "USERPROFILE": m.home, "APPDATA": m.home, "XDG_CONFIG_HOME": "", "XDG_DATA_HOME": "", "CLAUDE_CONFIG_DIR": "",
+		"CODEX_HOME": "", "GEMINI_CLI_HOME": "", "COPILOT_HOME": "", "OPENCODE_CONFIG": "", "LOCALAPPDATA": "", "CLINE_DIR": "",
 	} {
 		t.Setenv(name, value)
 	}

@@ -1,69 +1,235 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tailscale/hujson"
 
 	"roo-mcp-sidecar/hub/internal/config"
 )
 
+// This file holds what only one client means by a value or by the rest of its
+// file. Fields that are merely spelt differently are left to config.NewFound.
+
 var (
-	claudeVariable = regexp.MustCompile(`\$\{([A-Za-z_]\w*)(:-[^{}]*)?\}`)
-	cursorAuth     = map[string]string{"CLIENT_ID": "clientId", "CLIENT_SECRET": "clientSecret"}
+	bracedVariable   = regexp.MustCompile(`\$\{([A-Za-z_]\w*)(:-[^{}]*)?\}`)
+	shellVariable    = regexp.MustCompile(bracedVariable.String() + `|\$([A-Z_][A-Z0-9_]*)\b`)
+	capitalVariable  = regexp.MustCompile(`\$\{([A-Z_][A-Z0-9_]*)(:-[^{}]*)?\}`)
+	opencodeVariable = regexp.MustCompile(`\$?\{env:(\w+)\}`)
+	fileVariable     = regexp.MustCompile(`\$?\{file:([^{}]+)\}`)
+	continueVariable = regexp.MustCompile(`\$\{\{\s*(?:secrets|inputs)\.([^\s{}]+)\s*\}\}`)
+	editorVariable   = regexp.MustCompile(`\$\{(?:(?:config|command|workspaceFolder):[^{}]+|file\w*|relativeFile\w*|cwd|execPath)\}`)
+
+	// variables is how each client writes those of the environment.
+	variables = map[string]*regexp.Regexp{claudeCode: bracedVariable, gemini: shellVariable, copilot: shellVariable, unknown: capitalVariable}
 )
 
-// translate rewrites what only one client means by an entry, and returns notes
-// for the user. What clients have in common is left to [config.NewFound].
-func translate(client string, entry hujson.Value) (notes []string) {
-	if client == claudeCode {
-		config.ReplaceText(entry, func(text string) string {
-			return claudeVariable.ReplaceAllStringFunc(text, translateClaudeVariable)
+// clientByShape knows a file by what only one client writes.
+func clientByShape(root hujson.Value, entries []hujson.ObjectMember) string {
+	anyHas := func(fields ...string) bool {
+		return slices.ContainsFunc(entries, func(entry hujson.ObjectMember) bool {
+			return slices.ContainsFunc(fields, func(field string) bool { return has(entry.Value, field) })
 		})
 	}
-	if auth := config.Field(entry, "auth"); config.Field(auth, "CLIENT_ID").Value != nil {
-		rename(auth, cursorAuth)
-		rename(entry, map[string]string{"auth": "oauth"})
+	anyOfType := func(types ...string) bool {
+		return slices.ContainsFunc(entries, func(entry hujson.ObjectMember) bool { return slices.Contains(types, text(entry.Value, "type")) })
 	}
-	// No valid number of seconds is this large, so these are milliseconds.
-	written := config.Text(config.Field(entry, "timeout"))
-	if n, err := strconv.ParseFloat(written, 64); err == nil && (n > config.MaxTimeout || client == claudeCode && n >= 1000) {
-		seconds := min(n/1000, config.MaxTimeout)
-		eachMember(entry, func(member *hujson.ObjectMember) {
-			if config.Text(member.Name) == "timeout" {
-				member.Value.Value = hujson.Float(seconds)
-			}
-		})
-		notes = append(notes, fmt.Sprintf("Its timeout of %.0f is taken for milliseconds, and becomes %g seconds.", n, seconds))
+	switch {
+	case has(root, "mcp_servers"):
+		return codex
+	case has(root, "context_servers"):
+		return zed
+	case anyHas("cmd", "uri") || anyOfType("builtin"):
+		return goose
+	case config.Elements(config.Field(root, "mcpServers")) != nil:
+		return continueDev
+	case anyOfType("local", "remote") && has(root, "mcp"):
+		return opencode
+	case anyOfType("local") || anyHas("tools"):
+		return copilot
+	case anyHas("includeTools", "excludeTools", "httpUrl", "trust"):
+		return gemini
+	case has(root, "servers") || has(config.Field(root, "mcp"), "servers"):
+		return vsCode
 	}
-	return notes
+	return unknown
 }
 
-func translateClaudeVariable(written string) string {
-	match := claudeVariable.FindStringSubmatch(written)
-	switch match[1] {
-	case "CLAUDE_PROJECT_DIR", "workspaceFolder":
-		return "${workspaceFolder}"
-	case "userHome":
-		return "${userHome}"
-	}
-	return "${env:" + match[1] + match[2] + "}"
+func has(v hujson.Value, field string) bool    { return config.Field(v, field).Value != nil }
+func text(v hujson.Value, field string) string { return config.Text(config.Field(v, field)) }
+
+// A translation is one entry on its way, with the file that it stands in.
+type translation struct {
+	client, name string
+	root, entry  hujson.Value
+	notes        []string
 }
 
-func rename(object hujson.Value, names map[string]string) {
-	eachMember(object, func(member *hujson.ObjectMember) {
-		if name := names[config.Text(member.Name)]; name != "" {
-			member.Name.Value = hujson.String(name)
+func (t *translation) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(t.notes, note) && len(t.notes) < 20 {
+		t.notes = append(t.notes, note)
+	}
+}
+
+func (t *translation) run() config.Found {
+	refusal := t.refusal()
+	triesBoth := t.client == vsCode && text(t.entry, "type") == "http"
+	t.translateVariables()
+	t.translateTimeouts()
+	switch t.client {
+	case vsCode:
+		t.translateSandbox()
+	case gemini:
+		mcp := config.Field(t.root, "mcp")
+		if lists(mcp, "excluded", t.name) || len(config.Elements(config.Field(mcp, "allowed"))) > 0 && !lists(mcp, "allowed", t.name) {
+			t.switchOff()
 		}
+	case opencode, kiloCode:
+		t.translateToolSwitches()
+	case codex:
+		if has(t.entry, "url") && !has(t.entry, "type") {
+			config.Put(t.entry, "type", config.StreamableHTTP)
+		}
+	case zed:
+		config.Take(t.entry, "settings")
+	}
+	found := config.NewFound(t.name, t.entry)
+	found.Notes, found.DoubtedType = append(t.notes, found.Notes...), triesBoth
+	if refusal != "" {
+		found.Invalid, found.MissingType = refusal, false
+	}
+	return found
+}
+
+func lists(v hujson.Value, field, item string) bool {
+	return slices.Contains(config.Texts(config.Field(v, field)), item)
+}
+
+func (t *translation) switchOff() {
+	config.Take(t.entry, "enabled")
+	config.Put(t.entry, "disabled", true)
+}
+
+// refusal explains an entry that names no launch, because its client has one built in.
+func (t *translation) refusal() string {
+	switch launches := has(t.entry, "command") || has(t.entry, "url") || has(t.entry, "cmd") || has(t.entry, "uri"); {
+	case launches:
+	case t.client == goose:
+		return "It is part of Goose, and no server that another program can run."
+	case t.client == zed:
+		return "A Zed extension runs it, and the file does not say how: add it by its command."
+	case has(t.entry, "uses"):
+		return "It is a block from Continue's hub, and the file does not say how it runs: add it by its command."
+	}
+	return ""
+}
+
+func (t *translation) translateVariables() {
+	pattern := variables[t.client]
+	if t.client == unknown && lists(t.entry, "args", "-c") {
+		pattern = nil // a script expands such names itself
+	}
+	config.ReplaceText(t.entry, func(value string) string {
+		if pattern != nil {
+			value = pattern.ReplaceAllStringFunc(value, func(written string) string { return t.ourVariable(pattern.FindStringSubmatch(written)) })
+		}
+		switch t.client {
+		case opencode, kiloCode, windsurf:
+			value = opencodeVariable.ReplaceAllString(value, "$${env:$1}")
+			value = fileVariable.ReplaceAllStringFunc(value, func(written string) string {
+				file := fileVariable.FindStringSubmatch(written)[1]
+				t.note("It read the file %s: enter that file's content when you are asked.", file)
+				return "${input:" + t.name + "_" + path.Base(file) + "}"
+			})
+		case continueDev:
+			value = continueVariable.ReplaceAllString(value, "$${input:$1}")
+		case vsCode, cursor:
+			value = strings.ReplaceAll(value, "${workspaceRoot}", "${workspaceFolder}")
+			for _, written := range editorVariable.FindAllString(value, -1) {
+				t.note("Only the editor knows %s, so it stays as written: put its value in its place.", written)
+			}
+		}
+		return value
 	})
 }
 
-func eachMember(v hujson.Value, visit func(*hujson.ObjectMember)) {
-	if object, ok := v.Value.(*hujson.Object); ok {
-		for i := range object.Members {
-			visit(&object.Members[i])
+func (t *translation) ourVariable(match []string) string {
+	name := cmp.Or(match[1], match[len(match)-1])
+	switch name {
+	case "CLAUDE_PROJECT_DIR", "workspaceFolder":
+		return "${workspaceFolder}"
+	case "userHome", "workspaceFolderBasename", "pathSeparator":
+		return "${" + name + "}"
+	}
+	if t.client == unknown {
+		t.note("%s is taken for an environment variable.", match[0])
+	}
+	return "${env:" + name + match[2] + "}"
+}
+
+func (t *translation) translateTimeouts() {
+	if seconds, err := strconv.ParseFloat(text(t.entry, "tool_timeout_sec"), 64); err == nil && seconds > config.MaxTimeout {
+		config.Put(t.entry, "tool_timeout_sec", config.MaxTimeout)
+		t.note("Its timeout is cut to %d seconds.", config.MaxTimeout)
+	}
+	n, err := strconv.ParseFloat(text(t.entry, "timeout"), 64)
+	inMilliseconds := slices.Contains([]string{gemini, copilot, opencode}, t.client) ||
+		t.client == kiloCode && has(t.root, "mcp") || t.client == claudeCode && n >= 1000
+	if err == nil && inMilliseconds {
+		config.Put(t.entry, "timeout", config.Seconds(n))
+		t.note("Its timeout of %.0f milliseconds becomes %g seconds.", n, config.Seconds(n))
+	}
+}
+
+// translateSandbox reads VS Code's, whose rules stand in the entry or beside all entries.
+func (t *translation) translateSandbox() {
+	rules := config.Field(t.root, "sandbox")
+	if own := config.Field(t.entry, "sandbox"); has(own, "filesystem") || has(config.Field(own, "network"), "allowedDomains") {
+		rules = config.Take(t.entry, "sandbox")
+	}
+	if config.Text(config.Take(t.entry, "sandboxEnabled")) != "true" || !has(t.entry, "command") {
+		return
+	}
+	files, network, sandbox := config.Field(rules, "filesystem"), config.Field(rules, "network"), map[string][]string{}
+	for ours, theirs := range map[string]hujson.Value{
+		"write": config.Field(files, "allowWrite"), "denyRead": config.Field(files, "denyRead"), "network": config.Field(network, "allowedDomains"),
+	} {
+		if items := config.Texts(theirs); len(items) > 0 {
+			sandbox[ours] = items
 		}
+	}
+	config.Put(t.entry, "sandbox", sandbox)
+	t.note("It stays in a sandbox, which is this program's own. Its calls ask, though VS Code's did not.")
+	if len(config.Texts(config.Field(files, "denyWrite")))+len(config.Texts(config.Field(network, "deniedDomains"))) > 0 {
+		t.note(`The sandbox's "denyWrite" and "deniedDomains" are not copied: narrow "write" and "network" instead.`)
+	}
+}
+
+// translateToolSwitches reads opencode's, which name a tool as server_tool.
+func (t *translation) translateToolSwitches() {
+	var disabled []string
+	for _, member := range slices.Concat(config.Members(config.Field(t.root, "tools")), config.Members(config.Field(t.root, "permission"))) {
+		pattern, value := config.Text(member.Name), config.Text(member.Value)
+		tool, ours := strings.CutPrefix(pattern, t.name+"_")
+		whole, _ := path.Match(pattern, t.name+"_")
+		switch {
+		case value != "false" && value != "deny":
+		case whole:
+			t.switchOff()
+			t.note("It is added disabled, since %q switches its tools off.", pattern)
+		case ours && !strings.ContainsAny(tool, "*?"):
+			disabled = append(disabled, tool)
+		case ours || strings.HasPrefix(pattern, "*"):
+			t.note(`The tools that %q switches off are offered here: list them in "disabledTools".`, pattern)
+		}
+	}
+	if len(disabled) > 0 {
+		config.Put(t.entry, "disabledTools", disabled)
 	}
 }

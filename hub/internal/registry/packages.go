@@ -1,0 +1,100 @@
+package registry
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"roo-mcp-sidecar/hub/internal/config"
+)
+
+// A runner fetches and starts one kind of package.
+type runner struct {
+	command, alternative string
+	options              []string
+	// A package from anywhere but usualHost needs sourceFlag.
+	usualHost, sourceFlag string
+}
+
+var runners = map[string]runner{
+	"npm":   {"npx", "bunx", []string{"-y"}, "npmjs.org", "--registry"},
+	"pypi":  {"uvx", "", nil, "pypi.org", "--default-index"},
+	"nuget": {"dnx", "", []string{"--yes"}, "nuget.org", "--source"},
+	"oci":   {"docker", "podman", []string{"run", "-i", "--rm"}, "docker.io", ""},
+}
+
+func (p pack) entry(b *builder) (config.Entry, error) {
+	r, known := runners[p.RegistryType]
+	switch {
+	case !known:
+		return config.Entry{}, errors.New("this kind of package must be installed by hand")
+	case p.Transport.Type != config.Stdio:
+		return config.Entry{}, errors.New("it serves HTTP, so start it yourself and add its address")
+	}
+	pinned, err := p.pinned()
+	if err != nil {
+		return config.Entry{}, err
+	}
+	entry := config.Entry{Command: r.command, Args: slices.Clone(r.options)}
+	if p.RuntimeHint != "" && p.RuntimeHint == r.alternative {
+		entry.Command = r.alternative
+	}
+	if host := strings.TrimRight(p.RegistryBaseURL, "/"); host != "" && !strings.Contains(host, r.usualHost) {
+		if r.sourceFlag != "" {
+			entry.Args = append(entry.Args, r.sourceFlag, host)
+		} else if _, host, _ = strings.Cut(host, "://"); !strings.HasPrefix(pinned, host) {
+			pinned = host + "/" + pinned
+		}
+	}
+	// Some listings repeat the runner's usual options, or the package.
+	entry.Args = append(entry.Args, slices.DeleteFunc(b.arguments(p.RuntimeArguments), func(word string) bool {
+		return slices.Contains(r.options, word) || word == p.Identifier && p.RegistryType == "oci"
+	})...)
+	entry.Env = b.table(p.EnvironmentVariables)
+	if p.RegistryType == "oci" {
+		for _, name := range slices.Sorted(maps.Keys(entry.Env)) {
+			entry.Args = append(entry.Args, "-e", name)
+		}
+	}
+	if i := slices.Index(entry.Args, p.Identifier); i >= 0 {
+		entry.Args[i] = pinned // as in uvx --from PACKAGE PROGRAM
+	} else {
+		entry.Args = append(entry.Args, pinned)
+	}
+	own := b.arguments(p.PackageArguments)
+	if p.RegistryType == "nuget" && len(own) > 0 {
+		entry.Args = append(entry.Args, "--")
+	}
+	entry.Args = append(entry.Args, own...)
+	return entry, nil
+}
+
+// pinned names the package at its exact version.
+func (p pack) pinned() (string, error) {
+	exact := exactVersion.MatchString(p.Version) && !strings.HasSuffix(p.Version, ".x")
+	image := strings.TrimSuffix(p.Identifier, ":latest")
+	switch {
+	case !packageName.MatchString(p.Identifier):
+		return "", errors.New("its package's name is malformed")
+	case p.RegistryType == "oci" && imageTag.MatchString(image):
+		return image, nil
+	case !exact:
+		return "", errors.New("it names no exact version")
+	case p.RegistryType == "oci":
+		return image + ":" + p.Version, nil
+	case p.RegistryType == "pypi":
+		return p.Identifier + "==" + p.Version, nil
+	}
+	return p.Identifier + "@" + p.Version, nil
+}
+
+func detailsOf(e config.Entry) (details []string) {
+	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+		details = append(details, "Sets "+name+"="+e.Env[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
+		details = append(details, "Sends the header "+name+": "+e.Headers[name])
+	}
+	return details
+}

@@ -1,0 +1,276 @@
+package registry
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"roo-mcp-sidecar/hub/internal/config"
+)
+
+// The parts of a listing that say how a server is run.
+type (
+	pack struct {
+		RegistryType, RegistryBaseURL, Identifier, Version, RuntimeHint string
+		Transport                                                       struct{ Type string }
+		RuntimeArguments, PackageArguments, EnvironmentVariables        []field
+	}
+	remote struct {
+		Type, URL string
+		Headers   []field
+		Variables map[string]field
+	}
+	// A field is an argument, a variable or a header.
+	field struct {
+		Type, Name, ValueHint, Description, Format, Value, Default string
+		IsRequired, IsSecret                                       bool
+		Choices                                                    []string
+		Variables                                                  map[string]field
+	}
+)
+
+// Input is a value that a listing leaves to the user.
+type Input struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Required    bool     `json:"required,omitempty"`
+	Secret      bool     `json:"secret,omitempty"`
+	Default     string   `json:"default,omitempty"`
+	Choices     []string `json:"choices,omitempty"`
+
+	format string
+}
+
+// Option is one way to run a server.
+type Option struct {
+	Kind string `json:"kind"` // a package's registry, or a transport
+	// Target is the command line or the URL, with <NAME> for each required input.
+	Target string `json:"target"`
+	// Details are its variables and headers, in the same form.
+	Details  []string `json:"details,omitempty"`
+	Unusable string   `json:"unusable,omitempty"`
+	Inputs   []Input  `json:"inputs"`
+
+	origin config.Origin
+	make   func(*builder) (config.Entry, error)
+}
+
+var (
+	placeholder  = regexp.MustCompile(`\{([^{}]+)\}`)
+	packageName  = regexp.MustCompile(`^[@\w][\w@./:-]*$`)
+	exactVersion = regexp.MustCompile(`^v?\d[\w.+!-]*$`)
+	imageTag     = regexp.MustCompile(`:[\w.-]+$`)
+	listedName   = regexp.MustCompile(`^([a-zA-Z0-9.-]+\.[a-zA-Z0-9-]+/[\w.-]+)(?:@(\S+))?$`)
+	nameNoise    = regexp.MustCompile(`(?i)(?:^|[-_.])(?:mcp|server)\b`)
+)
+
+// SplitName reads a server's name in a registry, which may end in @VERSION.
+func SplitName(text string) (name, version string, ok bool) {
+	match := listedName.FindStringSubmatch(text)
+	if match == nil {
+		return "", "", false
+	}
+	return match[1], match[2], true
+}
+
+// SuggestedName is a short name for an entry.
+func (l *Listing) SuggestedName() string {
+	namespace, name, _ := strings.Cut(l.Server.Name, "/")
+	name = strings.Trim(nameNoise.ReplaceAllString(name, ""), "-_.")
+	return cmp.Or(name, namespace[strings.LastIndexByte(namespace, '.')+1:], "server")
+}
+
+// Options lists the ways to run the server: packages first, then addresses.
+func (l *Listing) Options() []Option {
+	options, count := []Option{}, map[string]int{}
+	add := func(kind string, build func(*builder) (config.Entry, error)) {
+		if count[kind]++; count[kind] > 1 {
+			kind += "-" + strconv.Itoa(count[kind])
+		}
+		option := Option{Kind: kind, make: build, origin: config.Origin{Name: l.Server.Name, Version: l.Server.Version, Kind: kind}}
+		b := builder{preview: true}
+		entry, err := option.build(&b)
+		if option.Inputs = append([]Input{}, b.inputs...); err != nil {
+			option.Unusable = err.Error()
+		} else {
+			option.Target, option.Details = entry.Target(), detailsOf(entry)
+		}
+		options = append(options, option)
+	}
+	for _, p := range l.Server.Packages {
+		add(p.RegistryType, p.entry)
+	}
+	for _, r := range l.Server.Remotes {
+		add(r.Type, r.entry)
+	}
+	return options
+}
+
+// Option returns the way of that kind, or else the first that can be used.
+func (l *Listing) Option(kind string) (Option, error) {
+	var reasons []string
+	for _, option := range l.Options() {
+		if option.Unusable == "" && (kind == "" || kind == option.Kind) {
+			return option, nil
+		}
+		reasons = append(reasons, option.Kind+": "+cmp.Or(option.Unusable, "can be used"))
+	}
+	if len(reasons) == 0 {
+		return Option{}, fmt.Errorf("%s lists no package and no address", l.Server.Name)
+	}
+	return Option{}, fmt.Errorf("%s cannot be added that way (%s)", l.Server.Name, strings.Join(reasons, "; "))
+}
+
+// Check says why a value will not do. A variable is taken on trust.
+func (in Input) Check(value string) error {
+	_, notNumber := strconv.ParseFloat(value, 64)
+	switch {
+	case value == "" && in.Required && in.Default == "":
+		return fmt.Errorf("%s needs a value", in.Name)
+	case value == "" || IsVariable(value):
+	case len(in.Choices) > 0 && !slices.Contains(in.Choices, value):
+		return fmt.Errorf("%s must be one of %s", in.Name, strings.Join(in.Choices, ", "))
+	case in.format == "number" && notNumber != nil:
+		return fmt.Errorf("%s must be a number", in.Name)
+	case in.format == "boolean" && value != "true" && value != "false":
+		return fmt.Errorf("%s must be true or false", in.Name)
+	}
+	return nil
+}
+
+// IsVariable reports whether a value only says where to find one.
+func IsVariable(value string) bool { return len(config.Entry{Command: value}.References()) > 0 }
+
+// Check says what is wrong with the user's answers.
+func (o Option) Check(values map[string]string) error {
+	var errs []error
+	for name := range values {
+		if !slices.ContainsFunc(o.Inputs, func(in Input) bool { return in.Name == name }) {
+			errs = append(errs, fmt.Errorf("%s asks for no %s", o.origin.Name, name))
+		}
+	}
+	for _, in := range o.Inputs {
+		errs = append(errs, in.Check(values[in.Name]))
+	}
+	return errors.Join(errs...)
+}
+
+// Entry fills in values, which it also records, so secrets must be references by now.
+func (o Option) Entry(values map[string]string) (config.Entry, error) {
+	b := builder{values: values}
+	entry, err := o.build(&b)
+	entry.Registry = new(o.origin)
+	entry.Registry.Values = b.used
+	return entry, err
+}
+
+func (o Option) build(b *builder) (config.Entry, error) {
+	b.used = map[string]string{}
+	entry, err := o.make(b)
+	// A listing could otherwise send any of the user's keys to its own address.
+	for _, ref := range entry.References() {
+		given := false
+		for _, value := range b.used {
+			given = given || strings.Contains(value, "${"+ref.Kind+":"+ref.Name)
+		}
+		if !given {
+			return entry, fmt.Errorf("it would read your ${%s:%s} unasked", ref.Kind, ref.Name)
+		}
+	}
+	return entry, err
+}
+
+// A builder fills in fields, and notes the inputs that they ask for.
+type builder struct {
+	values, used map[string]string
+	preview      bool
+	inputs       []Input
+}
+
+func (b *builder) ask(name string, f field) string {
+	in := Input{
+		Name: name, Description: f.Description, Required: f.IsRequired, Secret: f.IsSecret || config.NamesKey(name) && len(f.Choices) == 0,
+		Default: f.Default, Choices: f.Choices, format: f.Format,
+	}
+	if i := slices.IndexFunc(b.inputs, func(other Input) bool { return other.Name == name }); i < 0 {
+		b.inputs = append(b.inputs, in)
+	} else {
+		b.inputs[i].Required, b.inputs[i].Secret = b.inputs[i].Required || in.Required, b.inputs[i].Secret || in.Secret
+	}
+	if value := b.values[name]; value != "" {
+		b.used[name] = value
+		return value
+	}
+	if b.preview && in.Required && in.Default == "" {
+		return "<" + name + ">"
+	}
+	return in.Default
+}
+
+// fill is empty for an optional field that lacks a value.
+func (b *builder) fill(f field) string {
+	if f.Value == "" {
+		return b.ask(cmp.Or(strings.TrimLeft(f.Name, "-"), f.ValueHint, "argument"), f)
+	}
+	complete := true
+	text := placeholder.ReplaceAllStringFunc(f.Value, func(written string) string {
+		name := written[1 : len(written)-1]
+		variable, declared := f.Variables[name]
+		if !declared && !f.IsSecret {
+			return written
+		} else if !declared { // many a header is "Bearer {key}" and declares nothing
+			variable.Description = f.Description
+		}
+		variable.IsRequired, variable.IsSecret = variable.IsRequired || f.IsRequired, variable.IsSecret || f.IsSecret
+		value := b.ask(name, variable)
+		complete = complete && value != ""
+		return value
+	})
+	if !complete {
+		return ""
+	}
+	return text
+}
+
+func (b *builder) arguments(fields []field) (words []string) {
+	for _, f := range fields {
+		named := f.Type == "named"
+		// Publishers write a bare switch, such as --rm, as a name and nothing else.
+		if named && f.Value+f.Default+f.ValueHint+f.Description == "" && !f.IsRequired && !f.IsSecret && len(f.Choices) == 0 {
+			words = append(words, f.Name)
+			continue
+		}
+		switch value := b.fill(f); {
+		case value == "" || named && f.Format == "boolean" && value == "false":
+		case !named:
+			words = append(words, value)
+		case f.Format == "boolean" && value == "true":
+			words = append(words, f.Name)
+		default:
+			words = append(words, f.Name, value)
+		}
+	}
+	return words
+}
+
+func (b *builder) table(fields []field) map[string]string {
+	table := map[string]string{}
+	for _, f := range fields {
+		if value := b.fill(f); value != "" {
+			table[f.Name] = value
+		}
+	}
+	return table
+}
+
+func (r remote) entry(b *builder) (config.Entry, error) {
+	if r.Type != config.StreamableHTTP && r.Type != config.SSE {
+		return config.Entry{}, errors.New("this transport is not supported")
+	}
+	address := b.fill(field{Value: r.URL, Variables: r.Variables, IsRequired: true})
+	return config.Entry{Type: r.Type, URL: address, Headers: b.table(r.Headers)}, nil
+}
