@@ -3,7 +3,10 @@
 
 VERSION := $(shell node -p "require('./package.json').version")
 TARGET := $(shell node -p "process.platform + '-' + process.arch")
-TARGETS := linux-x64 linux-arm64 darwin-x64 darwin-arm64 win32-x64 win32-arm64
+NPM_TARGETS := linux-x64 linux-arm64 darwin-x64 darwin-arm64 win32-x64 win32-arm64
+# The Linux binary is static, but VS Code wants packages of its own for Alpine.
+TARGETS := $(NPM_TARGETS) alpine-x64 alpine-arm64
+NPM_DIST := dist/npm
 
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)"
 MODULES := node_modules/.package-lock.json
@@ -33,6 +36,7 @@ test: build bundle
 	go test -race -count=1 ./...
 	node extension/shared/generate.mjs --check
 	node --test test/shim/*.test.mjs test/clients/*.test.mjs
+	node --test test/npm/*.test.mjs
 ifdef CORPUS_DIR
 	go run ./test/searchquality
 endif
@@ -72,13 +76,20 @@ vsix: $(VSIX)
 dist: $(TARGETS:%=dist/roo-mcp-sidecar-%.vsix)
 
 # VS Code and Go name the same platforms differently.
-goos = $(subst win32,windows,$(word 1,$(subst -, ,$1)))
+goos = $(subst alpine,linux,$(subst win32,windows,$(word 1,$(subst -, ,$1))))
 goarch = $(subst x64,amd64,$(word 2,$(subst -, ,$1)))
 
 dist/roo-mcp-sidecar-%.vsix: bundle
 	rm -rf dist/$*
 	GOOS=$(call goos,$*) GOARCH=$(call goarch,$*) $(GO_BUILD) -o dist/$*/bin/ ./cmd/roo-mcp-sidecar
 	node extension/package.mjs $* dist/$* $@
+
+.PHONY: npm
+npm: $(NPM_TARGETS:%=npm-binary-%)
+	node cmd/npm/package.mjs $(NPM_DIST) $(NPM_TARGETS)
+
+npm-binary-%:
+	GOOS=$(call goos,$*) GOARCH=$(call goarch,$*) $(GO_BUILD) -o $(NPM_DIST)/$*/bin/ ./cmd/roo-mcp-sidecar
 
 install: vsix
 	@test -n "$(CODE)" || { echo "Neither code nor code-server is on PATH: install $(VSIX) from the Extensions view." >&2; exit 1; }

@@ -22,6 +22,7 @@ await cp(join(root, "extension/README.md"), join(folder, "README.md"));
 
 const manifest = JSON.parse(await readFile(join(root, "package.json"), "utf8"));
 delete manifest.devDependencies;
+delete manifest.bin;
 await writeFile(join(folder, "package.json"), JSON.stringify({ ...manifest, files: ["bin", "README.md", ...shipped] }, null, 2));
 
 await createVSIX({ cwd: resolve(folder), packagePath: resolve(output), target, dependencies: false, allowMissingRepository: true });
