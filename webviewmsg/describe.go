@@ -43,6 +43,7 @@ func Describe(s *hub.Server) McpServer {
 	server := McpServer{
 		Name: s.Name, Config: s.Config, Source: s.Source, ProjectPath: s.ProjectPath, ConfigPath: s.ConfigPath,
 		Target: s.Target, Disabled: s.Disabled, Timeout: s.Timeout, Lazy: s.Lazy,
+		Local: s.Type == "stdio", Shared: s.Shared, Callers: s.Callers,
 
 		Status: state.status, State: s.State, StateText: state.words, Health: state.health,
 		Remedy: state.remedy, Actions: actions(s), SignedIn: s.SignedIn, Cached: s.Cached,

@@ -32,6 +32,9 @@ var edits = map[string]action{
 	"toggleMcpLazy": func(v *View, ctx context.Context, m *ViewMessage) error {
 		return given("bool", m.Bool, func(lazy bool) error { return v.hub.SetLazy(ctx, m.ref(), lazy) })
 	},
+	"toggleMcpShared": func(v *View, ctx context.Context, m *ViewMessage) error {
+		return given("bool", m.Bool, func(shared bool) error { return v.hub.SetShared(ctx, m.ref(), shared) })
+	},
 	"updateMcpTimeout": func(v *View, ctx context.Context, m *ViewMessage) error {
 		return v.hub.SetTimeout(ctx, m.ref(), m.Timeout)
 	},

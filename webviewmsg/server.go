@@ -36,6 +36,9 @@ type McpServer struct {
 	ConfigPath      string              `json:"configPath"`
 	Target          string              `json:"target"`
 	Lazy            bool                `json:"lazy"`
+	Local           bool                `json:"local"` // it is a command, and so can be shared
+	Shared          bool                `json:"shared"`
+	Callers         int                 `json:"callers,omitempty"` // of its shared process, this one included
 	SignedIn        bool                `json:"signedIn"`
 	Cached          bool                `json:"cached"`
 	ProtocolVersion string              `json:"protocolVersion,omitempty"`

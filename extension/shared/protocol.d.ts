@@ -180,6 +180,9 @@ export interface McpServer {
   configPath: string;
   target: string;
   lazy: boolean;
+  local: boolean;
+  shared: boolean;
+  callers?: number;
   signedIn: boolean;
   cached: boolean;
   protocolVersion?: string;
@@ -638,6 +641,7 @@ export interface ViewMessage {
     | "restartMcpServer"
     | "toggleMcpLazy"
     | "toggleMcpServer"
+    | "toggleMcpShared"
     | "toggleToolAlwaysAllow"
     | "toggleToolEnabledForPrompt"
     | "tryMcpTool"

@@ -170,3 +170,17 @@ test("Restricted Mode and a dead sidecar each lead to their command", async (t) 
   await drawn(page);
   assert.equal(await page.getByText("It exited").count(), 0);
 });
+
+test("a switch shares a local server, and its row counts the callers", async (t) => {
+  const home = newFolder();
+  const servers = { one: fake({}, { linger: 0 }), remote: { type: "streamable-http", url: "http://127.0.0.1:1/mcp", disabled: true } };
+  const { page, view, entries } = await openWindow(t, { home, servers });
+  for (const name of ["one", "remote"]) await press(page, name);
+  await find(page, "switch", "Share one").click();
+  await see(item(page, "one"), "Shared, 1 caller");
+  assert.equal(entries().one.shared, true);
+  await openWindow(t, { home, servers: entries() });
+  await see(item(page, "one"), "Shared, 2 callers");
+  assert.equal(await find(page, "switch", "Share remote").count(), 0);
+  await view.photograph("shared", [250]);
+});

@@ -21,7 +21,7 @@ export const newFolder = () => mkdtempSync(path.join(folders, "home-"));
 export async function openWindow(t, { servers = {}, project, home = newFolder(), trusted = true } = {}) {
   const configPath = path.join(home, "state/mcp_settings.json");
   const workspace = path.join(home, "shop");
-  mkdirSync(workspace);
+  mkdirSync(workspace, { recursive: true });
   writeJson(configPath, { mcpServers: servers });
   if (project) writeJson(path.join(workspace, ".roo/mcp.json"), { mcpServers: project });
 

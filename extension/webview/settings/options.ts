@@ -45,12 +45,14 @@ export function remedyButton(server: McpServer, key: string): unknown {
 export function options(server: McpServer): TemplateResult {
   const ref = refOf(server);
   const lazy = saved(keyOf(ref, "lazy"), `Start ${server.name} on first use`, server.lazy, (bool) => ({ type: "toggleMcpLazy", ...ref, bool }));
+  const shared = saved(keyOf(ref, "shared"), `Share ${server.name}`, server.shared, (bool) => ({ type: "toggleMcpShared", ...ref, bool }));
   const inRow: (Action | undefined)[] = ["restart", server.remedy === "restart" ? "edit" : server.remedy];
   const others = (["edit", ...server.actions] as const).filter((action) => !inRow.includes(action));
   return html`<div class="inset stack tight">
     ${server.target ? html`<code class="target muted" title=${server.target}>${server.target}</code>` : nothing}
     ${server.warnings.map((warning) => html`<div class="choice">${icon("warning", "warning")}${advice(warning)}</div>`)} ${timeout(server)}
     ${switchRow(lazy, { text: "Start on first use" })}
+    ${server.local ? switchRow(shared, { text: "Share with other windows and agents", help: shared.value ? "What one does there, the next one sees." : "" }) : nothing}
     <div class="links">${others.map((action) => link(serverAction(server, action)))}</div>
     ${server.cached ? html`<p class="muted small">These lists are from the last time it ran.</p>` : nothing}
   </div>`;

@@ -54,6 +54,7 @@ function summary(server: McpServer): string {
   const scope = server.source === "global" ? "Global" : severalProjects ? `Project ${baseName(server.projectPath ?? "")}` : "Project";
   const changed = server.tools.filter((tool) => tool.change).length;
   const facts = [server.stateText, scope];
+  if (server.shared) facts.push(server.callers ? `Shared, ${count(server.callers, "caller")}` : "Shared");
   if (changed > 0) facts.push(`${count(changed, "tool")} changed`);
   if (server.warnings.length > 0) facts.push(count(server.warnings.length, "warning"));
   if (server.estimatedTokens > 0) facts.push(tokens(server.estimatedTokens));

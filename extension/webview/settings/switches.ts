@@ -14,6 +14,7 @@ const rows: [keyof Settings, string, string][] = [
   ["alwaysAllowMcp", "Always-allow lists", "Tools that you always allow run without asking. When this is off, they ask too."],
   ["enableMcpServerCreation", "Enable server creation", "A model may write a new server. It always asks first."],
   ["lazy", "Start servers on first use", "Offer the tools known from last time, and start a server when one is called."],
+  ["shared", "Share local servers", "One process serves all your windows, agents and commands, so its state is common to them."],
 ];
 
 export function switches({ workspaceFolders }: Overview, settings: Settings): TemplateResult {
