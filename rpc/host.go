@@ -88,6 +88,9 @@ func (s *session) hubHost(can wire.Capabilities) hub.Host {
 			if s.initialized.Load() { // a server may send one unasked, at its start
 				s.view.ResourceUpdated(server, uri)
 			}
+			if open := s.gateway.Load(); open != nil {
+				open.ResourceUpdated(server, uri)
+			}
 			resourceUpdated(s, wire.Resource{ServerName: server, URI: uri})
 		},
 	}

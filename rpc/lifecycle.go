@@ -86,21 +86,19 @@ type openGateway struct {
 }
 
 func (s *session) openGateway(_ context.Context, p *wire.GatewayParams) (wire.GatewayAddress, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.gateway == nil || s.gateway.discovery != p.Discovery {
+	open := s.gateway.Load()
+	if open == nil || open.discovery != p.Discovery {
 		listener, err := gateway.Listen(s.hub, gateway.Options{
 			Version: s.defaults.Version, Discovery: p.Discovery, ClientAsks: true, Fallback: s.caller(),
 		})
 		if err != nil {
 			return wire.GatewayAddress{}, err
 		}
-		if s.gateway != nil {
-			s.gateway.Close()
-		}
-		s.gateway = &openGateway{listener, p.Discovery}
+		s.closeGateway()
+		open = &openGateway{listener, p.Discovery}
+		s.gateway.Store(open)
 	}
-	return wire.GatewayAddress{URL: s.gateway.URL, Headers: map[string]string{"Authorization": s.gateway.Authorization}}, nil
+	return wire.GatewayAddress{URL: open.URL, Headers: map[string]string{"Authorization": open.Authorization}}, nil
 }
 
 func (s *session) stopGateway(context.Context, *wire.Empty) (wire.Empty, error) {
@@ -109,10 +107,7 @@ func (s *session) stopGateway(context.Context, *wire.Empty) (wire.Empty, error) 
 }
 
 func (s *session) closeGateway() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.gateway != nil {
-		s.gateway.Close()
-		s.gateway = nil
+	if open := s.gateway.Swap(nil); open != nil {
+		open.Close()
 	}
 }

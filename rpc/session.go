@@ -46,13 +46,13 @@ type session struct {
 
 	lines    sync.Map // for each line, a channel that is closed when its latest request is done
 	handlers sync.WaitGroup
+	gateway  atomic.Pointer[openGateway]
 
 	mu            sync.Mutex
 	ended         bool
 	open          int
 	byID          map[string]*request
 	subscriptions map[wire.Subscription]func()
-	gateway       *openGateway
 	stopApprovals func()
 }
 

@@ -66,6 +66,8 @@ type gateway struct {
 	openErr error
 	opened  time.Time
 
+	subscriptions subscriptions
+
 	mu      sync.Mutex
 	catalog *catalog
 	listed  map[string]json.RawMessage // as clients last heard of each
@@ -82,9 +84,10 @@ func newGateway(ctx context.Context, opts Options) (*gateway, error) {
 		listed: map[string]json.RawMessage{}, parked: map[string]*exchange{},
 	}
 	g.server = mcp.NewServer(&mcp.Implementation{Name: "roo-mcp-sidecar", Version: opts.Version}, &mcp.ServerOptions{
+		SubscribeHandler: g.subscribe, UnsubscribeHandler: g.unsubscribe,
 		Capabilities: &mcp.ServerCapabilities{
 			Tools:       &mcp.ToolCapabilities{ListChanged: true},
-			Resources:   &mcp.ResourceCapabilities{ListChanged: true},
+			Resources:   &mcp.ResourceCapabilities{ListChanged: true, Subscribe: true},
 			Prompts:     &mcp.PromptCapabilities{ListChanged: true},
 			Completions: &mcp.CompletionCapabilities{},
 		},
@@ -144,7 +147,7 @@ func (g *gateway) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 		case *mcp.InitializeResult:
 			if result != nil {
 				result.Instructions = g.instructions(ctx, req.(client))
-				go g.endTaskAfter(req.GetSession().(*mcp.ServerSession))
+				go g.forgetAfter(req.GetSession().(*mcp.ServerSession))
 			}
 		case *mcp.DiscoverResult:
 			if result != nil {

@@ -21,7 +21,8 @@ type Listener struct {
 	// out this machine's other users, and web pages.
 	Authorization string
 
-	close func()
+	gateway *gateway
+	close   func()
 }
 
 // Listen serves h, which stays its caller's to close.
@@ -37,7 +38,7 @@ func Listen(h *hub.Hub, opts Options) (*Listener, error) {
 		return nil, err
 	}
 	g.open = func(*mcp.ClientCapabilities) (*hub.Hub, error) { return h, nil }
-	l := &Listener{URL: "http://" + socket.Addr().String() + "/mcp", Authorization: "Bearer " + rand.Text()}
+	l := &Listener{gateway: g, URL: "http://" + socket.Addr().String() + "/mcp", Authorization: "Bearer " + rand.Text()}
 	// The SDK serves the revisions with sessions and those without by separate handlers.
 	serverFor := func(*http.Request) *mcp.Server { return g.server }
 	legacy := mcp.NewStreamableHTTPHandler(serverFor, &mcp.StreamableHTTPOptions{MaxRequestBodyBytes: guard.MaxMessageBytes})
@@ -66,6 +67,9 @@ func Listen(h *hub.Hub, opts Options) (*Listener, error) {
 	}
 	return l, nil
 }
+
+// ResourceUpdated takes what the hub tells its host, for the clients that subscribed.
+func (l *Listener) ResourceUpdated(server, uri string) { l.gateway.resourceUpdated(server, uri) }
 
 // Close cancels its calls and stops listening.
 func (l *Listener) Close() { l.close() }

@@ -141,9 +141,10 @@ func (g *gateway) taskOf(session *mcp.ServerSession) string {
 	return cmp.Or(session.ID(), g.sessionless)
 }
 
-func (g *gateway) endTaskAfter(session *mcp.ServerSession) {
+func (g *gateway) forgetAfter(session *mcp.ServerSession) {
 	_ = session.Wait()
 	g.hub.EndTask(g.taskOf(session))
+	g.subscriptions.end(func(sub *subscription) bool { return sub.session == session })
 }
 
 // pick leaves behind the members that belong to the server's own protocol revision.

@@ -38,7 +38,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, hubOptions hub.Opti
 	g.sessionless = "stdio"
 	// Servers are told what the client can do, so they start once it has said.
 	g.open = func(can *mcp.ClientCapabilities) (*hub.Hub, error) {
-		if hubOptions.Servers = opts.Servers; can.Elicitation != nil {
+		hubOptions.Servers, hubOptions.Host.OnResourceUpdated = opts.Servers, g.resourceUpdated
+		if can.Elicitation != nil {
 			hubOptions.Host.Elicit = g.elicitOutsideCalls
 		}
 		if drawsApps(can) {

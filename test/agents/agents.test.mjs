@@ -1,6 +1,7 @@
 // Every assertion here is about what reached the model.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -53,5 +54,30 @@ test("codex exec runs a harmless tool, and only that, with --hints server", pati
   assert.match(await model.call("files__read_text_file", { path: world.note }), /a note on disk/);
   await model.call("files__write_file", { path: world.note, content: "rewritten" });
   assert.equal(readFileSync(world.note, "utf8"), "a note on disk");
+  await model.finish();
+});
+
+test("two agents at once use one shared server", patience, async (t) => {
+  const world = newWorld({ everything: { ...realServer("server-everything"), alwaysAllow: ["*"], shared: true, linger: 0 } });
+  const models = await Promise.all(["Claude Code", "Codex"].map((name) => startAgent(t, name, world, [])));
+  t.after(() => execFileSync(world.command, ["stop", "--state-dir", world.dir]));
+  t.after(world.remove);
+  // The tool switches something in its process on, and then off.
+  assert.match(await models[0].call("everything__toggle-simulated-logging", {}), /Started/);
+  assert.match(await models[1].call("everything__toggle-simulated-logging", {}), /Stopped/);
+  const { servers } = JSON.parse(execFileSync(world.command, ["status", "--json", "--state-dir", world.dir]));
+  assert.deepEqual(servers.map(({ name, clients }) => ({ name, clients })), [{ name: "everything", clients: 2 }]);
+  await Promise.all(models.map((model) => model.finish()));
+});
+
+test("Claude Code gets the start of every server's instructions, and can read the rest", patience, async (t) => {
+  const world = newWorld({ first: realServer("server-everything"), second: realServer("server-everything"), third: realServer("server-everything") });
+  t.after(world.remove);
+  // The first run fills the cache, however slowly the servers start.
+  await (await startAgent(t, "Claude Code", world, [])).finish();
+  const model = await startAgent(t, "Claude Code", world, []);
+  assert.match(model.seen(), /Server \\"third\\"/);
+  const [, file] = model.seen().match(/read them whole: call read_mcp_output with file (\S+?\.txt)/);
+  assert.match(await model.call("read_mcp_output", { file }), /Server "third"/);
   await model.finish();
 });

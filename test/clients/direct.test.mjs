@@ -16,7 +16,7 @@ const ways = [
 
 before(async () => {
   for (const way of ways) {
-    way.client = new Client({ name: "test", version: "1" }, { capabilities: { elicitation: { form: {}, url: {} } } });
+    way.client = new Client({ name: "test", version: "1" }, { capabilities: { elicitation: { form: { applyDefaults: true }, url: {} } } });
     way.client.setRequestHandler(ElicitRequestSchema, () => ({ action: "accept", content: { name: "Ada" } }));
     await way.client.connect(new StdioClientTransport(way.launch));
   }
@@ -44,10 +44,11 @@ for (const [name, args] of [
   ["get-structured-content", { location: "Chicago" }],
   ["get-annotated-message", { messageType: "error", includeImage: true }],
   ["get-resource-links", { count: 2 }],
-  ["trigger-elicitation-request", {}],
 ]) {
   same(`a call of ${name}`, (client, prefix) => client.callTool({ name: prefix + name, arguments: args }));
 }
+
+same("a form", async (client, prefix) => (await client.callTool({ name: `${prefix}trigger-elicitation-request`, arguments: {} })).content[1]);
 
 // The manual names what is left out: outputSchema, and how a tool runs as a task.
 same("tools", async (client, prefix) =>

@@ -28,6 +28,6 @@ export function newWorld(servers) {
     configure,
     command: join(root, "bin/roo-mcp-sidecar"),
     args: ["gateway", "--state-dir", dir, "--workspace", workspace],
-    remove: () => rmSync(dir, { recursive: true, force: true }),
+    remove: () => rmSync(dir, { recursive: true, force: true, maxRetries: 5 }),
   };
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/test/fakeserver/script"
 	"roo-mcp-sidecar/test/harness"
@@ -184,5 +187,35 @@ func TestDiscovery(t *testing.T) {
 		if got := w.connect("--discovery", "auto").toolNames(); !slices.Contains(got, "shop__send_invoice") {
 			t.Errorf("auto, with 60 tools, offers %v", got)
 		}
+	})
+}
+
+func TestUpdatesReachASubscriber(t *testing.T) {
+	inBothEras(t, func(t *testing.T, w world) {
+		s, a := w.open(M{"a": w.Fake("a", Script{Resources: true}, allowAll), "b": w.Fake("b", Script{Resources: true}, allowAll)})
+		s.Settled()
+		stdio := &mcp.CommandTransport{Command: w.Command(append([]string{"gateway"}, w.Flags()...)...)}
+		for i, transport := range []mcp.Transport{a.transport(), stdio} {
+			updated := make(chan string, 16)
+			session := w.dial(transport, &mcp.ClientOptions{
+				ResourceUpdatedHandler: func(_ context.Context, req *mcp.ResourceUpdatedNotificationRequest) {
+					select {
+					case updated <- req.Params.URI:
+					default:
+					}
+				},
+			})
+			uri := fmt.Sprintf("mcp-server://%x/fake://readme", "b")
+			equal(t, "error", session.Subscribe(t.Context(), &mcp.SubscribeParams{URI: uri}), nil)
+			// A stream opens some time after the client has asked for it.
+			harness.Eventually(t, "an update", func() bool {
+				callOver(t, session, "b__touch", M{"uri": "fake://readme"})
+				return len(updated) > 0
+			})
+			equal(t, "the URI", <-updated, uri)
+			equal(t, "error", session.Unsubscribe(t.Context(), &mcp.UnsubscribeParams{URI: uri}), nil)
+			w.AwaitEvents("b", "resources/unsubscribe", i+1)
+		}
+		equal(t, "subscriptions to the other server", len(w.Events("a", "resources/subscribe")), 0)
 	})
 }
