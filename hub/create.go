@@ -6,13 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/scaffold"
 	"roo-mcp-sidecar/prompt"
 )
 
-const createdFolder = "servers"
+const (
+	createdFolder = "servers"
+	stopLimit     = 15 * time.Second
+)
 
 // createServer builds and starts a server that a model wrote. Nothing that was
 // remembered or switched on approves it.
@@ -30,28 +34,97 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result,
 	}
 	c.server, c.tool, c.args = project.Name, prompt.CreateServer, args
 	h.tasks.ResetMistakes(c.TaskID)
-	if _, err := c.ask(ctx, ApprovalRequest{
+	question := ApprovalRequest{
 		Cause:   CauseCreation,
 		Reason:  "Creating a server runs code that the model wrote, so it always asks.",
 		Details: project.Describe(),
-	}); err != nil {
+	}
+	ref := ServerRef{Name: project.Name, Source: SourceGlobal}
+	shown, _ := h.findFresh(ref)
+	if shown != nil {
+		question.Reason += fmt.Sprintf(" This one replaces the server %q that was created earlier.", shown.Name)
+		question.Details = fmt.Sprintf("Replaces: %s, launched by %q\n"+
+			"Files of the same names are overwritten, and what you have allowed it ends. If the new one fails, the earlier one is put back.\n\n%s",
+			shown.Name, shown.Target, question.Details)
+	}
+	if _, err := c.ask(ctx, question); err != nil {
 		return nil, err
 	}
 	if !h.Snapshot().catalog.OffersCreation(c.Servers) {
 		return nil, denial("Creating servers was switched off meanwhile.", "")
 	}
 	c.start()
-	if err := h.retire(ctx, project); err != nil {
+	unlock, err := h.state.Lock(ctx, "create:"+strings.ToLower(project.Name))
+	if err != nil {
 		return nil, err
 	}
-	if err := project.Build(ctx); err != nil {
+	defer unlock()
+	old, _ := h.findFresh(ref)
+	if err := checkNameFree(h.Snapshot(), project); err != nil {
 		return nil, err
 	}
 	entry := json.RawMessage(toJSON(project.Entry()))
-	if err := h.workspace.Edit(ctx, h.opts.GlobalConfigPath, "", func(doc *config.Document) error { return doc.Add(project.Name, entry) }); err != nil {
+	switch {
+	case old == nil:
+		return c.install(ctx, project, func(doc *config.Document) error { return doc.Add(project.Name, entry) })
+	case shown == nil:
+		return nil, fmt.Errorf("a server named %q was created meanwhile: call again to replace it", project.Name)
+	}
+	return c.replace(ctx, old, project, entry)
+}
+
+// install builds the project, enters it in the config and starts it.
+func (c *call) install(ctx context.Context, project *scaffold.Project, enter config.Change) (*Result, error) {
+	if err := project.Build(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.hub.workspace.Edit(ctx, c.hub.opts.GlobalConfigPath, "", enter); err != nil {
 		return nil, err
 	}
 	return c.describeCreated(ctx, project)
+}
+
+// replace installs over an earlier version, and puts that back if the new one
+// does not start. The entry loses its approvals before any file is overwritten,
+// so new code has none of them even if this process dies.
+func (c *call) replace(ctx context.Context, old *Server, project *scaffold.Project, entry json.RawMessage) (result *Result, err error) {
+	h := c.hub
+	var undo config.Change
+	if err := h.editEntry(ctx, old.ServerRef, func(doc *config.Document) (err error) {
+		if undo, err = doc.Replace(old.Name, entry); err != nil {
+			return err
+		}
+		return doc.Set(old.Name, "disabled", true)
+	}); err != nil {
+		return nil, err
+	}
+	h.tasks.Revoke(old.wanted.LaunchID)
+	// A cancelled call must leave the earlier version whole too.
+	lasting := context.WithoutCancel(ctx)
+	old.entry.awaitStopped()
+	if err = project.KeepPrevious(); err == nil {
+		result, err = c.install(ctx, project, func(doc *config.Document) error {
+			_, err := doc.Replace(old.Name, entry)
+			return err
+		})
+	}
+	if err == nil {
+		// What is left of the earlier version harms nothing.
+		_, _ = project.DropPrevious(), old.entry.pins.Forget()
+		return result, nil
+	}
+	failure := h.SetDisabled(lasting, old.ServerRef, true)
+	if failure == nil {
+		old.entry.awaitStopped()
+		failure = project.RestorePrevious()
+	}
+	if failure == nil {
+		failure = h.editEntry(lasting, old.ServerRef, undo)
+	}
+	if failure != nil {
+		return nil, fmt.Errorf("%w\nThe earlier version could not be put back: %w", err, failure)
+	}
+	return nil, fmt.Errorf("%w\nThe earlier version is back in place, with its files as they were", err)
 }
 
 // checkNameFree lets a model mend a server that was made this way, and no other.
@@ -65,32 +138,17 @@ func checkNameFree(s *Snapshot, project *scaffold.Project) error {
 	return nil
 }
 
-// retire removes a server's earlier version before its files are overwritten,
-// so that new code keeps none of its approvals even if the install fails.
-func (h *Hub) retire(ctx context.Context, project *scaffold.Project) error {
-	old, _ := h.findFresh(ServerRef{Name: project.Name, Source: SourceGlobal})
-	if err := checkNameFree(h.Snapshot(), project); err != nil || old == nil {
-		return err
-	}
-	h.tasks.Revoke(old.wanted.LaunchID)
-	if err := h.Delete(ctx, old.ServerRef); err != nil {
-		return err
-	}
-	return old.entry.awaitStopped(ctx)
-}
-
-// awaitStopped waits for the processes of a removed entry to let go of its files.
-func (e *entry) awaitStopped(ctx context.Context) error {
+// awaitStopped waits for the processes of a disabled entry to let go of its files.
+func (e *entry) awaitStopped() {
 	e.hub.mu.Lock()
 	claim := e.lastClaim
 	e.hub.mu.Unlock()
 	if claim != nil {
 		select {
 		case <-claim.Done():
-		case <-ctx.Done():
+		case <-time.After(stopLimit): // somebody has enabled it again
 		}
 	}
-	return ctx.Err()
 }
 
 func (c *call) describeCreated(ctx context.Context, project *scaffold.Project) (*Result, error) {

@@ -2,6 +2,7 @@ package stories
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"roo-mcp-sidecar/test/harness"
@@ -53,12 +54,49 @@ func TestMendedServerKeepsNoApproval(t *testing.T) {
 	s.Expect("completed", "mcp--made--echo", nil, inTask)
 	s.Expect("invalid", "create_mcp_server", creation(working, M{"name": "MADE"}))
 
-	s.Expect("error", "create_mcp_server", creation("new code", M{"install": []string{"false"}}))
-	lacks(t, w.Read(w.GlobalConfig), `"env"`)
 	s.Expect("completed", "create_mcp_server", creation(working))
+	lacks(t, w.Read(w.GlobalConfig), `"env"`)
 	s.Always("askApproval", M{"approved": false})
 	s.Expect("denied", "mcp--made--echo", nil, inTask)
 	s.Expect("denied", "mcp--made--env", nil, inTask)
+}
+
+func TestFailedReplacementLeavesTheEarlierServer(t *testing.T) {
+	w := newWorld(t)
+	s := w.Start()
+	working, folder := "exec "+harness.FakeServer, w.State+"/servers/made"
+	s.Expect("completed", "create_mcp_server", creation(working))
+	lacks(t, string(s.Await("askApproval", 1).Params), "eplaces")
+	w.Write(folder+"/data", "the user's notes")
+	saved := strings.Replace(w.Read(w.GlobalConfig), `"command"`, `"alwaysAllow": ["echo"], /* mine */ "command"`, 1)
+	w.Write(w.GlobalConfig, saved)
+	isAsBefore := func() {
+		t.Helper()
+		equal(t, "config", w.Read(w.GlobalConfig), saved)
+		equal(t, "source", w.Read(folder+"/src/server.sh"), working)
+		equal(t, "data", w.Read(folder+"/data"), "the user's notes")
+		questions := asked(s)
+		s.Expect("completed", "mcp--made--echo", nil)
+		equal(t, "questions", asked(s), questions)
+	}
+
+	contains(t, s.Expect("error", "create_mcp_server", creation("new", M{"install": []string{"sh", "-c", "rm data; exit 4"}})), "code 4", "back in place")
+	contains(t, string(s.Await("askApproval", 2).Params), "replaces the server", "Replaces: made")
+	isAsBefore()
+	contains(t, s.Expect("error", "create_mcp_server", creation("echo SyntaxError >&2; exit 1")), "SyntaxError", "back in place")
+	isAsBefore()
+
+	call := s.StartCall("create_mcp_server", creation("new", M{"install": []string{"sh", "-c", "touch begun; sleep 600"}}))
+	harness.Eventually(t, "the install to begin", func() bool { _, err := os.Stat(folder + "/begun"); return err == nil })
+	lacks(t, w.Read(w.GlobalConfig), "alwaysAllow")
+	s.Cancel(call)
+	equal(t, "status", s.Outcome(call).Status, "error")
+	isAsBefore()
+
+	s.Expect("completed", "create_mcp_server", creation(working+" {}"))
+	equal(t, "data", w.Read(folder+"/data"), "the user's notes")
+	left, _ := os.ReadDir(w.State + "/servers")
+	equal(t, "folders", len(left), 1)
 }
 
 func TestCreationSwitchedOffDuringItsQuestion(t *testing.T) {
