@@ -62,7 +62,7 @@ func (h *Hub) RequestSecret(ctx context.Context, ref ServerRef) error {
 		return err
 	}
 	if missing := server.status.MissingSecret; missing != "" {
-		return h.askSecret(ctx, missing, server.Name)
+		return h.askAgainForSecret(ctx, missing, server.Name)
 	}
 	if !server.ReadsSecret {
 		return fmt.Errorf("server %q reads no ${secret:…}", server.Name)

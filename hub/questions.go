@@ -112,3 +112,19 @@ func (h *Hub) askForSecrets() {
 	}
 	h.keepLocked(&h.questions.secrets, needed)
 }
+
+// askAgainForSecret takes the place of the question that may be waiting, and is withdrawn as that would be.
+func (h *Hub) askAgainForSecret(ctx context.Context, name, server string) error {
+	asking, withdraw := context.WithCancel(ctx)
+	defer withdraw()
+	h.questions.mu.Lock()
+	if earlier := h.questions.secrets[name]; earlier != nil {
+		earlier()
+		h.questions.secrets[name] = withdraw
+	}
+	h.questions.mu.Unlock()
+	if err := h.askSecret(asking, name, server); asking.Err() == nil {
+		return err
+	}
+	return ctx.Err()
+}

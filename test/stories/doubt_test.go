@@ -117,7 +117,11 @@ func TestASecretsQuestionGoesWhenTheNeedDoes(t *testing.T) {
 	s := w.Launch()
 	s.Hold("askSecret")
 	s.Initialize(w, M{"capabilities": M{"secrets": true}})
-	q := s.Await("askSecret", 1)
+	unasked := s.Await("askSecret", 1)
+	request := s.Send("webview/message", harness.ViewMessage("askMcpSecret", "fake"))
+	equal(t, "replaced", s.Await("$/cancelRequest", 1).Params, M{"id": unasked.ID})
+	q := s.Await("askSecret", 2)
 	s.Webview("toggleMcpServer", "fake", M{"disabled": true})
-	equal(t, "withdrawn", s.Await("$/cancelRequest", 1).Params, M{"id": q.ID})
+	equal(t, "withdrawn", s.Await("$/cancelRequest", 2).Params, M{"id": q.ID})
+	s.Result(request, nil)
 }
