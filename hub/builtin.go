@@ -74,7 +74,7 @@ func (c *call) answer(args json.RawMessage, text string) *Result {
 	return &Result{Status: StatusCompleted, Text: text}
 }
 
-// SaveOutput keeps a text for read_mcp_output, and returns the file to name there.
-func (h *Hub) SaveOutput(text string) (file string, err error) {
-	return h.outputs.Save("txt", []byte(text))
+// SaveOutput keeps content among the saved results, where read_mcp_output finds it, and returns its file.
+func (h *Hub) SaveOutput(extension string, content []byte) (file string, err error) {
+	return h.outputs.Save(extension, content)
 }

@@ -2,7 +2,9 @@ package rpc
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
+	"regexp"
 	"time"
 
 	"roo-mcp-sidecar/hub"
@@ -47,6 +49,24 @@ func (s *session) call(ctx context.Context, p *wire.CallParams) (wire.CallResult
 		Name: p.Name, Arguments: p.Arguments, TaskID: p.TaskID, ExecutionID: p.ExecutionID, Servers: p.Servers, Caller: s.caller(),
 	})
 	return wire.CallResult(*r), nil
+}
+
+var imageURLStart = regexp.MustCompile(`^data:image/([a-z]{1,10})(?:\+xml)?;base64,`)
+
+func (s *session) saveOutput(_ context.Context, p *wire.SaveParams) (saved wire.FileLocation, err error) {
+	extension, content := "txt", []byte(p.Text)
+	if p.DataURL != "" {
+		start := imageURLStart.FindStringSubmatch(p.DataURL)
+		if start == nil {
+			return saved, invalidParams(errors.New(`"dataUrl" must be an image in base64`))
+		}
+		extension = start[1]
+		if content, err = base64.StdEncoding.DecodeString(p.DataURL[len(start[0]):]); err != nil {
+			return saved, invalidParams(err)
+		}
+	}
+	saved.Path, err = s.hub.SaveOutput(extension, content)
+	return saved, err
 }
 
 func (s *session) preview(_ context.Context, p *wire.PreviewParams) (wire.Preview, error) {

@@ -33,6 +33,7 @@ var methods = map[string]method{
 	"tools/preview":     handler(atOnce, (*session).preview), // so that it never lands after its call
 	"tools/parse":       handler(anyTime, (*session).parse),
 	"tasks/end":         handler(atOnce, (*session).endTask),
+	"outputs/save":      handler(anyTime, (*session).saveOutput),
 	"prompt/system":     handler(anyTime, (*session).systemPrompt),
 
 	"prompts/list":          handler(anyTime, (*session).listPrompts),

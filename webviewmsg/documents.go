@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -95,10 +96,10 @@ func (all *documents) closeAll() {
 	}
 }
 
-// ResourceUpdated is the hub's OnResourceUpdated.
+// ResourceUpdated is the hub's OnResourceUpdated. uri may name a part of a document.
 func (v *View) ResourceUpdated(server, uri string) {
 	for _, value := range v.documents.open.Range {
-		if d := value.(*openDocument); d.server == server && d.uri == uri {
+		if d := value.(*openDocument); d.server == server && strings.HasPrefix(uri, d.uri) {
 			select {
 			case d.updated <- struct{}{}:
 			default:

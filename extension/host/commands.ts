@@ -1,7 +1,7 @@
-// The palette's commands.
+// The commands of the palette, and of the chat's buttons.
 
 import * as vscode from "vscode";
-import type { ViewMessage } from "../shared/protocol";
+import type { McpServer, ServerParams, ViewMessage } from "../shared/protocol";
 import { messageOf } from "./errors";
 import { showError } from "./notify";
 import type { QuestionPanel } from "./questions/panel";
@@ -26,7 +26,15 @@ export function registerCommands(sidecar: Sidecar, view: ServersView, panel: Que
     if (server) await send({ type: "restartMcpServer", serverName: server.name, source: server.source, projectPath: server.projectPath });
   }
 
-  const commands: Record<string, () => unknown> = {
+  function applyRemedy(remedy: McpServer["remedy"], { serverName, source, projectPath }: ServerParams) {
+    if (remedy === "trust") return vscode.commands.executeCommand("workbench.trust.manage");
+    if (remedy !== "login") panel.focus(); // its question may be waiting already
+    const type = remedy === "login" ? "loginMcpServer" : remedy === "secret" ? "askMcpSecret" : "consentMcpServer";
+    return send({ type, serverName, source, projectPath });
+  }
+
+  const commands: Record<string, (...args: never[]) => unknown> = {
+    applyRemedy,
     showServers: () => view.reveal(),
     addServer: () => view.reveal("add"),
     importServers: () => view.reveal("import"),
@@ -40,9 +48,9 @@ export function registerCommands(sidecar: Sidecar, view: ServersView, panel: Que
   };
   return vscode.Disposable.from(
     ...Object.entries(commands).map(([name, run]) =>
-      vscode.commands.registerCommand(`rooMcp.${name}`, async () => {
+      vscode.commands.registerCommand(`rooMcp.${name}`, async (...args: never[]) => {
         try {
-          await run();
+          await run(...args);
         } catch (error) {
           void showError(messageOf(error));
         }

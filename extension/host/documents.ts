@@ -1,4 +1,4 @@
-// Shows resources, prompts and images in read-only editors. The sidecar keeps a resource current.
+// Shows resources and prompts in read-only editors. The sidecar keeps a resource current.
 
 import { randomUUID } from "node:crypto";
 import { extname } from "node:path/posix";
@@ -41,13 +41,6 @@ export class Documents implements vscode.Disposable {
     this.files.set(uriOf(id, path), bytesOf(document));
     await this.state.update("documents", { ...this.tabs, [id]: { source, path } });
     await vscode.commands.executeCommand("vscode.open", uriOf(id, path));
-  }
-
-  async openImage({ name, dataUrl }: ViewRequests["openImage"]["params"]): Promise<void> {
-    const [, mimeType, blob = ""] = /^data:([^;]*);base64,(.*)$/s.exec(dataUrl) ?? [];
-    const uri = uriOf(randomUUID(), await pathFor(name.replaceAll(".", "_"), mimeType));
-    this.files.set(uri, Buffer.from(blob, "base64"));
-    await vscode.commands.executeCommand("vscode.open", uri);
   }
 
   dispose(): void {

@@ -46,7 +46,7 @@ export function activate({ extensionPath, extensionUri, environmentVariableColle
     followSettings(sidecar),
     serveConfigFiles(sidecar),
     showStatus(sidecar, queue),
-    whereSupported(log, "@mcp", () => registerParticipant(api, extensionUri, focus)),
+    whereSupported(log, "@mcp", () => registerParticipant(api, sidecar, extensionUri, focus)),
     whereSupported(log, "Agent mode", () => offerToAgentMode(sidecar)),
   );
   putOnTerminalPath(extensionPath, environmentVariableCollection);

@@ -21,6 +21,11 @@ export const newer = vscode as {
   LanguageModelDataPart?: { image?(data: Uint8Array, mimeType: string): unknown };
 };
 
+/** The field is not yet promised, so only a plain "no" counts. */
+export function refusesImages(model: vscode.LanguageModelChat): boolean {
+  return (model as { capabilities?: { supportsImageToText?: boolean } }).capabilities?.supportsImageToText === false;
+}
+
 /** Editors built on VS Code leave out its chat and agent APIs, or let them throw. That must cost only the one feature. */
 export function whereSupported(log: vscode.LogOutputChannel, feature: string, register: () => vscode.Disposable): vscode.Disposable {
   try {

@@ -79,9 +79,9 @@ export class ServersView implements vscode.WebviewViewProvider {
       case "openPrompt":
         return this.documents.open({ prompt: request.params });
       case "openImage":
-        return this.documents.openImage(request.params);
+        return this.sidecar.request("outputs/save", { dataUrl: request.params.dataUrl }).then(openFile);
       case "openOutput":
-        return vscode.commands.executeCommand("vscode.open", vscode.Uri.file(request.params.path));
+        return openFile(request.params);
       case "runCommand":
         return vscode.commands.executeCommand(commands[request.params.command]).then(() => undefined);
     }
@@ -95,4 +95,8 @@ export class ServersView implements vscode.WebviewViewProvider {
   private post(message: ToView): void {
     void this.page?.postMessage(message);
   }
+}
+
+function openFile({ path }: { path: string }): Thenable<unknown> {
+  return vscode.commands.executeCommand("vscode.open", vscode.Uri.file(path));
 }

@@ -31,7 +31,7 @@ export interface ViewRequests {
   /** Fills in a prompt and shows it in an editor. */
   openPrompt: { params: GetPromptParams; result: Empty };
   /** Shows a result's image in an editor. */
-  openImage: { params: { name: string; dataUrl: string }; result: Empty };
+  openImage: { params: { dataUrl: string }; result: Empty };
   /** Shows the whole of a recent call's output, which is in its `outputFile`. */
   openOutput: { params: { path: string }; result: Empty };
   runCommand: { params: { command: "manageTrust" | "showLog" | "restartSidecar" }; result: Empty };

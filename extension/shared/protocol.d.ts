@@ -329,6 +329,10 @@ export interface Requests {
     params: InitializeParams;
     result: InitializeResult;
   };
+  "outputs/save": {
+    params: SaveParams;
+    result: FileLocation;
+  };
   "prompt/system": {
     params: SystemParams;
     result: Text;
@@ -462,6 +466,10 @@ export interface InitializeResult {
   name: string;
   version: string;
   protocolVersion: number;
+}
+export interface SaveParams {
+  text?: string;
+  dataUrl?: string;
 }
 export interface SystemParams {
   waitMs?: number;

@@ -195,7 +195,7 @@ func (g *gateway) instructions(ctx context.Context, to client) string {
 		return whole
 	}
 	note := ""
-	if file, err := g.hub.SaveOutput(whole); err == nil {
+	if file, err := g.hub.SaveOutput("txt", []byte(whole)); err == nil {
 		note = fmt.Sprintf("\nThese notes are shortened. Before you use a server, read them whole: call %s with file %s\n", prompt.ReadOutput, file)
 	}
 	o.MaxChars = limit - len(note)

@@ -27,8 +27,7 @@ require("node:readline").createInterface(process.stdin).on("line", (line) => {
 
 editor.test("@mcp calls a real server through approval", async () => {
   await editor.statusItem.getByText(/\d+ tools/).waitFor();
-  await editor.command("Chat with the Scripted Model");
-  await editor.page.locator(".interactive-input-part").getByText("Scripted").waitFor();
+  await editor.chatWith("Scripted");
   await editor.chat("@mcp", "add 19 and 23", [sum(19, 23), "That makes forty-two."]);
   await editor.answer("Allow for this task");
   await replies("That makes forty-two.");
@@ -63,7 +62,7 @@ editor.test("a result is shown as text, whatever Markdown it holds", async () =>
   await editor.chat("@mcp", "say it back", [{ name: "mcp--everything--echo", input: { message } }, "Said."]);
   await editor.answer("Allow once");
   await replies("Said.");
-  await editor.chatReply.locator(".view-lines").getByText("[click](command:workbench.action.closeWindow) <b>bold</b>").waitFor();
+  await editor.chatReply.locator("blockquote code").getByText("[click](command:workbench.action.closeWindow) <b>bold</b>").waitFor();
 });
 
 editor.test("a denial reads as a sentence, and the focus comes back to the chat", async () => {
@@ -71,7 +70,7 @@ editor.test("a denial reads as a sentence, and the focus comes back to the chat"
   await editor.answerByKeyboard("Deny");
   await replies("Left alone.");
   await editor.page.locator(".interactive-input-part .monaco-editor.focused").waitFor();
-  const shown = editor.chatReply.locator(".view-lines").filter({ hasText: /\w/ });
+  const shown = editor.chatReply.locator("blockquote code");
   assert.doesNotMatch(await shown.innerText(), /[{}]/);
   assert.equal(JSON.parse(lastResult()[0]).status, "denied");
 });

@@ -150,6 +150,10 @@ export class Editor {
     return result;
   }
 
+  refuseLink() {
+    return this.page.locator(".monaco-dialog-box").getByRole("button", { name: "Cancel", exact: true }).click();
+  }
+
   /** Confirms VS Code's own question about an outside link, and returns the browser's new page. */
   async followLink() {
     const open = this.page.locator(".monaco-dialog-box").getByRole("button", { name: "Open", exact: true });
@@ -166,6 +170,16 @@ export class Editor {
     await button.click({ trial: true });
     await this.command("Roo MCP: Show Waiting Question");
     await button.press("Space");
+  }
+
+  async chatWith(model) {
+    await this.command(`Chat with the ${model} Model`);
+    await this.page.locator(".interactive-input-part").getByText(model).waitFor();
+  }
+
+  async reload() {
+    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
+    await this.page.locator('.activitybar a[aria-label="Roo MCP"]').waitFor();
   }
 
   /** Sends a chat message, to which the scripted model gives these replies in turn. */

@@ -100,10 +100,20 @@ editor.test("a server's page opens, at its exact address, once the user accepts"
   assert.equal(JSON.parse((await editor.callResult()).text).action, "accept");
 });
 
-editor.test("a secret is asked for in a masked box, and reaches only its server", async () => {
+editor.test("a page that is not opened after all is not accepted", async () => {
+  const { origin, visits } = await startRemote();
+  await editor.startCall("mcp--local--elicit", { params: { mode: "url", message: "Pay again", url: `${origin}/pay`, elicitationId: "2" } });
+  await editor.answer("Open page");
+  await editor.refuseLink();
+  await editor.page.locator(".dialog-message-text").getByText("completed").waitFor();
+  assert.equal(JSON.parse((await editor.callResult()).text).action, "cancel");
+  assert.deepEqual(visits, []);
+});
+
+editor.test("a secret is asked for in a masked field, and reaches only its server", async () => {
   editor.servers = { keyed: fake({}, { env: { KEY: "${secret:API_KEY}" }, alwaysAllow: ["env"] }) };
-  await editor.page.locator('.quick-input-box input[type="password"]').fill("open-sesame");
-  await editor.page.keyboard.press("Enter");
+  await editor.question.locator('input[type="password"]').fill("open-sesame");
+  await editor.answer("Save");
   await editor.statusItem.getByText("26 tools").waitFor();
   await editor.startCall("mcp--keyed--env");
   assert.match((await editor.callResult()).text, /open-sesame/);

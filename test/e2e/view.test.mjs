@@ -149,8 +149,27 @@ editor.test("a real server's resource changes in its editor", async () => {
   await editor.answer("Allow once");
   await editor.callResult();
   await until(async () => (await shown.innerText()) !== first);
-  await editor.command("View: Close All Editors");
   await click("everything");
+});
+
+editor.test("it goes on changing after a reload, and is no recent call", async () => {
+  const shown = editor.page.locator(".editor-instance .view-lines").filter({ hasText: "Resource 7" });
+  await editor.reload();
+  const first = await shown.innerText();
+  await editor.startCall("mcp--everything--toggle-subscriber-updates");
+  await editor.answer("Allow once");
+  await editor.callResult();
+  await until(async () => (await shown.innerText()) !== first);
+  await control("listitem", "Call toggle-subscriber-updates").waitFor();
+  assert.equal(await editor.view.getByRole("listitem", { name: /^Call / }).count(), 1);
+
+  await flip("switch", "Enable everything");
+  const outdated = editor.page.locator('.tab [aria-label*="Not current"], .tab[aria-label*="Not current"]').first();
+  await outdated.waitFor();
+  await editor.screenshot("resource-outdated");
+  await flip("switch", "Enable everything");
+  await outdated.waitFor({ state: "detached" });
+  await editor.command("View: Close All Editors");
 });
 
 editor.test("delete asks first, then removes the entry", async () => {
@@ -190,8 +209,10 @@ editor.test("the missing type is detected and written", async () => {
   assert.equal(editor.servers.remote.type, "streamable-http");
 });
 
-editor.test("signing in goes through the browser, and signing out undoes it", async () => {
+editor.test("an abandoned sign-in is begun anew and goes through the browser, and signing out undoes it", async () => {
   editor.servers = { locked: { type: "streamable-http", url: `${remote.origin}/locked` } };
+  await click("Sign in to locked");
+  await editor.refuseLink();
   await click("Sign in to locked");
   const opened = await editor.followLink();
   await shows("locked", "Running");

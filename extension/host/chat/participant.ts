@@ -2,34 +2,32 @@
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
-import type { Result, RooMcpApi } from "../../api";
+import type { CallOptions, Result, RooMcpApi } from "../../api";
 import { messageOf } from "../errors";
+import { newer, refusesImages } from "../newer";
 import type { Focus } from "../questions/focus";
+import type { Sidecar } from "../sidecar/sidecar";
+import { Report } from "./report";
 import { historyMessages, stepMessages, taskOf, toRecord, userMessage, type Call, type Step } from "./transcript";
 
 const MAX_MISTAKES = 3;
 const MAX_STEPS = 50;
 const WAIT_FOR_SERVERS_MS = 10_000;
-const MAX_SHOWN_CHARS = 2000;
 const INSTRUCTIONS = "You are an assistant in a code editor. Use the tools that you are given when they help with the user's request.";
-
-const outcomes: Record<Result<"tools/call">["status"], string> = {
-  completed: "Ran",
-  error: "Failed:",
-  denied: "Denied:",
-  invalid: "Invalid call:",
-};
+const INTERRUPTED = "The call was interrupted before its result came. It may have run.";
 
 interface OpenAiTool {
   function: { name: string; description?: string; parameters: object };
 }
 
-export function registerParticipant(api: RooMcpApi, extensionUri: vscode.Uri, focus: Focus): vscode.Disposable {
+export function registerParticipant(api: RooMcpApi, sidecar: Sidecar, extensionUri: vscode.Uri, focus: Focus): vscode.Disposable {
   const participant = vscode.chat.createChatParticipant("rooMcp.agent", async (request, { history }, stream, token) => {
-    const turn = new Turn(api, focus, request.model, stream, token, taskOf(history) ?? randomUUID());
+    const turn = new Turn(api, focus, request.model, new Report(stream, sidecar), token, taskOf(history) ?? randomUUID());
+    // VS Code drops a turn that is not back within a second of its cancellation, and a call or a model may take longer.
+    const cancelled = new Promise((resolve) => token.onCancellationRequested(resolve));
     let errorDetails: vscode.ChatErrorDetails | undefined;
     try {
-      await turn.run([...historyMessages(history), userMessage(request)]);
+      await Promise.race([turn.run([...historyMessages(history), userMessage(request)]), cancelled]);
     } catch (error) {
       errorDetails = { message: messageOf(error) };
     }
@@ -43,29 +41,33 @@ export function registerParticipant(api: RooMcpApi, extensionUri: vscode.Uri, fo
 
 /** The answer to one message. */
 class Turn {
+  /** They grow as things happen, so they are true wherever the turn ends. */
   readonly steps: Step[] = [];
+  private sendsImages: boolean;
 
   constructor(
     private readonly api: RooMcpApi,
     private readonly focus: Focus,
     private readonly model: vscode.LanguageModelChat,
-    private readonly stream: vscode.ChatResponseStream,
+    private readonly report: Report,
     private readonly token: vscode.CancellationToken,
     readonly taskId: string,
-  ) {}
+  ) {
+    this.sendsImages = Boolean(newer.LanguageModelDataPart?.image) && !refusesImages(model);
+  }
 
   async run(conversation: vscode.LanguageModelChatMessage[]): Promise<void> {
     while (!this.token.isCancellationRequested) {
       if (this.steps.length === MAX_STEPS) throw new Error(`Paused after ${MAX_STEPS} steps. Send another message to go on.`);
-      const { text, calls } = await this.askModel([...conversation, ...this.steps.flatMap(stepMessages)]);
-      const step: Step = { text, calls: [] };
+      const { instructions, tools } = await this.fetchOffer();
+      const step: Step = { text: "", calls: [] };
       this.steps.push(step);
+      const calls = await this.askModel([instructions, ...conversation], tools, step);
       if (calls.length === 0) return;
       for (const call of calls) {
         if (this.token.isCancellationRequested) return;
-        const result = await this.callTool(call);
-        step.calls.push({ ...call, result: result.text, images: result.images });
-        if (result.consecutiveMistakes >= MAX_MISTAKES) {
+        const { consecutiveMistakes } = await this.callTool(call, step);
+        if (consecutiveMistakes >= MAX_MISTAKES) {
           await this.api.endTask(this.taskId); // so that the next message gets three tries too
           throw new Error(`Stopped, because the model made ${MAX_MISTAKES} invalid tool calls in a row.`);
         }
@@ -73,49 +75,55 @@ class Turn {
     }
   }
 
-  /** The tools are fetched for every step, since a step may have created a server. */
-  private async askModel(messages: vscode.LanguageModelChatMessage[]): Promise<{ text: string; calls: Call[] }> {
+  /** Runs before every step, since the last may have created a server, or met one that wants a sign-in. */
+  private async fetchOffer(): Promise<{ instructions: vscode.LanguageModelChatMessage; tools: vscode.LanguageModelChatTool[] }> {
     const waitMs = this.steps.length === 0 ? WAIT_FOR_SERVERS_MS : 0;
     const definitions = await this.api.definitions({ discovery: "auto", waitMs }, this.token);
     const system = await this.api.systemPrompt({ discovery: definitions.discovery }, this.token);
-    const tools = (definitions.tools as OpenAiTool[]).map(({ function: { name, description = "", parameters } }) => ({
-      name,
-      description,
-      inputSchema: parameters,
-    }));
-    // The stable API has no system role.
-    const instructions = vscode.LanguageModelChatMessage.User(`${INSTRUCTIONS}\n\n${system}`);
-    const response = await this.model.sendRequest([instructions, ...messages], { tools }, this.token);
-
-    const reply = { text: "", calls: [] as Call[] };
-    for await (const part of response.stream) {
-      if (part instanceof vscode.LanguageModelTextPart) {
-        reply.text += part.value;
-        this.stream.markdown(part.value);
-      } else if (part instanceof vscode.LanguageModelToolCallPart) {
-        reply.calls.push({ callId: part.callId, name: part.name, input: part.input });
-      }
-    }
-    return reply;
+    this.report.waitingServers((await this.api.servers({}, this.token)).mcpServers);
+    return {
+      // The stable API has no system role.
+      instructions: vscode.LanguageModelChatMessage.User(`${INSTRUCTIONS}\n\n${system}`),
+      tools: (definitions.tools as OpenAiTool[]).map(({ function: { name, description = "", parameters } }) => ({ name, description, inputSchema: parameters })),
+    };
   }
 
-  private async callTool({ name, input }: Call): Promise<Result<"tools/call">> {
-    // Progress is rendered as Markdown, so the model's name for the tool is escaped.
-    this.stream.progress(new vscode.MarkdownString("Calling ").appendText(`${name}…`).value);
-    const executionId = randomUUID();
-    const call = () => this.api.call({ name, arguments: input, taskId: this.taskId, executionId }, { token: this.token });
-    const result = await this.focus.during(executionId, "workbench.action.chat.focusInput", call);
-    if (this.token.isCancellationRequested) return result;
-
-    const outcome = result.cancelled ? "Cancelled:" : outcomes[result.status];
-    const text = result.summary ?? result.text;
-    const shown = text.length > MAX_SHOWN_CHARS ? `${text.slice(0, MAX_SHOWN_CHARS)}…` : text;
-    const report = new vscode.MarkdownString(`\n\n**${outcome}** `).appendText(name).appendCodeblock(shown, "text");
-    for (const image of result.images) {
-      if (/^data:image\/[\w.+-]+;base64,[\w+/=]+$/.test(image)) report.appendMarkdown(`\n![Image from the tool](${image})\n`);
+  /** The calls of a reply that breaks off are not run. */
+  private async askModel(conversation: vscode.LanguageModelChatMessage[], tools: vscode.LanguageModelChatTool[], step: Step): Promise<Call[]> {
+    const calls: Call[] = [];
+    try {
+      const messages = [...conversation, ...this.steps.flatMap((earlier) => stepMessages(earlier, this.sendsImages))];
+      const response = await this.model.sendRequest(messages, { tools }, this.token);
+      for await (const part of response.stream) {
+        if (this.token.isCancellationRequested) break;
+        if (part instanceof vscode.LanguageModelTextPart) {
+          step.text += part.value;
+          this.report.modelText(part.value);
+        } else if (part instanceof vscode.LanguageModelToolCallPart) {
+          calls.push({ callId: part.callId, name: part.name, input: part.input });
+        }
+      }
+      return calls;
+    } catch (error) {
+      // Some models say only by an error that they take no images, or not these.
+      const sentImages = this.sendsImages && this.steps.some(({ calls }) => calls.some(({ images }) => images?.length));
+      if (!sentImages || step.text || this.token.isCancellationRequested) throw error;
+      this.sendsImages = false;
+      return this.askModel(conversation, tools, step);
     }
-    this.stream.markdown(report.appendMarkdown("\n"));
-    if (result.outputFile) this.stream.anchor(vscode.Uri.file(result.outputFile), "Whole output");
+  }
+
+  private async callTool(call: Call, step: Step): Promise<Result<"tools/call">> {
+    const { name, input } = call;
+    const record: Step["calls"][number] = { ...call, result: INTERRUPTED };
+    step.calls.push(record);
+    this.report.progress(name);
+    const executionId = randomUUID();
+    const options: CallOptions = { token: this.token, onProgress: ({ message }) => this.report.progress(name, message) };
+    const send = () => this.api.call({ name, arguments: input, taskId: this.taskId, executionId }, options);
+    const result = await this.focus.during(executionId, "workbench.action.chat.focusInput", send);
+    Object.assign(record, { result: result.text, images: result.images });
+    if (!this.token.isCancellationRequested) await this.report.result(name, result);
     return result;
   }
 }

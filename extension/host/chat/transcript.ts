@@ -33,7 +33,7 @@ export function toRecord(taskId: string, steps: Step[]): TurnRecord {
 }
 
 export function historyMessages(history: History): vscode.LanguageModelChatMessage[] {
-  return history.flatMap((turn) => ("prompt" in turn ? [userMessage(turn)] : (recordOf(turn)?.steps.flatMap(stepMessages) ?? [])));
+  return history.flatMap((turn) => ("prompt" in turn ? [userMessage(turn)] : (recordOf(turn)?.steps.flatMap((step) => stepMessages(step, false)) ?? [])));
 }
 
 /** Attached files are named, so that the model can read them with a tool. */
@@ -46,20 +46,24 @@ export function userMessage({ prompt, references }: Pick<vscode.ChatRequest, "pr
   return vscode.LanguageModelChatMessage.User([prompt, ...attached].join("\n\n"));
 }
 
-export function stepMessages({ text, calls }: Step): vscode.LanguageModelChatMessage[] {
+export function stepMessages({ text, calls }: Step, withImages: boolean): vscode.LanguageModelChatMessage[] {
   const said = [
     ...(text ? [new vscode.LanguageModelTextPart(text)] : []),
     ...calls.map(({ callId, name, input }) => new vscode.LanguageModelToolCallPart(callId, name, input)),
   ];
   const results = calls.map(
     ({ callId, result, images = [] }) =>
-      new vscode.LanguageModelToolResultPart(callId, [new vscode.LanguageModelTextPart(result), ...images.map(imagePart)]),
+      new vscode.LanguageModelToolResultPart(callId, [new vscode.LanguageModelTextPart(result), ...images.map(withImages ? imagePart : imageNote)]),
   );
   return [vscode.LanguageModelChatMessage.Assistant(said), vscode.LanguageModelChatMessage.User(results)].filter(({ content }) => content.length > 0);
 }
 
 function recordOf(turn: History[number]): TurnRecord | undefined {
   return "result" in turn ? (turn.result.metadata?.turn as TurnRecord | undefined) : undefined;
+}
+
+function imageNote(): vscode.LanguageModelTextPart {
+  return new vscode.LanguageModelTextPart("[An image that the user has been shown, and that cannot be sent to you.]");
 }
 
 function imagePart(dataUrl: string): unknown {

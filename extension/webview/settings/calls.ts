@@ -95,7 +95,7 @@ function output(call: RecentCall, callKey: string): TemplateResult {
   const { outputFile: path, images = [] } = call;
   const name = nameOf(call);
   const picture = (dataUrl: string, i: number): TemplateResult => {
-    const enlarge = (): void => void attempt(key, request("openImage", { name: `${name}-${i + 1}`, dataUrl }));
+    const enlarge = (): void => void attempt(key, request("openImage", { dataUrl }));
     return html`<button class="picture" data-key="${key} ${i}" aria-label="Enlarge image ${i + 1} from ${name}" title="Open in an editor" @click=${enlarge}>
       <img src=${dataUrl} alt="Image ${i + 1} from ${name}" />
     </button>`;

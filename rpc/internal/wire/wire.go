@@ -118,6 +118,12 @@ type CallParams struct {
 // CallResult is ready to give back to the model.
 type CallResult hub.Result
 
+// SaveParams are a result's text, or one of its images.
+type SaveParams struct {
+	Text    string `json:"text,omitempty"`
+	DataURL string `json:"dataUrl,omitempty"`
+}
+
 // PreviewParams are a call that the model is still writing.
 type PreviewParams struct {
 	ExecutionID string `json:"executionId"`

@@ -1,8 +1,11 @@
 // The model reads script.json, {prompt: [reply, …]}, and notes each request in
-// requests.jsonl. A reply is a text, or a call: {name, input}.
+// requests.jsonl. A reply is a part or a list of them. A part is a text, a call:
+// {name, input}, a failure: {error}, or a pause until a file exists: {awaitFile}.
+const assert = require("node:assert/strict");
 const { randomUUID } = require("node:crypto");
-const { appendFileSync, readFileSync } = require("node:fs");
+const { appendFileSync, existsSync, readFileSync } = require("node:fs");
 const { join } = require("node:path");
+const { setTimeout: sleep } = require("node:timers/promises");
 const vscode = require("vscode");
 
 const file = (name) => join(process.env.TEST_DIR, name);
@@ -13,26 +16,40 @@ function describe(part) {
   return part instanceof vscode.LanguageModelDataPart ? { mimeType: part.mimeType } : part.value;
 }
 
+const offer = (id, name, imageInput) => ({
+  ...{ id, name, family: id, version: "1", maxInputTokens: 1e6, maxOutputTokens: 1e4 },
+  capabilities: { toolCalling: true, imageInput },
+  isUserSelectable: true,
+});
+
 const model = {
-  provideLanguageModelChatInformation: () => [
-    {
-      ...{ id: "scripted", name: "Scripted", family: "scripted", version: "1", maxInputTokens: 1e6, maxOutputTokens: 1e4 },
-      capabilities: { toolCalling: true, imageInput: true },
-      isUserSelectable: true,
-    },
-  ],
+  // The last one claims to take images, and does not.
+  provideLanguageModelChatInformation: () => [offer("scripted", "Scripted", true), offer("textual", "Textual", false), offer("boastful", "Boastful", true)],
   provideTokenCount: async () => 1,
-  async provideLanguageModelChatResponse(_model, request, { tools = [] }, progress) {
+  async provideLanguageModelChatResponse({ id }, request, { tools = [] }, progress) {
     const messages = request.map(({ content }) => content.map(describe));
-    appendFileSync(file("requests.jsonl"), JSON.stringify({ messages, tools: tools.map((tool) => tool.name) }) + "\n");
+    appendFileSync(file("requests.jsonl"), JSON.stringify({ model: id, messages, tools: tools.map((tool) => tool.name) }) + "\n");
+    checkPairs(request);
+    if (id !== "scripted" && JSON.stringify(messages).includes('{"mimeType":')) throw new Error("This model takes no images.");
     const script = JSON.parse(readFileSync(file("script.json"), "utf8"));
     const prompted = messages.findLastIndex(([first]) => Object.hasOwn(script, first));
-    const reply = script[messages[prompted][0]][(messages.length - 1 - prompted) / 2];
-    progress.report(
-      typeof reply === "string" ? new vscode.LanguageModelTextPart(reply) : new vscode.LanguageModelToolCallPart(randomUUID(), reply.name, reply.input),
-    );
+    for (const part of [script[messages[prompted][0]][(messages.length - 1 - prompted) / 2]].flat()) {
+      if (typeof part === "string") progress.report(new vscode.LanguageModelTextPart(part));
+      else if (part.name) progress.report(new vscode.LanguageModelToolCallPart(randomUUID(), part.name, part.input));
+      else if (part.error) throw new Error(part.error);
+      else while (!existsSync(file(part.awaitFile))) await sleep(25); // deaf to a cancellation, as a slow provider is
+    }
   },
 };
+
+/** Providers refuse an empty message, and calls whose results are not the next message. */
+function checkPairs(request) {
+  const ids = (message, kind) => (message?.content ?? []).filter((part) => part instanceof kind).map((part) => part.callId);
+  request.forEach((message, i) => {
+    assert.notEqual(message.content.length, 0);
+    assert.deepEqual(ids(request[i + 1], vscode.LanguageModelToolResultPart), ids(message, vscode.LanguageModelToolCallPart));
+  });
+}
 
 /** "@probe WORD TEXT" invokes the tool whose name ends in WORD with {message: TEXT}. */
 async function probe({ prompt, toolInvocationToken }, _context, stream, token) {
@@ -43,8 +60,8 @@ async function probe({ prompt, toolInvocationToken }, _context, stream, token) {
   stream.markdown(`The tool said: ${result.content.map(describe).join("")}`);
 }
 
-async function openChat() {
-  const [{ vendor, id, family }] = await vscode.lm.selectChatModels({ vendor: "scripted" }); // puts it in the chat's picker
+async function openChat(wanted) {
+  const [{ vendor, id, family }] = await vscode.lm.selectChatModels({ vendor: "scripted", id: wanted }); // puts it in the chat's picker
   await vscode.commands.executeCommand("workbench.action.chat.open");
   await vscode.commands.executeCommand("workbench.action.chat.changeModel", { vendor, id, family });
 }
@@ -53,6 +70,6 @@ exports.activate = ({ subscriptions }) => {
   subscriptions.push(
     vscode.lm.registerLanguageModelChatProvider("scripted", model),
     vscode.chat.createChatParticipant("scripted.probe", probe),
-    vscode.commands.registerCommand("scripted.openChat", openChat),
+    ...["scripted", "textual", "boastful"].map((id) => vscode.commands.registerCommand(`scripted.${id}`, () => openChat(id))),
   );
 };
