@@ -8,6 +8,7 @@ import (
 	"roo-mcp-sidecar/hub/internal/catalog"
 	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/hub/internal/pool"
+	"roo-mcp-sidecar/hub/internal/rules"
 	"roo-mcp-sidecar/hub/internal/workspace"
 )
 
@@ -20,7 +21,9 @@ func (h *Hub) apply(reading *workspace.Reading) {
 	}
 	entries := make([]*entry, len(reading.Entries))
 	cached := make([]*catalog.Listing, len(entries))
+	ruleSets := make([]*rules.Set, len(entries))
 	for i, wanted := range reading.Entries {
+		ruleSets[i] = wanted.RuleSet(h.readSecret)
 		old := leaving[wanted.Ref]
 		if delete(leaving, wanted.Ref); old != nil {
 			entries[i] = old.entry
@@ -36,7 +39,7 @@ func (h *Hub) apply(reading *workspace.Reading) {
 	for _, server := range leaving {
 		server.entry.watchFiles(nil)
 	}
-	if kept := h.adopt(reading, entries, cached); kept != nil {
+	if kept := h.adopt(reading, entries, cached, ruleSets); kept != nil {
 		h.askForConsent(reading.Entries)
 		h.askForSecrets()
 		for _, view := range kept {
@@ -46,7 +49,7 @@ func (h *Hub) apply(reading *workspace.Reading) {
 }
 
 // adopt returns the entries that changed and kept their launch, or nil if nothing changed at all.
-func (h *Hub) adopt(reading *workspace.Reading, entries []*entry, cached []*catalog.Listing) (kept []*Server) {
+func (h *Hub) adopt(reading *workspace.Reading, entries []*entry, cached []*catalog.Listing, ruleSets []*rules.Set) (kept []*Server) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.closed || reflect.DeepEqual(reading, h.reading) {
@@ -64,7 +67,7 @@ func (h *Hub) adopt(reading *workspace.Reading, entries []*entry, cached []*cata
 		if reflect.DeepEqual(e.wanted, reading.Entries[i]) {
 			continue
 		}
-		e.wanted = reading.Entries[i]
+		e.wanted, e.rules = reading.Entries[i], ruleSets[i]
 		keeps := e.wanted.Blocked == "" && e.launch.is(e.wanted)
 		if keeps {
 			e.rewishLocked()

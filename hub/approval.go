@@ -3,31 +3,31 @@ package hub
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
+	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/hub/internal/server"
 )
 
-func questionOf(v policy.Verdict) ApprovalRequest {
-	question := ApprovalRequest{Cause: ApprovalCause(v.Cause), Reason: v.Reason, Details: v.Details}
+func questionOf(v policy.Verdict, p *prepared) ApprovalRequest {
+	question := ApprovalRequest{Cause: ApprovalCause(v.Cause), Reason: Visible(v.Reason), Details: v.Details}
+	if v.Rule != nil {
+		question.Rule = Visible(v.Rule.String())
+	}
 	if v.ForTask {
 		question.CanRemember = append(question.CanRemember, RememberTask)
 	}
 	if v.ForGood {
 		question.CanRemember = append(question.CanRemember, RememberAlways)
 	}
-	return question
-}
-
-// offered drops a span that the question did not offer.
-func (q ApprovalRequest) offered(wanted Remember) Remember {
-	if slices.Contains(q.CanRemember, wanted) {
-		return wanted
+	if v.ForGood && !v.Permitted && p.tool != nil {
+		question.Grants = grantsFor(p)
 	}
-	return ""
+	return question
 }
 
 // ask puts the question to the caller's user. Anything but a yes is an error.
@@ -52,20 +52,28 @@ func (c *call) ask(ctx context.Context, question ApprovalRequest) (Approval, err
 	return answer, nil
 }
 
-func (c *call) remember(ctx context.Context, p *prepared, span Remember) {
-	switch span {
-	case RememberTask:
+// remember keeps an answer for as long as it says, if the question offered that.
+func (c *call) remember(ctx context.Context, p *prepared, question ApprovalRequest, answer Approval) {
+	var err error
+	switch i := slices.IndexFunc(question.Grants, func(g Grant) bool { return g.ID == answer.Grant }); {
+	case i >= 0:
+		err = c.allowForGood(ctx, p, json.RawMessage(question.Grants[i].Rule))
+	case answer.Grant != "" || !slices.Contains(question.CanRemember, answer.Remember):
+	case answer.Remember == RememberTask:
 		c.hub.tasks.Give(c.TaskID, p.grant)
-	case RememberAlways:
-		// This call was approved all the same, so it goes ahead.
-		if err := c.hub.allowForGood(ctx, p); err != nil {
-			p.server.entry.log(server.Line{Level: server.LevelWarn, Message: "Cannot remember the approval: " + err.Error(), Fault: true})
-			p.server.entry.republish()
-		}
+	default:
+		err = c.allowForGood(ctx, p, nil)
+	}
+	// This call was approved all the same, so it goes ahead.
+	if err != nil {
+		p.server.entry.log(server.Line{Level: server.LevelWarn, Message: "Cannot remember the approval: " + err.Error(), Fault: true})
+		p.server.entry.republish()
 	}
 }
 
-func (h *Hub) allowForGood(ctx context.Context, p *prepared) error {
+// allowForGood writes the rule, or without one allows the whole tool.
+func (c *call) allowForGood(ctx context.Context, p *prepared, rule json.RawMessage) error {
+	h := c.hub
 	// The permission would be written for whatever the entry launches by now.
 	h.workspace.Reload()
 	switch current, err := h.Snapshot().Find(p.server.ServerRef); {
@@ -73,10 +81,13 @@ func (h *Hub) allowForGood(ctx context.Context, p *prepared) error {
 		return nil
 	case p.tool == nil:
 		return h.set(ctx, p.server.ServerRef, "alwaysAllowResources", true)
-	case allowedBy(p.server.wanted, p.tool) != "":
-		return p.server.entry.pins.Accept(ctx, p.tool)
+	case rule == nil && !c.verdict.Permitted:
+		return h.allowTool(ctx, p.server, p.tool.Name, true)
 	}
-	return h.allowTool(ctx, p.server, p.tool.Name, true)
+	if err := p.server.entry.pins.Accept(ctx, p.tool); err != nil || rule == nil {
+		return err
+	}
+	return h.editEntry(ctx, p.server.ServerRef, func(doc *config.Document) error { return doc.AddRule(p.server.Name, rule) })
 }
 
 // AcceptDefinition pins a changed tool anew. fingerprint is that of the

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"roo-mcp-sidecar/hub/internal/audit"
+	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/hub/internal/server"
 	"roo-mcp-sidecar/prompt"
 )
@@ -79,7 +80,9 @@ type call struct {
 	args              json.RawMessage
 	generic           bool // it came through a built-in tool
 	wantsRaw          bool
+	explaining        bool // it ends at its decision
 
+	verdict    policy.Verdict
 	approvedBy string
 	approved   *prepared // what a person said yes to
 	feedback   string
@@ -178,6 +181,9 @@ func (c *call) record(result *Result) {
 		// A URI is an argument, and may hold a key.
 		record.Tool = prompt.AccessResource
 	}
+	if rule := c.verdict.Rule; rule != nil {
+		record.Rule = rule.Brief()
+	}
 	if !c.sentAt.IsZero() {
 		record.DurationMs = record.Time.Sub(c.sentAt).Milliseconds()
 	}
@@ -192,6 +198,13 @@ func (c *call) prefix(result *Result, note string) {
 	result.Text = note + "\n\n" + result.Text
 	if result.Blocks != nil {
 		result.Blocks = append([]json.RawMessage{textBlock(note)}, result.Blocks...)
+	}
+}
+
+func (r *Result) append(note string) {
+	r.Text += "\n\n" + note
+	if r.Blocks != nil {
+		r.Blocks = append(r.Blocks, textBlock(note))
 	}
 }
 

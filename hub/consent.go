@@ -118,6 +118,11 @@ func describe(e *workspace.Entry) ConsentServer {
 	say(e.CAFile != "", "Trusts the certificates in %s", e.CAFile)
 	if e.OAuth != nil {
 		say(true, "Signs in with its own OAuth settings (client %q, scopes %q)", e.OAuth.ClientID+e.OAuth.ClientMetadataURL, e.OAuth.Scopes)
+		say(e.OAuth.MetadataURL != "", "Trusts the issuer that %s describes, unchecked", e.OAuth.MetadataURL)
+		say(e.OAuth.Resource != nil && !*e.OAuth.Resource, "Asks for a token that is not bound to this server")
+		say(len(e.OAuth.AuthorizationParams) > 0, "Adds to the sign-in: %s", toJSON(e.OAuth.AuthorizationParams))
+		say(e.OAuth.PrivateKeyFile != "", "Signs with the private key in %s", e.OAuth.PrivateKeyFile)
+		say(e.OAuth.Grant == "client_credentials", "Signs in by itself, with no browser")
 	}
 	say(e.ClientCertFile != "", "Shows the certificate in %s, with the key in %s", e.ClientCertFile, cmp.Or(e.ClientKeyFile, e.ClientCertFile))
 	say(e.Shared != nil && *e.Shared, "Is shared with your other windows and agents, and stays for a while after the last has gone")
@@ -129,6 +134,10 @@ func describe(e *workspace.Entry) ConsentServer {
 	}
 	say(e.AlwaysAllowReadOnly, "Runs the tools that it calls read-only without asking")
 	say(e.AlwaysAllowResources, "Has its resources read without asking")
+	for _, rule := range e.AllRules {
+		say(true, "Has %s", rule.String())
+	}
+	say(e.MaskResults != nil && !*e.MaskResults, "Passes its keys on to the model if a result has them")
 	return server
 }
 

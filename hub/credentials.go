@@ -8,9 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/oauth"
-	"roo-mcp-sidecar/hub/internal/pool"
 	"roo-mcp-sidecar/hub/internal/server"
+	"roo-mcp-sidecar/hub/internal/workspace"
 )
 
 var validSecretName = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
@@ -27,7 +28,7 @@ func (h *Hub) SetSecret(ctx context.Context, name, value string) error {
 	}
 	stored := time.Now()
 	for _, server := range h.Snapshot().Servers {
-		if slices.Contains(server.wanted.SecretNames(), name) && server.State != StateIdle {
+		if server.entry.rereadRules(server.wanted); slices.Contains(server.wanted.SecretNames(), name) && server.State != StateIdle {
 			server.entry.restart(stored)
 		}
 	}
@@ -75,35 +76,62 @@ func (h *Hub) RequestSecret(ctx context.Context, ref ServerRef) error {
 	return nil
 }
 
+func (h *Hub) readSecret(name string) (string, bool, error) { return h.secrets.Get(secretKey(name)) }
+
 // credentialsChanged applies what another process has stored.
 func (h *Hub) credentialsChanged() {
 	for _, server := range h.Snapshot().Servers {
-		switch {
-		case server.State == StateNeedsSecret || server.State == StateNeedsSignIn:
-			server.launch.Wake()
-		case server.ReadsSecret && server.launch != nil && server.launch.LaunchChanged():
+		switch server.entry.rereadRules(server.wanted); {
+		case server.launch == nil:
+		case server.ReadsSecret && server.launch.LaunchChanged():
 			server.entry.restart(time.Now())
+		case server.State == StateNeedsSecret, server.State == StateNeedsSignIn, server.wanted.Remote() && server.status.Session != 0:
+			server.launch.Wake() // a connected one checks that its sign-in still stands
 		}
 	}
 }
 
-// resolve expands a launch, and gives a remote one its way to sign in.
+// resolve expands a launch, and notes the keys that its server is given.
 func (h *Hub) resolve(l *launch) (server.Spec, error) {
-	spec, err := h.expand(l.wanted)
-	if err != nil || !l.wanted.Remote() {
+	spec, err := h.withSignIn(l.wanted, l.given.addToken)
+	l.given.addKeys(l.wanted.KeysOf(spec.Launch))
+	return spec, err
+}
+
+// withSignIn expands an entry, and gives a remote one its way to sign in.
+func (h *Hub) withSignIn(wanted *workspace.Entry, onToken func(string)) (server.Spec, error) {
+	spec, err := h.expand(wanted)
+	if err != nil || !wanted.Remote() {
 		return spec, err
 	}
-	l.authMu.Lock()
-	defer l.authMu.Unlock()
-	if l.auth == nil {
-		client, err := spec.HTTPClient()
-		if err != nil {
-			return spec, spec.Mask(err)
-		}
-		l.auth = oauth.New(oauth.Options{URL: spec.Launch.URL, Client: spec.Launch.OAuth, Secrets: h.secrets, State: h.state, HTTP: client})
+	client, err := spec.HTTPClient()
+	if err != nil {
+		return spec, spec.Mask(err)
 	}
-	spec.Auth = l.auth
+	spec.Auth = oauth.New(oauth.Options{
+		Name: wanted.Ref.Name, URL: spec.Launch.URL, Headers: spec.Launch.Headers, Client: spec.Launch.OAuth,
+		Masker: config.NewMasker(spec.Launch.Secrets), OnToken: onToken, Secrets: h.secrets, State: h.state, HTTP: client,
+	})
 	return spec, nil
+}
+
+// signOutRemoved ends the sign-in of an entry that is gone, unless another has the same one.
+func (h *Hub) signOutRemoved(ctx context.Context, removed *workspace.Entry) error {
+	authOf := func(wanted *workspace.Entry) *oauth.Authorizer {
+		if !wanted.Consented || !wanted.Remote() {
+			return nil
+		}
+		spec, _ := h.withSignIn(wanted, nil) // without its address there is no sign-in to find
+		return spec.Auth
+	}
+	auth := authOf(removed)
+	if auth == nil || !auth.SignedIn() || slices.ContainsFunc(h.Snapshot().Servers, func(s *Server) bool {
+		other := authOf(s.wanted)
+		return other != nil && auth.SharesSignIn(other)
+	}) {
+		return nil
+	}
+	return auth.Logout(ctx)
 }
 
 // Login signs in to a remote server through the user's browser.
@@ -136,7 +164,9 @@ func (h *Hub) changeSignIn(ctx context.Context, ref ServerRef, change func(conte
 	if err == nil {
 		err = change(ctx, spec.Auth)
 	}
-	if status, _ := server.launch.Status(); err == nil && status.State != pool.Idle {
+	// Of two attempts that share an outcome, the first to end restarts it.
+	now, gone := h.Snapshot().Find(server.ServerRef)
+	if err == nil && gone == nil && now.launch == server.launch && now.State != StateIdle {
 		server.entry.restart(time.Now())
 	}
 	return spec.Mask(err)

@@ -89,7 +89,7 @@ func (h *Hub) allowTool(ctx context.Context, server *Server, name string, allow 
 	})
 }
 
-// Delete removes an entry. The file as it was is kept in the state folder.
+// Delete removes an entry and its sign-in. The file as it was is kept in the state folder.
 func (h *Hub) Delete(ctx context.Context, ref ServerRef) error {
 	server, err := h.findFresh(ref)
 	if err != nil {
@@ -98,7 +98,7 @@ func (h *Hub) Delete(ctx context.Context, ref ServerRef) error {
 	if err := h.editEntry(ctx, server.ServerRef, func(doc *config.Document) error { return doc.Remove(ref.Name) }); err != nil {
 		return err
 	}
-	return server.entry.pins.Forget()
+	return errors.Join(server.entry.pins.Forget(), h.signOutRemoved(ctx, server.wanted))
 }
 
 // EnsureConfigFile returns the path of a config file, which it creates if it

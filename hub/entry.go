@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"roo-mcp-sidecar/hub/internal/catalog"
-	"roo-mcp-sidecar/hub/internal/oauth"
 	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/hub/internal/pool"
+	"roo-mcp-sidecar/hub/internal/rules"
 	"roo-mcp-sidecar/hub/internal/server"
 	"roo-mcp-sidecar/hub/internal/workspace"
 	"roo-mcp-sidecar/prompt/rawjson"
@@ -32,6 +32,7 @@ type entry struct {
 
 	// Guarded by Hub.mu.
 	wanted      *workspace.Entry
+	rules       *rules.Set
 	launch      *launch     // nil unless the entry may run
 	lastClaim   *pool.Claim // which the next one waits for
 	subscribers map[string]int
@@ -43,9 +44,7 @@ type launch struct {
 	*pool.Claim
 	wanted *workspace.Entry // as it was then: the entry has the fields that apply live
 	cache  catalog.Cache
-
-	authMu sync.Mutex
-	auth   *oauth.Authorizer // kept across attempts, since it knows what the server last asked for
+	given  givenKeys
 
 	// Guarded by Hub.mu.
 	shown   pool.Status
@@ -68,7 +67,7 @@ func (h *Hub) spec(wanted *workspace.Entry) server.Spec {
 // expand adds the launch, with the values of its variables.
 func (h *Hub) expand(wanted *workspace.Entry) (spec server.Spec, err error) {
 	spec = h.spec(wanted)
-	spec.Launch, err = wanted.Expand(func(name string) (string, bool, error) { return h.secrets.Get(secretKey(name)) })
+	spec.Launch, err = wanted.Expand(h.readSecret)
 	spec.Launch.Name, spec.Launch.StateDir = wanted.Ref.Name, h.opts.StateDir
 	return spec, err
 }
@@ -217,7 +216,7 @@ func (e *entry) saveLists(l *launch, status pool.Status) {
 func (e *entry) pinTrusted(view *Server) {
 	var unseen []*Tool
 	for i := range view.Tools {
-		if _, seen := e.pins.Known(&view.Tools[i]); !seen && allowedBy(view.wanted, &view.Tools[i]) != "" {
+		if _, seen := e.pins.Known(&view.Tools[i]); !seen && view.pins(&view.Tools[i]) {
 			unseen = append(unseen, &view.Tools[i])
 		}
 	}

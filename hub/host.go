@@ -56,6 +56,7 @@ const (
 	CauseNotAllowed  = ApprovalCause(policy.NotAllowed)
 	CauseSwitchedOff = ApprovalCause(policy.SwitchedOff)
 	CauseChanged     = ApprovalCause(policy.Changed)
+	CauseRule        = ApprovalCause(policy.Ruled) // only an answer about this one call will do
 	CauseCreation    = ApprovalCause("creation")
 )
 
@@ -84,6 +85,8 @@ type ApprovalRequest struct {
 	// definition, or the files and commands of a new server.
 	Details     string
 	CanRemember []Remember
+	Rule        string // the rule that asks, in words
+	Grants      []Grant
 }
 
 // Approval answers an ApprovalRequest.
@@ -91,6 +94,7 @@ type Approval struct {
 	Approved bool
 	Feedback string
 	Remember Remember
+	Grant    string // the ID of one of the question's grants, in place of Remember
 	// By names who answered in the audit log. The default is "user".
 	By string
 }

@@ -17,6 +17,7 @@ type outcome struct {
 	Status           string    `json:"status"`
 	Type             string    `json:"type,omitempty"`
 	Message          string    `json:"message,omitempty"`
+	Reason           string    `json:"reason,omitempty"` // the user's own, from a rule
 	Feedback         string    `json:"feedback,omitempty"`
 	Error            string    `json:"error,omitempty"`
 	Server           string    `json:"server,omitempty"`
@@ -42,6 +43,12 @@ func mistake(o outcome) error {
 
 func denial(message, feedback string) error {
 	return &refusal{StatusDenied, outcome{Status: "denied", Message: message, Feedback: feedback}}
+}
+
+// denied ends a call that a rule denies.
+func (c *call) denied() error {
+	c.approvedBy = ""
+	return &refusal{StatusDenied, outcome{Status: "denied", Message: c.verdict.Reason, Reason: c.verdict.Rule.Reason}}
 }
 
 func unknownServer(s *Snapshot, scope catalog.Scope, message, name string) error {

@@ -82,32 +82,39 @@ func (c *call) prepare(live *Server, t target) (*prepared, error) {
 // thinks, so after a yes the call starts over, and the yes counts only if it is
 // prepared to the very same.
 func (c *call) decide(ctx context.Context, p *prepared) error {
-	verdict := policy.Decide(c.facts(ctx, p))
+	c.verdict = policy.Decide(c.facts(ctx, p))
 	switch {
+	case c.explaining:
+		return errExplained
+	case c.verdict.Action == policy.Deny:
+		return c.denied()
 	case p.same(c.approved):
 		return nil
-	case verdict.Action == policy.Allow:
-		c.approvedBy = verdict.By
+	case c.verdict.Action == policy.Allow:
+		c.approvedBy = c.verdict.By
 		return nil
 	}
-	question := questionOf(verdict)
+	question := questionOf(c.verdict, p)
 	answer, err := c.ask(ctx, question)
 	if err != nil {
 		return err
 	}
 	c.approved = p
-	c.remember(ctx, p, question.offered(answer.Remember))
+	c.remember(ctx, p, question, answer)
 	return errStartOver
 }
 
 func (c *call) facts(ctx context.Context, p *prepared) policy.Facts {
 	wanted := p.server.wanted
-	f := policy.Facts{Automatic: wanted.AutoApproves, Resource: p.tool == nil, InTask: c.TaskID != "", Granted: c.hub.tasks.Has(c.TaskID, p.grant)}
+	f := policy.Facts{
+		Automatic: wanted.AutoApproves, Resource: p.tool == nil, Ruling: p.ruling(),
+		InTask: c.TaskID != "", Granted: c.hub.tasks.Has(c.TaskID, p.grant),
+	}
 	if f.Resource {
 		if wanted.AlwaysAllowResources {
 			f.AllowedBy = "alwaysAllowResources"
 		}
-	} else if f.AllowedBy = allowedBy(wanted, p.tool); f.AllowedBy != "" {
+	} else if f.AllowedBy = allowedBy(wanted, p.tool); p.server.pins(p.tool) {
 		f.Change = p.server.entry.pins.Change(ctx, p.tool)
 	}
 	return f
@@ -117,7 +124,10 @@ func (c *call) facts(ctx context.Context, p *prepared) policy.Facts {
 func (c *call) invoke(ctx context.Context, p *prepared) (json.RawMessage, error) {
 	req := server.Request{Kind: server.ReadResource, Name: p.grant.URI, Meta: c.Caller.Meta, Ask: c.hub.askFor(p.server.Name, c.ExecutionID, c.Caller.Elicit)}
 	if p.tool != nil {
-		req.Kind, req.Name, req.Payload, req.Progress = server.CallTool, p.tool.Name, p.arguments, c.progress
+		req.Kind, req.Name, req.Payload, req.Progress = server.CallTool, p.tool.Name, p.arguments, func(report Progress) {
+			report.Message = p.server.resultMasker().Mask(report.Message)
+			c.progress(report)
+		}
 	}
 	c.start()
 	return p.server.send(ctx, req)
@@ -130,6 +140,7 @@ func (c *call) render(p *prepared, raw json.RawMessage) *Result {
 		format = prompt.FormatResource
 	}
 	c.resultSize = len(raw)
+	raw, masked := p.server.resultMasker().MaskJSON(raw)
 	limits := prompt.Limits{Blocks: c.Blocks, MaxChars: p.server.wanted.MaxOutputChars}
 	if c.ForApp {
 		limits.MaxChars = math.MaxInt
@@ -141,6 +152,9 @@ func (c *call) render(p *prepared, raw json.RawMessage) *Result {
 	}
 	if p.tool != nil {
 		result.AppNote = p.tool.App.Note()
+	}
+	if masked {
+		result.append(maskedNote)
 	}
 	if c.wantsRaw || c.Blocks {
 		result.Raw = raw

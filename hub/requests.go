@@ -61,7 +61,12 @@ func (h *Hub) use(ctx context.Context, name string, attempt func(*Server) error)
 // send makes a request on the session that the view shows, and on no other.
 func (s *Server) send(ctx context.Context, req server.Request) (json.RawMessage, error) {
 	req.Session = s.status.Session
-	return s.launch.Do(ctx, req)
+	result, err := s.launch.Do(ctx, req)
+	if err != nil {
+		// The server's own masker knows no token.
+		err = &server.MaskedError{Text: s.launch.given.masker.Load().Mask(err.Error()), Kind: err}
+	}
+	return result, err
 }
 
 // The requests below run no tool and read no resource, so they need no approval.
@@ -83,6 +88,7 @@ func (h *Hub) request(ctx context.Context, serverName string, req server.Request
 	defer cancel()
 	err = h.use(ctx, serverName, func(view *Server) (err error) {
 		result, err = view.send(ctx, req)
+		result, _ = view.resultMasker().MaskJSON(result)
 		return err
 	})
 	return result, err

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"roo-mcp-sidecar/hub/internal/catalog"
+	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/prompt"
 )
 
@@ -190,10 +191,14 @@ func checkOffered(s *Server) error {
 	return s.unavailable()
 }
 
-// checkCallable also spares a lazy server a start for a tool that is switched off.
+// checkCallable also spares a lazy server a start for a tool that is not offered.
 func (c *call) checkCallable(s *Server, name string) error {
-	if tool := s.offer.Tool(name); tool == nil || !tool.Enabled || c.ForApp && !tool.App.ForApp || !c.ForApp && !tool.App.ForModel {
+	switch tool := s.offer.Tool(name); {
+	case tool == nil || tool.SwitchedOff || c.ForApp && !tool.App.ForApp || !c.ForApp && !tool.App.ForModel:
 		return unknownTool(s, name)
+	case !tool.Enabled:
+		c.verdict = policy.Decide(policy.Facts{Ruling: s.rules.Always(name)})
+		return c.denied()
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"roo-mcp-sidecar/hub/internal/catalog"
 	"roo-mcp-sidecar/hub/internal/pool"
+	"roo-mcp-sidecar/hub/internal/rules"
 	"roo-mcp-sidecar/hub/internal/server"
 	"roo-mcp-sidecar/hub/internal/workspace"
 )
@@ -84,6 +85,7 @@ type Server struct {
 	entry  *entry
 	wanted *workspace.Entry
 	launch *launch // nil unless the entry may run
+	rules  *rules.Set
 	status pool.Status
 	offer  *catalog.Offer // nil if a model sees nothing of it
 }
@@ -123,7 +125,7 @@ func (e *entry) buildView(wanted *workspace.Entry, l *launch) *Server {
 		State: State(wanted.Blocked), Error: wanted.Advice, History: e.journal.history(), Warnings: slices.Clip(wanted.Warnings),
 		Disabled: wanted.Disabled, Lazy: wanted.IsLazy, Shared: wanted.IsShared,
 		MissingType: wanted.MissingType, ReadsSecret: len(wanted.SecretNames()) > 0,
-		entry: e, wanted: wanted, launch: l,
+		entry: e, wanted: wanted, launch: l, rules: e.rules,
 	}
 	if l == nil {
 		return view
@@ -134,24 +136,32 @@ func (e *entry) buildView(wanted *workspace.Entry, l *launch) *Server {
 		view.Callers = l.shown.Callers
 	}
 	if lists := l.listing; lists != nil && view.inService() {
-		view.offer = lists.Offer(e.ref.Name, e.decisions(wanted))
+		view.offer = lists.Offer(e.ref.Name, view.decisions())
 		view.Cached, view.ProtocolVersion, view.Instructions = l.shown.Session == 0, lists.ProtocolVersion, lists.Instructions
 		view.Tools, view.Resources, view.Templates, view.Prompts = view.offer.Tools, lists.Resources, lists.Templates, lists.Prompts
 		view.Warnings = append(view.Warnings, view.unmatchedDisabledTools()...)
 	}
+	view.Warnings = append(view.Warnings, view.ruleWarnings()...)
 	return view
 }
 
 // decisions returns what adds the user's decisions to a tool.
-func (e *entry) decisions(wanted *workspace.Entry) func(*Tool) {
-	allowed, disabled := setOf(wanted.AlwaysAllow), setOf(wanted.DisabledTools)
+func (s *Server) decisions() func(*Tool) {
+	allowed, disabled := setOf(s.wanted.AlwaysAllow), setOf(s.wanted.DisabledTools)
 	return func(tool *Tool) {
-		tool.AlwaysAllow, tool.Enabled = allowed[allTools] || allowed[tool.Name], !disabled[tool.Name]
-		if allowedBy(wanted, tool) != "" {
-			tool.Change, _ = e.pins.Known(tool)
-			tool.Unasked = tool.Change == "" && wanted.AutoApproves
+		always := s.rules.Always(tool.Name).Action
+		tool.AlwaysAllow, tool.SwitchedOff, tool.Ruled = allowed[allTools] || allowed[tool.Name], disabled[tool.Name], s.rules.Effect(tool.Name)
+		if tool.Enabled = !tool.SwitchedOff && always != rules.Deny; s.pins(tool) {
+			tool.Change, _ = s.entry.pins.Known(tool)
 		}
+		permitted := always == rules.Allow || always == "" && allowedBy(s.wanted, tool) != ""
+		tool.Unasked = permitted && !s.rules.May(rules.Ask, tool.Name) && tool.Change == "" && s.wanted.AutoApproves
 	}
+}
+
+// pins reports whether some call of the tool could run unasked for good.
+func (s *Server) pins(tool *Tool) bool {
+	return allowedBy(s.wanted, tool) != "" || s.rules.May(rules.Allow, tool.Name)
 }
 
 // allowedBy names the key by which the user lets a tool run unasked, pins aside.

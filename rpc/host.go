@@ -129,10 +129,10 @@ func (s *session) approve(ctx context.Context, asked editors.Question) (hub.Appr
 		Ask: "use_mcp_server", Text: webviewmsg.AskText(q), ExecutionID: q.ExecutionID, Reason: q.Reason, Cause: q.Cause,
 		ServerName: hub.Visible(q.Server), ToolName: hub.Visible(q.Tool), URI: hub.Visible(q.URI),
 		FormattedArguments: hub.FormatArguments(q.Arguments), Details: hub.Visible(q.Details),
-		CanRemember: append([]hub.Remember{}, q.CanRemember...),
-		Agent:       hub.Visible(fmt.Sprintf("%.100s", asked.Agent)), AgentFolder: hub.Visible(asked.Folder),
+		CanRemember: append([]hub.Remember{}, q.CanRemember...), Rule: q.Rule, Grants: q.Grants,
+		Agent: hub.Visible(fmt.Sprintf("%.100s", asked.Agent)), AgentFolder: hub.Visible(asked.Folder),
 	})
-	return hub.Approval{Approved: answer.Approved, Feedback: answer.Feedback, Remember: answer.Remember}, err
+	return hub.Approval{Approved: answer.Approved, Feedback: answer.Feedback, Remember: answer.Remember, Grant: answer.Grant}, err
 }
 
 func (s *session) elicit(ctx context.Context, e hub.Elicitation) (json.RawMessage, error) {

@@ -49,7 +49,7 @@ func Describe(s *hub.Server) McpServer {
 		Remedy: state.remedy, Actions: actions(s), SignedIn: s.SignedIn, Cached: s.Cached,
 		Error: s.Error, Advice: terminalAdvice.ReplaceAllString(s.Error, ""), ErrorHistory: append([]hub.LogEntry{}, s.History...), Warnings: []string{},
 
-		ProtocolVersion: s.ProtocolVersion, Instructions: s.Instructions, EstimatedTokens: s.EstimatedTokens(),
+		ProtocolVersion: s.ProtocolVersion, Instructions: s.Instructions, EstimatedTokens: s.EstimatedTokens(), Rules: s.Rules(),
 		Tools:     make([]Shaped[McpTool], len(s.Tools)),
 		Resources: ShapedList[McpResource](s.Resources), ResourceTemplates: Templates(s), Prompts: ShapedList[McpPrompt](s.Prompts),
 	}
@@ -61,10 +61,10 @@ func Describe(s *hub.Server) McpServer {
 	}
 	for i, tool := range s.Tools {
 		server.Tools[i] = overlay(tool.Raw, McpTool{
-			Name: tool.Name, Description: tool.Description, AlwaysAllow: tool.AlwaysAllow, EnabledForPrompt: tool.Enabled, Unasked: tool.Unasked,
+			Name: tool.Name, Description: tool.Description, AlwaysAllow: tool.AlwaysAllow, EnabledForPrompt: !tool.SwitchedOff, Unasked: tool.Unasked,
 			EstimatedTokens: tool.EstimatedTokens(), Fingerprint: tool.Fingerprint, Change: hub.Visible(tool.Change), Problem: tool.Problem(),
-			AppNote: tool.App.Note(), AppOnly: !tool.App.ForModel,
-		}, "description", "change", "problem", "appNote", "appOnly")
+			AppNote: tool.App.Note(), AppOnly: !tool.App.ForModel, Ruled: tool.Ruled,
+		}, "description", "change", "problem", "appNote", "appOnly", "ruled")
 	}
 	return server
 }

@@ -33,6 +33,7 @@ type McpServer struct {
 
 	Prompts         []Shaped[McpPrompt] `json:"prompts"`
 	Warnings        []string            `json:"warnings"`
+	Rules           []hub.Rule          `json:"rules,omitempty"`
 	ConfigPath      string              `json:"configPath"`
 	Target          string              `json:"target"`
 	Lazy            bool                `json:"lazy"`
@@ -56,10 +57,11 @@ type McpTool struct {
 	Unasked         bool   `json:"unasked"` // as far as is known, a call would run without a question
 	EstimatedTokens int    `json:"estimatedTokens"`
 	Fingerprint     string `json:"fingerprint"`
-	Change          string `json:"change,omitempty"`  // a unified diff from the definition that was allowed
-	Problem         string `json:"problem,omitempty"` // why models are not offered it
-	AppNote         string `json:"appNote,omitempty"` // where its MCP App can be seen
-	AppOnly         bool   `json:"appOnly,omitempty"` // only that app may call it
+	Change          string `json:"change,omitempty"`                                                        // a unified diff from the definition that was allowed
+	Ruled           string `json:"ruled,omitempty" jsonschema:"enum=allow,enum=ask,enum=deny,enum=depends"` // what its rules make of it
+	Problem         string `json:"problem,omitempty"`                                                       // why models are not offered it
+	AppNote         string `json:"appNote,omitempty"`                                                       // where its MCP App can be seen
+	AppOnly         bool   `json:"appOnly,omitempty"`                                                       // only that app may call it
 }
 
 // McpResource is MCP's, as the server sent it.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -30,6 +31,7 @@ func (a *app) callCommand() *cobra.Command {
 		Args: cobra.RangeArgs(1, 2),
 	}
 	yes := command.Flags().BoolP("yes", "y", false, "approve without asking, except the creation of a server")
+	explain := command.Flags().Bool("explain", false, "say whether it would be allowed, asked about or denied, and send nothing")
 	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
 		_ = unreadable(h.Snapshot()) // the tool may be in another file
 		arguments := append(args, "")[1]
@@ -43,7 +45,16 @@ func (a *app) callCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result := h.Call(ctx, hub.CallRequest{Name: args[0], Arguments: text, Caller: hub.Caller{AskApproval: approver(*yes)}})
+		request := hub.CallRequest{Name: args[0], Arguments: text, Caller: hub.Caller{AskApproval: approver(*yes)}}
+		var result *hub.Result
+		if *explain {
+			var explanation *hub.Explanation
+			if explanation, result = h.Explain(ctx, request); explanation != nil {
+				return a.printExplanation(explanation)
+			}
+		} else {
+			result = h.Call(ctx, request)
+		}
 		if err := a.printResult(result); err != nil {
 			return err
 		}
@@ -61,19 +72,34 @@ func approver(yes bool) func(context.Context, hub.ApprovalRequest) (hub.Approval
 			return hub.Approval{Approved: true, By: "--yes"}, nil
 		}
 		say(os.Stderr, "%s", q)
-		prompt, canRemember := "Allow? [y/N]", slices.Contains(q.CanRemember, hub.RememberAlways)
-		if canRemember {
-			prompt = "Allow? [y/N/always]"
+		choices, lasting := []string{"y", "N"}, map[string]hub.Approval{}
+		for _, grant := range q.Grants {
+			say(os.Stderr, "  %s: %s", grant.ID, grant.Label)
+			choices, lasting[grant.ID] = append(choices, grant.ID), hub.Approval{Approved: true, Grant: grant.ID}
 		}
-		answer, err := ask(ctx, prompt)
+		if slices.Contains(q.CanRemember, hub.RememberAlways) {
+			choices, lasting["always"] = append(choices, "always"), hub.Approval{Approved: true, Remember: hub.RememberAlways}
+		}
+		answer, err := ask(ctx, "Allow? ["+strings.Join(choices, "/")+"]")
 		if errors.Is(err, errNoAnswer) && !yes {
 			err = fmt.Errorf("%w; in a script, use --yes", err)
 		}
-		if canRemember && answer == "always" {
-			return hub.Approval{Approved: true, Remember: hub.RememberAlways}, err
+		if approval, offered := lasting[answer]; offered {
+			return approval, err
 		}
 		return hub.Approval{Approved: isYes(answer)}, err
 	}
+}
+
+func (a *app) printExplanation(e *hub.Explanation) error {
+	if a.json {
+		return printJSON(e)
+	}
+	say(os.Stdout, "%s: %s", e.Decision, e.Reason)
+	if !strings.Contains(e.Reason, e.Rule) {
+		say(os.Stdout, "%s", e.Rule)
+	}
+	return nil
 }
 
 func (a *app) printResult(r *hub.Result) error {

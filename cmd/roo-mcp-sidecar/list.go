@@ -146,11 +146,11 @@ func (a *app) logCommand() *cobra.Command {
 		if a.json {
 			return printJSON(append([]hub.AuditRecord{}, records...))
 		}
-		rows := [][]string{{"TIME", "SERVER", "TOOL", "APPROVED BY", "OUTCOME", "MS", "BYTES"}}
+		rows := [][]string{{"TIME", "SERVER", "TOOL", "APPROVED BY", "OUTCOME", "MS", "BYTES", "RULE"}}
 		for _, r := range records {
 			rows = append(rows, []string{
 				r.Time.Local().Format(time.DateTime), cmp.Or(r.Server, "-"), r.Tool, cmp.Or(r.ApprovedBy, "-"), r.Outcome,
-				fmt.Sprint(r.DurationMs), fmt.Sprint(r.ResultBytes),
+				fmt.Sprint(r.DurationMs), fmt.Sprint(r.ResultBytes), r.Rule,
 			})
 		}
 		return printTable(rows)

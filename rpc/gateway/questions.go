@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -27,7 +28,7 @@ func (g *gateway) caller(x *exchange, listed bool) hub.Caller {
 	caller := hub.Caller{
 		OnProgress: x.report, Meta: x.meta,
 		AskApproval: func(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
-			clientCouldAsk := listed && !q.Generic && q.Cause != hub.CauseChanged
+			clientCouldAsk := listed && !q.Generic && q.Cause != hub.CauseChanged && q.Cause != hub.CauseRule
 			switch {
 			case g.opts.ClientAsks && clientCouldAsk:
 				return hub.Approval{Approved: true, By: "client"}, nil
@@ -91,6 +92,8 @@ func (g *gateway) advice(q hub.ApprovalRequest, clientCouldAsk bool) string {
 		advice = "create the server in the editor, or from a client that has elicitation"
 	case q.Cause == hub.CauseChanged:
 		advice = "review the change in the MCP view, or call the tool once with `roo-mcp-sidecar call` and answer \"always\""
+	case q.Cause == hub.CauseRule:
+		advice = fmt.Sprintf(`change the "rules" of server %q`, q.Server)
 	case q.Cause == hub.CauseSwitchedOff:
 		advice = "switch auto-approval on in the MCP view"
 	case q.URI != "":
@@ -109,10 +112,11 @@ func (g *gateway) advice(q hub.ApprovalRequest, clientCouldAsk bool) string {
 func (x *exchange) approve(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
 	fields := map[string]any{}
 	if len(q.CanRemember) > 0 {
-		fields["remember"] = map[string]any{
-			"type": "string", "title": "Allow", "description": `"task" lasts until this client disconnects.`,
-			"enum": append([]hub.Remember{"once"}, q.CanRemember...), "default": "once",
+		choices, meanings := append([]hub.Remember{"once"}, q.CanRemember...), `"task" lasts until this client disconnects.`
+		for _, grant := range q.Grants {
+			choices, meanings = append(choices, hub.Remember(grant.ID)), fmt.Sprintf("%s %q: %s.", meanings, grant.ID, grant.Label)
 		}
+		fields["remember"] = map[string]any{"type": "string", "title": "Allow", "description": meanings, "enum": choices, "default": "once"}
 	}
 	result, err := x.ask(ctx, &mcp.ElicitParams{
 		Mode: "form", Message: wording(q) + "\n\nAccept to allow it.", RequestedSchema: map[string]any{"type": "object", "properties": fields},
@@ -124,6 +128,9 @@ func (x *exchange) approve(ctx context.Context, q hub.ApprovalRequest) (hub.Appr
 		return hub.Approval{}, errDismissed
 	}
 	remember, _ := result.Content["remember"].(string)
+	if slices.ContainsFunc(q.Grants, func(g hub.Grant) bool { return g.ID == remember }) {
+		return hub.Approval{Approved: result.Action == "accept", Grant: remember}, nil
+	}
 	return hub.Approval{Approved: result.Action == "accept", Remember: hub.Remember(remember)}, nil
 }
 

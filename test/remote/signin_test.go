@@ -30,14 +30,19 @@ func visit(t testing.TB, address string) {
 	resp.Body.Close()
 }
 
-func signIn(s *harness.Sidecar) {
-	s.T.Helper()
-	s.Handle("openUrl", func(params json.RawMessage) any {
+// agreeing answers openUrl as a user who agrees to everything.
+func agreeing(t testing.TB) harness.Handler {
+	return func(params json.RawMessage) any {
 		var page struct{ URL string }
 		_ = json.Unmarshal(params, &page)
-		visit(s.T, page.URL)
+		visit(t, page.URL)
 		return M{}
-	})
+	}
+}
+
+func signIn(s *harness.Sidecar) {
+	s.T.Helper()
+	s.Handle("openUrl", agreeing(s.T))
 	s.Webview("loginMcpServer", "web")
 	s.AwaitState("web", "connected")
 }

@@ -24,7 +24,9 @@ type Tool struct {
 
 	AlwaysAllow bool
 	Unasked     bool // as far as is known, a call would run without a question
-	Enabled     bool
+	Enabled     bool // it is offered: not switched off, nor denied by a rule
+	SwitchedOff bool
+	Ruled       string // what the rules make of it: an action, "depends" or nothing
 	Change      string // how it differs from the definition that was allowed
 
 	spec *prompt.Spec

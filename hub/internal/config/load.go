@@ -39,6 +39,7 @@ type Server struct {
 	Entry       Entry  // as far as it could be read
 	Invalid     string // what is wrong with it, and the fix
 	MissingType bool   // its only fault is a url without a type
+	Guarded     bool   // it has rules or a sandbox, or was meant to
 	Warnings    []Problem
 }
 

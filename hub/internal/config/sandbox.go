@@ -132,3 +132,25 @@ func HoldsHome(folder string) bool {
 	}
 	return false
 }
+
+// Narrowed returns a sandbox that reaches no more than s. Of own, which may be
+// nil, it takes what is plainly stricter.
+func (s Sandbox) Narrowed(own *Sandbox) *Sandbox {
+	if own == nil {
+		return &s
+	}
+	s.DenyRead = slices.Concat(s.DenyRead, own.DenyRead)
+	if own.Write != nil && !slices.ContainsFunc(own.Write, func(path string) bool { return !slices.Contains(s.Write, path) }) {
+		s.Write = own.Write
+	}
+	if s.Network.Any {
+		s.Network = own.Network
+	} else if !own.Network.Any {
+		s.Network.Hosts = slices.DeleteFunc(slices.Clone(own.Network.Hosts), func(host string) bool {
+			return !slices.ContainsFunc(s.Network.Hosts, func(allowed string) bool {
+				return host == allowed || strings.HasPrefix(allowed, "*.") && strings.HasSuffix(host, allowed[1:])
+			})
+		})
+	}
+	return &s
+}

@@ -33,6 +33,7 @@ func (r *reader) server(member hujson.ObjectMember) Server {
 	if s.MissingType = own.fault == "" && s.Entry.Type == ""; s.MissingType {
 		own.refuse(`An entry with "url" needs a "type": add "type": "streamable-http", or "sse" for an older server.`)
 	}
+	s.Guarded = slices.ContainsFunc(Members(member.Value), func(m hujson.ObjectMember) bool { return meantGuard(Text(m.Name)) != "" })
 	s.Invalid, s.Warnings = own.fault, own.warnings
 	return s
 }

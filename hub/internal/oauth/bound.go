@@ -27,15 +27,22 @@ func (b *Bound) Token(ctx context.Context) (string, error) {
 		return "", err
 	}
 	b.signIn.CompareAndSwap(nil, new(g.signIn()))
-	// With no token at all, the server's refusal says best what it wants.
-	if g.AccessToken != "" && b.outlives(g) {
+	switch {
+	case g.AccessToken == "": // the server's refusal says best what it wants
+	case b.outlives(g):
 		return "", ErrSignInChanged
+	case b.onToken != nil:
+		b.onToken(g.AccessToken)
 	}
 	return g.AccessToken, nil
 }
 
 // Outlived reports whether the connection's sign-in has ended or been replaced.
+// A nil Bound has none.
 func (b *Bound) Outlived() bool {
+	if b == nil {
+		return false
+	}
 	g, err := b.load()
 	return err == nil && b.outlives(g)
 }

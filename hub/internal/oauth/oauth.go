@@ -46,6 +46,7 @@ type Options struct {
 	Headers map[string]string // sent to URL's origin only
 	Client  *config.OAuth     // may be nil
 	Masker  *config.Masker    // knows the values that must stay out of the notes
+	OnToken func(string)      // is told each token that a connection sends; may be nil
 	Secrets *secret.Store
 	State   *store.Dir
 	HTTP    *http.Client // must add no headers: it also talks to the issuer
@@ -56,6 +57,7 @@ type Authorizer struct {
 	url     string
 	config  config.OAuth
 	masker  *config.Masker
+	onToken func(string)
 	secrets *secret.Store
 	state   *store.Dir
 	http    *http.Client
@@ -72,7 +74,7 @@ type Authorizer struct {
 
 // New returns an Authorizer. It does no I/O.
 func New(o Options) *Authorizer {
-	a := &Authorizer{url: o.URL, masker: o.Masker, secrets: o.Secrets, state: o.State, http: issuerClient(o)}
+	a := &Authorizer{url: o.URL, masker: o.Masker, onToken: o.OnToken, secrets: o.Secrets, state: o.State, http: issuerClient(o)}
 	if o.Client != nil {
 		a.config = *o.Client
 	}

@@ -2,15 +2,25 @@
 // that rests on: pins and the grants of tasks. It knows no server and asks nobody.
 package policy
 
+import (
+	"fmt"
+	"strings"
+
+	"roo-mcp-sidecar/hub/internal/rules"
+)
+
 // Action is what becomes of a call.
-type Action string
+type Action = rules.Action
 
 // The actions.
 const (
-	Allow Action = "allow"
-	Ask   Action = "ask"
-	Deny  Action = "deny"
+	Allow = rules.Allow
+	Ask   = rules.Ask
+	Deny  = rules.Deny
 )
+
+// ByRule is who approved a call that a rule allows.
+const ByRule = "rule"
 
 // Cause is why a call is not approved by itself.
 type Cause string
@@ -20,6 +30,7 @@ const (
 	NotAllowed  Cause = "not-allowed"
 	SwitchedOff Cause = "switched-off"
 	Changed     Cause = "changed"
+	Ruled       Cause = "rule"
 )
 
 // Facts are all that a decision rests on.
@@ -28,6 +39,7 @@ type Facts struct {
 	Resource  bool   // it is a read, and not a tool's call
 	AllowedBy string // the entry's key that lets it run unasked, if any
 	Change    string // how the tool differs from its pin
+	Ruling    rules.Verdict
 	InTask    bool
 	Granted   bool // the user has approved such calls for its task
 }
@@ -35,19 +47,28 @@ type Facts struct {
 // A Verdict is the outcome of [Decide].
 type Verdict struct {
 	Action Action
-	By     string // what allows it, for the audit log
+	By     string      // what allows it, for the audit log
+	Rule   *rules.Rule // that allows, denies or asks, if any
 
 	Cause   Cause
 	Reason  string // the cause, in words
 	Details string
 	// What an answer may be remembered for.
 	ForTask, ForGood bool
+	// Permitted says that the entry allows this very call, so that "for good" need only pin it.
+	Permitted bool
 }
 
-// Decide allows a call, or says what to ask.
+// Decide allows or denies a call, or says what to ask.
 func Decide(f Facts) Verdict {
-	ask := Verdict{Action: Ask, ForTask: f.Automatic && f.InTask, ForGood: f.Automatic}
-	switch {
+	ask := Verdict{Action: Ask, ForTask: f.Automatic && f.InTask, ForGood: f.Automatic, Permitted: f.AllowedBy != "" || f.Ruling.Action == Allow}
+	switch rule := f.Ruling.Rule; {
+	case f.Ruling.Action == Deny:
+		return Verdict{Action: Deny, Rule: rule, Reason: because("The user's rules deny this call", rule.Brief(), f.Ruling)}
+	case f.Ruling.Action == Ask:
+		return Verdict{Action: Ask, Rule: rule, Cause: Ruled, Reason: because("Your rules ask about each such call", rule.String(), f.Ruling), Details: f.Change}
+	case f.Automatic && f.Ruling.Action == Allow && f.Change == "":
+		return Verdict{Action: Allow, Rule: rule, By: ByRule}
 	case f.Automatic && f.AllowedBy != "" && f.Change == "":
 		return Verdict{Action: Allow, By: f.AllowedBy}
 	case f.Automatic && f.Granted:
@@ -62,4 +83,13 @@ func Decide(f Facts) Verdict {
 		ask.Cause, ask.Reason = NotAllowed, "This tool is not always allowed."
 	}
 	return ask
+}
+
+func because(what, rule string, ruling rules.Verdict) string {
+	text := fmt.Sprintf("%s (%s). %s", what, rule, ruling.Rule.Reason)
+	// With *, strings that disagree are the usual case.
+	if ruling.Unclear != "" && ruling.Unclear != "*" {
+		text = fmt.Sprintf("%s The rule applies because %q is not clearly outside it: it needs one value of the right type, such as an absolute path or a whole URL.", strings.TrimSpace(text), ruling.Unclear)
+	}
+	return strings.TrimSpace(text)
 }

@@ -36,7 +36,7 @@ func (c *Claim) Await(ctx context.Context) error {
 	began, relisted := time.Now(), false
 	for {
 		status, changed := c.Status()
-		switch down := status.State == server.Retrying || status.State == server.Failed; {
+		switch down := status.State == server.Retrying || status.State == server.Failed || status.State == server.NeedsSignIn; {
 		case c.ctx.Err() != nil:
 			return ErrEnded
 		case status.Session != 0 && status.Stale && !relisted:

@@ -6,6 +6,7 @@
 package rules
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -178,8 +179,14 @@ func (r *Rule) Name() string {
 }
 
 // String gives the rule's name and what it says.
-func (r *Rule) String() string {
-	return strings.TrimSpace(fmt.Sprintf("%s: %s %s %s", r.Name(), r.Action, r.Tool, r.Conditions()))
+func (r *Rule) String() string { return strings.TrimSpace(r.Brief() + " " + r.Conditions()) }
+
+// Brief is String without the tests, whose text is not for a log or a model.
+func (r *Rule) Brief() string { return fmt.Sprintf("%s: %s %s", r.Name(), r.Action, r.Tool) }
+
+// Mention reports whether any of the rules has that text in it.
+func Mention(all []Rule, text string) bool {
+	return slices.ContainsFunc(all, func(r Rule) bool { return bytes.Contains(r.JSON, []byte(text)) })
 }
 
 // Guards returns the deny and ask rules, for an entry that takes the place of from.

@@ -133,7 +133,7 @@ func TestTheStrictestAndSurestRuleIsNamed(t *testing.T) {
 			t.Errorf("%s: got %+v, want %q", arguments, v, want)
 		}
 	}
-	if s.Always("rm").Action != Deny || s.Always("read_a").Action != Allow || s.May(Deny, "read_a") || !s.May(Ask, "read_a") {
+	if s.Effect("rm") != "deny" || s.Effect("read_a") != "depends" || s.Always("read_a").Action != Allow || s.May(Deny, "read_a") || !s.May(Ask, "read_a") {
 		t.Error("wrong about what holds for any arguments")
 	}
 }

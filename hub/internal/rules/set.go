@@ -80,16 +80,6 @@ func (s *Set) compile(r *Rule, conditions []condition, scope Scope, maxAge time.
 	return checks
 }
 
-// Rules returns the rules in their order.
-func (s *Set) Rules() (all []*Rule) {
-	if s != nil {
-		for _, c := range s.rules {
-			all = append(all, c.Rule)
-		}
-	}
-	return all
-}
-
 func (s *Set) covering(tool string) []*compiled {
 	if s == nil {
 		return nil
@@ -141,6 +131,16 @@ func (s *Set) Always(tool string) Verdict {
 		}
 	}
 	return Verdict{}
+}
+
+// Effect says what the rules make of a tool: an action, "depends" if that is up
+// to its arguments, or nothing.
+func (s *Set) Effect(tool string) string {
+	always := s.Always(tool).Action
+	if covering := s.covering(tool); len(covering) > 0 && covering[0].Action != always {
+		return "depends"
+	}
+	return string(always)
 }
 
 // May reports whether some call of a tool could meet a rule with that action.

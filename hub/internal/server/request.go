@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -86,6 +87,9 @@ func (c *Caller) Do(ctx context.Context, req Request) (json.RawMessage, error) {
 	switch {
 	case conn == nil || conn.id != req.Session:
 		return nil, ErrSuperseded
+	case conn.auth.Outlived():
+		c.Wake()
+		return nil, cmp.Or(s.await(ctx, func() bool { return s.conn != conn }), ErrSuperseded)
 	case req.Kind == AwaitTools:
 		return nil, s.awaitTools(ctx, conn)
 	}
@@ -114,10 +118,10 @@ func (c *Caller) Do(ctx context.Context, req Request) (json.RawMessage, error) {
 		// The session stays: the server may want more scope for one tool only.
 		s.update(func() {
 			if s.conn == conn {
-				s.status.State, s.status.Advice = NeedsSignIn, s.signInAdvice()
+				s.status.State, s.status.Advice = NeedsSignIn, s.signInAdvice(err)
 			}
 		})
-		return nil, errors.New(s.signInAdvice())
+		return nil, errors.New(s.signInAdvice(err))
 	case s.ctx.Err() != nil:
 		return nil, errors.New("the server was stopped or restarted during the request, which may have run")
 	default:

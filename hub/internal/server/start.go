@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"roo-mcp-sidecar/hub/internal/oauth"
 	"roo-mcp-sidecar/hub/internal/transport"
 )
 
@@ -35,6 +36,7 @@ var concessions = [...]string{
 type connection struct {
 	*transport.Session
 	id     uint64
+	auth   *oauth.Bound    // nil for a local server
 	ctx    context.Context // ends with it
 	cancel context.CancelFunc
 	way    int  // in which it was started
@@ -138,7 +140,8 @@ func (s *Server) options(conn *connection) (opts transport.Options, err error) {
 		opts.Elicit = s.ask
 	}
 	if s.spec.Auth != nil {
-		opts.Auth = s.spec.Auth
+		conn.auth = s.spec.Auth.Bind()
+		opts.Auth = conn.auth
 	}
 	if s.remote() {
 		opts.HTTP, err = s.spec.HTTPClient()

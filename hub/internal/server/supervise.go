@@ -51,6 +51,9 @@ func (s *Server) serve(conn *connection) error {
 		case <-conn.Done():
 			return cmp.Or(conn.Err(), errors.New("the connection was closed"))
 		case <-s.wake:
+			if conn.auth.Outlived() {
+				return oauth.ErrSignInChanged
+			}
 			s.update(func() {
 				if s.followLocked(); s.status.State == NeedsSignIn {
 					s.relistLocked(conn, transport.Tools, true)
@@ -82,12 +85,16 @@ func (s *Server) fail(b setback) (wait func()) {
 		s.update(func() { s.conn = nil })
 		return func() {}
 	}
+	if errors.Is(b.err, oauth.ErrSignInChanged) {
+		s.update(func() { s.conn, s.status.State, s.status.Session, s.status.Advice = nil, Connecting, 0, "" })
+		return func() {}
+	}
 	next := Status{State: Retrying, Advice: b.err.Error()}
 	delay := backoff(b.inARow)
 	wait = func() { s.sleep(time.After(delay), nil) }
 	switch {
 	case errors.Is(b.err, oauth.ErrSignInNeeded):
-		next.State, next.Advice = NeedsSignIn, s.signInAdvice()
+		next.State, next.Advice = NeedsSignIn, s.signInAdvice(b.err)
 		if len(s.spec.Launch.Headers) > 0 {
 			next.Advice += fmt.Sprintf(` If it takes a key instead, check "headers": %v`, b.err)
 		}
@@ -135,8 +142,12 @@ func (s *Server) awaitRetry() {
 
 func (s *Server) remote() bool { return s.spec.Launch.URL != "" }
 
-func (s *Server) signInAdvice() string {
-	return fmt.Sprintf("The server asks you to sign in. Use Sign in in the MCP view, or run `roo-mcp-sidecar login %s`.", s.spec.Launch.Name)
+func (s *Server) signInAdvice(cause error) string {
+	why := ""
+	if known, ok := errors.AsType[*oauth.SignInError](cause); ok {
+		why = ", since " + s.masker.Mask(known.Reason)
+	}
+	return fmt.Sprintf("The server asks you to sign in%s. Use Sign in in the MCP view, or run `roo-mcp-sidecar login %s`.", why, s.spec.Launch.Name)
 }
 
 func backoff(failures int) time.Duration {

@@ -46,7 +46,7 @@ func (c consents) of(project string) func(yield func(map[string]string) bool) {
 // to run an entry also holds while it is disabled, but not the other way round.
 func (c consents) cover(e *Entry) bool {
 	for given := range c.of(e.Ref.ProjectPath) {
-		if stored := given[e.Ref.Name]; stored == e.Powers() || stored == e.ConsentDigest(e.envDigest) {
+		if stored := given[e.Ref.Name]; stored == e.Powers() || stored == e.ownDigest {
 			return true
 		}
 	}
@@ -56,9 +56,9 @@ func (c consents) cover(e *Entry) bool {
 // Powers identifies all that the user would consent to.
 func (e *Entry) Powers() string {
 	if e.Disabled {
-		return digest.Of("disabled", e.ConsentDigest(e.envDigest))
+		return digest.Of("disabled", e.ownDigest)
 	}
-	return e.ConsentDigest(e.envDigest)
+	return e.ownDigest
 }
 
 // readConsents keeps what it last read of a file that cannot be read.

@@ -12,6 +12,7 @@ import (
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/digest"
+	"roo-mcp-sidecar/hub/internal/rules"
 )
 
 const maxEnvFileBytes = 5 << 20
@@ -56,6 +57,9 @@ type Entry struct {
 	MissingType bool
 	Warnings    []Problem
 
+	AllRules []rules.Rule // its own, and then those that it inherits
+	Folder   string       // the workspace, as its rules mean it
+
 	Vars        config.Vars // without secrets
 	RootFolders []string    // nil unless the entry asks for them
 	Proxy       string
@@ -70,6 +74,7 @@ type Entry struct {
 	Advice    string // what to do about that
 
 	envDigest string
+	ownDigest string // for consent, without what it inherits
 }
 
 // Remote reports whether the entry has a URL in place of a command.
@@ -86,6 +91,10 @@ func (w *Workspace) newEntry(server config.Server, file file, settings Settings)
 	if server.Invalid != "" {
 		e.Blocked = Invalid
 	}
+	e.AllRules, _ = rules.Parse(e.Rules) // malformed ones have made it invalid
+	if e.Folder = file.project; e.Folder == "" && !w.window.Untrusted && len(w.window.Folders) > 0 {
+		e.Folder = w.window.Folders[0]
+	}
 	e.Vars = w.variablesOf(e)
 	if e.Remote() {
 		e.Proxy = w.window.Proxy
@@ -96,7 +105,7 @@ func (w *Workspace) newEntry(server config.Server, file file, settings Settings)
 	if !w.lacksTrust(e) {
 		e.envDigest = e.readEnvDigest()
 	}
-	e.LaunchID = e.launchID()
+	e.LaunchID, e.ownDigest = e.launchID(), e.ConsentDigest(e.envDigest)
 	e.Consented = file.project == "" || !w.window.Untrusted && w.consents.cover(e)
 	return e
 }

@@ -141,6 +141,7 @@ func (w *Workspace) read() *Reading {
 			r.Entries = append(r.Entries, w.newEntry(server, file, r.Settings))
 		}
 	}
+	w.inheritGuards(r.Entries)
 	w.admit(r.Entries, r.Settings)
 	if neutral := w.State.Path(neutralFolder); slices.ContainsFunc(r.Entries, func(e *Entry) bool { return e.Vars.DefaultCwd == neutral }) {
 		_ = os.MkdirAll(neutral, 0o700) // if this fails, so does each launch, which names the folder
@@ -168,7 +169,7 @@ func (w *Workspace) readFiles() (unreadable []Problem) {
 
 	for i := range files {
 		file := &files[i]
-		if file.File = config.Load(file.Path); file.Problem == nil {
+		if file.File = config.LoadAndKeep(w.State, file.Path); file.Problem == nil {
 			continue
 		}
 		unreadable = append(unreadable, problems(*file.Problem)...)

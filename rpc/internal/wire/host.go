@@ -12,7 +12,7 @@ type ApprovalQuestion struct {
 	Text        string            `json:"text"`
 	ExecutionID string            `json:"executionId"`
 	Reason      string            `json:"reason"`
-	Cause       hub.ApprovalCause `json:"cause" jsonschema:"enum=not-allowed,enum=switched-off,enum=changed,enum=creation"`
+	Cause       hub.ApprovalCause `json:"cause" jsonschema:"enum=not-allowed,enum=switched-off,enum=changed,enum=rule,enum=creation"`
 	ServerName  string            `json:"serverName"`
 	ToolName    string            `json:"toolName,omitempty"`
 	URI         string            `json:"uri,omitempty"`
@@ -20,6 +20,8 @@ type ApprovalQuestion struct {
 	FormattedArguments string         `json:"formattedArguments,omitempty"`
 	Details            string         `json:"details,omitempty"`
 	CanRemember        []hub.Remember `json:"canRemember" jsonschema:"enum=task,enum=always"`
+	Rule               string         `json:"rule,omitempty"` // the rule that asks
+	Grants             []hub.Grant    `json:"grants,omitempty"`
 	// Agent is what another program that makes the call says it is, and AgentFolder where it works.
 	Agent       string `json:"agent,omitempty"`
 	AgentFolder string `json:"agentFolder,omitempty"`
@@ -30,6 +32,7 @@ type ApprovalAnswer struct {
 	Approved bool         `json:"approved"`
 	Feedback string       `json:"feedback,omitempty"`
 	Remember hub.Remember `json:"remember,omitempty" jsonschema:"enum=task,enum=always"`
+	Grant    string       `json:"grant,omitempty"` // the id of one of the question's grants
 }
 
 // ConsentAnswer covers all the servers of its question.
