@@ -34,9 +34,11 @@ type Launch struct {
 	Secrets []string // values to mask
 
 	// These come from the caller, not the entry, and do not tell launches apart.
-	Name      string
-	StateDir  string
-	Inherited *Inherited // nil for that of the process that starts the server
+	Name         string
+	Project      string // the folder whose file holds the entry; empty for a global one
+	StateDir     string
+	GlobalConfig string     // which a confined server may not change
+	Inherited    *Inherited // nil for that of the process that starts the server
 }
 
 // Inherited is what a server gets of its caller's environment.

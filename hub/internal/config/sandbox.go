@@ -21,6 +21,16 @@ type Sandbox struct {
 	Network  Network  `json:"network,omitzero" jsonschema_description:"true for any host, or a list such as [\"api.example.com\", \"*.example.org\"]. The default is none."`
 }
 
+// What makes other programs run code when they open a project, besides git's
+// files. A confined server never writes there.
+var (
+	TriggerFolders = strings.Fields(`.roo .vscode .idea .claude .codex .cursor .gemini .opencode`)
+	// Each file has a content that means the same as its absence.
+	TriggerFiles = map[string]string{
+		".mcp.json": "{\"mcpServers\": {}}\n", "opencode.json": "{}\n", "opencode.jsonc": "{}\n", ".npmrc": "",
+	}
+)
+
 // Network is written as false, true or a list of hosts.
 type Network struct {
 	Any   bool

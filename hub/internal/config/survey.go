@@ -2,6 +2,7 @@ package config
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -16,8 +17,9 @@ const (
 // maxWatchedFiles holds where each file in a watched folder costs a descriptor.
 var maxWatchedFiles = map[string]int{"darwin": 2000}[runtime.GOOS]
 
-// unwatched names folders that are large, or that a server writes to by itself.
-var unwatched = []string{".git", "node_modules", "__pycache__", ".venv"}
+// unwatched names what is large, what a server writes to by itself, and what a
+// sandbox puts in place at each start.
+var unwatched = slices.Concat([]string{".git", "node_modules", "__pycache__", ".venv"}, TriggerFolders, slices.Collect(maps.Keys(TriggerFiles)))
 
 // A survey says what must be watched to follow some paths. Systems watch folders
 // and not names, and a file that is replaced by rename is a new file.

@@ -1,11 +1,16 @@
 package proc
 
 import (
+	"cmp"
 	"maps"
+	"net/http"
+	"net/url"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/http/httpproxy"
 
 	"roo-mcp-sidecar/hub/internal/config"
 )
@@ -87,4 +92,11 @@ func (env environment) list() []string {
 	}
 	slices.Sort(pairs)
 	return pairs
+}
+
+// Proxy returns the proxy that the program's variables name for a request, or nil.
+func (p Program) Proxy(request *http.Request) (*url.URL, error) {
+	get := func(name string) string { return cmp.Or(p.Env[strings.ToLower(name)], p.Env[name]) }
+	proxies := httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
+	return proxies.ProxyFunc()(request.URL)
 }

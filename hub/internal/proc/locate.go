@@ -24,8 +24,8 @@ func locate(ctx context.Context, spec Spec, env environment) (string, error) {
 	}
 
 	// The usual cure for "npx not found" is its full path, and then npx cannot find node.
-	if name := envInterpreter(path); name != "" && onPath(name, env["PATH"]) == "" {
-		if dir := filepath.Dir(path); onPath(name, dir) != "" {
+	if name := envInterpreter(path); name != "" && OnPath(name, env["PATH"]) == "" {
+		if dir := filepath.Dir(path); OnPath(name, dir) != "" {
 			env.extendPath(dir)
 		} else if _, err := onAnyPath(ctx, name, env); err != nil {
 			return "", err
@@ -53,19 +53,20 @@ func atPath(command, dir string) (string, error) {
 // onAnyPath tries the child's PATH and then the login shell's: an editor
 // started from a desktop icon has not seen what nvm, uv or Homebrew add.
 func onAnyPath(ctx context.Context, name string, env environment) (string, error) {
-	if path := onPath(name, env["PATH"]); path != "" {
+	if path := OnPath(name, env["PATH"]); path != "" {
 		return path, nil
 	}
 	login, err := loginPath(ctx)
-	path := onPath(name, login)
+	path := OnPath(name, login)
 	if path != "" {
 		env.extendPath(login)
 	}
 	return path, err
 }
 
-// onPath skips relative folders, which would let a workspace supply the program.
-func onPath(name, pathList string) string {
+// OnPath returns the program of that name in a list of folders, or "". It skips
+// relative folders, which would let a workspace supply the program.
+func OnPath(name, pathList string) string {
 	for _, dir := range filepath.SplitList(pathList) {
 		if !filepath.IsAbs(dir) {
 			continue

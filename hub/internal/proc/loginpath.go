@@ -55,7 +55,7 @@ func askShellForPath(shell string, limit time.Duration) string {
 	}
 	cmd.Dir, _ = os.UserHomeDir() // never a workspace, whose files a shell hook might load
 	cmd.Env = append(os.Environ(), parentMarker+"=1")
-	p, err := spawn(cmd)
+	p, err := spawn(cmd, nil)
 	if err != nil {
 		return ""
 	}

@@ -48,6 +48,9 @@ type Program struct {
 	Args []string
 	Env  map[string]string // all of it
 	Dir  string
+
+	Files []*os.File `json:"-"` // its descriptors from 3 on; not on Windows
+	Ended func()     `json:"-"` // if it starts, called once its tree is gone and before Stop returns
 }
 
 // Process is a running child, in a process group or job of its own. When the
@@ -60,6 +63,7 @@ type Process struct {
 
 	cmd     *exec.Cmd
 	tree    *tree
+	ended   func()
 	exited  chan struct{}
 	endOnce sync.Once
 }
@@ -96,23 +100,29 @@ func (p Program) Start() (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd.Dir, cmd.Env = p.Dir, environment(p.Env).list()
-	process, err := spawn(cmd)
+	cmd.Dir, cmd.Env = p.Dir, p.Environ()
+	if !onWindows {
+		cmd.ExtraFiles = p.Files
+	}
+	process, err := spawn(cmd, p.Ended)
 	if err != nil {
 		return nil, explainStart(p.Path, err)
 	}
 	return process, nil
 }
 
+// Environ returns the program's variables as NAME=value.
+func (p Program) Environ() []string { return environment(p.Env).list() }
+
 // spawn uses pipes of its own because exec.Cmd would tie the child's exit to
 // their end, and a grandchild may hold them open.
-func spawn(cmd *exec.Cmd) (*Process, error) {
+func spawn(cmd *exec.Cmd, ended func()) (*Process, error) {
 	childIn, stdin, errIn := os.Pipe()
 	stdout, childOut, errOut := os.Pipe()
 	stderr, childErr, errErr := os.Pipe()
 	defer closeAll(childIn, childOut, childErr)
 
-	p := &Process{Stdin: stdin, Stdout: stdout, Stderr: stderr, cmd: cmd, exited: make(chan struct{})}
+	p := &Process{Stdin: stdin, Stdout: stdout, Stderr: stderr, cmd: cmd, ended: ended, exited: make(chan struct{})}
 	err := errors.Join(errIn, errOut, errErr)
 	if err == nil {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = childIn, childOut, childErr
@@ -179,7 +189,18 @@ func (p *Process) Stop() {
 	time.AfterFunc(drainGrace, func() { closeAll(p.Stdout, p.Stderr) })
 }
 
+// Kill is Stop with no grace.
+func (p *Process) Kill() {
+	if p.state() == nil {
+		p.tree.kill()
+	}
+	p.Stop()
+}
+
 func (p *Process) endTree() {
+	if p.ended != nil {
+		defer p.ended()
+	}
 	defer p.tree.release()
 	_ = p.Stdin.Close()
 	select {

@@ -7,14 +7,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"roo-mcp-sidecar/hub/internal/proc"
@@ -24,7 +22,6 @@ const (
 	maxFiles       = 200
 	maxSourceBytes = 2 << 20
 	installTimeout = 10 * time.Minute
-	outputTail     = 4000
 )
 
 var (
@@ -154,47 +151,14 @@ func (p *Project) write() error {
 }
 
 func (p *Project) install(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, installTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, installTimeout, fmt.Errorf("%v have passed", installTimeout))
 	defer cancel()
 	process, err := proc.Start(ctx, proc.Spec{Command: p.Install[0], Args: p.Install[1:], Dir: p.Folder})
 	if err != nil {
 		return fmt.Errorf("cannot run the install command: %w", err)
 	}
-	process.Stdin.Close()
-	var (
-		readers        sync.WaitGroup
-		stdout, stderr tail
-	)
-	readers.Go(func() { stdout.read(process.Stdout) })
-	readers.Go(func() { stderr.read(process.Stderr) })
-	select {
-	case <-process.Exited():
-	case <-ctx.Done():
-	}
-	process.Stop()
-	// Something that left the process group may still hold the pipes.
-	abandon := time.AfterFunc(time.Second, func() { process.Stdout.Close(); process.Stderr.Close() })
-	defer abandon.Stop()
-	readers.Wait()
-	switch {
-	case ctx.Err() != nil:
-		return fmt.Errorf("the install command did not finish in %v:\n%s%s", installTimeout, stdout, stderr)
-	case !process.Success():
-		return fmt.Errorf("the install command ended with %s:\n%s%s", process.ExitStatus(), stdout, stderr)
+	if _, err := process.Finish(ctx, nil); err != nil {
+		return fmt.Errorf("the install command %w", err)
 	}
 	return nil
-}
-
-// A tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-outputTail):]
-	return len(p), nil
-}
-
-func (t *tail) read(from io.ReadCloser) {
-	defer from.Close()
-	_, _ = io.Copy(t, from)
 }

@@ -1,0 +1,76 @@
+package launcher
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/proc"
+	"roo-mcp-sidecar/hub/internal/sandbox"
+)
+
+// CreatedFolder, in the state folder, holds the servers that a model wrote.
+const CreatedFolder = "servers"
+
+var notPlain = regexp.MustCompile(`[^\w-]`)
+
+// ownFolder names a part of what a confined server keeps. It follows the entry
+// through edits, and is never shared with one of the same name in another project.
+func ownFolder(l config.Launch, part string) string {
+	id := sha256.Sum256(fmt.Appendf(nil, "%q %q", l.Project, l.Name))
+	return filepath.Join(l.StateDir, "sandbox", fmt.Sprintf("%.24s-%.6x", notPlain.ReplaceAllString(l.Name, "_"), id), part)
+}
+
+// CanConfine reports whether this system has a sandbox.
+func CanConfine() bool { return sandbox.Available(os.Getenv("PATH")) }
+
+func confineServer(ctx context.Context, l config.Launch, program proc.Program, packageFolder string, log func(level, line string)) (*proc.Process, error) {
+	policy := sandbox.Policy{Sandbox: *l.Sandbox, GlobalConfig: l.GlobalConfig}
+	if packageFolder != "" {
+		policy.Own = append(policy.Own, packageFolder)
+	}
+	if created := filepath.Join(l.StateDir, CreatedFolder, l.Name); l.Project == "" && l.Cwd == created && filepath.Base(created) == l.Name {
+		policy.Own = append(policy.Own, created)
+	}
+	if _, given := l.Env["npm_config_cache"]; !given {
+		program.Env["npm_config_cache"] = ownFolder(l, "files/cache/npm")
+	}
+	return confine(ctx, l, policy, program, log)
+}
+
+// StartInstall starts a command that installs a confined server into folder. It
+// gets the network and the user's npm config, and none of the server's writes.
+func StartInstall(ctx context.Context, l config.Launch, program proc.Program, folder string) (*proc.Process, error) {
+	policy := sandbox.Policy{Own: []string{folder}, NpmConfig: true}
+	policy.DenyRead, policy.Network.Any = l.Sandbox.DenyRead, true
+	return confine(ctx, l, policy, program, func(string, string) {})
+}
+
+func confine(ctx context.Context, l config.Launch, policy sandbox.Policy, program proc.Program, log func(level, line string)) (*proc.Process, error) {
+	if l.StateDir == "" {
+		return nil, errors.New("a sandbox needs a state folder")
+	}
+	policy.StateDir, policy.Own = l.StateDir, append([]string{ownFolder(l, "files")}, policy.Own...)
+	for _, pair := range l.Inherited.Passed {
+		if path, ok := strings.CutPrefix(pair, "PATH="); ok {
+			policy.SearchPath = path
+		}
+	}
+	program.Env = maps.Clone(program.Env)
+	for name, part := range map[string]string{"XDG_CACHE_HOME": "cache", "XDG_DATA_HOME": "data", "XDG_STATE_HOME": "state"} {
+		if _, given := l.Env[name]; !given {
+			program.Env[name] = ownFolder(l, filepath.Join("files", part))
+			if err := os.MkdirAll(program.Env[name], 0o700); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return sandbox.Start(ctx, policy, program, log)
+}

@@ -1,0 +1,76 @@
+package npx
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A request is an npx command line that we understand.
+type request struct {
+	spec    string   // as written, since npx names its folder after that
+	name    string   // of the package
+	version string   // a version, range or tag; empty for any
+	bin     string   // given only with --package
+	yes     bool     // which overrides a config that forbids installs
+	flags   []string // that npm has to hear
+	args    []string // for the server
+}
+
+var (
+	registrySpec = regexp.MustCompile(`^((?:@\w[\w.-]*/)?\w[\w.-]*)(?:@([\w^~<>=*][\w.^~<>=*|+ -]*))?$`)
+	tarball      = regexp.MustCompile(`(?i)\.(tgz|tar|tar\.gz)$`)
+	exactVersion = regexp.MustCompile(`^\d+\.\d+\.\d+(-[\w.-]+)?$`)
+	tagName      = regexp.MustCompile(`^[A-Za-z]{2}[\w.-]*$`)
+	binName      = regexp.MustCompile(`^\w[\w.-]*$`)
+
+	idleFlags   = []string{"-q", "--quiet", "-s", "--silent"}
+	passedFlags = []string{"--prefer-offline", "--prefer-online", "--offline", "--ignore-scripts"}
+)
+
+func isNpx(path string) bool {
+	return slices.Contains([]string{"npx", "npx.cmd", "npx.exe"}, strings.ToLower(filepath.Base(path)))
+}
+
+// parse reads npx's arguments. It knows one package from a registry.
+func parse(args []string) (r request, ok bool) {
+	for ; len(args) > 0 && strings.HasPrefix(args[0], "-"); args = args[1:] {
+		if args[0] == "--" {
+			args = args[1:]
+			break
+		}
+		switch flag, value, joined := strings.Cut(args[0], "="); {
+		case slices.Contains(idleFlags, args[0]):
+		case args[0] == "-y" || args[0] == "--yes":
+			r.yes = true
+		case slices.Contains(passedFlags, args[0]):
+			r.flags = append(r.flags, args[0])
+		case flag != "-p" && flag != "--package", r.spec != "", len(args) < 2:
+			return r, false
+		case joined:
+			r.spec = value
+		default:
+			r.spec, args = args[1], args[1:]
+		}
+	}
+	switch {
+	case len(args) == 0:
+		return r, false
+	case r.spec == "":
+		r.spec = args[0]
+	default:
+		r.bin = args[0]
+	}
+	match := registrySpec.FindStringSubmatch(r.spec)
+	if match == nil || tarball.MatchString(r.spec) || r.bin != "" && !binName.MatchString(r.bin) {
+		return r, false
+	}
+	r.name, r.version, r.args = match[1], match[2], args[1:]
+	return r, true
+}
+
+func (r request) exact() bool { return exactVersion.MatchString(r.version) }
+
+// mayNameProgram reports whether npx first looks for a program called spec.
+func (r request) mayNameProgram() bool { return r.bin == "" && binName.MatchString(r.spec) }

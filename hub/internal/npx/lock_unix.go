@@ -1,0 +1,20 @@
+//go:build unix
+
+package npx
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// lockedByOther takes the lock if it is free. Where files cannot be locked, all go ahead.
+func lockedByOther(file *os.File) bool {
+	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
+}
+
+func release(file *os.File) {
+	_ = unix.Flock(int(file.Fd()), unix.LOCK_UN) // a daemon of an install script may have the file open
+	file.Close()
+}

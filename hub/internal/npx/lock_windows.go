@@ -1,0 +1,16 @@
+package npx
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/windows"
+)
+
+// lockedByOther takes the lock if it is free. Where files cannot be locked, all go ahead.
+func lockedByOther(file *os.File) bool {
+	const how = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
+	return errors.Is(windows.LockFileEx(windows.Handle(file.Fd()), how, 0, 1, 0, new(windows.Overlapped)), windows.ERROR_LOCK_VIOLATION)
+}
+
+func release(file *os.File) { file.Close() }

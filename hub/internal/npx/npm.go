@@ -1,0 +1,118 @@
+package npx
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"roo-mcp-sidecar/hub/internal/proc"
+)
+
+const (
+	onWindows     = runtime.GOOS == "windows"
+	progressPause = 2 * time.Second
+)
+
+// settings is what we need of npm's config. It is stored, so it holds no credentials.
+type settings struct {
+	Cache, Prefix string
+	Files         []string // that npm read them from, besides the project's
+	NodeOptions   string
+	Listing       string // the package's address in its registry, if we may ask there ourselves
+	Offline       bool
+	Unusual       bool // npx would do something that we do not
+}
+
+func (r *resolver) readSettings(ctx context.Context) (settings, error) {
+	npm := proc.OnPath("npm", filepath.Dir(r.npx.Path))
+	if npm == "" {
+		return settings{Unusual: true}, nil
+	}
+	out, err := r.run(ctx, npm, nil, "config", "list", "--json", "--logs-max=0")
+	var all map[string]any
+	if err != nil || json.Unmarshal([]byte(out), &all) != nil {
+		return settings{}, fmt.Errorf("npm config %w", cmp.Or(err, errUnusual))
+	}
+	text := func(key string) string { value, _ := all[key].(string); return value }
+	s := settings{
+		Cache: text("cache"), Prefix: text("prefix"), Files: []string{text("userconfig"), text("globalconfig")},
+		NodeOptions: text("node-options"), Offline: all["offline"] == true || all["prefer-offline"] == true,
+	}
+	_, hasExec := all["call"] // npx has been npm exec since npm 7
+	s.Unusual = !hasExec || !filepath.IsAbs(s.Cache) || all["yes"] == false && !r.yes || all["bin-links"] == false ||
+		all["global"] == true || text("script-shell") != "" || text("install-strategy") == "linked"
+	scope, _, _ := strings.Cut(r.name, "/")
+	registry, err := url.Parse(cmp.Or(text(scope+":registry"), text("registry")))
+	if err == nil && registry.Host != "" && registry.User == nil && !slices.ContainsFunc([]string{"proxy", "https-proxy"}, func(key string) bool {
+		value, shown := all[key] // one with a password is left out
+		return !shown || value != nil && value != false
+	}) {
+		s.Listing = strings.TrimSuffix(registry.String(), "/") + "/" + strings.Replace(r.name, "/", "%2f", 1)
+	}
+	return s, nil
+}
+
+// exec has npx provide the package and then list its variables, with a command
+// that every shell has built in.
+func (r *resolver) exec(ctx context.Context, consume func(string) bool, flags ...string) (variables string, err error) {
+	flags = append(flags, "--no-audit", "--no-fund", "--cache="+r.cache(), "--package="+r.spec, "--call=set")
+	if !onWindows {
+		flags = append(flags, "--script-shell=/bin/sh") // not one from a node_modules
+	}
+	return r.run(ctx, r.npx.Path, consume, flags...)
+}
+
+// ask is exec without leave to install, and with little patience.
+func (r *resolver) ask(ctx context.Context) (variables string, err error) {
+	return r.exec(ctx, nil, "--yes=false", "--loglevel=error", "--fetch-retries=0", "--fetch-timeout=10000")
+}
+
+// wouldInstall tells a failure of ask for want of leave from one to reach the registry.
+func wouldInstall(askErr error) bool {
+	return askErr != nil && strings.Contains(askErr.Error(), " canceled")
+}
+
+// wantsOther is needed since, for a range, npm 11 would install the same version again.
+func (r *resolver) wantsOther(askErr error, installed string) bool {
+	return wouldInstall(askErr) && !strings.Contains(askErr.Error(), `"`+r.name+"@"+installed+`"`)
+}
+
+func (r *resolver) download(ctx context.Context) error {
+	fetched, reported := 0, time.Now()
+	_, err := r.exec(ctx, func(line string) bool {
+		if strings.HasPrefix(line, "npm http") && strings.Contains(line, ".tgz") {
+			fetched++
+		}
+		if time.Since(reported) > progressPause {
+			reported = time.Now()
+			r.Log("notice", fmt.Sprintf("Installing %s: %d packages fetched so far.", r.spec, fetched))
+		}
+		return strings.HasPrefix(line, "npm http")
+	}, "--yes", "--loglevel=http")
+	if err != nil {
+		return fmt.Errorf("cannot install %s: npx %w", r.spec, err)
+	}
+	return nil
+}
+
+func (r *resolver) run(ctx context.Context, path string, consume func(string) bool, args ...string) (string, error) {
+	program := r.npx
+	program.Path, program.Args = path, slices.Concat(args, r.flags, []string{"--no-update-notifier", "--no-color"})
+	if r.lock != nil {
+		// If we are killed, npm lives on for a moment, and must keep others out.
+		program.Files = []*os.File{r.lock}
+	}
+	process, err := r.Start(ctx, program)
+	if err != nil {
+		return "", fmt.Errorf("did not start: %w", err)
+	}
+	return process.Finish(ctx, consume)
+}

@@ -1,0 +1,166 @@
+// Package npx finds the program that an npx command would run, and installs it
+// if need be, so that it can be started with no npm process above it. It uses
+// npx's own folders, where some servers keep their data, and leaves config,
+// versions and downloads to npm.
+package npx
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"roo-mcp-sidecar/hub/internal/proc"
+	"roo-mcp-sidecar/hub/internal/store"
+)
+
+var errUnusual = errors.New("would do something that is best left to it")
+
+// Options say where and how npm works.
+type Options struct {
+	State *store.Dir
+	// Cache, if set, replaces npm's. A first install there gets a copy of the
+	// data that the server has saved in npm's own.
+	Cache string
+	Start func(context.Context, proc.Program) (*proc.Process, error)
+	Log   func(level, line string)
+}
+
+// Resolve returns what to run in place of program, and the folder in the cache
+// that holds it, if any. What it does not understand comes back unchanged.
+func Resolve(ctx context.Context, program proc.Program, opts Options) (server proc.Program, folder string, err error) {
+	request, ok := parse(program.Args)
+	if !ok || !isNpx(program.Path) || !filepath.IsAbs(program.Dir) {
+		return program, "", nil
+	}
+	r := &resolver{Options: opts, request: request, npx: program}
+	c, err := r.resolve(ctx)
+	if err != nil || c.Path == "" {
+		return program, "", err
+	}
+	return r.server(c), c.Folder, nil
+}
+
+type resolver struct {
+	Options
+	request
+	npx      proc.Program
+	settings settings
+	lock     *os.File // while held
+}
+
+// A choice is the program that npx would run. The zero choice leaves it to npx.
+type choice struct {
+	Path    string
+	Folder  string // in the cache; empty for a project's copy or a global one
+	Follows bool   // a new release may change it
+}
+
+func (r *resolver) resolve(ctx context.Context) (c choice, err error) {
+	rec, _ := store.Read[record](r.State, r.recordName())
+	if r.settings = rec.Settings; !rec.holds() {
+		rec = record{}
+		if r.settings, err = r.readSettings(ctx); err != nil {
+			return c, ctx.Err() // npx will say what is wrong with its config
+		}
+	} else if !rec.Choice.Follows {
+		return rec.Choice, nil
+	}
+	var offered listing
+	if !r.settings.Unusual {
+		if !r.exact() && !r.settings.Offline {
+			offered = r.fetchListing(ctx, rec.Listing)
+		}
+		if offered.Digest != "" && offered.Digest == rec.Listing.Digest && time.Since(rec.Checked).Abs() < recheckAfter {
+			return rec.Choice, nil
+		}
+		var current bool
+		switch c, current, err = r.choose(ctx); {
+		case errors.Is(err, errUnusual):
+		case err != nil:
+			return c, err
+		case !current:
+			offered = listing{}
+		}
+	}
+	// Without the record, the next start is only slower.
+	_ = store.Write(r.State, r.recordName(), record{r.settings, c, offered, time.Now(), r.stamps(c)})
+	return c, nil
+}
+
+// choose looks where npx does, in its order. An installed copy that could not be
+// brought up to date is not current.
+func (r *resolver) choose(ctx context.Context) (c choice, current bool, err error) {
+	globalBin, globalPackage := r.global()
+	if r.mayNameProgram() {
+		if slices.ContainsFunc(ancestors(r.npx.Dir), func(dir string) bool { return readManifest(dir).bins()[r.spec] != "" }) {
+			return c, true, errUnusual
+		}
+		if path := proc.OnPath(r.spec, pathList(append(r.projectBins(), globalBin))); path != "" {
+			return choice{Path: path}, true, nil
+		}
+	}
+	for _, dir := range ancestors(r.npx.Dir) {
+		if m := readManifest(filepath.Join(dir, "node_modules", r.name)); m.Name != "" {
+			if variables, err := r.ask(ctx); err == nil && !strings.Contains(variables, r.hash()) {
+				return choice{Path: findBin(r.program(m), r.projectBins()...), Follows: tagName.MatchString(r.version)}, true, nil
+			}
+			break
+		}
+	}
+	if m := readManifest(globalPackage); m.Name != "" && r.bin == "" && !tagName.MatchString(r.version) {
+		if r.version == "" || r.version == m.Version {
+			return choice{Path: findBin(r.program(m), globalBin)}, true, nil
+		} else if !r.exact() {
+			return c, true, errUnusual
+		}
+	}
+	return r.provide(ctx)
+}
+
+func (r *resolver) global() (bin, pkg string) {
+	if onWindows {
+		return r.settings.Prefix, filepath.Join(r.settings.Prefix, "node_modules", r.name)
+	}
+	return filepath.Join(r.settings.Prefix, "bin"), filepath.Join(r.settings.Prefix, "lib", "node_modules", r.name)
+}
+
+func (r *resolver) projectBins() (bins []string) {
+	for _, dir := range ancestors(r.npx.Dir) {
+		bins = append(bins, filepath.Join(dir, "node_modules", ".bin"))
+	}
+	return bins
+}
+
+// server gives the program what npx would have added to its environment, but
+// for npm's account of its own config.
+func (r *resolver) server(c choice) proc.Program {
+	env := maps.Clone(r.npx.Env)
+	env["PATH"] = pathList(slices.Concat([]string{filepath.Dir(c.Path)}, r.projectBins(), filepath.SplitList(env["PATH"])))
+	env["INIT_CWD"] = r.npx.Dir
+	if r.settings.NodeOptions != "" {
+		env["NODE_OPTIONS"] = r.settings.NodeOptions
+	}
+	return proc.Program{Path: c.Path, Args: r.args, Env: env, Dir: r.npx.Dir}
+}
+
+func findBin(name string, dirs ...string) string {
+	if !binName.MatchString(name) {
+		return ""
+	}
+	return proc.OnPath(name, pathList(dirs))
+}
+
+func pathList(dirs []string) string { return strings.Join(dirs, string(os.PathListSeparator)) }
+
+// ancestors starts with dir itself.
+func ancestors(dir string) (dirs []string) {
+	for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}

@@ -1,0 +1,80 @@
+//go:build linux || darwin
+
+package sandbox
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"syscall"
+
+	"roo-mcp-sidecar/hub/internal/proc"
+)
+
+const insideFlag = "--inside-sandbox"
+
+// orders tell the inside what to try, and then what to become.
+type orders struct {
+	Program proc.Program
+	Bait    bait
+	Listen  bool // for the proxy, since the network inside is another
+}
+
+// This is not left to main, so that it holds for any program that has a hub.
+func init() {
+	if len(os.Args) == 3 && os.Args[1] == insideFlag {
+		fmt.Fprintln(os.Stderr, becomeProgram(os.Args[2]))
+		os.Exit(126)
+	}
+}
+
+// becomeProgram returns only if it fails.
+func becomeProgram(controlNumber string) error {
+	fd, err := strconv.Atoi(controlNumber)
+	if err != nil {
+		return err
+	}
+	control := os.NewFile(uintptr(fd), "control")
+	var o orders
+	if err := json.NewDecoder(control).Decode(&o); err != nil {
+		return err
+	}
+	if err := o.Bait.try(); err != nil {
+		return fmt.Errorf("the walls do not stand, so nothing was run: %w", err)
+	}
+	program := o.Program
+	if err := os.Chdir(program.Dir); err != nil {
+		return fmt.Errorf(`the working folder is hidden from it (%w): set "cwd" to another`, err)
+	}
+	var attached []byte
+	if o.Listen {
+		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		file, err := listener.File()
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		attached = syscall.UnixRights(int(file.Fd()))
+		useProxy(program.Env, listener)
+	}
+	if err := syscall.Sendmsg(fd, []byte{1}, attached, nil, 0); err != nil {
+		return err
+	}
+	control.Close()
+	err = syscall.Exec(program.Path, append([]string{program.Path}, program.Args...), program.Environ())
+	return fmt.Errorf("cannot run %s: %w", program.Path, err)
+}
+
+// useProxy sends loopback there too, since there is no other way to it.
+func useProxy(env map[string]string, proxy net.Listener) {
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"} {
+		env[name] = "http://" + proxy.Addr().String()
+	}
+	env["NO_PROXY"], env["no_proxy"], env["NODE_USE_ENV_PROXY"] = "", "", "1"
+}

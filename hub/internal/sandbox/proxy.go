@@ -1,0 +1,196 @@
+//go:build linux || darwin
+
+package sandbox
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	stdlog "log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/net/idna"
+	"golang.org/x/net/netutil"
+)
+
+const (
+	maxConnections = 256
+	maxRemembered  = 100 // refused hosts, each of which is logged once
+	dialPatience   = 30 * time.Second
+)
+
+// A proxy is the only way out of a sandbox that is not open to every host.
+type proxy struct {
+	hosts    []string
+	upstream func(*http.Request) (*url.URL, error) // the user's own proxy
+	log      func(level, line string)
+	direct   http.Transport
+	onward   http.Transport // through upstream
+
+	mu      sync.Mutex
+	refused []string
+}
+
+func serveProxy(listener net.Listener, hosts []string, upstream func(*http.Request) (*url.URL, error), log func(level, line string), done <-chan struct{}) {
+	ctx, cancel := context.WithCancel(context.Background())
+	p := &proxy{hosts: hosts, upstream: upstream, log: log}
+	p.direct.DialContext, p.onward.Proxy = p.dial, upstream
+	server := &http.Server{Handler: p, BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: silence}
+	go func() { _ = server.Serve(netutil.LimitListener(listener, maxConnections)) }()
+	<-done
+	cancel()
+	_ = server.Close()
+	p.direct.CloseIdleConnections()
+	p.onward.CloseIdleConnections()
+}
+
+var silence = stdlog.New(io.Discard, "", 0)
+
+func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	host := canonical(r.URL.Hostname())
+	if !slices.ContainsFunc(p.hosts, func(pattern string) bool { return matches(pattern, host) }) {
+		http.Error(w, p.refuse(host), http.StatusForbidden)
+		return
+	}
+	target := *r.URL
+	if r.Method == http.MethodConnect {
+		target.Scheme = "https"
+	}
+	via, err := p.upstream(&http.Request{URL: &target})
+	switch {
+	case err != nil:
+		fail(w, r, errors.New("the address of your own proxy is malformed"))
+	case r.Method == http.MethodConnect:
+		p.tunnel(w, r, via)
+	default:
+		forward := httputil.ReverseProxy{Rewrite: func(*httputil.ProxyRequest) {}, Transport: &p.direct, FlushInterval: -1, ErrorHandler: fail, ErrorLog: silence}
+		if via != nil {
+			forward.Transport = &p.onward
+		}
+		forward.ServeHTTP(w, r)
+	}
+}
+
+func fail(w http.ResponseWriter, _ *http.Request, err error) {
+	http.Error(w, "The sandbox's proxy cannot connect: "+err.Error(), http.StatusBadGateway)
+}
+
+func (p *proxy) refuse(host string) string {
+	message := fmt.Sprintf(`The sandbox refused a connection to %.253q. To allow it, add that host to "sandbox.network".`, host)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.refused) < maxRemembered && !slices.Contains(p.refused, host) {
+		p.refused = append(p.refused, host)
+		p.log("warning", message)
+	}
+	return message
+}
+
+// dial keeps a public name from leading to this machine or to a cloud's metadata
+// service, unless the list has that address too.
+func (p *proxy) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	name, _, _ := net.SplitHostPort(address)
+	dialer := net.Dialer{Timeout: dialPatience, Control: func(_, resolved string, _ syscall.RawConn) error {
+		ip := netip.MustParseAddrPort(resolved).Addr().Unmap()
+		local := ip.IsLoopback() || ip.IsUnspecified() || ip.IsLinkLocalUnicast()
+		meant := ip.IsLoopback() && (canonical(name) == "localhost" || matches("*.localhost", canonical(name)))
+		if local && !meant && !slices.ContainsFunc(p.hosts, func(pattern string) bool { return matches(pattern, ip.String()) }) {
+			return errors.New(p.refuse(ip.String()))
+		}
+		return nil
+	}}
+	return dialer.DialContext(ctx, network, address)
+}
+
+func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request, via *url.URL) {
+	var far net.Conn
+	var err error
+	if via == nil {
+		far, err = p.dial(r.Context(), "tcp", r.URL.Host)
+	} else {
+		far, err = connectThrough(r.Context(), via, r.URL.Host)
+	}
+	if err != nil {
+		fail(w, r, err)
+		return
+	}
+	defer far.Close()
+	near, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	defer near.Close()
+	defer context.AfterFunc(r.Context(), func() { far.Close() })()
+	_, _ = io.WriteString(near, "HTTP/1.1 200 Connection established\r\n\r\n")
+	go func() {
+		_, _ = io.Copy(far, io.MultiReader(io.LimitReader(buffered, int64(buffered.Reader.Buffered())), near))
+		if half, ok := far.(interface{ CloseWrite() error }); ok {
+			_ = half.CloseWrite()
+		}
+	}()
+	_, _ = io.Copy(near, far)
+}
+
+func connectThrough(ctx context.Context, via *url.URL, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialPatience)
+	defer cancel()
+	dial := new(net.Dialer).DialContext
+	if via.Scheme == "https" {
+		dial = new(tls.Dialer).DialContext
+	}
+	port := via.Port()
+	if port == "" {
+		port = via.Scheme
+	}
+	conn, err := dial(ctx, "tcp", net.JoinHostPort(via.Hostname(), port))
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	if password, ok := via.User.Password(); ok {
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(via.User.Username()+":"+password)))
+	}
+	_ = request.Write(conn) // a failure shows in the answer
+	// In TLS the client speaks first, so nothing behind the answer is lost with this buffer.
+	response, err := http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // the body is the tunnel
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("your own proxy answered %s", response.Status)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func matches(pattern, host string) bool {
+	if domain, wild := strings.CutPrefix(pattern, "*."); wild {
+		_, notAnAddress := netip.ParseAddr(host)
+		return notAnAddress != nil && strings.HasSuffix(host, "."+canonical(domain))
+	}
+	return host != "" && host == canonical(pattern)
+}
+
+func canonical(host string) string {
+	if ip, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
+		return ip.Unmap().String()
+	}
+	if ascii, err := idna.Lookup.ToASCII(host); err == nil {
+		host = ascii
+	}
+	return strings.ToLower(strings.TrimSuffix(host, "."))
+}

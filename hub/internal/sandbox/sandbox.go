@@ -1,0 +1,21 @@
+// Package sandbox runs a program within walls that the system enforces:
+// bubblewrap on Linux, and sandbox-exec on macOS. It knows nothing of servers.
+//
+// The first program inside is this binary again. It tries the walls, and only
+// then becomes the program that was asked for.
+package sandbox
+
+import "roo-mcp-sidecar/hub/internal/config"
+
+// Policy is what a confined program may reach.
+type Policy struct {
+	config.Sandbox
+
+	StateDir     string   // hidden, but for Own
+	Own          []string // writable folders in StateDir; a temporary one is made beside the first
+	GlobalConfig string   // never writable
+	NpmConfig    bool     // leaves ~/.npmrc readable
+	// SearchPath is where bubblewrap is looked for. It is not the program's own
+	// PATH, which its entry can set.
+	SearchPath string
+}

@@ -1,0 +1,103 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/proc"
+)
+
+const sandboxExec = "/usr/bin/sandbox-exec"
+
+// baseProfile is what runtimes need to start. It names no service that holds
+// keys or starts programs, such as the keychain's or Launch Services.
+const baseProfile = `(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read user-preference-read ipc-posix-sem ipc-posix-shm iokit-get-properties)
+(allow signal process-info* (target same-sandbox))
+(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
+(allow mach-lookup
+  (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership")
+  (global-name "com.apple.system.notification_center") (global-name "com.apple.system.logger") (global-name "com.apple.logd")
+  (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.PowerManagement.control") (global-name "com.apple.trustd.agent"))
+(allow system-socket (require-all (socket-domain AF_SYSTEM) (socket-protocol 2)))
+(allow file-read*)
+(allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (subpath "/dev/fd"))
+`
+
+const openNetwork = `(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+(allow network-bind network-inbound (local ip "*:*"))
+(allow system-socket (socket-domain AF_UNIX) (socket-domain AF_ROUTE))
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.SystemConfiguration.DNSConfiguration")
+  (global-name "com.apple.dnssd.service") (global-name "com.apple.networkd"))
+`
+
+func findEnforcer(string, []string) (string, error) {
+	if _, err := os.Stat(sandboxExec); err != nil {
+		return "", errors.New(sandboxExec + ", a part of macOS, is missing")
+	}
+	return sandboxExec, nil
+}
+
+func enforcerAdvice(error) string { return "" }
+
+// enclose gives sandbox-exec its profile, in which the last rule that matches
+// decides. Paths are parameters, so that none can be read as a rule.
+func (c *cell) enclose(outer *proc.Program) (err error) {
+	var profile strings.Builder
+	profile.WriteString(baseProfile)
+	rule := func(action, filter string, paths ...string) {
+		for _, path := range paths {
+			name := fmt.Sprint("P", len(outer.Args))
+			outer.Args = append(outer.Args, "-D", name+"="+path)
+			fmt.Fprintf(&profile, "(%s (%s (param %q)))\n", action, filter, name)
+		}
+	}
+	rule("allow file-write*", "subpath", c.writable...)
+	names := slices.Concat(config.TriggerFolders, slices.Sorted(maps.Keys(config.TriggerFiles)))
+	for _, name := range gitTriggers {
+		names = append(names, ".git/"+name)
+	}
+	for _, name := range names {
+		fmt.Fprintf(&profile, "(deny file-write* (regex #\"/%s(/|$)\"))\n", inAnyCase(name))
+	}
+	fmt.Fprintf(&profile, "(deny file-write* (regex #\"/%s$\"))\n", inAnyCase(".git"))
+	rule("deny file-write*", "subpath", c.readOnly...)
+	rule("deny file-write-unlink", "literal", sorted(c.pinned(slices.Concat(c.anchors, c.hidden, []string{filepath.Join(c.dir, ".git")})))...)
+	rule("deny file-read* file-write*", "subpath", c.hidden...)
+	// Resolving a path to its own folders looks at each folder on the way.
+	rule("allow file-read-metadata", "subpath", c.state)
+	rule("allow file-read* file-write*", "subpath", append([]string{c.temp}, c.own...)...)
+	rule("allow file-read*", "literal", c.self)
+	if under(c.dir, c.state) {
+		rule("allow file-read*", "literal", c.dir)
+	}
+	if c.anyHost {
+		profile.WriteString(openNetwork)
+	} else {
+		if c.proxy, err = net.Listen("tcp4", "127.0.0.1:0"); err != nil {
+			return err
+		}
+		c.atEnd(func() { c.proxy.Close() })
+		fmt.Fprintf(&profile, "(allow network-outbound (remote tcp \"localhost:%d\"))\n", c.proxy.Addr().(*net.TCPAddr).Port)
+	}
+	outer.Args = append(outer.Args, "-p", profile.String())
+	return nil
+}
+
+// inAnyCase returns a pattern for a name on a disk that ignores case.
+func inAnyCase(name string) string {
+	var pattern strings.Builder
+	for _, r := range name {
+		fmt.Fprintf(&pattern, "[%c%c]", r, unicode.ToUpper(r))
+	}
+	return pattern.String()
+}

@@ -1,0 +1,175 @@
+//go:build linux || darwin
+
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/proc"
+)
+
+// walls is a policy in real paths, with no link in them. A later list overrides
+// an earlier one.
+type walls struct {
+	writable []string
+	readOnly []string
+	hidden   []string // need not exist
+	own      []string
+
+	anchors   []string // read-only paths whose folders must stay in place
+	forbidden []string // must not come to exist, and can have no placeholder
+
+	home, state, temp, dir, self string
+	anyHost                      bool
+}
+
+func newWalls(policy Policy, program proc.Program) (*walls, error) {
+	self, selfErr := os.Executable()
+	home, homeErr := os.UserHomeDir()
+	if err := cmp.Or(selfErr, homeErr); err != nil {
+		return nil, err
+	}
+	w := &walls{
+		home: realPath(home), state: realPath(policy.StateDir), dir: realPath(cmp.Or(program.Dir, "/")),
+		self: realPath(self), anyHost: policy.Network.Any,
+	}
+	w.hidden = []string{w.state}
+	for _, path := range policy.DenyRead {
+		w.hidden = append(w.hidden, realPath(path))
+	}
+	for _, name := range credentials {
+		if name != ".npmrc" || !policy.NpmConfig {
+			w.hidden = append(w.hidden, realPath(filepath.Join(home, name)))
+		}
+	}
+	w.hidden = outermost(w.hidden)
+	for _, path := range policy.Write {
+		if err := w.allowWrites(path); err != nil {
+			return nil, err
+		}
+	}
+	w.readOnly = []string{w.self, realPath(policy.GlobalConfig)}
+	for _, name := range startupFiles {
+		w.readOnly = append(w.readOnly, realPath(filepath.Join(home, name)))
+	}
+	// One that "write" names itself, such as ~/.config/app, is meant.
+	w.readOnly = slices.DeleteFunc(w.readOnly, func(path string) bool {
+		return !exists(path) || !underAny(filepath.Dir(path), w.writable)
+	})
+	w.anchors = slices.Clone(w.readOnly)
+	return w, w.makeOwn(policy)
+}
+
+func (w *walls) allowWrites(path string) error {
+	real := realPath(path)
+	if underAny(real, w.hidden) || isTrigger(real) {
+		return fmt.Errorf(`%s is never writable in a sandbox: set "sandbox.write" to other paths`, path)
+	}
+	if !exists(real) && strings.Contains(strings.TrimPrefix(filepath.Base(real), "."), ".") {
+		return fmt.Errorf(`%s in "sandbox.write" does not exist: create it, or name its folder`, path)
+	}
+	if !exists(real) {
+		if err := os.MkdirAll(real, 0o700); err != nil {
+			return fmt.Errorf(`a folder in "sandbox.write" cannot be made: %w`, err)
+		}
+	}
+	w.writable = append(w.writable, real)
+	return nil
+}
+
+func (w *walls) makeOwn(policy Policy) (err error) {
+	for _, path := range policy.Own {
+		inState, err := filepath.Rel(policy.StateDir, path)
+		if err != nil || !filepath.IsLocal(inState) {
+			return fmt.Errorf("%s is not in the state folder", path)
+		}
+		// What was confined before may have left a link to where it wants to write.
+		if path = filepath.Join(w.state, inState); realPath(path) != path {
+			return fmt.Errorf("its own folder %s leads through a link: remove the link", path)
+		}
+		if err := os.MkdirAll(path, 0o700); err != nil {
+			return err
+		}
+		w.own = append(w.own, path)
+	}
+	w.temp, err = os.MkdirTemp(filepath.Dir(w.own[0]), "tmp")
+	return err
+}
+
+// isTrigger reports whether path is, or is in, what makes other programs run code.
+func isTrigger(path string) bool {
+	names := strings.Split(path, string(filepath.Separator))
+	for i, name := range names {
+		_, isFile := config.TriggerFiles[name]
+		inGit := name == ".git" && (i+1 == len(names) || slices.Contains(gitTriggers, names[i+1]))
+		// Agents keep checkouts in their folders, which are projects like any other.
+		checkout := i+2 < len(names) && names[i+1] == "worktrees"
+		if isFile || inGit || slices.Contains(config.TriggerFolders, name) && !checkout {
+			return true
+		}
+	}
+	return false
+}
+
+// pinned lists the writable folders that hold any of paths. Were one renamed, the
+// path would be free for the program's own content, or no longer name its secret.
+func (w *walls) pinned(paths []string) (folders []string) {
+	for _, path := range paths {
+		for dir := filepath.Dir(path); dir != "/" && underAny(dir, w.writable); dir = filepath.Dir(dir) {
+			if exists(dir) {
+				folders = append(folders, dir)
+			}
+		}
+	}
+	return folders
+}
+
+// realPath resolves the links in as much of path as exists.
+func realPath(path string) string {
+	real, err := filepath.EvalSymlinks(path)
+	if parent := filepath.Dir(path); err != nil && parent != path {
+		return filepath.Join(realPath(parent), filepath.Base(path))
+	}
+	return cmp.Or(real, path)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
+// under includes folder itself.
+func under(path, folder string) bool {
+	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
+}
+
+func underAny(path string, folders []string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return under(path, folder) })
+}
+
+func sorted(paths []string) []string { return slices.Compact(slices.Sorted(slices.Values(paths))) }
+
+func outermost(paths []string) (kept []string) {
+	for _, path := range sorted(paths) {
+		if !underAny(path, kept) {
+			kept = append(kept, path)
+		}
+	}
+	return kept
+}
