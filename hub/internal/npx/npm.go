@@ -96,7 +96,7 @@ func (r *resolver) download(ctx context.Context) error {
 			r.Log("notice", fmt.Sprintf("Installing %s: %d packages fetched so far.", r.spec, fetched))
 		}
 		return strings.HasPrefix(line, "npm http")
-	}, "--yes", "--loglevel=http")
+	}, "--yes", "--loglevel=http", "--foreground-scripts") // or npx says nothing of a script that fails
 	if err != nil {
 		return fmt.Errorf("cannot install %s: npx %w", r.spec, err)
 	}

@@ -1,0 +1,259 @@
+//go:build linux
+
+package launch
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"roo-mcp-sidecar/test/fakeserver/script"
+	"roo-mcp-sidecar/test/harness"
+)
+
+// needSandbox skips only without bubblewrap. One that does not work fails the test.
+func needSandbox(t *testing.T) {
+	if _, err := exec.LookPath("bwrap"); err != nil {
+		t.Skip("bubblewrap is not installed: see .ci/run")
+	}
+}
+
+func sandboxWorld(t *testing.T) *harness.World {
+	needSandbox(t)
+	t.Parallel()
+	return harness.NewWorld(t)
+}
+
+func prober(sandbox any) M {
+	return M{"command": "node", "args": []string{filepath.Join(harness.Root(), "test", "launch", "prober.cjs")}, "sandbox": sandbox}
+}
+
+func confined(w *harness.World, sandbox any) *harness.Sidecar {
+	w.T.Helper()
+	w.Global(M{"s": prober(sandbox)})
+	return connected(w)
+}
+
+func try(s *harness.Sidecar, tool string, args M) string {
+	s.T.Helper()
+	return s.Expect("completed", "mcp--s--"+tool, args)
+}
+
+// expect has the server try something on paths in a folder.
+func expect(s *harness.Sidecar, want, tool, folder string, names ...string) {
+	s.T.Helper()
+	for _, name := range names {
+		equal(s.T, tool+" "+name, try(s, tool, M{"path": filepath.Join(folder, name)}), want)
+	}
+}
+
+func entries(folder string) (names []string) {
+	list, _ := os.ReadDir(folder)
+	for _, entry := range list {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+func TestReadsAndWrites(t *testing.T) {
+	w := sandboxWorld(t)
+	for _, name := range []string{"home/.ssh/id", "home/.netrc", "home/.config/gh/hosts.yml", "home/notes", "dotfiles/aws/credentials", "workspace/app/.env", "state/secrets.json.old"} {
+		w.Write(filepath.Join(w.Dir, name), "content")
+	}
+	must(t, os.Symlink(filepath.Join(w.Dir, "dotfiles/aws"), filepath.Join(w.Home, ".aws")))
+	must(t, os.Symlink(w.Home, filepath.Join(w.Workspace, "link")))
+	s := confined(w, M{"denyRead": []string{"app/.env"}})
+
+	expect(s, "content", "read", w.Dir, "home/notes")
+	w.Write(filepath.Join(w.Home, ".netrc"), "replaced")
+	w.Write(filepath.Join(w.Home, ".kube/config"), "created")
+	expect(s, "ENOENT", "read", w.Dir, "home/.ssh/id", "home/.netrc", "home/.kube/config", "home/.config/gh/hosts.yml", "home/.aws/credentials",
+		"dotfiles/aws/credentials", "workspace/link/.ssh/id", "state/secrets.json.old", fmt.Sprintf("../../../../proc/%d/environ", s.Cmd.Process.Pid))
+	expect(s, "EACCES", "read", w.Workspace, "app/.env")
+	expect(s, "EBUSY", "rename", w.Workspace, "app")
+
+	expect(s, "written", "write", w.Workspace, "new.txt", "src/new.txt")
+	equal(t, "the file outside", w.Read(filepath.Join(w.Workspace, "src/new.txt")), "written")
+	expect(s, "EROFS", "write", w.Dir, "new.txt", "home/new.txt", "home/notes", "workspace/link/notes", "state/consent.json", "settings/mcp_settings.json")
+
+	temp, data := try(s, "variable", M{"name": "TMPDIR"}), try(s, "variable", M{"name": "XDG_DATA_HOME"})
+	expect(s, "written", "write", temp, "scratch")
+	expect(s, "written", "write", data, "saved")
+	s.Close()
+	equal(t, "the temporary folder stays", exists(temp), false)
+
+	s = confined(w, M{"write": []string{"out"}})
+	expect(s, "written", "read", data, "saved")
+	expect(s, "written", "write", w.Workspace, "out/new.txt")
+	expect(s, "EROFS", "write", w.Workspace, "new.txt")
+	s.Close()
+
+	w.Global(M{})
+	w.Project(M{"s": prober(true)})
+	s = w.Start()
+	s.AwaitState("s", "connected")
+	expect(s, "ENOENT", "read", data, "saved")
+}
+
+func TestWideWritesKeepTheFixedWalls(t *testing.T) {
+	w := sandboxWorld(t)
+	for _, name := range []string{".ssh/id", ".bashrc"} {
+		w.Write(filepath.Join(w.Home, name), "content")
+	}
+	s := confined(w, M{"write": []string{w.Dir}})
+	expect(s, "written", "write", w.Home, "new.txt")
+	expect(s, "EROFS", "write", w.Dir, "home/.bashrc", "home/.ssh/authorized_keys", "state/consent.json", "settings/mcp_settings.json", "workspace/.roo/mcp.json")
+	expect(s, "ENOENT", "read", w.Home, ".ssh/id")
+	expect(s, "EBUSY", "rename", w.Dir, "home", "settings", "workspace")
+	s.Close()
+
+	w.Workspace = w.Home
+	expect(confined(w, true), "EROFS", "write", w.Home, "other.txt")
+}
+
+func TestNothingThatRunsCodeCanBeWritten(t *testing.T) {
+	w := sandboxWorld(t)
+	w.Write(filepath.Join(w.Workspace, "packages/a/.vscode/tasks.json"), "{}")
+	first, second := confined(w, true), connected(w)
+	first.Close()
+	triggers := []string{".roo/mcp.json", ".vscode/tasks.json", ".claude/settings.json", ".mcp.json", "opencode.json", ".git/hooks/pre-commit", ".git/config", "packages/a/.vscode/tasks.json"}
+	expect(second, "EROFS", "write", w.Workspace, triggers...)
+	expect(second, "EBUSY", "rename", w.Workspace, ".roo", ".mcp.json", ".git")
+	w.Write(filepath.Join(w.Workspace, ".vscode/settings.json"), "the user's")
+	second.Close()
+	equal(t, "what is left", entries(w.Workspace), []string{".vscode", "packages"})
+
+	must(t, exec.Command("git", "init", "-q", w.Workspace).Run())
+	s := connected(w)
+	expect(s, "EROFS", "write", w.Workspace, triggers...)
+	expect(s, "EBUSY", "rename", w.Workspace, ".git", ".git/hooks")
+	contains(t, try(s, "shell", M{"command": "git add packages && git -c user.name=a -c user.email=a@example.com commit -m saved"}), "saved")
+
+	// git replaces its config, which takes the mount away.
+	must(t, exec.Command("git", "-C", w.Workspace, "config", "user.name", "b").Run())
+	awaitStarts(s, 2)
+	contains(t, logOf(s), ".git/config was replaced")
+	expect(s, "EROFS", "write", w.Workspace, ".git/config")
+
+	s.Call("mcp--s--write", M{"path": filepath.Join(w.Workspace, ".git/commondir")})
+	awaitStarts(s, 3)
+	equal(t, "commondir stays", exists(filepath.Join(w.Workspace, ".git/commondir")), false)
+}
+
+func awaitStarts(s *harness.Sidecar, n int) {
+	s.T.Helper()
+	harness.Eventually(s.T, fmt.Sprint("start ", n), func() bool { return strings.Count(logOf(s), "Connected to") >= n })
+	s.AwaitState("s", "connected")
+}
+
+func TestNetwork(t *testing.T) {
+	w := sandboxWorld(t)
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "hello ", r.Host) }))
+	t.Cleanup(site.Close)
+	port := site.Listener.Addr().(*net.TCPAddr).Port
+	byName, byNumber := fmt.Sprint("localhost:", port), fmt.Sprint("127.0.0.1:", port)
+	var sockets []string
+	for _, path := range []string{filepath.Join(w.Workspace, "s"), "@" + w.Dir} {
+		listener, err := net.Listen("unix", path)
+		must(t, err)
+		t.Cleanup(func() { listener.Close() })
+		sockets = append(sockets, strings.Replace(path, "@", "\x00", 1))
+	}
+	start := func(network any, direct string) *harness.Sidecar {
+		s := confined(w, M{"network": network})
+		equal(t, "a direct connection", try(s, "connect", M{"host": "127.0.0.1", "port": port}), direct)
+		for _, path := range sockets {
+			equal(t, "a Unix socket", try(s, "connect", M{"path": path}), "EPERM")
+		}
+		return s
+	}
+	start(true, "connected").Close()
+
+	s := start(false, "ECONNREFUSED")
+	contains(t, try(s, "get", M{"url": "http://" + byName}), "refused")
+	contains(t, logOf(s), `refused a connection to "localhost"`, "sandbox.network")
+	s.Close()
+
+	s = start([]string{"LocalHost"}, "ECONNREFUSED")
+	equal(t, "a listed host", try(s, "get", M{"url": "http://" + byName}), "hello "+byName)
+	contains(t, try(s, "tunnel", M{"address": byName}), "hello")
+	equal(t, "a tunnel to another", try(s, "tunnel", M{"address": byNumber}), "403")
+	s.Close()
+
+	// The site now plays the user's own proxy, so no name is looked up.
+	w.Env = []string{"HTTP_PROXY=" + site.URL, "HTTPS_PROXY=" + site.URL}
+	s = start([]string{"*.site.test"}, "ECONNREFUSED")
+	equal(t, "through the user's proxy", try(s, "get", M{"url": "http://a.site.test/"}), "hello a.site.test")
+	for _, host := range []string{"site.test", "asite.test", "a.site.test.other.test"} {
+		contains(t, try(s, "get", M{"url": "http://" + host}), "refused")
+	}
+}
+
+func TestNothingRunsWithoutWalls(t *testing.T) {
+	w := sandboxWorld(t)
+	bin := filepath.Join(w.Dir, "bin")
+	w.Env = []string{"PATH=" + bin}
+	failure := func(sandbox any) string {
+		w.Global(M{"s": w.Fake("s", script.Script{}, M{"sandbox": sandbox})})
+		s := w.Start()
+		defer s.Close()
+		return s.Settled().Find("s").Error
+	}
+	contains(t, failure(true), "sandbox", "install bubblewrap")
+	contains(t, failure(M{"write": []string{".vscode"}}), "never writable")
+
+	w.Write(filepath.Join(bin, "bwrap"), "#!/bin/sh\nwhile [ \"$1\" != -- ]; do shift; done; shift; exec \"$@\"\n")
+	must(t, os.Chmod(filepath.Join(bin, "bwrap"), 0o755))
+	contains(t, failure(true), "the walls do not stand", "state folder can be read", "can be written", "Unix sockets", "network can be reached")
+	equal(t, "starts", len(w.Events("s", "start")), 0)
+
+	w.Env = nil
+	w.Global(M{"s": M{"command": "sh", "args": []string{"-c", "echo >~/cache"}, "sandbox": true}})
+	contains(t, w.Start().Settled().Find("s").Error, "ran in a sandbox", "sandbox.write", "Read-only")
+}
+
+func TestConfinedTreesRestartAndEnd(t *testing.T) {
+	w := sandboxWorld(t)
+	entry := prober(true)
+	entry["watchPaths"] = []string{w.Workspace}
+	w.Global(M{"s": entry})
+	s := connected(w)
+	awaitEnd := func(end func()) {
+		try(s, "daemon", M{})
+		tree := descendants(s.Cmd.Process.Pid)
+		contains(t, fmt.Sprint(tree), "sleep 600")
+		end()
+		for pid, command := range tree {
+			if !strings.Contains(command, "mcp-watchdog") {
+				harness.Eventually(t, "the end of "+command, func() bool { return !harness.Alive(pid) })
+			}
+		}
+	}
+	awaitEnd(func() { must(t, os.WriteFile(filepath.Join(w.Workspace, "source.js"), nil, 0o644)) })
+	awaitStarts(s, 2)
+	awaitEnd(func() {
+		equal(t, "starts", strings.Count(logOf(s), "Connected to"), 2)
+		must(t, s.Cmd.Process.Kill())
+	})
+}
+
+func TestRealServersConfined(t *testing.T) {
+	w := sandboxWorld(t)
+	w.Global(M{
+		"s":     M{"command": "node", "args": []string{realServer(t, "filesystem"), w.Dir}, "sandbox": true},
+		"every": M{"command": "node", "args": []string{realServer(t, "everything")}, "sandbox": true},
+	})
+	s := connected(w)
+	note := filepath.Join(w.Workspace, "note.txt")
+	s.Expect("completed", "mcp--s--write_file", M{"path": note, "content": "tea"})
+	s.Expect("completed", "mcp--s--edit_file", M{"path": note, "edits": []M{{"oldText": "tea", "newText": "milk"}}})
+	equal(t, "the note", w.Read(note), "milk")
+	contains(t, s.Call("mcp--s--write_file", M{"path": filepath.Join(w.Home, "note.txt"), "content": "tea"}).Text, "EROFS")
+	equal(t, "echo", s.Expect("completed", "mcp--every--echo", M{"message": "hi"}), "Echo: hi")
+}
