@@ -69,6 +69,7 @@ func (h *Hub) expand(wanted *workspace.Entry) (spec server.Spec, err error) {
 	spec = h.spec(wanted)
 	spec.Launch, err = wanted.Expand(h.readSecret)
 	spec.Launch.Name, spec.Launch.StateDir = wanted.Ref.Name, h.opts.StateDir
+	spec.Launch.Project, spec.Launch.GlobalConfig = wanted.Ref.ProjectPath, h.opts.GlobalConfigPath
 	return spec, err
 }
 

@@ -5,7 +5,6 @@
 package launch
 
 import (
-	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -78,8 +77,6 @@ func descendants(pid int) map[int]string {
 	return found
 }
 
-func raw(value any) json.RawMessage { return json.RawMessage(harness.JSON(value)) }
-
 func TestSilentExitNamesWithheldVariables(t *testing.T) {
 	w := harness.NewWorld(t)
 	w.Env = []string{"SSH_AUTH_SOCK=/no/agent", "ACME_TOKEN=hush-hush", "GIVEN=1", "OLDPWD=/"}
@@ -96,7 +93,7 @@ func TestSilentExitNamesWithheldVariables(t *testing.T) {
 	contains(t, list.Find("names").Error, "did not get ACME_TOKEN.")
 	lacks(t, list.Find("explain").Error, "did not get")
 
-	needsAgent["env"] = raw(M{"SSH_AUTH_SOCK": "${env:SSH_AUTH_SOCK}"})
+	needsAgent["env"] = M{"SSH_AUTH_SOCK": "${env:SSH_AUTH_SOCK}"}
 	w.Global(M{"silent": needsAgent})
 	s.AwaitState("silent", "connected")
 }

@@ -185,6 +185,7 @@ func TestTwoCallersInstallOnce(t *testing.T) {
 	await, letGo := stall(w, r, "1.1.0")
 	first := w.Start()
 	await()
+	contains(t, first.List().Find("s").Error, "Installing "+packageName)
 	second := w.Start(M{"stateDir": filepath.Join(w.Dir, "other-state")})
 	harness.Eventually(t, "the second to wait", func() bool { return strings.Contains(logOf(second), "Waiting for another process") })
 	letGo()
@@ -196,7 +197,6 @@ func TestTwoCallersInstallOnce(t *testing.T) {
 
 func TestProjectsCopyAndGlobalCopyComeFirst(t *testing.T) {
 	w, r := npxWorld(t, "-y", packageName)
-	w.Env = []string{"npm_config_prefix=" + filepath.Join(w.Home, "global")}
 	w.Write(filepath.Join(w.Home, ".npmrc"), w.Read(filepath.Join(w.Home, ".npmrc"))+"prefix="+filepath.Join(w.Home, "global")+"\n")
 	r.publish("1.1.0", "")
 	r.publish("1.2.0", "")

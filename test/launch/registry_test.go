@@ -99,7 +99,7 @@ func (r *registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		_, _ = w.Write(tarball)
 	case request.URL.Path == "/"+packageName:
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(raw(M{"name": packageName, "dist-tags": M{"latest": r.latest}, "versions": r.versions}))
+		fmt.Fprint(w, harness.JSON(M{"name": packageName, "dist-tags": M{"latest": r.latest}, "versions": r.versions}))
 	default:
 		http.NotFound(w, request)
 	}

@@ -4,6 +4,7 @@ package launch
 
 import (
 	"fmt"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -141,7 +142,7 @@ func TestNothingThatRunsCodeCanBeWritten(t *testing.T) {
 	contains(t, logOf(s), ".git/config was replaced")
 	expect(s, "EROFS", "write", w.Workspace, ".git/config")
 
-	s.Call("mcp--s--write", M{"path": filepath.Join(w.Workspace, ".git/commondir")})
+	s.Call("mcp--s--write", M{"path": filepath.Join(w.Workspace, ".git/commondir")}) // which has no placeholder
 	awaitStarts(s, 3)
 	equal(t, "commondir stays", exists(filepath.Join(w.Workspace, ".git/commondir")), false)
 }
@@ -241,6 +242,31 @@ func TestConfinedTreesRestartAndEnd(t *testing.T) {
 		equal(t, "starts", strings.Count(logOf(s), "Connected to"), 2)
 		must(t, s.Cmd.Process.Kill())
 	})
+}
+
+func TestSharedServerIsConfined(t *testing.T) {
+	w := sandboxWorld(t)
+	entry := prober(M{"network": true})
+	entry["shared"], entry["linger"] = true, 0
+	w.Global(M{"s": entry})
+	first, second := connected(w), connected(w)
+	temp := try(first, "variable", M{"name": "TMPDIR"})
+	expect(first, "written", "write", temp, "common")
+	expect(second, "written", "read", temp, "common")
+	expect(second, "EROFS", "write", w.Home, "new.txt")
+
+	var sockets []string
+	must(t, filepath.WalkDir(w.State, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.Type() == fs.ModeSocket {
+			sockets = append(sockets, path)
+			equal(t, "the pool", try(second, "connect", M{"path": path}), "EPERM")
+		}
+		return nil
+	}))
+	equal(t, "the pool's sockets", len(sockets), 1)
+	first.Close()
+	second.Close()
+	harness.Eventually(t, "the placeholders to go", func() bool { return len(entries(w.Workspace)) == 0 && !exists(sockets[0]) })
 }
 
 func TestRealServersConfined(t *testing.T) {

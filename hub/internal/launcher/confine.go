@@ -59,8 +59,11 @@ func confine(ctx context.Context, l config.Launch, policy sandbox.Policy, progra
 	}
 	policy.StateDir, policy.Own = l.StateDir, append([]string{ownFolder(l, "files")}, policy.Own...)
 	for _, pair := range l.Inherited.Passed {
-		if path, ok := strings.CutPrefix(pair, "PATH="); ok {
-			policy.SearchPath = path
+		switch name, value, _ := strings.Cut(pair, "="); name {
+		case "PATH":
+			policy.SearchPath = value
+		case "HOME":
+			policy.Home = value
 		}
 	}
 	program.Env = maps.Clone(program.Env)

@@ -15,6 +15,9 @@ import (
 	"roo-mcp-sidecar/hub/internal/store"
 )
 
+// LevelProgress is that of a remark on what a start is waiting for. No server can choose it.
+const LevelProgress = npx.LevelProgress
+
 // Process is a running server.
 type Process struct {
 	*proc.Process
@@ -23,8 +26,7 @@ type Process struct {
 }
 
 // Start runs a launch. The context bounds only the start. Remarks go to log,
-// unmasked and under MCP's level names, for as long as the server runs. Those of
-// level "notice" say what the start is waiting for.
+// unmasked and under MCP's level names, for as long as the server runs.
 func Start(ctx context.Context, l config.Launch, log func(level, line string)) (*Process, error) {
 	l.Inherited = cmp.Or(l.Inherited, proc.Inherited())
 	program, err := proc.Find(ctx, proc.SpecOf(l))

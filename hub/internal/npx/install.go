@@ -86,7 +86,7 @@ func (r *resolver) acquire(ctx context.Context, cache *os.Root) (unlock func(), 
 	}
 	for tries := 1; lockedByOther(file); tries++ {
 		if time.Duration(tries)*lockRetry == progressPause {
-			r.Log("notice", fmt.Sprintf("Waiting for another process, which is installing %s.", r.spec))
+			r.Log(LevelProgress, fmt.Sprintf("Waiting for another process, which is installing %s.", r.spec))
 		}
 		select {
 		case <-time.After(lockRetry):
@@ -102,7 +102,7 @@ func (r *resolver) acquire(ctx context.Context, cache *os.Root) (unlock func(), 
 // install has npx fill an empty folder. It is not done elsewhere and moved in,
 // since install scripts may note their own path.
 func (r *resolver) install(ctx context.Context, cache *os.Root) (err error) {
-	r.Log("notice", fmt.Sprintf("Installing %s with npm.", r.spec))
+	r.Log(LevelProgress, fmt.Sprintf("Installing %s with npm.", r.spec))
 	_, noManifest := cache.Lstat(filepath.Join(r.folder(), "package.json"))
 	_, noPrograms := cache.Lstat(filepath.Join(r.folder(), "node_modules", ".bin"))
 	neverRan := noManifest != nil && noPrograms != nil
@@ -118,7 +118,7 @@ func (r *resolver) install(ctx context.Context, cache *os.Root) (err error) {
 		return errors.Join(err, cache.RemoveAll(r.folder()), r.settle(cache))
 	}
 	if version, _ := r.installed(); version != "" {
-		r.Log("info", fmt.Sprintf("Installed %s %s.", r.name, version))
+		r.Log(LevelProgress, fmt.Sprintf("Installed %s %s.", r.name, version))
 		if neverRan && r.Cache != "" {
 			r.adoptUnconfinedData(cache)
 		}

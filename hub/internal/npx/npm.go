@@ -93,7 +93,7 @@ func (r *resolver) download(ctx context.Context) error {
 		}
 		if time.Since(reported) > progressPause {
 			reported = time.Now()
-			r.Log("notice", fmt.Sprintf("Installing %s: %d packages fetched so far.", r.spec, fetched))
+			r.Log(LevelProgress, fmt.Sprintf("Installing %s: %d packages fetched so far.", r.spec, fetched))
 		}
 		return strings.HasPrefix(line, "npm http")
 	}, "--yes", "--loglevel=http", "--foreground-scripts") // or npx says nothing of a script that fails

@@ -18,6 +18,9 @@ import (
 	"roo-mcp-sidecar/hub/internal/store"
 )
 
+// LevelProgress marks the lines that tell how an install is going.
+const LevelProgress = "progress"
+
 var errUnusual = errors.New("would do something that is best left to it")
 
 // Options say where and how npm works.

@@ -277,6 +277,7 @@ func sharedTicket(ctx context.Context, spec server.Spec) (Ticket, error) {
 	spec, executable, err := spec.Portable(ctx)
 	same := spec.Launch
 	same.Command, same.Name, same.Inherited, same.Secrets = executable, "", nil, nil
+	same.Project, same.GlobalConfig = "", ""
 	if spec.Known != nil {
 		hints := *spec.Known
 		hints.Tools, spec.Known = nil, &hints

@@ -15,7 +15,8 @@ type Policy struct {
 	Own          []string // writable folders in StateDir; a temporary one is made beside the first
 	GlobalConfig string   // never writable
 	NpmConfig    bool     // leaves ~/.npmrc readable
-	// SearchPath is where bubblewrap is looked for. It is not the program's own
-	// PATH, which its entry can set.
-	SearchPath string
+
+	// The user's HOME, and the PATH on which to find bubblewrap. They are not the
+	// program's own, which its entry can set.
+	Home, SearchPath string
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,10 +31,17 @@ type walls struct {
 }
 
 func newWalls(policy Policy, program proc.Program) (*walls, error) {
-	self, selfErr := os.Executable()
-	home, homeErr := os.UserHomeDir()
-	if err := cmp.Or(selfErr, homeErr); err != nil {
+	self, err := os.Executable()
+	if err != nil {
 		return nil, err
+	}
+	home := policy.Home
+	if !filepath.IsAbs(home) {
+		account, err := user.Current()
+		if err != nil {
+			return nil, fmt.Errorf("set HOME, so that the credentials there can be hidden: %w", err)
+		}
+		home = account.HomeDir
 	}
 	w := &walls{
 		home: realPath(home), state: realPath(policy.StateDir), dir: realPath(cmp.Or(program.Dir, "/")),

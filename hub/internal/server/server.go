@@ -12,6 +12,7 @@ import (
 
 	"roo-mcp-sidecar/hub/internal/catalog"
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/launcher"
 )
 
 // State is what a server is doing, or what it waits for.
@@ -239,6 +240,13 @@ func (s *Server) logOutput(level, message string) {
 		level = LevelError
 	case "warning", LevelWarn:
 		level = LevelWarn
+	case launcher.LevelProgress:
+		level = LevelInfo
+		s.update(func() {
+			if s.status.State == Connecting {
+				s.status.Advice = s.masker.Mask(message)
+			}
+		})
 	default:
 		level = LevelInfo
 	}
