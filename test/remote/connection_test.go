@@ -1,9 +1,9 @@
 package remote
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -58,6 +58,60 @@ func TestADroppedReplyRunsTheToolOnce(t *testing.T) {
 		web.expectRuns(1)
 		s.Expect("completed", work, nil)
 		web.expectRuns(2)
+	})
+}
+
+func TestACallThatBreaksItsSessionIsNotRepeated(t *testing.T) {
+	for _, status := range []int{200, 400, 404, 500} {
+		t.Run(fmt.Sprint(status), func(t *testing.T) {
+			t.Parallel()
+			var runs atomic.Int32
+			var broken atomic.Value
+			w := harness.NewWorld(t)
+			w.Global(startServer(t, sessions, intercept(func(w http.ResponseWriter, r *http.Request) bool {
+				session := r.Header.Get("Mcp-Session-Id")
+				if isCall(r) && runs.Add(1) == 1 {
+					broken.Store(session)
+				}
+				if broken.Load() != session {
+					return false
+				}
+				w.Header().Set("Content-Type", "application/json")
+				w.WriteHeader(status)
+				fmt.Fprint(w, `{"jsonrpc":"2.0","id":null,"error":{"code":-32603,"message":"out of order"}}`)
+				return true
+			})).config())
+			s := connected(w)
+			harness.Contains(t, s.Expect("error", work, nil), "out of order")
+			harness.Equal(t, "runs", runs.Load(), 1)
+			s.Expect("completed", work, nil)
+		})
+	}
+}
+
+func TestASlowCallOutlastsAGracefulRestart(t *testing.T) {
+	onEachWire(t, func(t *testing.T, w *harness.World, wire wire) {
+		arrived, finish := make(chan bool, 9), make(chan bool)
+		web := &server{t: t, wire: wire, wraps: []middleware{intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+			if isCall(r) {
+				arrived <- true
+				<-finish
+			}
+			return false
+		})}}
+		web.prepare(port.Reserve(t)).Config.SetKeepAlivesEnabled(false)
+		web.http.Start()
+		w.Global(web.config())
+		s := connected(w)
+		slow := s.StartCall(work, nil)
+		<-arrived
+		port.Close(t, web.http.Listener)
+		harness.Contains(t, s.Expect("error", work, nil), "cannot connect")
+		web.startAgain()
+		s.AwaitState("web", "connected")
+		close(finish)
+		harness.Equal(t, "the slow call", s.Outcome(slow).Text, "done")
+		web.expectRuns(1)
 	})
 }
 
@@ -178,14 +232,12 @@ func TestAToolsOwn404IsNoLostSession(t *testing.T) {
 	onEachWire(t, func(t *testing.T, w *harness.World, wire wire) {
 		var runs atomic.Int32
 		w.Global(startServer(t, wire, intercept(func(w http.ResponseWriter, r *http.Request) bool {
-			body, _ := io.ReadAll(r.Body)
-			r.Body = io.NopCloser(bytes.NewReader(body))
-			isCall := bytes.Contains(body, []byte(`"tools/call"`))
-			if isCall {
+			called := isCall(r)
+			if called {
 				runs.Add(1)
 				http.Error(w, "user not found", http.StatusNotFound)
 			}
-			return isCall
+			return called
 		})).config())
 		harness.Contains(t, connected(w).Expect("error", work, nil), "user not found")
 		harness.Equal(t, "runs", runs.Load(), 1)

@@ -18,11 +18,6 @@ type ToolCall struct {
 	Progress  func(Progress)  // optional; must not block, and never runs after Call has returned
 }
 
-// CallTool is Call without Meta.
-func (s *Session) CallTool(ctx context.Context, name string, args json.RawMessage, progress func(Progress)) (json.RawMessage, error) {
-	return s.Call(ctx, ToolCall{Name: name, Arguments: args, Progress: progress})
-}
-
 // Call runs a tool, and follows it to its end if it becomes a task. The result
 // is the server's bytes, checked for size and nesting only: whoever decodes it
 // checks the rest.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,14 +65,8 @@ func newServerError(raw json.RawMessage, secrets []string) *serverError {
 
 // hasCode reports whether the server answered with one of the JSON-RPC codes.
 func hasCode(err error, codes ...int64) bool {
-	if server, ok := errors.AsType[*serverError](err); ok {
-		for _, code := range codes {
-			if server.wire.Code == code {
-				return true
-			}
-		}
-	}
-	return false
+	server, ok := errors.AsType[*serverError](err)
+	return ok && slices.Contains(codes, server.wire.Code)
 }
 
 const maxLogLine = 2000

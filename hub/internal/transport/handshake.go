@@ -56,9 +56,6 @@ func attempt(ctx context.Context, opts Options, probe bool) (s *Session, otherWa
 		return nil, otherWay, err
 	}
 	cause := context.Cause(ctx)
-	if !errors.Is(cause, ctx.Err()) {
-		cause = namedCause{cause, ctx.Err()}
-	}
 	if opts.Launch.URL != "" {
 		return nil, false, &remoteError{text: "the server did not answer: " + cause.Error(), cause: cause, passing: true, address: addressOf(opts.Launch)}
 	}
@@ -69,18 +66,16 @@ func attempt(ctx context.Context, opts Options, probe bool) (s *Session, otherWa
 	return nil, false, fmt.Errorf("the server did not answer: %w%s", cause, lastWords)
 }
 
-// A namedCause reads as a context's cause and also matches its plain error.
-type namedCause struct{ cause, plain error }
-
-func (c namedCause) Error() string   { return c.cause.Error() }
-func (c namedCause) Unwrap() []error { return []error{c.cause, c.plain} }
-
 // shakeHands probes with server/discover and falls back to initialize. Silence
 // can mean an old server that ignores the probe or any server that is still
 // starting, so after a while both are under way, and the answers decide.
 func shakeHands(ctx context.Context, l *link, probe bool) (*Session, error) {
-	if !probe || l.opts.ProtocolVersion != "" {
-		return startHandshake(ctx, l, cmp.Or(l.opts.ProtocolVersion, latestLegacy)).session(ctx, false)
+	if pin := l.opts.ProtocolVersion; pin != "" || !probe {
+		s, err := startHandshake(ctx, l, cmp.Or(pin, latestLegacy)).session(ctx, false)
+		if err != nil && pin != "" && !Unreachable(err) {
+			err = fmt.Errorf(`with "protocolVersion" %s: %w`, pin, err)
+		}
+		return s, err
 	}
 	modern := startHandshake(ctx, l, mcp.SupportedProtocolVersions()[0])
 	if modern.endsWithin(probePatience) && (modern.err == nil || unavailable(modern.err)) {
@@ -129,11 +124,11 @@ func startHandshake(ctx context.Context, l *link, version string) *handshake {
 		defer close(h.done)
 		defer stop()
 		var failure error
-		h.sdk, h.err = connectSDK(ctx, l, version, func(req *jsonrpc.Request, header http.Header) (result any, _ error) {
-			if req.Method == methodInitialize && version > latestLegacy {
+		h.sdk, h.err = connectSDK(ctx, l, version, func(method string, params json.RawMessage, header http.Header) (result any, _ error) {
+			if method == methodInitialize && version > latestLegacy {
 				return nil, errors.New("the server does not speak " + version)
 			}
-			result, failure = h.carry(ctx, req, header)
+			result, failure = h.carry(ctx, method, params, header)
 			return result, failure
 		})
 		if h.err != nil {
@@ -145,16 +140,16 @@ func startHandshake(ctx context.Context, l *link, version string) *handshake {
 
 // carry shows the SDK only the revision in a greeting, since it would refuse a
 // server over any slip in the rest, such as a number for its version.
-func (h *handshake) carry(ctx context.Context, req *jsonrpc.Request, header http.Header) (any, error) {
-	if req.Method == methodInitialized {
+func (h *handshake) carry(ctx context.Context, method string, params json.RawMessage, header http.Header) (any, error) {
+	if method == methodInitialized {
 		h.link.revision.Store(&revision{version: textAt(h.greeting, "protocolVersion")})
-		return nil, h.link.wire.send(ctx, &exchange{method: req.Method, frame: envelope{Method: req.Method, Params: req.Params}.frame()})
+		return nil, h.link.wire.send(ctx, &exchange{method: method, frame: envelope{Method: method, Params: params}.frame()})
 	}
-	e := h.link.newExchange(req.Method, req.Params)
+	e := h.link.newExchange(method, params)
 	e.header = header
 	r := h.link.roundTrip(ctx, e)
 	h.greeting = r.result
-	_ = json.Unmarshal(member(req.Params, "_meta"), &h.revision.meta) // initialize has none
+	_ = json.Unmarshal(member(params, "_meta"), &h.revision.meta) // initialize has none
 	return object{"protocolVersion": member(r.result, "protocolVersion"), "supportedVersions": member(r.result, "supportedVersions")}, r.err
 }
 

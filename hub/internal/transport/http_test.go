@@ -68,7 +68,7 @@ func TestExpiryHoweverWorded(t *testing.T) {
 			var calls sync.WaitGroup
 			for range parallel {
 				calls.Go(func() {
-					_, err := s.CallTool(deadline(t), "any", nil, nil)
+					_, err := s.Call(deadline(t), ToolCall{Name: "any"})
 					if err == nil || errors.Is(err, ErrNotSent) != c.notSent || s.Err() == nil {
 						t.Errorf("call: %v; session: %v", err, s.Err())
 					}
@@ -172,8 +172,8 @@ func TestRetryAfterIsRespected(t *testing.T) {
 func TestNotificationStreamReopens(t *testing.T) {
 	t.Parallel()
 	var opens atomic.Int32
-	updated, changed := make(chan string, 9), make(chan bool, 9)
-	opts := Options{ResourceUpdated: func(uri string) { updated <- uri }, ListChanged: func() { changed <- true }}
+	updated, changed := make(chan string, 9), make(chan bool, 99)
+	opts := Options{ResourceUpdated: func(uri string) { updated <- uri }, OnListChanged: func(ListKind) { changed <- true }}
 	s := connectScripted(t, opts, func(w http.ResponseWriter, httpReq *http.Request, _ request) bool {
 		switch opens.Add(1) {
 		case 1:
@@ -196,11 +196,11 @@ func TestSubscriptionsReopen(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewServer(sdkHandler(config.StreamableHTTP, &mcp.StreamableHTTPOptions{Stateless: true}))
 	t.Cleanup(server.Close)
-	updated, changed := make(chan string, 9), make(chan bool, 9)
+	updated, changed := make(chan string, 9), make(chan bool, 99)
 	s := connect(t, Options{
 		Launch:          config.Launch{Type: config.StreamableHTTP, URL: server.URL},
 		ResourceUpdated: func(uri string) { updated <- uri },
-		ListChanged:     func() { changed <- true },
+		OnListChanged:   func(ListKind) { changed <- true },
 	})
 	if err := s.Subscribe(deadline(t), "note://a"); err != nil {
 		t.Fatal(err)

@@ -51,7 +51,7 @@ func (s *Session) listenForListChanges(ctx context.Context) {
 		ResourcesListChanged: s.offers.has("resources", "listChanged"),
 	}
 	offered := wanted.ToolsListChanged || wanted.PromptsListChanged || wanted.ResourcesListChanged
-	if !l.modern() || !offered || l.opts.Plain || l.opts.ListChanged == nil && l.opts.OnListChanged == nil {
+	if !l.modern() || !offered || l.opts.Plain || l.opts.OnListChanged == nil {
 		return
 	}
 	if err := listen(ctx, l.life, l, wanted, func() { l.opts.listsChanged(allLists...) }); err != nil {

@@ -11,24 +11,20 @@ import (
 )
 
 // listsOf lists a 2026-07-28 server whose pages of tools come from page.
-func listsOf(t *testing.T, page func(cursor *string) string) (Lists, error) {
+func listsOf(t *testing.T, page func(cursor *string) string) (List, error) {
 	l := serve(t, config.StreamableHTTP, http.HandlerFunc(func(w http.ResponseWriter, httpReq *http.Request) {
 		var r request
 		_ = json.NewDecoder(httpReq.Body).Decode(&r)
 		switch r.Method {
 		case methodDiscover:
-			fmt.Fprint(w, r.result(`{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{},"resources":{}}}`))
+			fmt.Fprint(w, r.result(`{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`))
 		case methodListTools:
 			fmt.Fprint(w, r.result(page(r.Params.Cursor)))
-		case "resources/list":
-			fmt.Fprint(w, r.failure(-32603, "disk on fire"))
-		case "resources/templates/list":
-			fmt.Fprint(w, r.failure(-32601, "no templates"))
 		default:
 			t.Errorf("%s is not advertised", r.Method)
 		}
 	}))
-	return connect(t, Options{Launch: l}).Lists(deadline(t))
+	return connect(t, Options{Launch: l}).List(deadline(t), Tools)
 }
 
 func TestBadToolHarmsOnlyItself(t *testing.T) {
@@ -39,10 +35,10 @@ func TestBadToolHarmsOnlyItself(t *testing.T) {
 			{"name":"deep","inputSchema":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + `},
 			{"name":"header","inputSchema":{"properties":{"a":{"type":"string","x-mcp-header":"a b"}}}}]}`
 	})
-	if err != nil || len(l.Tools) != 1 || string(l.Tools[0]) != good || len(l.Warnings) != 5 {
+	if err != nil || len(l.Items) != 1 || string(l.Items[0]) != good || len(l.Warnings) != 4 {
 		t.Fatalf("%s, %v", l, err)
 	}
-	contains(t, strings.Join(l.Warnings, "\n"), "without a name", `"invalid"`, `"deep"`, `"header"`, "disk on fire")
+	contains(t, strings.Join(l.Warnings, "\n"), "without a name", `"invalid"`, `"deep"`, `"header"`)
 }
 
 func TestPagingEnds(t *testing.T) {
@@ -70,8 +66,8 @@ func TestPagingEnds(t *testing.T) {
 	} {
 		n := 0
 		l, err := listsOf(t, func(cursor *string) string { n++; return c.page(n, cursor) })
-		if err != nil || len(l.Tools) != c.tools {
-			t.Errorf("%s: %d tools, %v", name, len(l.Tools), err)
+		if err != nil || len(l.Items) != c.tools {
+			t.Errorf("%s: %d tools, %v", name, len(l.Items), err)
 		}
 		contains(t, strings.Join(l.Warnings, "\n"), c.warning)
 	}
@@ -80,5 +76,5 @@ func TestPagingEnds(t *testing.T) {
 func TestUnreadableToolListIsAnError(t *testing.T) {
 	t.Parallel()
 	_, err := listsOf(t, func(*string) string { return `{"tools":"many"}` })
-	contains(t, fmt.Sprint(err), "listing tools")
+	contains(t, fmt.Sprint(err), "not valid")
 }

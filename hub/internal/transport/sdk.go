@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/prompt/rawjson"
@@ -25,7 +24,7 @@ type sdkSession struct{ *mcp.ClientSession }
 
 // A relay carries out one of the SDK's messages, and returns what the SDK is
 // to see of its result. It travels in the context of the SDK's method.
-type relay func(req *jsonrpc.Request, header http.Header) (result any, err error)
+type relay func(method string, params json.RawMessage, header http.Header) (result any, err error)
 
 type relayKey struct{}
 
@@ -43,14 +42,12 @@ func (sdkAdapter) RoundTrip(post *http.Request) (*http.Response, error) {
 		return nil, errors.New("this request of the SDK has no relay")
 	}
 	defer post.Body.Close()
-	var req jsonrpc.Request
-	var sent envelope
-	sent.Params = &req.Params
+	var params json.RawMessage
+	sent := envelope{Params: &params}
 	if err := json.NewDecoder(post.Body).Decode(&sent); err != nil {
 		return nil, err
 	}
-	req.Method = sent.Method
-	result, err := carry(&req, post.Header)
+	result, err := carry(sent.Method, params, post.Header)
 	response := envelope{ID: sent.ID}
 	if server, ok := errors.AsType[*serverError](err); ok && sent.ID != nil {
 		response.Error = &server.wire
@@ -115,7 +112,7 @@ func headerTools(tools []json.RawMessage) *mcp.ListToolsResult {
 
 // learnTools shows the SDK the tools that want headers, and returns the names that it accepts.
 func (s *sdkSession) learnTools(ctx context.Context, tools []json.RawMessage) (valid map[string]bool, err error) {
-	show := relay(func(*jsonrpc.Request, http.Header) (any, error) { return headerTools(tools), nil })
+	show := relay(func(string, json.RawMessage, http.Header) (any, error) { return headerTools(tools), nil })
 	accepted, err := s.ListTools(show.in(ctx), nil)
 	if err != nil {
 		return nil, err
@@ -131,8 +128,8 @@ func (s *sdkSession) learnTools(ctx context.Context, tools []json.RawMessage) (v
 // refuses those, the SDK lists the tools and, if that changes them, tries again.
 func (s *sdkSession) callTool(ctx context.Context, l *link, p params) reply {
 	var r *reply
-	carry := relay(func(req *jsonrpc.Request, header http.Header) (any, error) {
-		if req.Method == methodListTools {
+	carry := relay(func(method string, _ json.RawMessage, header http.Header) (any, error) {
+		if method == methodListTools {
 			tools, err := fetchList(ctx, l, Tools)
 			return headerTools(tools.Items), err
 		}

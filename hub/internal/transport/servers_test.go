@@ -114,15 +114,20 @@ func serveStdio(quirks string) {
 			fmt.Printf(`{"jsonrpc":"2.0","method":"notifications/subscriptions/acknowledged","params":{"_meta":{%q:%s}}}`+"\n", mcp.MetaKeySubscriptionID, r.ID)
 			fmt.Printf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}}`+"\n", r.ID)
 		case r.Method == methodCallTool:
-			runScriptedTool(r)
+			runScriptedTool(r, in)
 		case r.ID != nil && r.Method != "":
 			fmt.Println(r.failure(-32601, "no such method"))
 		}
 	}
 }
 
-func runScriptedTool(r request) {
+const floodSize = 10_000
+
+func runScriptedTool(r request, in *json.Decoder) {
 	switch r.Params.Name {
+	case "banner":
+		fmt.Println("Welcome")
+		fallthrough
 	case "echo":
 		fmt.Println(r.result(string(r.Params.Arguments)))
 	case "noisy":
@@ -146,11 +151,18 @@ func runScriptedTool(r request) {
 		fmt.Printf(`"},"jsonrpc":"2.0","id":%s}`+"\n", r.ID)
 	case "flood":
 		out := bufio.NewWriter(os.Stdout)
-		for i := range 20_000 {
+		for i := range floodSize {
 			fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%d,"method":"elicitation/create","params":{"message":"?"}}`+"\n", i)
+			fmt.Fprintf(out, `{"jsonrpc":"2.0","id":"p%d","method":"ping"}`+"\n", i)
 		}
-		fmt.Fprintln(out, r.result("{}"))
 		out.Flush()
+		answers := map[bool]int{}
+		for range 2*floodSize - maxQuestions {
+			var answer struct{ Error json.RawMessage }
+			_ = in.Decode(&answer)
+			answers[answer.Error == nil]++
+		}
+		fmt.Println(r.result(fmt.Sprintf(`{"served":%d,"refused":%d}`, answers[true], answers[false])))
 	case "deaf":
 		fmt.Println(r.result("{}"))
 		time.Sleep(time.Minute)
@@ -310,7 +322,7 @@ func connect(t testing.TB, opts Options) *Session {
 
 func call(t testing.TB, s *Session, tool, args string) string {
 	t.Helper()
-	result, err := s.CallTool(deadline(t), tool, []byte(args), nil)
+	result, err := s.Call(deadline(t), ToolCall{Name: tool, Arguments: []byte(args)})
 	if err != nil {
 		t.Fatalf("%s: %v", tool, err)
 	}
@@ -319,7 +331,7 @@ func call(t testing.TB, s *Session, tool, args string) string {
 
 func callFails(t *testing.T, s *Session, tool, args string, want ...string) error {
 	t.Helper()
-	_, err := s.CallTool(deadline(t), tool, []byte(args), nil)
+	_, err := s.Call(deadline(t), ToolCall{Name: tool, Arguments: []byte(args)})
 	if err == nil {
 		t.Fatalf("%s succeeded", tool)
 	}

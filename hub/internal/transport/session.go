@@ -37,7 +37,6 @@ type Options struct {
 	// Log gets lines of level "stderr" and "stdout", and notifications and
 	// our own remarks under MCP's level names.
 	Log             func(level, line string)
-	ListChanged     func()
 	OnListChanged   func(ListKind) // runs before any later reply is delivered
 	ResourceUpdated func(uri string)
 	// Elicit asks the user; nil leaves the capability out. Where the protocol
@@ -56,9 +55,6 @@ func (o *Options) listsChanged(kinds ...ListKind) {
 		if o.OnListChanged != nil {
 			o.OnListChanged(kind)
 		}
-	}
-	if o.ListChanged != nil {
-		o.ListChanged()
 	}
 }
 

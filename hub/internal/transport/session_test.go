@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -38,12 +39,13 @@ func TestEveryMethod(t *testing.T) {
 		if i := s.Info(); i.Legacy != opts.Legacy || i.Name != "sdk" || i.Instructions != "be kind" || !i.CanComplete {
 			t.Errorf("info: %+v", i)
 		}
-		// Before Lists, so that the SDK must fetch the tool to learn its headers.
+		// Before List, so that the SDK must fetch the tool to learn its headers.
 		args := `{"z":9007199254740993,"region":"zürich","a":1}`
 		contains(t, call(t, s, "echo", args), args)
-		l, err := s.Lists(ctx)
-		if err != nil || len(l.Tools) != 6 || len(l.Resources) != 1 || len(l.Templates) != 1 || len(l.Prompts) != 1 || l.Warnings != nil {
-			t.Errorf("lists: %s, %v", l, err)
+		for kind, want := range []int{6, 1, 1, 1} {
+			if l, err := s.List(ctx, ListKind(kind)); err != nil || len(l.Items) != want || l.Warnings != nil {
+				t.Errorf("list %d: %s, %v", kind, l, err)
+			}
 		}
 		check := func(result json.RawMessage, err error) string {
 			if err != nil {
@@ -60,7 +62,7 @@ func TestEveryMethod(t *testing.T) {
 		for i := range 40 {
 			calls.Go(func() {
 				args := fmt.Sprintf(`{"n":%d}`, i)
-				contains(t, check(s.CallTool(ctx, "echo", []byte(args), nil)), args)
+				contains(t, check(s.Call(ctx, ToolCall{Name: "echo", Arguments: []byte(args)})), args)
 			})
 		}
 		calls.Wait()
@@ -70,11 +72,11 @@ func TestEveryMethod(t *testing.T) {
 func TestProgressPrecedesTheResult(t *testing.T) {
 	onEveryWire(t, func(t *testing.T, opts Options) {
 		reports := 0
-		_, err := connect(t, opts).CallTool(deadline(t), "count", nil, func(p Progress) {
+		_, err := connect(t, opts).Call(deadline(t), ToolCall{Name: "count", Progress: func(p Progress) {
 			if p.Progress == float64(reports) {
 				reports++
 			}
-		})
+		}})
 		if err != nil || reports != 50 {
 			t.Errorf("%d reports in order, %v", reports, err)
 		}
@@ -86,7 +88,7 @@ func TestCancellationReachesTheServer(t *testing.T) {
 		s := connect(t, opts)
 		ctx, cancel := context.WithCancel(deadline(t))
 		defer cancel()
-		if _, err := s.CallTool(ctx, "hang", nil, func(Progress) { cancel() }); !errors.Is(err, context.Canceled) {
+		if _, err := s.Call(ctx, ToolCall{Name: "hang", Progress: func(Progress) { cancel() }}); !errors.Is(err, context.Canceled) {
 			t.Fatal(err)
 		}
 		contains(t, call(t, s, "await-cancel", ""), "it was cancelled")
@@ -96,7 +98,7 @@ func TestCancellationReachesTheServer(t *testing.T) {
 func TestCloseFailsCallsAndSaysWhichWereNotSent(t *testing.T) {
 	onEveryWire(t, func(t *testing.T, opts Options) {
 		s := connect(t, opts)
-		_, err := s.CallTool(deadline(t), "hang", nil, func(Progress) { go s.Close() })
+		_, err := s.Call(deadline(t), ToolCall{Name: "hang", Progress: func(Progress) { go s.Close() }})
 		if !errors.Is(err, errClosed) || errors.Is(err, ErrNotSent) {
 			t.Errorf("the running call: %v", err)
 		}
@@ -109,8 +111,8 @@ func TestCloseFailsCallsAndSaysWhichWereNotSent(t *testing.T) {
 
 func TestChangesAreAnnounced(t *testing.T) {
 	onEveryWire(t, func(t *testing.T, opts Options) {
-		changed, updated := make(chan bool, 9), make(chan string, 9)
-		opts.ListChanged = func() { changed <- true }
+		changed, updated := make(chan bool, 99), make(chan string, 9)
+		opts.OnListChanged = func(ListKind) { changed <- true }
 		opts.ResourceUpdated = func(uri string) { updated <- uri }
 		s := connect(t, opts)
 		if err := s.Subscribe(deadline(t), "note://a"); err != nil {
@@ -119,8 +121,8 @@ func TestChangesAreAnnounced(t *testing.T) {
 		call(t, s, "change", "")
 		await(t, changed)
 		contains(t, await(t, updated), "note://a")
-		l, err := s.Lists(deadline(t))
-		contains(t, fmt.Sprintf("%s %v", l.Tools, err), `"added"`)
+		l, err := s.List(deadline(t), Tools)
+		contains(t, fmt.Sprintf("%s %v", l.Items, err), `"added"`)
 		if err := s.Unsubscribe(deadline(t), "note://a"); err != nil {
 			t.Error(err)
 		}
@@ -139,6 +141,9 @@ func TestElicitation(t *testing.T) {
 		answers <- `{"action":"accept","content":{"name":"Ada"}}`
 		contains(t, call(t, s, "ask", ""), `"name":"Ada"`, `"age":30`)
 		contains(t, <-asked, form)
+
+		answers <- `{"action":"accept","content":{"name":"Ada","age":null}}`
+		contains(t, call(t, s, "ask", ""), `"content":{"name":"Ada"}`)
 
 		answers <- `{"action":"decline","content":{"name":"private"}}`
 		contains(t, call(t, s, "ask", ""), `{"action":"decline"}`)
@@ -166,4 +171,39 @@ func TestFormsThatCouldLoopAreRefused(t *testing.T) {
 	if _, err := readQuestion([]byte(`{"requestedSchema":{"allOf":[{"$ref":"#"}]}}`)); err == nil {
 		t.Error("a form that refers to itself was accepted")
 	}
+}
+
+func TestPinsAndCapabilities(t *testing.T) {
+	t.Parallel()
+	ask := func(context.Context, json.RawMessage) (json.RawMessage, error) { return nil, nil }
+	for _, c := range []struct {
+		pin   string
+		plain bool
+		want  string
+	}{
+		{"", false, "2026-07-28 apps=true tasks=true questions=true"},
+		{"", true, "2026-07-28 apps=false tasks=false questions=false"},
+		{"2026-07-28", false, "2026-07-28 apps=true tasks=true questions=true"},
+		{"2025-06-18", false, "2025-06-18 apps=true tasks=false questions=true"},
+	} {
+		server := mcp.NewServer(&mcp.Implementation{Name: "mirror"}, nil)
+		mcp.AddTool(server, &mcp.Tool{Name: "tell"}, func(_ context.Context, req *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
+			offered := req.ClientCapabilities()
+			return nil, map[string]string{"saw": fmt.Sprintf("%s apps=%t tasks=%t questions=%t from %v", req.ProtocolVersion(),
+				offered.Extensions["x/apps"] != nil, offered.Extensions[tasksExtension] != nil, offered.Elicitation != nil, req.Params.Meta["x/caller"])}, nil
+		})
+		handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: c.pin != "2025-06-18"})
+		s := connect(t, Options{
+			Launch: serve(t, config.StreamableHTTP, handler), ProtocolVersion: c.pin, Plain: c.plain, Elicit: ask,
+			Extensions: map[string]json.RawMessage{"x/apps": []byte("{}")},
+		})
+		before := s.LastHeard()
+		result, err := s.Call(deadline(t), ToolCall{Name: "tell", Meta: []byte(`{"x/caller":"me"}`)})
+		contains(t, fmt.Sprint(string(result), err), c.want+" from me")
+		if err := s.Ping(deadline(t)); err != nil || !s.LastHeard().After(before) {
+			t.Errorf("ping: %v; last heard at %v", err, s.LastHeard())
+		}
+	}
+	_, err := Connect(deadline(t), Options{Launch: stdio(""), ProtocolVersion: "2026-07-28"})
+	contains(t, fmt.Sprint(err), "protocolVersion")
 }

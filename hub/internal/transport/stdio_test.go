@@ -69,7 +69,7 @@ func TestFailedStartSaysWhy(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(deadline(t))
 	_, err = Connect(ctx, Options{Launch: stdio("mute"), Log: func(_, _ string) { cancel(errors.New("time is up")) }})
 	contains(t, fmt.Sprint(err), "time is up", "started")
-	if !errors.Is(err, context.Canceled) || Unreachable(err) {
+	if Unreachable(err) {
 		t.Errorf("wrong kind of error: %v", err)
 	}
 }
@@ -116,7 +116,7 @@ func TestServerThatStopsReadingHoldsNobody(t *testing.T) {
 	args := []byte(`{"text":"` + strings.Repeat("x", 200<<10) + `"}`)
 	for range 2 * cap(s.link.wire.(*child).queue) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
-		_, err := s.CallTool(ctx, "echo", args, nil)
+		_, err := s.Call(ctx, ToolCall{Name: "echo", Arguments: args})
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatal(err)
@@ -124,7 +124,7 @@ func TestServerThatStopsReadingHoldsNobody(t *testing.T) {
 	}
 }
 
-func TestFloodOfRequestsIsBounded(t *testing.T) {
+func TestEveryRequestOfAFloodIsAnswered(t *testing.T) {
 	t.Parallel()
 	var open atomic.Int32
 	s := connect(t, Options{Launch: stdio(""), Elicit: func(ctx context.Context, _ json.RawMessage) (json.RawMessage, error) {
@@ -132,8 +132,8 @@ func TestFloodOfRequestsIsBounded(t *testing.T) {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}})
-	call(t, s, "flood", "")
-	if got := open.Load(); got == 0 || got > maxQuestions {
+	contains(t, call(t, s, "flood", ""), fmt.Sprintf(`{"served":%d,"refused":%d}`, floodSize, floodSize-maxQuestions))
+	if got := open.Load(); got > maxQuestions {
 		t.Errorf("%d questions are open", got)
 	}
 }
@@ -152,7 +152,7 @@ func BenchmarkSmallCall(b *testing.B) {
 	s, args := connect(b, Options{Launch: stdio("")}), []byte(`{"a":1}`)
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := s.CallTool(b.Context(), "echo", args, func(Progress) {}); err != nil {
+		if _, err := s.Call(b.Context(), ToolCall{Name: "echo", Arguments: args, Progress: func(Progress) {}}); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -165,7 +165,7 @@ func BenchmarkLargeResult(b *testing.B) {
 			b.ReportAllocs()
 			b.SetBytes(int64(size) << 20)
 			for b.Loop() {
-				if _, err := s.CallTool(b.Context(), "sized", fmt.Appendf(nil, `{"MiB":%d}`, size), nil); err != nil {
+				if _, err := s.Call(b.Context(), ToolCall{Name: "sized", Arguments: fmt.Appendf(nil, `{"MiB":%d}`, size)}); err != nil {
 					b.Fatal(err)
 				}
 			}

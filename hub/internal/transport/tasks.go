@@ -107,7 +107,7 @@ func (t *task) reconnect(ctx context.Context) {
 		return
 	}
 	opts := t.link.opts
-	opts.Legacy, opts.ListChanged, opts.OnListChanged, opts.ResourceUpdated = !t.link.modern(), nil, nil, nil
+	opts.Legacy, opts.OnListChanged, opts.ResourceUpdated = !t.link.modern(), nil, nil
 	if s, err := Connect(ctx, opts); err == nil {
 		t.release()
 		t.attach(s.link, s.Close)

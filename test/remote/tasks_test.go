@@ -1,0 +1,188 @@
+package remote
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	"roo-mcp-sidecar/test/harness"
+	"roo-mcp-sidecar/test/port"
+)
+
+// taskServer runs its one tool as a task, in the form of its wire's revision.
+// It is written by hand, since go-sdk has no tasks.
+type taskServer struct {
+	*server
+	pollMs int
+
+	mu       sync.Mutex
+	state    M // of the task; nil once it is forgotten
+	seen     map[string]int
+	lastSaid time.Time
+	answers  json.RawMessage
+}
+
+func onEachTaskForm(t *testing.T, pollMs int, story func(*testing.T, *taskServer, *harness.Sidecar)) {
+	for _, wire := range []wire{stateless, sessions} {
+		t.Run(string(wire), func(t *testing.T) {
+			t.Parallel()
+			w, web := harness.NewWorld(t), &taskServer{pollMs: pollMs, seen: map[string]int{}, state: M{"status": "working", "statusMessage": "digging"}}
+			web.server = startServer(t, wire, intercept(func(w http.ResponseWriter, r *http.Request) bool { web.serve(w, r, wire); return true }))
+			w.Global(web.config(M{"timeout": 1, "idleTimeout": 1}))
+			story(t, web, connected(w, M{"capabilities": M{"elicitation": true}}))
+			harness.Equal(t, "starts of the task", web.count("tools/call"), 1)
+		})
+	}
+}
+
+func (s *taskServer) serve(w http.ResponseWriter, r *http.Request, wire wire) {
+	var m struct {
+		ID     json.RawMessage
+		Method string
+		Params struct {
+			Task, InputResponses json.RawMessage
+			Meta                 json.RawMessage `json:"_meta"`
+		}
+	}
+	if json.NewDecoder(r.Body).Decode(&m) != nil || m.ID == nil {
+		w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.seen[m.Method]++
+	modern := wire == stateless
+	task := M{"taskId": "t1", map[bool]string{true: "pollIntervalMs", false: "pollInterval"}[modern]: s.pollMs}
+	maps.Copy(task, s.state)
+	reply := M{"jsonrpc": "2.0", "id": m.ID}
+	switch {
+	case m.Method == "server/discover" && modern:
+		reply["result"] = M{"supportedVersions": []string{"2026-07-28"}, "capabilities": M{"tools": M{}}}
+	case m.Method == "initialize":
+		w.Header().Set("Mcp-Session-Id", "s1")
+		reply["result"] = M{"protocolVersion": "2025-11-25", "capabilities": M{"tools": M{}, "tasks": M{"requests": M{"tools": M{"call": M{}}}}}}
+	case m.Method == "tools/list":
+		reply["result"] = M{"tools": []M{{"name": "work", "inputSchema": M{"type": "object"}, "execution": M{"taskSupport": "required"}}}}
+	case m.Method == "tools/call" && modern:
+		harness.Contains(s.t, string(m.Params.Meta), "io.modelcontextprotocol/tasks")
+		task["resultType"], reply["result"], s.lastSaid = "task", task, time.Now()
+	case m.Method == "tools/call" && m.Params.Task != nil:
+		reply["result"], s.lastSaid = M{"task": task}, time.Now()
+	case m.Method == "tasks/get" && s.state == nil:
+		reply["error"] = M{"code": -32602, "message": "task not found"}
+	case m.Method == "tasks/get":
+		if modern {
+			harness.Equal(s.t, "the routing header", r.Header.Get("Mcp-Name"), "t1")
+		} else {
+			delete(task, "result")
+			delete(task, "error")
+		}
+		if pause := time.Since(s.lastSaid); pause < time.Duration(s.pollMs)*time.Millisecond {
+			s.t.Errorf("polled after %v", pause)
+		}
+		reply["result"], s.lastSaid = task, time.Now()
+	case m.Method == "tasks/result" && s.state["error"] != nil:
+		reply["error"] = s.state["error"]
+	case m.Method == "tasks/result":
+		reply["result"] = s.state["result"]
+	case m.Method == "tasks/update", m.Method == "tasks/cancel":
+		reply["result"], s.answers = M{}, m.Params.InputResponses
+	default:
+		reply["error"] = M{"code": -32601, "message": "no such method"}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprint(w, harness.JSON(reply))
+}
+
+func (s *taskServer) become(state M) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state = state
+}
+
+func (s *taskServer) count(method string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.seen[method]
+}
+
+// await waits for n more requests of a method.
+func (s *taskServer) await(method string, n int) {
+	n += s.count(method)
+	harness.Eventually(s.t, method, func() bool { return s.count(method) >= n })
+}
+
+var completed = M{"status": "completed", "result": M{"content": []M{{"type": "text", "text": "found it"}}}}
+
+func TestATaskIsOneCallHoweverLong(t *testing.T) {
+	onEachTaskForm(t, 2700, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
+		call := s.StartCall(work, nil, M{"executionId": "e1"})
+		web.await("tasks/get", 4) // which is more than ten timeouts, each pause longer than one
+		web.become(completed)
+		harness.Equal(t, "the result", s.Outcome(call).Text, "found it")
+		harness.Contains(t, string(s.Await("tools/progress", 1).Params), "e1", "digging")
+		harness.Equal(t, "cancellations", web.count("tasks/cancel"), 0)
+	})
+}
+
+func TestATaskThatEndsBadlySaysHow(t *testing.T) {
+	for want, state := range map[string]M{
+		"may have expired":           nil,
+		"cancelled the task (quota)": {"status": "cancelled", "statusMessage": "quota"},
+		"disk full":                  {"status": "failed", "error": M{"code": -32000, "message": "disk full"}},
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			onEachTaskForm(t, 50, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
+				call := s.StartCall(work, nil)
+				s.Await("askApproval", 1)
+				web.await("tasks/get", 1)
+				web.become(state)
+				harness.Contains(t, harness.JSON(s.Outcome(call)), `"error"`, want)
+			})
+		})
+	}
+}
+
+func TestCancellingACallCancelsItsTask(t *testing.T) {
+	for name, end := range map[string]func(*harness.Sidecar, int){
+		"cancel": (*harness.Sidecar).Cancel,
+		"exit":   func(s *harness.Sidecar, _ int) { s.Close() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			onEachTaskForm(t, 50, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
+				call := s.StartCall(work, nil)
+				web.await("tasks/get", 1)
+				end(s, call)
+				harness.Eventually(t, "tasks/cancel", func() bool { return web.count("tasks/cancel") == 1 })
+			})
+		})
+	}
+}
+
+func TestATaskAsksEachQuestionOnce(t *testing.T) {
+	t.Parallel()
+	question := M{"method": "elicitation/create", "params": M{"message": "Which?", "requestedSchema": M{"type": "object", "properties": M{"pick": M{"type": "string"}}}}}
+	onEachTaskForm(t, 50, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
+		s.Always("askElicitation", M{"action": "accept", "content": M{"pick": "this"}})
+		call := s.StartCall(work, nil, M{"executionId": "e1"})
+		if web.wire == stateless { // test/real has the legacy form's question
+			web.become(M{"status": "input_required", "inputRequests": M{"q1": question}})
+			harness.Contains(t, string(s.Await("askElicitation", 1).Params), "Which?", "e1")
+			web.await("tasks/get", 3)
+			web.mu.Lock()
+			harness.Contains(t, string(web.answers), `{"q1":{"action":"accept","content":{"pick":"this"}}}`)
+			web.mu.Unlock()
+			harness.Equal(t, "questions and answers", []int{len(s.Received("askElicitation")), web.count("tasks/update")}, []int{1, 1})
+		}
+		web.await("tasks/get", 1)
+		web.become(completed)
+		harness.Equal(t, "the result", s.Outcome(call).Text, "found it")
+	})
+}
