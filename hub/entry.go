@@ -57,7 +57,7 @@ func (l *launch) is(wanted *workspace.Entry) bool {
 
 // spec is what servers are told of us.
 func (h *Hub) spec(wanted *workspace.Entry) server.Spec {
-	spec := server.Spec{Roots: wanted.RootFolders, Version: h.opts.Version, Proxy: wanted.Proxy, Elicits: true, Extensions: sharedExtensions}
+	spec := server.Spec{Roots: wanted.RootFolders, Version: h.opts.Version, Proxy: wanted.Proxy, NoProxy: wanted.NoProxy, Elicits: true, Extensions: sharedExtensions}
 	if !wanted.IsShared {
 		spec.Elicits, spec.Extensions = h.opts.Host.Elicit != nil, h.opts.Extensions
 	}

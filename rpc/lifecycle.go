@@ -55,6 +55,9 @@ func updated(w hub.Workspace, p *wire.Workspace) hub.Workspace {
 	if p.Proxy != nil {
 		w.Proxy = *p.Proxy
 	}
+	if p.NoProxy != nil {
+		w.NoProxy = p.NoProxy
+	}
 	return w
 }
 

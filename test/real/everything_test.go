@@ -52,7 +52,9 @@ func TestEveryTransport(t *testing.T) {
 			t.Parallel()
 			w := harness.NewWorld(t)
 			w.Global(M{"real": entry(t)})
-			useEverything(t, w.Start())
+			s := w.Start(M{"capabilities": M{"elicitation": true}})
+			useEverything(t, s)
+			runTasks(t, s)
 		})
 	}
 }
@@ -79,4 +81,15 @@ func useEverything(t *testing.T, s *harness.Sidecar) {
 	var prompt any
 	s.Must("prompts/get", M{"serverName": "real", "name": "args-prompt", "arguments": M{"city": "Oslo"}}, &prompt)
 	harness.Contains(t, harness.JSON(prompt), "weather in Oslo")
+}
+
+func runTasks(t *testing.T, s *harness.Sidecar) {
+	const research = "mcp--real--simulate-research-query"
+	s.Always("askElicitation", M{"action": "accept", "content": M{"interpretation": "snake"}})
+	plain := s.StartCall(research, M{"topic": "tides"}, M{"executionId": "plain"})
+	asking := s.StartCall(research, M{"topic": "python", "ambiguous": true}, M{"executionId": "asking"})
+	harness.Contains(t, s.Outcome(plain).Text, "Research Report: tides")
+	harness.Contains(t, s.Outcome(asking).Text, "Research Report: python (snake)")
+	harness.Contains(t, string(s.Await("askElicitation", 1).Params), `"asking"`)
+	harness.Contains(t, harness.JSON(s.Received("tools/progress")), "Gathering sources")
 }

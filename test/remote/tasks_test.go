@@ -4,14 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"sync"
 	"testing"
 	"time"
 
 	"roo-mcp-sidecar/test/harness"
-	"roo-mcp-sidecar/test/port"
 )
 
 // taskServer runs its one tool as a task, in the form of its wire's revision.
@@ -25,19 +23,33 @@ type taskServer struct {
 	seen     map[string]int
 	lastSaid time.Time
 	answers  json.RawMessage
+	session  int
 }
 
-func onEachTaskForm(t *testing.T, pollMs int, story func(*testing.T, *taskServer, *harness.Sidecar)) {
+type taskStory func(*testing.T, *taskServer, *harness.Sidecar)
+
+func onEachTaskForm(t *testing.T, pollMs int, story taskStory) {
+	t.Parallel()
 	for _, wire := range []wire{stateless, sessions} {
-		t.Run(string(wire), func(t *testing.T) {
-			t.Parallel()
-			w, web := harness.NewWorld(t), &taskServer{pollMs: pollMs, seen: map[string]int{}, state: M{"status": "working", "statusMessage": "digging"}}
-			web.server = startServer(t, wire, intercept(func(w http.ResponseWriter, r *http.Request) bool { web.serve(w, r, wire); return true }))
-			w.Global(web.config(M{"timeout": 1, "idleTimeout": 1}))
-			story(t, web, connected(w, M{"capabilities": M{"elicitation": true}}))
-			harness.Equal(t, "starts of the task", web.count("tools/call"), 1)
-		})
+		t.Run(string(wire), func(t *testing.T) { withTaskServer(t, wire, pollMs, story) })
 	}
+}
+
+func withTaskServer(t *testing.T, wire wire, pollMs int, story taskStory) {
+	t.Parallel()
+	w, web := harness.NewWorld(t), &taskServer{pollMs: pollMs, seen: map[string]int{}, state: M{"status": "working", "statusMessage": "digging"}}
+	web.server = startServer(t, wire, intercept(func(w http.ResponseWriter, r *http.Request) bool { web.serve(w, r, wire); return true }))
+	w.Global(web.config(M{"timeout": web.timeout(), "idleTimeout": 1}))
+	story(t, web, connected(w, M{"capabilities": M{"elicitation": true}}))
+	harness.Equal(t, "starts of the task", web.count("tools/call"), 1)
+}
+
+// timeout is shorter than a long poll interval, and otherwise out of the way.
+func (s *taskServer) timeout() int {
+	if s.pollMs > 1000 {
+		return 1
+	}
+	return 60
 }
 
 func (s *taskServer) serve(w http.ResponseWriter, r *http.Request, wire wire) {
@@ -60,11 +72,14 @@ func (s *taskServer) serve(w http.ResponseWriter, r *http.Request, wire wire) {
 	task := M{"taskId": "t1", map[bool]string{true: "pollIntervalMs", false: "pollInterval"}[modern]: s.pollMs}
 	maps.Copy(task, s.state)
 	reply := M{"jsonrpc": "2.0", "id": m.ID}
-	switch {
+	switch session := r.Header.Get("Mcp-Session-Id"); {
+	case session != "" && session != fmt.Sprint(s.session):
+		w.WriteHeader(http.StatusNotFound)
+		return
 	case m.Method == "server/discover" && modern:
 		reply["result"] = M{"supportedVersions": []string{"2026-07-28"}, "capabilities": M{"tools": M{}}}
 	case m.Method == "initialize":
-		w.Header().Set("Mcp-Session-Id", "s1")
+		w.Header().Set("Mcp-Session-Id", fmt.Sprint(s.session))
 		reply["result"] = M{"protocolVersion": "2025-11-25", "capabilities": M{"tools": M{}, "tasks": M{"requests": M{"tools": M{"call": M{}}}}}}
 	case m.Method == "tools/list":
 		reply["result"] = M{"tools": []M{{"name": "work", "inputSchema": M{"type": "object"}, "execution": M{"taskSupport": "required"}}}}
@@ -137,10 +152,8 @@ func TestATaskThatEndsBadlySaysHow(t *testing.T) {
 		"disk full":                  {"status": "failed", "error": M{"code": -32000, "message": "disk full"}},
 	} {
 		t.Run(want, func(t *testing.T) {
-			t.Parallel()
 			onEachTaskForm(t, 50, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
 				call := s.StartCall(work, nil)
-				s.Await("askApproval", 1)
 				web.await("tasks/get", 1)
 				web.become(state)
 				harness.Contains(t, harness.JSON(s.Outcome(call)), `"error"`, want)
@@ -155,7 +168,6 @@ func TestCancellingACallCancelsItsTask(t *testing.T) {
 		"exit":   func(s *harness.Sidecar, _ int) { s.Close() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			onEachTaskForm(t, 50, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
 				call := s.StartCall(work, nil)
 				web.await("tasks/get", 1)
@@ -166,23 +178,37 @@ func TestCancellingACallCancelsItsTask(t *testing.T) {
 	}
 }
 
-func TestATaskAsksEachQuestionOnce(t *testing.T) {
-	t.Parallel()
-	question := M{"method": "elicitation/create", "params": M{"message": "Which?", "requestedSchema": M{"type": "object", "properties": M{"pick": M{"type": "string"}}}}}
+func TestATaskOutlastsItsConnection(t *testing.T) {
 	onEachTaskForm(t, 50, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
-		s.Always("askElicitation", M{"action": "accept", "content": M{"pick": "this"}})
-		call := s.StartCall(work, nil, M{"executionId": "e1"})
-		if web.wire == stateless { // test/real has the legacy form's question
-			web.become(M{"status": "input_required", "inputRequests": M{"q1": question}})
-			harness.Contains(t, string(s.Await("askElicitation", 1).Params), "Which?", "e1")
-			web.await("tasks/get", 3)
-			web.mu.Lock()
-			harness.Contains(t, string(web.answers), `{"q1":{"action":"accept","content":{"pick":"this"}}}`)
-			web.mu.Unlock()
-			harness.Equal(t, "questions and answers", []int{len(s.Received("askElicitation")), web.count("tasks/update")}, []int{1, 1})
-		}
+		call := s.StartCall(work, nil)
 		web.await("tasks/get", 1)
+		web.stop()
+		harness.Contains(t, s.Expect("error", work, nil), "127.0.0.1")
+		web.startAgain()
+		web.await("tasks/get", 1)
+
+		web.mu.Lock()
+		web.session++
+		web.mu.Unlock()
+		web.await("tasks/get", 3)
 		web.become(completed)
 		harness.Equal(t, "the result", s.Outcome(call).Text, "found it")
+	})
+}
+
+// test/real has the question of a legacy task.
+func TestATaskAsksEachQuestionOnce(t *testing.T) {
+	question := M{"method": "elicitation/create", "params": M{"message": "Which?", "requestedSchema": M{"type": "object", "properties": M{"pick": M{"type": "string"}}}}}
+	withTaskServer(t, stateless, 50, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
+		s.Always("askElicitation", M{"action": "accept", "content": M{"pick": "this"}})
+		call := s.StartCall(work, nil, M{"executionId": "e1"})
+		web.await("tasks/get", 1)
+		web.become(M{"status": "input_required", "inputRequests": M{"q1": question}})
+		harness.Contains(t, string(s.Await("askElicitation", 1).Params), "Which?", "e1")
+		web.await("tasks/get", 3)
+		web.become(completed)
+		harness.Equal(t, "the result", s.Outcome(call).Text, "found it")
+		harness.Equal(t, "questions and answers", []int{len(s.Received("askElicitation")), web.count("tasks/update")}, []int{1, 1})
+		harness.Contains(t, string(web.answers), `{"q1":{"action":"accept","content":{"pick":"this"}}}`)
 	})
 }

@@ -26,12 +26,15 @@ type Spec struct {
 	Extensions map[string]json.RawMessage
 	Known      *catalog.Lists // from an earlier connection, if any
 
-	Proxy string            `json:"-"`
-	Auth  *oauth.Authorizer `json:"-"`
+	Proxy   string            `json:"-"`
+	NoProxy []string          `json:"-"`
+	Auth    *oauth.Authorizer `json:"-"`
 }
 
 // HTTPClient is for a remote server and its issuer.
-func (s Spec) HTTPClient() (*http.Client, error) { return transport.NewHTTPClient(s.Launch, s.Proxy) }
+func (s Spec) HTTPClient() (*http.Client, error) {
+	return transport.NewHTTPClient(s.Launch, s.Proxy, s.NoProxy...)
+}
 
 // Mask hides the launch's secrets in an error.
 func (s Spec) Mask(err error) error {

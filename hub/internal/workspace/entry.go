@@ -63,6 +63,7 @@ type Entry struct {
 	Vars        config.Vars // without secrets
 	RootFolders []string    // nil unless the entry asks for them
 	Proxy       string
+	NoProxy     []string
 	// The settings, where the entry does not say otherwise.
 	IsLazy, IsShared, AutoApproves bool
 	// LaunchID differs exactly when the server must be started anew.
@@ -97,7 +98,7 @@ func (w *Workspace) newEntry(server config.Server, file file, settings Settings)
 	}
 	e.Vars = w.variablesOf(e)
 	if e.Remote() {
-		e.Proxy = w.window.Proxy
+		e.Proxy, e.NoProxy = w.window.Proxy, w.window.NoProxy
 	}
 	if e.Roots {
 		e.RootFolders = append([]string{}, e.Vars.Folders...)
@@ -157,7 +158,7 @@ func (e *Entry) dependsOn(folder string) bool {
 
 // launchID also keys the cached lists, so what it was for an entry it must stay.
 func (e *Entry) launchID() string {
-	parts := []string{e.LaunchKey(), e.envDigest, e.Proxy}
+	parts := []string{e.LaunchKey(), e.envDigest, strings.Join(append([]string{e.Proxy}, e.NoProxy...), " ")}
 	if e.UsesWorkspace() || !e.Remote() && e.Cwd == "" {
 		parts = append(parts, e.Vars.WorkspaceFolder, e.Vars.DefaultCwd)
 	}

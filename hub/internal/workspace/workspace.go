@@ -20,7 +20,8 @@ const neutralFolder = "neutral"
 type Window struct {
 	Folders   []string
 	Untrusted bool
-	Proxy     string // the editor's proxy; empty leaves it to the environment
+	Proxy     string   // the editor's proxy; empty leaves it to the environment
+	NoProxy   []string // the editor's hosts to reach directly, beside NO_PROXY
 }
 
 // Problem is something wrong in a file.

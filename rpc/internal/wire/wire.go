@@ -21,6 +21,7 @@ type Workspace struct {
 	WorkspaceFolders []string `json:"workspaceFolders,omitempty"`
 	WorkspaceTrusted *bool    `json:"workspaceTrusted,omitempty"`
 	Proxy            *string  `json:"proxy,omitempty"`
+	NoProxy          []string `json:"noProxy,omitempty"`
 }
 
 // InitializeParams start the hub.
