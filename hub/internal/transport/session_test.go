@@ -142,9 +142,6 @@ func TestElicitation(t *testing.T) {
 		contains(t, call(t, s, "ask", ""), `"name":"Ada"`, `"age":30`)
 		contains(t, <-asked, form)
 
-		answers <- `{"action":"accept","content":{"name":"Ada","age":null}}`
-		contains(t, call(t, s, "ask", ""), `"content":{"name":"Ada"}`)
-
 		answers <- `{"action":"decline","content":{"name":"private"}}`
 		contains(t, call(t, s, "ask", ""), `{"action":"decline"}`)
 
@@ -165,6 +162,13 @@ func TestRootsOnlyOnRequest(t *testing.T) {
 		opts.Roots = []string{"/home/me/my work"}
 		contains(t, call(t, connect(t, opts), "ask", `{"url":"roots"}`), "file:///home/me/my%20work")
 	})
+}
+
+func TestAClearedFieldLosesItsDefault(t *testing.T) {
+	schema, _ := readQuestion([]byte(`{"requestedSchema":` + form + `}`))
+	if content, err := fillForm(schema, object{"name": []byte(`"Ada"`), "age": []byte("null")}); err != nil || len(content) != 1 {
+		t.Errorf("%s, %v", content, err)
+	}
 }
 
 func TestFormsThatCouldLoopAreRefused(t *testing.T) {
