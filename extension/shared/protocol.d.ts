@@ -445,6 +445,7 @@ export interface InitializeParams {
   workspaceFolders?: string[];
   workspaceTrusted?: boolean;
   proxy?: string;
+  noProxy?: string[];
   settings?: SettingsPatch;
   capabilities?: Capabilities;
 }
@@ -682,4 +683,5 @@ export interface Workspace {
   workspaceFolders?: string[];
   workspaceTrusted?: boolean;
   proxy?: string;
+  noProxy?: string[];
 }
