@@ -10,6 +10,7 @@ import (
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/scaffold"
+	"roo-mcp-sidecar/hub/internal/workspace"
 	"roo-mcp-sidecar/prompt"
 )
 
@@ -44,7 +45,7 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result,
 	if shown != nil {
 		question.Reason += fmt.Sprintf(" This one replaces the server %q that was created earlier.", shown.Name)
 		question.Details = fmt.Sprintf("Replaces: %s, launched by %q\n"+
-			"Files of the same names are overwritten, and what you have allowed it ends. If the new one fails, the earlier one is put back.\n\n%s",
+			"Files of the same names are overwritten, and what you have allowed it ends. Its deny and ask rules and its sandbox stay. If the new one fails, the earlier one is put back.\n\n%s",
 			shown.Name, shown.Target, question.Details)
 	}
 	if _, err := c.ask(ctx, question); err != nil {
@@ -69,6 +70,12 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result,
 		return c.install(ctx, project, func(doc *config.Document) error { return doc.Add(project.Name, entry) })
 	case shown == nil:
 		return nil, fmt.Errorf("a server named %q was created meanwhile: call again to replace it", project.Name)
+	}
+	// The file may have been saved too lately to have been reloaded.
+	if saved := workspace.Find(config.Load(old.ConfigPath), old.Name); saved != nil {
+		if entry, err = saved.KeepGuards(entry); err != nil {
+			return nil, err
+		}
 	}
 	return c.replace(ctx, old, project, entry)
 }

@@ -195,3 +195,18 @@ func TestAnEchoedKeyIsMaskedAndAWordIsNot(t *testing.T) {
 	w.Global(M{"fake": w.Fake("fake", Script{}, allowAll, given, M{"maskResults": false})})
 	contains(t, w.Start().Expect("completed", "mcp--fake--env", nil), key)
 }
+
+func TestAServerCreatedAnewKeepsItsGuards(t *testing.T) {
+	w := newWorld(t)
+	s := w.Start()
+	working := creation("exec " + harness.FakeServer)
+	s.Expect("completed", "create_mcp_server", working)
+	servers := decode[struct{ MCPServers map[string]M }](t, []byte(w.Read(w.GlobalConfig))).MCPServers
+	servers["made"]["rules"] = []M{rule("allow", "echo", nil), noKeys}
+	w.Global(M{"made": servers["made"]})
+
+	s.Expect("completed", "create_mcp_server", working)
+	s.Expect("denied", "mcp--made--echo", M{"a": ".env"})
+	s.Always("askApproval", M{"approved": false})
+	s.Expect("denied", "mcp--made--echo", nil)
+}

@@ -61,6 +61,29 @@ func (d *Document) AddRule(name string, rule json.RawMessage) error {
 	return nil
 }
 
+// KeepGuards gives entry, which takes the place of s, its deny and ask rules and its sandbox.
+func (s Server) KeepGuards(entry json.RawMessage) (json.RawMessage, error) {
+	if s.Guarded && s.Invalid != "" {
+		return nil, fmt.Errorf("the entry %q has rules or a sandbox to keep, but is invalid, so the user must mend it first: %s", s.Name, s.Invalid)
+	}
+	tree, err := hujson.Parse(slices.Clone(entry))
+	if err != nil {
+		return nil, err
+	}
+	var kept []json.RawMessage
+	all, _ := rules.Parse(s.Entry.Rules) // malformed ones make it invalid
+	for _, rule := range rules.Guards(all, "") {
+		kept = append(kept, rule.JSON)
+	}
+	if len(kept) > 0 {
+		Put(tree, "rules", kept)
+	}
+	if s.Entry.Sandbox != nil {
+		Put(tree, "sandbox", s.Entry.Sandbox)
+	}
+	return tree.Pack(), nil
+}
+
 // ruleShape and testsShape describe a rule to an editor.
 type ruleShape struct {
 	Tool   string                `json:"tool" jsonschema_description:"A tool's name, or a pattern such as read_* or *."`

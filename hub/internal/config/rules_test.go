@@ -20,12 +20,21 @@ func TestRulesAndSignInSettingsAreChecked(t *testing.T) {
 	contains(t, s.Warnings, `"read_*" in "alwaysAllow" is taken as a name`)
 }
 
+func TestASandboxIsKeptAndOnlyNarrowed(t *testing.T) {
+	global := serverOf(t, `{"command": "x", "sandbox": {"write": [], "denyRead": ["/a"], "network": ["*.a.test"]}}`)
+	kept, err := global.KeepGuards(json.RawMessage(`{"command":"y","sandbox":{"network":true}}`))
+	must(t, err)
+	equal(t, serverOf(t, string(kept)).Entry.Sandbox, global.Entry.Sandbox)
+	own := &Sandbox{Write: []string{"/"}, DenyRead: []string{"/b"}, Network: Network{Hosts: []string{"x.a.test", "b.test"}}}
+	equal(t, global.Entry.Sandbox.Narrowed(own), &Sandbox{Write: []string{}, DenyRead: []string{"/a", "/b"}, Network: Network{Hosts: []string{"x.a.test"}}})
+}
+
 func TestAddRuleGivesEachRuleALineOnce(t *testing.T) {
 	_, doc := parse("mcp.json", []byte("{\"mcpServers\": {\n  \"s\": {\n    \"command\": \"x\" // mine\n  }\n}}"))
 	for _, tool := range []string{"a", "b", "a"} {
 		must(t, doc.AddRule("s", json.RawMessage(`{"tool":"`+tool+`","action":"allow"}`)))
 	}
-	contains(t, string(doc.text()), `"x", // mine
+	contains(t, string(doc.Bytes()), `"x", // mine
     "rules": [
       {"tool":"a","action":"allow"},
       {"tool":"b","action":"allow"}
