@@ -38,20 +38,28 @@ export interface ApprovalQuestion {
   text: string;
   executionId: string;
   reason: string;
-  cause: "not-allowed" | "switched-off" | "changed" | "creation";
+  cause: "not-allowed" | "switched-off" | "changed" | "rule" | "creation";
   serverName: string;
   toolName?: string;
   uri?: string;
   formattedArguments?: string;
   details?: string;
   canRemember: ("task" | "always")[];
+  rule?: string;
+  grants?: Grant[];
   agent?: string;
   agentFolder?: string;
+}
+export interface Grant {
+  id: "folder" | "workspace" | "host";
+  label: string;
+  rule: string;
 }
 export interface ApprovalAnswer {
   approved: boolean;
   feedback?: string;
   remember?: "task" | "always";
+  grant?: string;
 }
 export interface ConsentRequest {
   projectPath: string;
@@ -177,6 +185,7 @@ export interface McpServer {
   actions: ("restart" | "login" | "logout" | "secret")[];
   prompts: McpPrompt[];
   warnings: string[];
+  rules?: Rule[];
   configPath: string;
   target: string;
   lazy: boolean;
@@ -198,6 +207,7 @@ export interface McpTool {
   estimatedTokens: number;
   fingerprint: string;
   change?: string;
+  ruled?: "allow" | "ask" | "deny" | "depends";
   problem?: string;
   appNote?: string;
   appOnly?: boolean;
@@ -223,6 +233,13 @@ export interface McpPrompt {
     description?: string;
     required?: boolean;
   }[];
+}
+export interface Rule {
+  name: string;
+  action: "allow" | "ask" | "deny";
+  tool: string;
+  conditions?: string;
+  reason?: string;
 }
 export interface Overview {
   toolCount: number;

@@ -9,7 +9,7 @@ import { createMessageConnection } from "vscode-jsonrpc/node";
 import { artifacts, readJson, root, scratch, until, writeJson } from "../shim/fixtures.mjs";
 import { openPage } from "./browser.mjs";
 
-const binary = path.join(artifacts, "view/roo-mcp-sidecar");
+export const binary = path.join(artifacts, "view/roo-mcp-sidecar");
 execFileSync("go", ["build", "-o", binary, "./cmd/roo-mcp-sidecar"], { cwd: root });
 
 const folders = scratch();
@@ -59,7 +59,7 @@ export async function openWindow(t, { servers = {}, project, home = newFolder(),
     stateDir: path.dirname(configPath),
     workspaceFolders: [workspace],
     workspaceTrusted: trusted,
-    capabilities: { elicitation: true, secrets: true },
+    capabilities: { elicitation: true, secrets: true, approvals: true },
   });
   await view.load();
 

@@ -14,6 +14,8 @@ export interface Control {
 export interface Button extends Control {
   /** What is shown, where that is shorter than the label. */
   text?: string;
+  /** A tooltip. */
+  title?: string;
   secondary?: boolean;
   disabled?: boolean;
   press: () => void;
@@ -30,16 +32,17 @@ interface TextInput extends Input<string> {
   submit?: () => void;
 }
 
-export function button({ key, label, text = label, secondary = false, disabled = false, press }: Button): TemplateResult {
+export function button({ key, label, text = label, title, secondary = false, disabled = false, press }: Button): TemplateResult {
   // The element's own `disabled` would take it out of the tab order, and the focus with it.
   return html`<vscode-button
     data-key=${key}
     aria-label=${label}
+    title=${title ?? nothing}
     aria-disabled=${disabled}
     ?secondary=${secondary}
     @keydown=${keepSpaceFromScrolling}
     @click=${disabled ? nothing : press}
-    >${text}</vscode-button
+    ><span>${text}</span></vscode-button
   >`;
 }
 

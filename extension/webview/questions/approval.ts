@@ -16,6 +16,8 @@ export function approval(question: ApprovalQuestion, turn: Turn): TemplateResult
     label,
     answer: () => ({ ...answer, feedback: turn.entered.feedback?.trim() || undefined }),
   });
+  const { canRemember: spans, grants = [] } = question;
+  const forSpan = (span: (typeof spans)[number]): Reply => reply(spanLabels[span], { approved: true, remember: span });
   const change = (feedback: string): void => remember(turn, { feedback });
   return html`${guard([question], () => call(question))}
     <footer class="stack">
@@ -25,19 +27,22 @@ export function approval(question: ApprovalQuestion, turn: Turn): TemplateResult
         [reply("Deny", { approved: false })],
         [
           { ...reply("Allow once", { approved: true }), primary: true },
-          ...question.canRemember.map((span) => reply(spanLabels[span], { approved: true, remember: span })),
+          ...spans.filter((span) => span !== "always").map(forSpan),
+          ...grants.map(({ id, label, rule }) => ({ ...reply(label, { approved: true, grant: id }), title: `Adds the rule ${rule}` })),
+          ...spans.filter((span) => span === "always").map(forSpan),
         ],
       )}
     </footer>`;
 }
 
-function call({ cause, serverName, toolName, uri, reason, details, formattedArguments, agent, agentFolder }: ApprovalQuestion): TemplateResult {
+function call({ cause, serverName, toolName, uri, reason, details, formattedArguments, agent, agentFolder, rule }: ApprovalQuestion): TemplateResult {
   const title = cause === "creation" ? "Create this server?" : uri ? "Read this resource?" : "Run this tool?";
   return html`${heading("shield", title)}
     <dl>
       ${fact("Asked by", agent)} ${fact("Working in", agentFolder)} ${fact("Server", serverName)} ${fact("Tool", toolName)} ${fact("Resource", uri)}
+      ${fact("Rule", rule)}
     </dl>
-    ${cause === "changed" || cause === "creation" ? notice("warning", prose(reason)) : prose(reason, "muted")}
+    ${["changed", "creation", "rule"].includes(cause) ? notice("warning", prose(reason)) : prose(reason, "muted")}
     ${cause === "changed" ? block("What changed", details, diff) : block("Files and commands", details)}
     ${block("Arguments", formattedArguments, (text) => html`<pre>${argumentLines(text)}</pre>`)}`;
 }

@@ -12,6 +12,7 @@ const armingDelayMs = 700;
 
 export interface Reply {
   label: string;
+  title?: string;
   primary?: boolean;
   /** Returns nothing while the answer is not ready to send. */
   answer: () => Extract<FromQuestionPanel, { type: "answer" }>["answer"] | undefined;
@@ -45,7 +46,7 @@ export function reply(turn: Turn, { answer }: Reply): void {
 /** Refusals come first, so that Tab reaches them first. */
 export function replies(turn: Turn, refusals: Reply[], approvals: Reply[]): TemplateResult {
   const replyButton = (one: Reply): TemplateResult =>
-    button({ key: `reply ${one.label}`, label: one.label, secondary: !one.primary, disabled: turn.phase !== "open", press: () => reply(turn, one) });
+    button({ ...one, key: `reply ${one.label}`, secondary: !one.primary, disabled: turn.phase !== "open", press: () => reply(turn, one) });
   const guardKeys = (event: KeyboardEvent): void => {
     if (event.key !== "Enter" && !(event.key === " " && event.repeat)) return;
     event.preventDefault();

@@ -11,6 +11,7 @@ import { log } from "./log";
 import { options, remedyButton, serverAction } from "./options";
 import { isOpen, setOpen } from "./place";
 import { errorAt, isBusy, saved, send } from "./requests";
+import { rules } from "./rules";
 import { section, twisty } from "./sections";
 import { keyOf, page, refOf, state } from "./state";
 import { tools } from "./tool";
@@ -120,6 +121,7 @@ function contents(server: McpServer, found: Lists | undefined): TemplateResult {
     ${found
       ? matches(server, found)
       : [list("Tools", server.tools.length, tools), list("Resources", resourceCount, resources), list("Prompts", server.prompts.length, prompts)]}
+    ${list("Rules", server.rules?.length ?? 0, rules)}
     ${part("Instructions", Boolean(server.instructions), () => html`<div class="inset">${prose(server.instructions)}</div>`)}
     ${part("Log", true, () => log(server))}
   </div>`;

@@ -42,16 +42,20 @@ function toolItem(server: McpServer, tool: McpTool): TemplateResult {
   </li>`;
 }
 
-/** The switch is the tool's place in the always-allow list. The word is what a call would really do. */
-function approvalPill({ alwaysAllow, unasked }: McpTool, { key, label, value, change }: Input<boolean>): TemplateResult {
-  const runs = value === alwaysAllow ? unasked : value; // until the choice is saved
-  const [word, meaning] = value
-    ? runs
-      ? ["Allowed", "Always allowed. Click to be asked each time."]
-      : ["Asks", "Always allowed, but a switch, a rule or a change of its definition makes it ask."]
-    : runs
-      ? ["Unasked", "It runs unasked, through its entry's alwaysAllowReadOnly or a rule."]
-      : ["Asks", "Asks each time. Click to always allow."];
+/** What a call of the tool would really do: in a word, and in full. */
+function fate({ ruled, alwaysAllow, unasked }: McpTool): [string, string] {
+  if (ruled === "deny") return ["Denied", "A rule denies every call, so models are not offered it."];
+  if (ruled === "ask") return ["Asks", "A rule makes every call ask."];
+  if (ruled === "depends") return ["By rule", `Its rules judge each call's arguments. Where none applies, it ${unasked ? "runs unasked" : "asks"}.`];
+  if (alwaysAllow && unasked) return ["Allowed", "Always allowed. Click to be asked each time."];
+  if (alwaysAllow) return ["Asks", "Always allowed, but a switch or a change of its definition makes it ask."];
+  if (unasked) return ["Unasked", `It runs unasked, through ${ruled ? "a rule" : "its entry's alwaysAllowReadOnly"}.`];
+  return ["Asks", "Asks each time. Click to always allow."];
+}
+
+/** The switch is the tool's place in the always-allow list. */
+function approvalPill(tool: McpTool, { key, label, value, change }: Input<boolean>): TemplateResult {
+  const [word, meaning] = fate(tool);
   return html`<button class="pill" role="switch" data-key=${key} aria-label=${label} aria-checked=${value} title=${meaning} @click=${() => change(!value)}>
     ${word}
   </button>`;
