@@ -18,6 +18,9 @@ func questionOf(v policy.Verdict, p *prepared) ApprovalRequest {
 	if v.Rule != nil {
 		question.Rule = Visible(v.Rule.String())
 	}
+	if v.ForScript {
+		question.CanRemember = append(question.CanRemember, RememberScript)
+	}
 	if v.ForTask {
 		question.CanRemember = append(question.CanRemember, RememberTask)
 	}
@@ -36,7 +39,10 @@ func (c *call) ask(ctx context.Context, question ApprovalRequest) (Approval, err
 	if c.Caller.AskApproval == nil {
 		return Approval{}, denial("This call needs approval, and there is nobody to ask.", "")
 	}
-	question.ExecutionID, question.Generic = c.ExecutionID, c.generic
+	question.ExecutionID, question.Generic = c.askingID(), c.generic
+	if c.script != nil {
+		question.Script = c.script.code
+	}
 	question.Server, question.Tool, question.URI, question.Arguments = c.server, c.tool, c.uri, c.args
 	c.report(Execution{Phase: PhaseAsking})
 	answer, err := c.Caller.AskApproval(ctx, question)
@@ -59,6 +65,8 @@ func (c *call) remember(ctx context.Context, p *prepared, question ApprovalReque
 	case i >= 0:
 		err = c.allowForGood(ctx, p, json.RawMessage(question.Grants[i].Rule))
 	case answer.Grant != "" || !slices.Contains(question.CanRemember, answer.Remember):
+	case answer.Remember == RememberScript:
+		c.script.granted.Store(true)
 	case answer.Remember == RememberTask:
 		c.hub.tasks.Give(c.TaskID, p.grant)
 	default:

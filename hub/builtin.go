@@ -3,12 +3,16 @@ package hub
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"roo-mcp-sidecar/prompt"
 )
+
+const approvedAsBuiltin = "built-in"
 
 // builtin runs one of our own tools.
 func (c *call) builtin(ctx context.Context) (*Result, error) {
@@ -22,6 +26,8 @@ func (c *call) builtin(ctx context.Context) (*Result, error) {
 		Offset    float64         `json:"offset"`
 		Limit     float64         `json:"limit"`
 		Query     string          `json:"query"`
+		Search    string          `json:"search"`
+		Code      string          `json:"code"`
 	}
 	args, err := prompt.ArgumentsObject(c.Arguments)
 	if err == nil {
@@ -45,15 +51,55 @@ func (c *call) builtin(ctx context.Context) (*Result, error) {
 		return c.perform(ctx, c.resource(in.Server, in.URI))
 	case prompt.CreateServer:
 		return c.createServer(ctx, args)
-	case prompt.SearchTools:
-		return c.answer(args, c.hub.Snapshot().catalog.DescribeMatches(in.Query, int(in.Limit), c.Servers)), nil
-	default:
-		page, err := c.hub.outputs.Page(in.File, int64(in.Offset), int(in.Limit))
-		if err != nil {
-			return nil, c.invalidArguments(err)
-		}
-		return c.answer(args, page), nil
+	case prompt.RunScript:
+		c.args = args
+		return c.runScript(ctx, in.Code), nil
 	}
+	var text string
+	switch {
+	case c.Name == prompt.SearchTools:
+		if text, err = c.searchTools(ctx, in.Server, in.Query, int(in.Limit)); err != nil {
+			return nil, err
+		}
+	case in.Search != "":
+		text, err = c.hub.outputs.Search(in.File, in.Search, int64(in.Offset), int(in.Limit))
+	default:
+		text, err = c.hub.outputs.Page(in.File, int64(in.Offset), int(in.Limit))
+	}
+	if err != nil {
+		return nil, c.invalidArguments(err)
+	}
+	return c.answer(args, text), nil
+}
+
+// searchTools lists a server's tools if there is no query.
+func (c *call) searchTools(ctx context.Context, serverName, query string, limit int) (string, error) {
+	scope := c.Servers
+	if serverName != "" {
+		server, err := c.listedServer(ctx, serverName)
+		if err != nil {
+			return "", err
+		}
+		if scope = []string{server.Name}; strings.TrimSpace(query) == "" {
+			return server.offer.DescribeTools(c.Scripts), nil
+		}
+	} else if query == "" {
+		return "", c.invalidArguments(errors.New(`give a "query", or a "server_name" to list that server's tools`))
+	}
+	return c.hub.Snapshot().catalog.DescribeMatches(query, limit, scope, c.Scripts), nil
+}
+
+func (c *call) listedServer(ctx context.Context, name string) (*Server, error) {
+	server, err := c.resolveServer(c.hub.Snapshot(), name)
+	if err == nil && server.offer == nil {
+		if err = c.hub.awaitList(ctx, server); err == nil {
+			server, err = c.resolveServer(c.hub.Snapshot(), server.Name)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return server, checkOffered(server)
 }
 
 // strayParameters finds what a model may have meant as the tool's arguments.
@@ -69,7 +115,7 @@ func strayParameters(args json.RawMessage) []string {
 // answer completes a call that reaches no server, and so needs no approval.
 func (c *call) answer(args json.RawMessage, text string) *Result {
 	c.hub.tasks.ResetMistakes(c.TaskID)
-	c.args, c.approvedBy, c.resultSize = args, "built-in", len(text)
+	c.args, c.approvedBy, c.resultSize = args, approvedAsBuiltin, len(text)
 	c.start()
 	return &Result{Status: StatusCompleted, Text: text}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -25,6 +26,8 @@ type CallRequest struct {
 	ExecutionID string   // made up if empty
 	Servers     []string // the servers that it may reach; nil is all
 	Blocks      bool     // fill in Result.Blocks
+	Whole       bool     // do not cut the text
+	Scripts     bool     // the model may run scripts, so a search gives signatures
 	Caller      Caller
 	// ForApp marks the call of an MCP App. It reaches the tools that are visible
 	// to apps, in place of those visible to a model, and its result is not cut.
@@ -82,6 +85,11 @@ type call struct {
 	wantsRaw          bool
 	explaining        bool // it ends at its decision
 
+	script  *scriptRun     // that makes it, if any
+	hasTurn bool           // among the script's calls, to put a question
+	whole   *prompt.Output // what the script gets
+	masked  bool
+
 	verdict    policy.Verdict
 	approvedBy string
 	approved   *prepared // what a person said yes to
@@ -123,7 +131,7 @@ func (c *call) run(ctx context.Context, do func(context.Context) (*Result, error
 	if result.Images == nil {
 		result.Images = []string{}
 	}
-	result.ConsecutiveMistakes = h.tasks.Mistakes(c.TaskID, result.Status == StatusInvalid)
+	result.ConsecutiveMistakes = h.tasks.Mistakes(c.TaskID, result.Status == StatusInvalid && c.script == nil)
 	c.record(result)
 	c.report(Execution{Phase: PhaseFinished, Result: result})
 	return result
@@ -140,6 +148,14 @@ func (c *call) dispatch(ctx context.Context) (*Result, error) {
 		return c.builtin(ctx)
 	}
 	return c.perform(ctx, c.nativeTool)
+}
+
+// maxChars is where the result is cut, given where its server's would be.
+func (c *call) maxChars(usual int) int {
+	if c.Whole || c.ForApp {
+		return math.MaxInt
+	}
+	return usual
 }
 
 func (c *call) start() {

@@ -54,5 +54,14 @@ func (q ApprovalRequest) String() string {
 	case q.Cause == CauseCreation: // Details hold the arguments, laid out for reading
 		parts = []string{fmt.Sprintf("Create server %q?", q.Server)}
 	}
-	return strings.TrimSpace(strings.Join(append(parts, q.Reason, Visible(q.Details)), "\n"))
+	return strings.TrimSpace(strings.Join(append(parts, q.Reason, Visible(q.Details)), "\n")) + q.ScriptText()
+}
+
+// ScriptText is the end of a question in plain text, if a script makes the call.
+// The margin keeps the script from passing for words of ours.
+func (q ApprovalRequest) ScriptText() string {
+	if q.Script == "" {
+		return ""
+	}
+	return "\nThe call is part of this script:" + strings.ReplaceAll("\n"+Visible(strings.TrimSpace(q.Script)), "\n", "\n│ ")
 }

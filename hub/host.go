@@ -65,6 +65,7 @@ type Remember string
 
 // The spans of an approval.
 const (
+	RememberScript Remember = "script" // all further calls of the script
 	RememberTask   Remember = "task"
 	RememberAlways Remember = "always"
 )
@@ -84,6 +85,7 @@ type ApprovalRequest struct {
 	// Details is plain text that the user must see: the diff of a changed
 	// definition, or the files and commands of a new server.
 	Details     string
+	Script      string // that makes the call, if any
 	CanRemember []Remember
 	Rule        string // the rule that asks, in words
 	Grants      []Grant

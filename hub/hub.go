@@ -22,6 +22,7 @@ import (
 	"roo-mcp-sidecar/hub/internal/outputs"
 	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/hub/internal/pool"
+	"roo-mcp-sidecar/hub/internal/script"
 	"roo-mcp-sidecar/hub/internal/secret"
 	"roo-mcp-sidecar/hub/internal/server"
 	"roo-mcp-sidecar/hub/internal/store"
@@ -85,6 +86,7 @@ type Hub struct {
 	shared    pool.Source
 	audit     *audit.Log
 	outputs   *outputs.Folder
+	scripts   *script.Engine
 	tasks     policy.Tasks
 	running   executions
 	questions questions
@@ -117,7 +119,7 @@ func newHub(opts Options, shared pool.Source) (*Hub, error) {
 	}
 	h := &Hub{
 		opts: opts, state: state, secrets: secret.Open(state), shared: cmp.Or(shared, poolProcess(opts, state)),
-		audit: audit.Open(state.Path("audit")), outputs: outputs.Open(state.Path("outputs")),
+		audit: audit.Open(state.Path("audit")), outputs: outputs.Open(state.Path("outputs")), scripts: script.NewEngine(),
 		snapshot: &Snapshot{superseded: make(chan struct{})},
 	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())

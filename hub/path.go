@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"math"
 
 	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/hub/internal/server"
@@ -93,6 +92,8 @@ func (c *call) decide(ctx context.Context, p *prepared) error {
 	case c.verdict.Action == policy.Allow:
 		c.approvedBy = c.verdict.By
 		return nil
+	case c.script != nil && !c.hasTurn:
+		return c.awaitTurn(ctx)
 	}
 	question := questionOf(c.verdict, p)
 	answer, err := c.ask(ctx, question)
@@ -109,6 +110,7 @@ func (c *call) facts(ctx context.Context, p *prepared) policy.Facts {
 	f := policy.Facts{
 		Automatic: wanted.AutoApproves, Resource: p.tool == nil, Ruling: p.ruling(),
 		InTask: c.TaskID != "", Granted: c.hub.tasks.Has(c.TaskID, p.grant),
+		InScript: c.script != nil, ScriptGranted: c.script != nil && c.script.granted.Load(),
 	}
 	if f.Resource {
 		if wanted.AlwaysAllowResources {
@@ -122,13 +124,14 @@ func (c *call) facts(ctx context.Context, p *prepared) policy.Facts {
 
 // invoke sends the call to the session that it was prepared for.
 func (c *call) invoke(ctx context.Context, p *prepared) (json.RawMessage, error) {
-	req := server.Request{Kind: server.ReadResource, Name: p.grant.URI, Meta: c.Caller.Meta, Ask: c.hub.askFor(p.server.Name, c.ExecutionID, c.Caller.Elicit)}
+	req := server.Request{Kind: server.ReadResource, Name: p.grant.URI, Meta: c.Caller.Meta, Ask: c.hub.askFor(p.server.Name, c.askingID(), c.Caller.Elicit)}
 	if p.tool != nil {
 		req.Kind, req.Name, req.Payload, req.Progress = server.CallTool, p.tool.Name, p.arguments, func(report Progress) {
 			report.Message = p.server.resultMasker().Mask(report.Message)
 			c.progress(report)
 		}
 	}
+	c.endTurn()
 	c.start()
 	return p.server.send(ctx, req)
 }
@@ -141,11 +144,11 @@ func (c *call) render(p *prepared, raw json.RawMessage) *Result {
 	}
 	c.resultSize = len(raw)
 	raw, masked := p.server.resultMasker().MaskJSON(raw)
-	limits := prompt.Limits{Blocks: c.Blocks, MaxChars: p.server.wanted.MaxOutputChars}
-	if c.ForApp {
-		limits.MaxChars = math.MaxInt
-	}
+	limits := prompt.Limits{Blocks: c.Blocks, MaxChars: c.maxChars(p.server.wanted.MaxOutputChars), Script: c.script != nil}
 	out := format(raw, limits, c.hub.outputs)
+	if c.script != nil {
+		out = c.keepWhole(out)
+	}
 	result := &Result{Status: StatusCompleted, Text: out.Text, Images: out.Images, OutputFile: out.OutputFile, Blocks: out.Blocks, Structured: out.Structured}
 	if out.IsError {
 		result.Status = StatusError
@@ -153,7 +156,7 @@ func (c *call) render(p *prepared, raw json.RawMessage) *Result {
 	if p.tool != nil {
 		result.AppNote = p.tool.App.Note()
 	}
-	if masked {
+	if c.masked = masked; masked {
 		result.append(maskedNote)
 	}
 	if c.wantsRaw || c.Blocks {

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -23,8 +24,9 @@ func (s *session) snapshot(ctx context.Context, wait wire.Wait, await func(*hub.
 }
 
 func (s *session) definitions(ctx context.Context, p *wire.DefinitionsParams) (hub.Definitions, error) {
+	s.offeredScripts.Store(p.Scripts)
 	d, err := s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists).Definitions(hub.DefinitionOptions{
-		Format: p.Format, Separator: p.Separator, Discovery: p.Discovery, Servers: p.Servers,
+		Format: p.Format, Separator: p.Separator, Discovery: p.Discovery, Servers: p.Servers, Scripts: p.Scripts,
 	})
 	if err != nil {
 		return d, invalidParams(err)
@@ -33,7 +35,12 @@ func (s *session) definitions(ctx context.Context, p *wire.DefinitionsParams) (h
 }
 
 func (s *session) systemPrompt(ctx context.Context, p *wire.SystemParams) (wire.Text, error) {
-	text, err := s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists).SystemPrompt(hub.PromptOptions{Servers: p.Servers, Discovery: p.Discovery, TextTools: p.TextTools})
+	if p.Scripts {
+		s.offeredScripts.Store(true)
+	}
+	text, err := s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists).SystemPrompt(hub.PromptOptions{
+		Servers: p.Servers, Discovery: p.Discovery, TextTools: p.TextTools, Scripts: p.Scripts,
+	})
 	if err != nil {
 		return wire.Text{}, invalidParams(err)
 	}
@@ -47,6 +54,7 @@ func (s *session) search(ctx context.Context, p *wire.SearchParams) (wire.Search
 func (s *session) call(ctx context.Context, p *wire.CallParams) (wire.CallResult, error) {
 	r := s.hub.Call(ctx, hub.CallRequest{
 		Name: p.Name, Arguments: p.Arguments, TaskID: p.TaskID, ExecutionID: p.ExecutionID, Servers: p.Servers, Caller: s.caller(),
+		Scripts: *cmp.Or(p.Scripts, new(s.offeredScripts.Load())),
 	})
 	return wire.CallResult(*r), nil
 }

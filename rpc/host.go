@@ -128,7 +128,7 @@ func (s *session) approve(ctx context.Context, asked editors.Question) (hub.Appr
 	answer, err := askApproval(ctx, s, wire.ApprovalQuestion{
 		Ask: "use_mcp_server", Text: webviewmsg.AskText(q), ExecutionID: q.ExecutionID, Reason: q.Reason, Cause: q.Cause,
 		ServerName: hub.Visible(q.Server), ToolName: hub.Visible(q.Tool), URI: hub.Visible(q.URI),
-		FormattedArguments: hub.FormatArguments(q.Arguments), Details: hub.Visible(q.Details),
+		FormattedArguments: hub.FormatArguments(q.Arguments), Details: hub.Visible(q.Details), Script: hub.Visible(q.Script),
 		CanRemember: append([]hub.Remember{}, q.CanRemember...), Rule: q.Rule, Grants: q.Grants,
 		Agent: hub.Visible(fmt.Sprintf("%.100s", asked.Agent)), AgentFolder: hub.Visible(asked.Folder),
 	})

@@ -85,20 +85,20 @@ func (s *session) viewMessage(ctx context.Context, m *webviewmsg.ViewMessage) (w
 // An openGateway serves the hub to the editor's own agent.
 type openGateway struct {
 	*gateway.Listener
-	discovery string
+	params wire.GatewayParams
 }
 
 func (s *session) openGateway(_ context.Context, p *wire.GatewayParams) (wire.GatewayAddress, error) {
 	open := s.gateway.Load()
-	if open == nil || open.discovery != p.Discovery {
+	if open == nil || open.params != *p {
 		listener, err := gateway.Listen(s.hub, gateway.Options{
-			Version: s.defaults.Version, Discovery: p.Discovery, ClientAsks: true, Fallback: s.caller(),
+			Version: s.defaults.Version, Discovery: p.Discovery, Scripts: p.Scripts, ClientAsks: true, Fallback: s.caller(),
 		})
 		if err != nil {
 			return wire.GatewayAddress{}, err
 		}
 		s.closeGateway()
-		open = &openGateway{listener, p.Discovery}
+		open = &openGateway{listener, *p}
 		s.gateway.Store(open)
 	}
 	return wire.GatewayAddress{URL: open.URL, Headers: map[string]string{"Authorization": open.Authorization}}, nil

@@ -44,9 +44,10 @@ type session struct {
 	view        *webviewmsg.View
 	initialized atomic.Bool
 
-	lines    sync.Map // for each line, a channel that is closed when its latest request is done
-	handlers sync.WaitGroup
-	gateway  atomic.Pointer[openGateway]
+	lines          sync.Map // for each line, a channel that is closed when its latest request is done
+	handlers       sync.WaitGroup
+	offeredScripts atomic.Bool // the host's model was last told of them
+	gateway        atomic.Pointer[openGateway]
 
 	mu            sync.Mutex
 	ended         bool

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -63,9 +62,17 @@ func (a *app) callCommand() *cobra.Command {
 	return command
 }
 
+// coveredByYes is narrower for a script, where --yes is not about one known call.
+func coveredByYes(q hub.ApprovalRequest) bool {
+	if q.Script != "" {
+		return q.Cause == hub.CauseNotAllowed || q.Cause == hub.CauseSwitchedOff
+	}
+	return q.Cause != hub.CauseCreation
+}
+
 func approver(yes bool) func(context.Context, hub.ApprovalRequest) (hub.Approval, error) {
 	return func(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
-		if yes && q.Cause != hub.CauseCreation {
+		if yes && coveredByYes(q) {
 			if q.Details != "" {
 				say(os.Stderr, "%s\n%s", q.Reason, q.Details)
 			}
@@ -77,8 +84,8 @@ func approver(yes bool) func(context.Context, hub.ApprovalRequest) (hub.Approval
 			say(os.Stderr, "  %s: %s", grant.ID, grant.Label)
 			choices, lasting[grant.ID] = append(choices, grant.ID), hub.Approval{Approved: true, Grant: grant.ID}
 		}
-		if slices.Contains(q.CanRemember, hub.RememberAlways) {
-			choices, lasting["always"] = append(choices, "always"), hub.Approval{Approved: true, Remember: hub.RememberAlways}
+		for _, span := range q.CanRemember {
+			choices, lasting[string(span)] = append(choices, string(span)), hub.Approval{Approved: true, Remember: span}
 		}
 		answer, err := ask(ctx, "Allow? ["+strings.Join(choices, "/")+"]")
 		if errors.Is(err, errNoAnswer) && !yes {

@@ -89,7 +89,7 @@ Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 	root.InitDefaultVersionFlag()
 	root.AddCommand(
 		a.serveCommand(), a.gatewayCommand(), schemaCommand(), a.poolCommand(), a.statusCommand(), a.stopCommand(),
-		a.serversCommand(), a.toolsCommand(), a.callCommand(), a.doctorCommand(), a.logCommand(),
+		a.serversCommand(), a.toolsCommand(), a.callCommand(), a.runCommand(), a.doctorCommand(), a.logCommand(),
 		a.trustCommand(), a.loginCommand(), a.logoutCommand(), a.secretCommand(), a.importCommand(),
 	)
 	return root

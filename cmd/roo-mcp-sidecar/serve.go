@@ -30,6 +30,7 @@ func (a *app) gatewayCommand() *cobra.Command {
 	hints := choiceFlag(command, "hints", "pass on readOnlyHint for the tools that run unasked, or as servers give it", "unasked", "server")
 	servers := command.Flags().StringSlice("servers", nil, "start and offer only these servers")
 	noCreation := command.Flags().Bool("no-create", false, "leave out create_mcp_server")
+	scripts := command.Flags().Bool("scripts", false, "offer run_mcp_script, with which a model makes many calls in one")
 	discovery := discoveryFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if hub.StartedByHub() {
@@ -43,7 +44,7 @@ func (a *app) gatewayCommand() *cobra.Command {
 			opts.Settings.EnableMCPServerCreation = new(false)
 		}
 		return gateway.Serve(command.Context(), os.Stdin, os.Stdout, opts, gateway.Options{
-			Version: version, Discovery: discovery.value, Servers: *servers, OnOpen: func(s *hub.Snapshot) { logFaults(s, *servers) },
+			Version: version, Discovery: discovery.value, Scripts: *scripts, Servers: *servers, OnOpen: func(s *hub.Snapshot) { logFaults(s, *servers) },
 			ClientAsks: approval.value == "client", EditorAsks: approval.value == "editor", ServerHints: hints.value == "server",
 		})
 	}

@@ -14,7 +14,8 @@ export function offerToAgentMode(sidecar: Sidecar): vscode.Disposable {
   const changed = new vscode.EventEmitter<void>();
   const settings = () => vscode.workspace.getConfiguration("rooMcp.agentMode");
   const enabled = () => settings().get("enabled", false);
-  const open = () => sidecar.request("gateway/open", { discovery: settings().get<GatewayParams["discovery"]>("discovery") });
+  const scripts = () => vscode.workspace.getConfiguration("rooMcp").get("scripts", false);
+  const open = () => sidecar.request("gateway/open", { discovery: settings().get<GatewayParams["discovery"]>("discovery"), scripts: scripts() });
 
   return vscode.Disposable.from(
     lm.registerMcpServerDefinitionProvider("rooMcp.gateway", {
@@ -34,7 +35,7 @@ export function offerToAgentMode(sidecar: Sidecar): vscode.Disposable {
     }),
     sidecar.onDidStart(() => changed.fire()),
     vscode.workspace.onDidChangeConfiguration((change) => {
-      if (!change.affectsConfiguration("rooMcp.agentMode")) return;
+      if (!change.affectsConfiguration("rooMcp.agentMode") && !change.affectsConfiguration("rooMcp.scripts")) return;
       // This fails only with the sidecar, whose gateway ends with it.
       if (!enabled()) sidecar.request("gateway/close", {}).catch(() => {});
       changed.fire();

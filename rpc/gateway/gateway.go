@@ -36,6 +36,7 @@ var instructionLimits = map[string]int{"claude-code": 4000}
 type Options struct {
 	Version   string
 	Discovery string
+	Scripts   bool
 	// Servers, unless nil, are the only ones offered.
 	Servers []string
 	// ClientAsks takes a call of a listed tool as approved by the client's user.
@@ -185,7 +186,7 @@ func (g *gateway) start(req mcp.Request) error {
 func (g *gateway) instructions(ctx context.Context, to client) string {
 	ctx, cancel := context.WithDeadline(ctx, g.opened.Add(instructionsWait))
 	defer cancel()
-	s, o := g.hub.AwaitLists(ctx), hub.PromptOptions{Discovery: g.opts.Discovery, Servers: g.opts.Servers}
+	s, o := g.hub.AwaitLists(ctx), hub.PromptOptions{Scripts: g.opts.Scripts, Discovery: g.opts.Discovery, Servers: g.opts.Servers}
 	if len(s.Servers) > 0 && len(s.Offered(o.Servers)) == 0 {
 		return ""
 	}

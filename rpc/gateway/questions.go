@@ -155,7 +155,7 @@ func wording(q hub.ApprovalRequest) string {
 	if clipped {
 		lines = append(lines, "The arguments in full:", hub.FormatArguments(q.Arguments))
 	}
-	return hub.Visible(strings.TrimSpace(strings.Join(lines, "\n")))
+	return hub.Visible(strings.TrimSpace(strings.Join(lines, "\n"))) + q.ScriptText()
 }
 
 // elicitOutsideCalls takes a server's question that belongs to no one call.

@@ -25,7 +25,7 @@ func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.R
 			t, known = c.tools[p.Name]
 		}
 		apps := drawsApps(req.ClientCapabilities())
-		call := hub.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: g.taskOf(req.Session), Servers: g.opts.Servers, Blocks: true}
+		call := hub.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: g.taskOf(req.Session), Servers: g.opts.Servers, Scripts: g.opts.Scripts, Blocks: true}
 		switch {
 		case known:
 			// A client that was shown only a search cannot have asked about this tool.

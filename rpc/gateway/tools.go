@@ -55,7 +55,11 @@ func (c *catalog) listTools(drawsApps bool) []object {
 			list = append(list, definition)
 		}
 	}
-	for _, name := range c.snapshot.Builtins(c.search, c.opts.Servers) {
+	builtins := c.snapshot.Builtins(c.search, c.opts.Servers)
+	if c.opts.Scripts && c.snapshot.Settings.MCPEnabled {
+		builtins = append(builtins, prompt.RunScript)
+	}
+	for _, name := range builtins {
 		definition := define(name, prompt.Builtin(name))
 		if name == prompt.SearchTools || name == prompt.ReadOutput {
 			definition["annotations"] = json.RawMessage(`{"readOnlyHint":true}`)

@@ -43,6 +43,7 @@ export function registerParticipant(api: RooMcpApi, sidecar: Sidecar, extensionU
 class Turn {
   /** They grow as things happen, so they are true wherever the turn ends. */
   readonly steps: Step[] = [];
+  private readonly scripts = vscode.workspace.getConfiguration("rooMcp").get<boolean>("scripts", false);
   private sendsImages: boolean;
 
   constructor(
@@ -78,8 +79,8 @@ class Turn {
   /** Runs before every step, since the last may have created a server, or met one that wants a sign-in. */
   private async fetchOffer(): Promise<{ instructions: vscode.LanguageModelChatMessage; tools: vscode.LanguageModelChatTool[] }> {
     const waitMs = this.steps.length === 0 ? WAIT_FOR_SERVERS_MS : 0;
-    const definitions = await this.api.definitions({ discovery: "auto", waitMs }, this.token);
-    const system = await this.api.systemPrompt({ discovery: definitions.discovery }, this.token);
+    const definitions = await this.api.definitions({ discovery: "auto", scripts: this.scripts, waitMs }, this.token);
+    const system = await this.api.systemPrompt({ discovery: definitions.discovery, scripts: this.scripts }, this.token);
     this.report.waitingServers((await this.api.servers({}, this.token)).mcpServers);
     return {
       // The stable API has no system role.
@@ -120,7 +121,7 @@ class Turn {
     this.report.progress(name);
     const executionId = randomUUID();
     const options: CallOptions = { token: this.token, onProgress: ({ message }) => this.report.progress(name, message) };
-    const send = () => this.api.call({ name, arguments: input, taskId: this.taskId, executionId }, options);
+    const send = () => this.api.call({ name, arguments: input, taskId: this.taskId, executionId, scripts: this.scripts }, options);
     const result = await this.focus.during(executionId, "workbench.action.chat.focusInput", send);
     Object.assign(record, { result: result.text, images: result.images });
     if (!this.token.isCancellationRequested) await this.report.result(name, result);

@@ -9,7 +9,7 @@ import { count, spellOut } from "../common/words";
 import { heading, replies, type Reply } from "./replies";
 import { remember, type Turn } from "./state";
 
-const spanLabels = { task: "Allow for this task", always: "Always allow" };
+const spanLabels = { script: "Allow for this script", task: "Allow for this task", always: "Always allow" };
 
 export function approval(question: ApprovalQuestion, turn: Turn): TemplateResult {
   const reply = (label: string, answer: ApprovalAnswer): Reply => ({

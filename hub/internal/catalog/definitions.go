@@ -24,6 +24,7 @@ type DefinitionOptions struct {
 	Separator string
 	Discovery string
 	Servers   []string
+	Scripts   bool // offer run_mcp_script
 }
 
 // Definitions are tools as a provider takes them.
@@ -41,6 +42,7 @@ type PromptOptions struct {
 	Servers   []string
 	Discovery string
 	TextTools bool // describe the tools, for a model without native calls
+	Scripts   bool // show how a script calls each tool
 	MaxChars  int  // shorten what servers say to fit; 0 is no limit
 }
 
@@ -86,7 +88,11 @@ func (c *Catalog) Definitions(o DefinitionOptions) (Definitions, error) {
 			`%d tools from %d servers are enabled; models choose badly among more than %d. Disable some, or use discovery "search" or "auto".`,
 			len(tools), len(offers), ToolWarningThreshold))
 	}
-	for _, name := range c.Builtins(search, o.Servers) {
+	builtins := c.Builtins(search, o.Servers)
+	if o.Scripts && c.switches.Enabled {
+		builtins = append(builtins, prompt.RunScript)
+	}
+	for _, name := range builtins {
 		definition, err := prompt.Builtin(name).Definition(name, format)
 		if err != nil {
 			return Definitions{}, err
@@ -130,11 +136,11 @@ func (c *Catalog) SystemPrompt(o PromptOptions) (string, error) {
 			Resources: resourceInfos(offer.Listing.Resources), Templates: resourceInfos(offer.Listing.Templates),
 		}
 		for tool := range offer.Enabled {
-			info.Tools = append(info.Tools, prompt.ToolInfo{Name: tool.Name, Description: tool.Description, Spec: tool.spec})
+			info.Tools = append(info.Tools, tool.info())
 		}
 		servers = append(servers, info)
 	}
-	return prompt.System(servers, prompt.SystemOptions{Search: search, TextTools: o.TextTools, MaxChars: o.MaxChars, Creation: c.OffersCreation(o.Servers)}), nil
+	return prompt.System(servers, prompt.SystemOptions{Search: search, TextTools: o.TextTools, Scripts: o.Scripts, MaxChars: o.MaxChars, Creation: c.OffersCreation(o.Servers)}), nil
 }
 
 func resourceInfos(resources []json.RawMessage) (infos []prompt.ResourceInfo) {

@@ -29,13 +29,18 @@ type Tool struct {
 	Ruled       string // what the rules make of it: an action, "depends" or nothing
 	Change      string // how it differs from the definition that was allowed
 
-	spec *prompt.Spec
+	spec         *prompt.Spec
+	outputSchema json.RawMessage
 }
 
 // Spec returns the tool as models are shown it.
 func (t Tool) Spec() *prompt.Spec { return t.spec }
 
 func (t Tool) offered() bool { return t.Enabled && t.App.ForModel }
+
+func (t Tool) info() prompt.ToolInfo {
+	return prompt.ToolInfo{Name: t.Name, Description: t.Description, Spec: t.spec, OutputSchema: t.outputSchema}
+}
 
 // Problem says why the tool cannot be offered, if so.
 func (t Tool) Problem() string {
@@ -58,16 +63,17 @@ func (t Tool) EstimatedTokens() int {
 // parseTool reads each field by itself, so that a mistyped one costs only itself.
 func parseTool(raw json.RawMessage) Tool {
 	var fields struct {
-		Name        json.RawMessage `json:"name"`
-		Description json.RawMessage `json:"description"`
-		InputSchema json.RawMessage `json:"inputSchema"`
-		Annotations json.RawMessage `json:"annotations"`
+		Name         json.RawMessage `json:"name"`
+		Description  json.RawMessage `json:"description"`
+		InputSchema  json.RawMessage `json:"inputSchema"`
+		OutputSchema json.RawMessage `json:"outputSchema"`
+		Annotations  json.RawMessage `json:"annotations"`
 	}
 	var hints struct {
 		ReadOnly bool `json:"readOnlyHint"`
 	}
 	_, _ = fastjson.Parse(raw, &fields, fastjson.DontCopyRawMessage|fastjson.DontMatchCaseInsensitiveStructFields)
-	tool := Tool{Raw: raw, InputSchema: fields.InputSchema, App: prompt.AppOf(raw)}
+	tool := Tool{Raw: raw, InputSchema: fields.InputSchema, outputSchema: fields.OutputSchema, App: prompt.AppOf(raw)}
 	_ = fastjson.Unmarshal(fields.Name, &tool.Name)
 	_ = fastjson.Unmarshal(fields.Description, &tool.Description)
 	_ = fastjson.Unmarshal(fields.Annotations, &hints)

@@ -42,6 +42,9 @@ type Facts struct {
 	Ruling    rules.Verdict
 	InTask    bool
 	Granted   bool // the user has approved such calls for its task
+
+	InScript      bool
+	ScriptGranted bool // the user has approved all calls of its script
 }
 
 // A Verdict is the outcome of [Decide].
@@ -54,7 +57,7 @@ type Verdict struct {
 	Reason  string // the cause, in words
 	Details string
 	// What an answer may be remembered for.
-	ForTask, ForGood bool
+	ForScript, ForTask, ForGood bool
 	// Permitted says that the entry allows this very call, so that "for good" need only pin it.
 	Permitted bool
 }
@@ -62,6 +65,7 @@ type Verdict struct {
 // Decide allows or denies a call, or says what to ask.
 func Decide(f Facts) Verdict {
 	ask := Verdict{Action: Ask, ForTask: f.Automatic && f.InTask, ForGood: f.Automatic, Permitted: f.AllowedBy != "" || f.Ruling.Action == Allow}
+	ask.ForScript = f.Automatic && f.InScript && f.Change == ""
 	switch rule := f.Ruling.Rule; {
 	case f.Ruling.Action == Deny:
 		return Verdict{Action: Deny, Rule: rule, Reason: because("The user's rules deny this call", rule.Brief(), f.Ruling)}
@@ -73,6 +77,8 @@ func Decide(f Facts) Verdict {
 		return Verdict{Action: Allow, By: f.AllowedBy}
 	case f.Automatic && f.Granted:
 		return Verdict{Action: Allow, By: "task"}
+	case ask.ForScript && f.ScriptGranted:
+		return Verdict{Action: Allow, By: "script"}
 	case f.Change != "":
 		ask.Cause, ask.Reason, ask.Details = Changed, "This tool's definition has changed since it was always allowed.", f.Change
 	case !f.Automatic:

@@ -19,7 +19,8 @@ type ApprovalQuestion struct {
 	// FormattedArguments are indented, with invisible characters spelt out.
 	FormattedArguments string         `json:"formattedArguments,omitempty"`
 	Details            string         `json:"details,omitempty"`
-	CanRemember        []hub.Remember `json:"canRemember" jsonschema:"enum=task,enum=always"`
+	Script             string         `json:"script,omitempty"` // that makes the call
+	CanRemember        []hub.Remember `json:"canRemember" jsonschema:"enum=script,enum=task,enum=always"`
 	Rule               string         `json:"rule,omitempty"` // the rule that asks
 	Grants             []hub.Grant    `json:"grants,omitempty"`
 	// Agent is what another program that makes the call says it is, and AgentFolder where it works.
@@ -31,7 +32,7 @@ type ApprovalQuestion struct {
 type ApprovalAnswer struct {
 	Approved bool         `json:"approved"`
 	Feedback string       `json:"feedback,omitempty"`
-	Remember hub.Remember `json:"remember,omitempty" jsonschema:"enum=task,enum=always"`
+	Remember hub.Remember `json:"remember,omitempty" jsonschema:"enum=script,enum=task,enum=always"`
 	Grant    string       `json:"grant,omitempty"` // the id of one of the question's grants
 }
 

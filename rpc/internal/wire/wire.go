@@ -86,6 +86,7 @@ type DefinitionsParams struct {
 	Scope
 	Format    string `json:"format,omitempty" jsonschema:"enum=openai,enum=openai-responses,enum=anthropic,enum=gemini,enum=bedrock"`
 	Separator string `json:"separator,omitempty" jsonschema:"enum=--,enum=__"`
+	Scripts   bool   `json:"scripts,omitempty"`
 	Discovery string `json:"discovery,omitempty" jsonschema:"enum=all,enum=search,enum=auto"`
 }
 
@@ -112,6 +113,8 @@ type Tracking struct {
 type CallParams struct {
 	Name      string          `json:"name"`
 	Arguments json.RawMessage `json:"arguments,omitempty"`
+	// Scripts has a search give signatures. Without it, the latest definitions or prompt decide.
+	Scripts *bool `json:"scripts,omitempty"`
 	Tracking
 	Scope
 }
@@ -168,6 +171,7 @@ type SystemParams struct {
 	Scope
 	Discovery string `json:"discovery,omitempty" jsonschema:"enum=all,enum=search,enum=auto"`
 	TextTools bool   `json:"textTools,omitempty"`
+	Scripts   bool   `json:"scripts,omitempty"`
 }
 
 // GatewayAddress is where an MCP client reaches this sidecar's hub.
@@ -178,6 +182,7 @@ type GatewayAddress struct {
 
 // GatewayParams shape what that client is offered.
 type GatewayParams struct {
+	Scripts   bool   `json:"scripts,omitempty"`
 	Discovery string `json:"discovery,omitempty" jsonschema:"enum=all,enum=search,enum=auto"`
 }
 
