@@ -99,6 +99,13 @@ func describe(e *workspace.Entry) ConsentServer {
 		}
 	}
 	say(e.Disabled, "It is disabled, and would switch off your other server of this name.")
+	if !e.Remote() {
+		server.Confined = new(e.Sandbox != nil)
+		say(e.Sandbox == nil, "Is not confined: it can do whatever you can")
+	}
+	if e.Sandbox != nil {
+		say(true, "Is confined: it %s", e.Sandbox.Reach())
+	}
 	say(e.Cwd != "", "Runs in %s", e.Cwd)
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
 		say(true, "Sets %s=%s", name, e.Env[name])

@@ -14,10 +14,7 @@ import (
 	"roo-mcp-sidecar/prompt"
 )
 
-const (
-	createdFolder = "servers"
-	stopLimit     = 15 * time.Second
-)
+const stopLimit = 15 * time.Second
 
 // createServer builds and starts a server that a model wrote. Nothing that was
 // remembered or switched on approves it.
@@ -26,7 +23,7 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result,
 	if !h.Snapshot().catalog.OffersCreation(c.Servers) {
 		return nil, mistake(outcome{Type: "unknown_tool", Message: "Creating servers is switched off.", Tool: c.Name})
 	}
-	project, err := scaffold.Parse(args, h.state.Path(createdFolder))
+	project, err := scaffold.Parse(args, h.opts.StateDir)
 	if err == nil {
 		err = checkNameFree(h.Snapshot(), project)
 	}
@@ -48,8 +45,17 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result,
 			"Files of the same names are overwritten, and what you have allowed it ends. Its deny and ask rules and its sandbox stay. If the new one fails, the earlier one is put back.\n\n%s",
 			shown.Name, shown.Target, question.Details)
 	}
-	if _, err := c.ask(ctx, question); err != nil {
+	if shown != nil && shown.wanted.Sandbox != nil {
+		question.Details = "Confined as before: it " + shown.wanted.Sandbox.Reach() + ".\n" + question.Details
+	} else {
+		question.Confinement = project.Offer()
+	}
+	answer, err := c.ask(ctx, question)
+	if err != nil {
 		return nil, err
+	}
+	if answer.Confine && question.Confinement != "" {
+		project.Confine()
 	}
 	if !h.Snapshot().catalog.OffersCreation(c.Servers) {
 		return nil, denial("Creating servers was switched off meanwhile.", "")
@@ -70,6 +76,9 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*Result,
 		return c.install(ctx, project, func(doc *config.Document) error { return doc.Add(project.Name, entry) })
 	case shown == nil:
 		return nil, fmt.Errorf("a server named %q was created meanwhile: call again to replace it", project.Name)
+	}
+	if err := project.KeepSandbox(old.wanted.Sandbox, old.wanted.Vars); err != nil {
+		return nil, err
 	}
 	// The file may have been saved too lately to have been reloaded.
 	if saved := workspace.Find(config.Load(old.ConfigPath), old.Name); saved != nil {

@@ -89,6 +89,8 @@ type ApprovalRequest struct {
 	CanRemember []Remember
 	Rule        string // the rule that asks, in words
 	Grants      []Grant
+	// Confinement, if set, offers to create the server in a sandbox, and says what it could then reach.
+	Confinement string
 }
 
 // Approval answers an ApprovalRequest.
@@ -97,6 +99,7 @@ type Approval struct {
 	Feedback string
 	Remember Remember
 	Grant    string // the ID of one of the question's grants, in place of Remember
+	Confine  bool   // takes the question's offer of confinement
 	// By names who answered in the audit log. The default is "user".
 	By string
 }
@@ -119,6 +122,8 @@ type ConsentServer struct {
 	// Details lists, in words, all else that is consented to: folder,
 	// environment, variables and where they go, and what is always allowed.
 	Details []string `json:"details"`
+	// Confined says whether a local server runs in a sandbox.
+	Confined *bool `json:"confined,omitempty"`
 }
 
 // SecretRequest asks for the value of a ${secret:NAME}.

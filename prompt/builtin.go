@@ -60,7 +60,8 @@ var builtins = map[string]func() *Spec{
 			"install":{"type":"array","items":{"type":"string"},"description":"One command, run in that folder without a shell, such as [\"npm\",\"install\"]."},
 			"command":{"type":"string","description":"The program that starts the server in that folder, such as node."},
 			"args":{"type":"array","items":{"type":"string"}},
-			"secrets":{"type":"array","items":{"type":"string"},"description":"Names of environment variables for keys. The user supplies the values."}
+			"secrets":{"type":"array","items":{"type":"string"},"description":"Names of environment variables for keys. The user supplies the values."},
+			"hosts":{"type":"array","items":{"type":"string"},"description":"The hosts that it contacts, such as api.example.com. In a sandbox it reaches no others."}
 		},"required":["name","files","command"]}`),
 }
 

@@ -131,8 +131,9 @@ func (s *session) approve(ctx context.Context, asked editors.Question) (hub.Appr
 		FormattedArguments: hub.FormatArguments(q.Arguments), Details: hub.Visible(q.Details), Script: hub.Visible(q.Script),
 		CanRemember: append([]hub.Remember{}, q.CanRemember...), Rule: q.Rule, Grants: q.Grants,
 		Agent: hub.Visible(fmt.Sprintf("%.100s", asked.Agent)), AgentFolder: hub.Visible(asked.Folder),
+		Confinement: hub.Visible(q.Confinement),
 	})
-	return hub.Approval{Approved: answer.Approved, Feedback: answer.Feedback, Remember: answer.Remember, Grant: answer.Grant}, err
+	return hub.Approval{Approved: answer.Approved, Feedback: answer.Feedback, Remember: answer.Remember, Grant: answer.Grant, Confine: answer.Confine}, err
 }
 
 func (s *session) elicit(ctx context.Context, e hub.Elicitation) (json.RawMessage, error) {

@@ -87,6 +87,10 @@ func approver(yes bool) func(context.Context, hub.ApprovalRequest) (hub.Approval
 		for _, span := range q.CanRemember {
 			choices, lasting[string(span)] = append(choices, string(span)), hub.Approval{Approved: true, Remember: span}
 		}
+		if q.Confinement != "" {
+			say(os.Stderr, "  confined: %s", q.Confinement)
+			choices, lasting["confined"] = append(choices, "confined"), hub.Approval{Approved: true, Confine: true}
+		}
 		answer, err := ask(ctx, "Allow? ["+strings.Join(choices, "/")+"]")
 		if errors.Is(err, errNoAnswer) && !yes {
 			err = fmt.Errorf("%w; in a script, use --yes", err)

@@ -118,6 +118,9 @@ func (x *exchange) approve(ctx context.Context, q hub.ApprovalRequest) (hub.Appr
 		}
 		fields["remember"] = map[string]any{"type": "string", "title": "Allow", "description": meanings, "enum": choices, "default": "once"}
 	}
+	if q.Confinement != "" {
+		fields["confine"] = map[string]any{"type": "boolean", "title": "Confine it", "description": hub.Visible(q.Confinement), "default": false}
+	}
 	result, err := x.ask(ctx, &mcp.ElicitParams{
 		Mode: "form", Message: wording(q) + "\n\nAccept to allow it.", RequestedSchema: map[string]any{"type": "object", "properties": fields},
 	})
@@ -131,7 +134,7 @@ func (x *exchange) approve(ctx context.Context, q hub.ApprovalRequest) (hub.Appr
 	if slices.ContainsFunc(q.Grants, func(g hub.Grant) bool { return g.ID == remember }) {
 		return hub.Approval{Approved: result.Action == "accept", Grant: remember}, nil
 	}
-	return hub.Approval{Approved: result.Action == "accept", Remember: hub.Remember(remember)}, nil
+	return hub.Approval{Approved: result.Action == "accept", Remember: hub.Remember(remember), Confine: result.Content["confine"] == true}, nil
 }
 
 // wording starts with the arguments on one line, since Claude Code shows only

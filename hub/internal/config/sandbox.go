@@ -62,6 +62,23 @@ func (Network) JSONSchema() *jsonschema.Schema {
 // writes, so that its launch depends on [Vars.Folders].
 func (e Entry) WritesWorkspace() bool { return e.Sandbox != nil && e.Sandbox.Write == nil }
 
+// Reach says in words what a server in this sandbox can still do.
+func (s Sandbox) Reach() string {
+	writes, hidden, network := "the workspace and ", "", "no network"
+	if s.Write != nil {
+		writes = strings.Join(append(slices.Clone(s.Write), ""), " and ")
+	}
+	if len(s.DenyRead) > 0 {
+		hidden = " and " + strings.Join(s.DenyRead, " and ")
+	}
+	if s.Network.Any {
+		network = "any host, this machine included"
+	} else if len(s.Network.Hosts) > 0 {
+		network = "only " + strings.Join(s.Network.Hosts, ", ")
+	}
+	return "writes only in " + writes + "its own folders, reads your files but for the usual places of credentials" + hidden + ", and reaches " + network
+}
+
 func (r *reader) sandbox(v hujson.Value) *Sandbox {
 	s := &Sandbox{}
 	switch word := strings.ToLower(Text(v)); {
@@ -95,7 +112,7 @@ func (r *reader) network(v hujson.Value) Network {
 	}
 	hosts := r.list("sandbox.network", v)
 	for _, host := range hosts {
-		if !variablePattern.MatchString(host) && !isHostPattern(host) {
+		if !variablePattern.MatchString(host) && !IsHostPattern(host) {
 			r.refuse(`%.60q in "sandbox.network" is not a host: write "api.example.com" or "*.example.com", with no scheme, port or path.`, host)
 		}
 	}
@@ -104,7 +121,8 @@ func (r *reader) network(v hujson.Value) Network {
 
 var hostPattern = regexp.MustCompile(`^(\*\.)?[\pL\pN_-]+(\.[\pL\pN_-]+)*\.?$`)
 
-func isHostPattern(text string) bool {
+// IsHostPattern reports whether text may stand in a list of hosts.
+func IsHostPattern(text string) bool {
 	_, err := netip.ParseAddr(strings.Trim(text, "[]"))
 	return err == nil || hostPattern.MatchString(text)
 }

@@ -39,15 +39,34 @@ func confineServer(ctx context.Context, l config.Launch, program proc.Program, p
 	if created := filepath.Join(l.StateDir, CreatedFolder, l.Name); l.Project == "" && l.Cwd == created && filepath.Base(created) == l.Name {
 		policy.Own = append(policy.Own, created)
 	}
-	if _, given := l.Env["npm_config_cache"]; !given {
-		program.Env["npm_config_cache"] = ownFolder(l, "files/cache/npm")
-	}
+	useOwnNpmCache(l, program)
 	return confine(ctx, l, policy, program, log)
 }
 
-// StartInstall starts a command that installs a confined server into folder. It
-// gets the network and the user's npm config, and none of the server's writes.
-func StartInstall(ctx context.Context, l config.Launch, program proc.Program, folder string) (*proc.Process, error) {
+func useOwnNpmCache(l config.Launch, program proc.Program) {
+	if _, given := l.Env["npm_config_cache"]; !given {
+		program.Env["npm_config_cache"] = ownFolder(l, "files/cache/npm")
+	}
+}
+
+// StartInstall runs a launch whose command installs a created server in its
+// working folder.
+func StartInstall(ctx context.Context, l config.Launch) (*proc.Process, error) {
+	l.Inherited = proc.Inherited()
+	program, err := proc.Find(ctx, proc.SpecOf(l))
+	if err != nil {
+		return nil, err
+	}
+	if l.Sandbox == nil {
+		return program.Start()
+	}
+	useOwnNpmCache(l, program)
+	return confineInstall(ctx, l, program, l.Cwd)
+}
+
+// confineInstall gives a program folder, the network and the user's npm config,
+// and none of the server's writes.
+func confineInstall(ctx context.Context, l config.Launch, program proc.Program, folder string) (*proc.Process, error) {
 	policy := sandbox.Policy{Own: []string{folder}, NpmConfig: true}
 	policy.DenyRead, policy.Network.Any = l.Sandbox.DenyRead, true
 	return confine(ctx, l, policy, program, func(string, string) {})

@@ -29,7 +29,7 @@ type Process struct {
 // unmasked and under MCP's level names, for as long as the server runs.
 func Start(ctx context.Context, l config.Launch, log func(level, line string)) (*Process, error) {
 	l.Inherited = cmp.Or(l.Inherited, proc.Inherited())
-	program, err := proc.Find(ctx, proc.SpecOf(l))
+	program, err := proc.Find(ctx, npx.WithoutCmd(proc.SpecOf(l)))
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func withoutNpm(ctx context.Context, l config.Launch, program proc.Program, log 
 		// Not npm's own cache: a confined server must not change code that others run.
 		opts.Cache = ownFolder(l, "npm")
 		opts.Start = func(ctx context.Context, npm proc.Program) (*proc.Process, error) {
-			return StartInstall(ctx, l, npm, opts.Cache)
+			return confineInstall(ctx, l, npm, opts.Cache)
 		}
 	}
 	return npx.Resolve(ctx, program, opts)

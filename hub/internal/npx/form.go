@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"roo-mcp-sidecar/hub/internal/proc"
 )
 
 // A request is an npx command line that we understand.
@@ -31,6 +33,16 @@ var (
 
 func isNpx(path string) bool {
 	return slices.Contains([]string{"npx", "npx.cmd", "npx.exe"}, strings.ToLower(filepath.Base(path)))
+}
+
+// WithoutCmd undoes the "cmd /c npx" that entries for Windows often have, where
+// cmd.exe would only pass the arguments on.
+func WithoutCmd(spec proc.Spec) proc.Spec {
+	isCmd := onWindows && strings.TrimSuffix(strings.ToLower(spec.Command), ".exe") == "cmd"
+	if isCmd && len(spec.Args) > 2 && strings.EqualFold(spec.Args[0], "/c") && spec.Args[1] == "npx" && !strings.ContainsAny(strings.Join(spec.Args, ""), `%^&|<>"`) {
+		spec.Command, spec.Args = "npx", spec.Args[2:]
+	}
+	return spec
 }
 
 // parse reads npx's arguments. It knows one package from a registry.

@@ -15,7 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"roo-mcp-sidecar/hub/internal/proc"
+	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/launcher"
 )
 
 const (
@@ -41,12 +42,16 @@ type Project struct {
 	Command string   `json:"command"`
 	Args    []string `json:"args"`
 	Secrets []string `json:"secrets"`
+	Hosts   []string `json:"hosts"`
 
 	Folder string `json:"-"`
+
+	stateDir string
+	sandbox  *config.Sandbox // nil unless it is confined
 }
 
-// Parse reads and checks a model's arguments. The project's folder is in parent.
-func Parse(args json.RawMessage, parent string) (*Project, error) {
+// Parse reads and checks a model's arguments. The project's folder is in stateDir.
+func Parse(args json.RawMessage, stateDir string) (*Project, error) {
 	if len(args) > maxSourceBytes {
 		return nil, fmt.Errorf("the files are larger than %d MiB in all", maxSourceBytes>>20)
 	}
@@ -72,7 +77,12 @@ func Parse(args json.RawMessage, parent string) (*Project, error) {
 			return nil, fmt.Errorf("the secret %q must be the name of an environment variable, not its value", name)
 		}
 	}
-	p.Folder = filepath.Join(parent, p.Name)
+	for _, host := range p.Hosts {
+		if !config.IsHostPattern(host) {
+			return nil, fmt.Errorf("the host %.60q must be a name such as api.example.com, with no scheme, port or path", host)
+		}
+	}
+	p.Folder, p.stateDir = filepath.Join(stateDir, launcher.CreatedFolder, p.Name), stateDir
 	return &p, nil
 }
 
@@ -115,7 +125,8 @@ func (p *Project) Entry() any {
 		Args    []string          `json:"args,omitempty"`
 		Cwd     string            `json:"cwd"`
 		Env     map[string]string `json:"env,omitempty"`
-	}{p.Command, p.Args, p.Folder, env}
+		Sandbox *config.Sandbox   `json:"sandbox,omitempty"`
+	}{p.Command, p.Args, p.Folder, env, p.sandbox}
 }
 
 // Build writes the files and runs the install command.
@@ -153,7 +164,9 @@ func (p *Project) write() error {
 func (p *Project) install(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, installTimeout, fmt.Errorf("%v have passed", installTimeout))
 	defer cancel()
-	process, err := proc.Start(ctx, proc.Spec{Command: p.Install[0], Args: p.Install[1:], Dir: p.Folder})
+	process, err := launcher.StartInstall(ctx, config.Launch{
+		Command: p.Install[0], Args: p.Install[1:], Cwd: p.Folder, Sandbox: p.sandbox, Name: p.Name, StateDir: p.stateDir,
+	})
 	if err != nil {
 		return fmt.Errorf("cannot run the install command: %w", err)
 	}

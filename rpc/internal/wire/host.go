@@ -23,6 +23,8 @@ type ApprovalQuestion struct {
 	CanRemember        []hub.Remember `json:"canRemember" jsonschema:"enum=script,enum=task,enum=always"`
 	Rule               string         `json:"rule,omitempty"` // the rule that asks
 	Grants             []hub.Grant    `json:"grants,omitempty"`
+	// Confinement offers to create the server in a sandbox, and says what it could then reach.
+	Confinement string `json:"confinement,omitempty"`
 	// Agent is what another program that makes the call says it is, and AgentFolder where it works.
 	Agent       string `json:"agent,omitempty"`
 	AgentFolder string `json:"agentFolder,omitempty"`
@@ -33,7 +35,8 @@ type ApprovalAnswer struct {
 	Approved bool         `json:"approved"`
 	Feedback string       `json:"feedback,omitempty"`
 	Remember hub.Remember `json:"remember,omitempty" jsonschema:"enum=script,enum=task,enum=always"`
-	Grant    string       `json:"grant,omitempty"` // the id of one of the question's grants
+	Grant    string       `json:"grant,omitempty"`   // the id of one of the question's grants
+	Confine  bool         `json:"confine,omitempty"` // takes the question's offer of confinement
 }
 
 // ConsentAnswer covers all the servers of its question.
