@@ -28,17 +28,19 @@ export function followSettings(sidecar: Sidecar): vscode.Disposable {
     vscode.workspace.onDidGrantWorkspaceTrust(update),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("rooMcp.sidecarPath") || change.affectsConfiguration("rooMcp.globalConfigPath")) sidecar.restart();
-      else if (change.affectsConfiguration("http.proxy")) void update();
+      else if (change.affectsConfiguration("http.proxy") || change.affectsConfiguration("http.noProxy")) void update();
     }),
   );
 }
 
 function workspace(): Workspace {
   const folders = vscode.workspace.workspaceFolders ?? [];
+  const http = vscode.workspace.getConfiguration("http");
   return {
     workspaceFolders: folders.filter(({ uri }) => uri.scheme === "file").map(({ uri }) => uri.fsPath),
     workspaceTrusted: vscode.workspace.isTrusted,
-    proxy: vscode.workspace.getConfiguration("http").get("proxy", ""),
+    proxy: http.get("proxy", ""),
+    noProxy: http.get<string[]>("noProxy", []),
   };
 }
 

@@ -135,6 +135,19 @@ editor.test("behind its setting, vscode.lm reaches a tool of the running sidecar
   assert.equal(seen(editor.journal, "start").length, 1);
 });
 
+editor.test("agent mode's calls run side by side, and its cancellation reaches the server", async () => {
+  await editor.chat("@probe", "fake__echo a b c");
+  await replies('The tool said: {"message":"a"} {"message":"b"} {"message":"c"}');
+
+  const hanging = () => seen(editor.journal, "tools/call").filter(({ params }) => params.name === "hang").length;
+  await editor.chat("@probe", "fake__hang on");
+  await editor.chatReply.getByRole("button", { name: /^Allow/ }).first().click();
+  await until(() => hanging() === 2);
+  await editor.page.locator(".interactive-input-part .monaco-editor").click();
+  await editor.page.keyboard.press("Control+Escape");
+  await until(() => seen(editor.journal, "notifications/cancelled").length === 2);
+});
+
 editor.test("vscode.lm reaches the sidecar that replaces a killed one", async () => {
   const { pid } = editor.sidecarProcesses().find(({ command }) => command === "serve");
   process.kill(pid, "SIGKILL");

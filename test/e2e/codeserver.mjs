@@ -27,7 +27,7 @@ function pack(source, dir, prepare = () => {}) {
 
 /** `installed` runs between the install and the start. */
 export async function startCodeServer(dir, { home, flags, extensions, installed }) {
-  const program = findProgram("code-server", "run `make tools`.");
+  const program = process.env.CODE_SERVER ?? findProgram("code-server", "run `make tools`.");
   // conda-forge's wrapper takes node from PATH.
   const env = { PATH: dirname(program) + delimiter + process.env.PATH, HOME: home, EXTENSIONS_GALLERY: "{}", TEST_DIR: dir };
   const folders = ["--user-data-dir", join(dir, "user"), "--extensions-dir", join(dir, "extensions")];

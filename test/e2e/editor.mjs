@@ -1,11 +1,13 @@
 // A real VS Code with the extension installed, driven as a user would drive it.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { chromium } from "playwright-core";
 import { artifacts, readJson, readLines, root, scratch, until, writeJson } from "../shim/fixtures.mjs";
 import { findProgram, startCodeServer } from "./codeserver.mjs";
+
+const STARTUP_MS = 120_000;
 
 const quietSettings = {
   "workbench.startupEditor": "none",
@@ -40,8 +42,8 @@ export class Editor {
       });
       this.page = await (await browser.newContext({ viewport: { width: 1400, height: 900 } })).newPage();
       this.page.setDefaultTimeout(Number(process.env.E2E_TIMEOUT_MS ?? 60_000));
-      await this.page.goto(`${server.url}/?${address(this)}`);
-      await this.page.locator('.activitybar a[aria-label="Roo MCP"]').waitFor({ timeout: 120_000 });
+      await this.page.goto(`${server.url}/?${address(this)}`, { timeout: STARTUP_MS });
+      await this.page.locator('.activitybar a[aria-label="Roo MCP"]').waitFor({ timeout: STARTUP_MS });
     });
     after(async () => {
       await browser?.close();
@@ -85,6 +87,12 @@ export class Editor {
 
   set servers(mcpServers) {
     writeJson(this.globalConfig, { mcpServers });
+  }
+
+  /** The folder of the extension that this test installed. */
+  get installed() {
+    const extensions = join(this.dir, "extensions");
+    return join(extensions, readdirSync(extensions).find((name) => name.includes(".roo-mcp-sidecar-")));
   }
 
   /** The processes that run a binary of the extension that this test installed. */
@@ -178,8 +186,8 @@ export class Editor {
   }
 
   async reload() {
-    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
-    await this.page.locator('.activitybar a[aria-label="Roo MCP"]').waitFor();
+    await Promise.all([this.page.waitForEvent("load", { timeout: STARTUP_MS }), this.command("Developer: Reload Window")]);
+    await this.page.locator('.activitybar a[aria-label="Roo MCP"]').waitFor({ timeout: STARTUP_MS });
   }
 
   /** Sends a chat message, to which the scripted model gives these replies in turn. */

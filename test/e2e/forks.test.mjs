@@ -1,6 +1,6 @@
 // An editor built on VS Code may lack its chat and agent APIs. This one has them taken away.
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fake, until } from "../shim/fixtures.mjs";
 import { Editor } from "./editor.mjs";
@@ -15,8 +15,7 @@ require = ((load) => (name) => {
 
 const editor = new Editor({
   prepare(editor) {
-    const extensions = join(editor.dir, "extensions");
-    const main = join(extensions, readdirSync(extensions).find((name) => name.includes(".roo-mcp-sidecar-")), "extension/dist/main.js");
+    const main = join(editor.installed, "extension/dist/main.js");
     writeFileSync(main, withoutNewerApis + readFileSync(main, "utf8"));
     editor.configureMachine({ "rooMcp.agentMode.enabled": true });
     editor.servers = { fake: fake() };
@@ -38,7 +37,7 @@ editor.test("a command that advice names exists in the editor's terminal", async
   const listing = join(editor.dir, "listing");
   await editor.command("Terminal: Create New Terminal");
   await editor.page.locator(".terminal.xterm.focus .terminal-command-decoration").first().waitFor(); // the prompt
-  await editor.page.keyboard.type(`roo-mcp-sidecar list >${listing}.new 2>&1; mv ${listing}.new ${listing}\n`);
+  await editor.page.keyboard.type(`roo-mcp-sidecar servers >${listing}.new 2>&1; mv ${listing}.new ${listing}\n`);
   await until(() => existsSync(listing));
   assert.match(readFileSync(listing, "utf8"), /fake/);
 });

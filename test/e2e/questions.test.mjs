@@ -1,6 +1,9 @@
 // Trust, consent, approval, elicitation and secrets, with the example extension making the calls.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { fake, readJson, seen, until, writeJson } from "../shim/fixtures.mjs";
 import { Editor } from "./editor.mjs";
 import { startRemote } from "./remote.mjs";
@@ -74,6 +77,22 @@ editor.test("a caller shows the question in its own interface", async () => {
   await editor.pick("Allow");
   assert.equal((await editor.callResult()).status, "completed");
   assert.deepEqual(calls(), [{ n: 1 }, { n: 5 }]);
+});
+
+editor.test("another agent's question comes to this window, under the agent's name", async () => {
+  const agent = new Client({ name: "headless-agent", version: "1" });
+  const command = join(editor.installed, "bin/roo-mcp-sidecar");
+  await agent.connect(new StdioClientTransport({ command, args: ["gateway", "--approval", "editor", "--workspace", editor.project], env: { HOME: editor.home } }));
+  try {
+    const { name } = (await agent.listTools()).tools.find((tool) => tool.name.endsWith("echo"));
+    const result = agent.callTool({ name, arguments: { n: 6 } });
+    await asks("headless-agent");
+    await editor.screenshot("agent");
+    await editor.answer("Allow once");
+    assert.equal((await result).content[0].text, '{"n":6}');
+  } finally {
+    await agent.close();
+  }
 });
 
 editor.test("a server's form is filled in, after its tool is allowed for good", async () => {

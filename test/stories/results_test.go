@@ -3,6 +3,7 @@ package stories
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -95,4 +96,15 @@ func TestSameToolsGiveSameBytes(t *testing.T) {
 	w.Write(list, `{"tools":[{"name":"a"},{"name":"b"}]}`)
 	second := w.Start(M{"stateDir": w.Dir + "/other-state"}).Definitions()
 	equal(t, "definitions", second.Tools, first.Tools)
+}
+
+func TestHostSavesWhatItShowsInPart(t *testing.T) {
+	w, s := startWith(t, Script{})
+	var saved struct{ Path string }
+	s.Must("outputs/save", M{"dataUrl": "data:image/png;base64,cGl4ZWxz"}, &saved)
+	equal(t, "image", []string{w.Read(saved.Path), filepath.Ext(saved.Path)}, []string{"pixels", ".png"})
+	s.Must("outputs/save", M{"text": "the whole"}, &saved)
+	contains(t, s.Expect("completed", "read_mcp_output", M{"file": saved.Path}), "the whole")
+	contains(t, s.Fails("outputs/save", M{"dataUrl": "data:image/../../up;base64,"}), "must be an image")
+	contains(t, s.Fails("outputs/save", M{"dataUrl": "data:image/png;base64,*"}), "base64")
 }

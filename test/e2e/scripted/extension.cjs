@@ -51,13 +51,13 @@ function checkPairs(request) {
   });
 }
 
-/** "@probe WORD TEXT" invokes the tool whose name ends in WORD with {message: TEXT}. */
+/** "@probe WORD TEXT…" invokes the tool whose name ends in WORD with each {message: TEXT} at once. */
 async function probe({ prompt, toolInvocationToken }, _context, stream, token) {
-  const [word, message] = prompt.split(" ");
+  const [word, ...messages] = prompt.split(" ");
   const tool = vscode.lm.tools.find(({ name }) => name.startsWith("mcp_roo_") && name.endsWith(word));
   if (!tool) return stream.markdown("No such tool.");
-  const result = await vscode.lm.invokeTool(tool.name, { input: { message }, toolInvocationToken }, token);
-  stream.markdown(`The tool said: ${result.content.map(describe).join("")}`);
+  const results = await Promise.all(messages.map((message) => vscode.lm.invokeTool(tool.name, { input: { message }, toolInvocationToken }, token)));
+  stream.markdown(`The tool said: ${results.flatMap(({ content }) => content.map(describe)).join(" ")}`);
 }
 
 async function openChat(wanted) {
