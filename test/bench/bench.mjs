@@ -1,5 +1,5 @@
 // Compares a Node host that calls through the sidecar with one that uses the
-// TypeScript SDK directly. Arguments pick sections: start small large huge corpus scale
+// TypeScript SDK directly. Arguments pick sections: start small large huge corpus scale sharing
 
 import assert from "node:assert/strict";
 import console from "node:console";
@@ -10,6 +10,7 @@ import process from "node:process";
 import { setTimeout } from "node:timers/promises";
 import { bare, direct, newFolder, server, sidecar, stateWith } from "./clients.mjs";
 import { compare, cpuMs, interleave, median, memory, row, spread, table, timed, verdict } from "./measure.mjs";
+import { sharing } from "./sharing.mjs";
 
 const MB = 1_000_000;
 const times = (n, make) => Array.from({ length: n }, (_, i) => make(i));
@@ -162,10 +163,10 @@ async function scale() {
   }
 }
 
-const sections = { start, small, large, huge, corpus, scale };
+const sections = { start, small, large, huge, corpus, scale, sharing };
 console.log(`${cpus().length} × ${cpus()[0].model}, ${process.platform}, Node ${process.version}. Medians, with ranges.`);
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections)) {
-  if (["huge", "corpus"].includes(name) && process.platform !== "linux") {
+  if (["huge", "corpus", "sharing"].includes(name) && process.platform !== "linux") {
     console.log(`\nSkipped ${name}: memory is read from Linux's /proc.`);
   } else if (["corpus", "scale"].includes(name) && !process.env.CORPUS_DIR) {
     console.log(`\nSkipped ${name}: CORPUS_DIR is not set.`);

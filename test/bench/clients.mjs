@@ -12,7 +12,7 @@ import { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotoc
 import rpc from "vscode-jsonrpc/node";
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
-const binary = process.env.SIDECAR ?? path("../../bin/roo-mcp-sidecar");
+export const binary = process.env.SIDECAR ?? path("../../bin/roo-mcp-sidecar");
 const scratch = mkdtempSync(join(tmpdir(), "roo-mcp-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
@@ -46,7 +46,7 @@ export async function sidecar(stateDir, capabilities = {}) {
   const child = spawn(binary, ["serve"], launch);
   const connection = rpc.createMessageConnection(new rpc.StreamMessageReader(child.stdout), new rpc.StreamMessageWriter(child.stdin));
   connection.listen();
-  const request = (method, params) => connection.sendRequest(method, params);
+  const request = (method, ...paramsAndToken) => connection.sendRequest(method, ...paramsAndToken);
   await request("initialize", { stateDir, capabilities });
   return {
     pid: child.pid,
@@ -69,8 +69,8 @@ export async function sidecar(stateDir, capabilities = {}) {
 }
 
 /** Starts a server with no client, and waits only for its first answer. */
-export async function bare({ command, args }) {
-  const child = spawn(command, args, launch);
+export async function bare({ command, args, cwd, env }) {
+  const child = spawn(command, args, { ...launch, cwd, env: { ...launch.env, ...env } });
   child.stdin.write('{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n');
   await once(child.stdout, "data");
   return {

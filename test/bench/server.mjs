@@ -33,13 +33,15 @@ const results = {
     JSON.stringify({ protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "bench", version: "1" } }),
   "tools/list": () => JSON.stringify({ tools: options.tools ? JSON.parse(readFileSync(options.tools, "utf8")).tools : ownTools }),
   "tools/call": ({ name, arguments: args }) =>
-    `{"content":[{"type":"text","text":${name === "text" ? encodedText(args.bytes) : JSON.stringify(args.message)}}]}`,
+    name === "replay"
+      ? readFileSync(args.file, "utf8")
+      : `{"content":[{"type":"text","text":${name === "text" ? encodedText(args.bytes) : JSON.stringify(args.message)}}]}`,
 };
 
 await setTimeout(Number(options.delay));
 createInterface({ input: process.stdin }).on("line", (text) => {
   const { id, method, params } = JSON.parse(text);
-  if (id !== undefined) {
+  if (id !== undefined && params?.name !== "hang") {
     const outcome = results[method] ? `"result":${results[method](params)}` : `"error":{"code":-32601,"message":"Method not found"}`;
     process.stdout.write(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},${outcome}}\n`);
   }
