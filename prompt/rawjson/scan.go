@@ -7,6 +7,7 @@ package rawjson
 import (
 	"bytes"
 	"iter"
+	"strings"
 )
 
 // Members yields the keys and values of an object, and nothing for other JSON.
@@ -22,14 +23,27 @@ func Members(data []byte) iter.Seq2[string, []byte] {
 	}
 }
 
-// Member returns an object's last value under key, as a decoder would, or nil.
-func Member(data []byte, key string) (found []byte) {
-	for name, value := range Members(data) {
-		if name == key {
-			found = value
+// Member returns the value at a path of keys, or nil. Of two members with one
+// key the last counts, as for a decoder.
+func Member(data []byte, path ...string) []byte {
+	for _, key := range path {
+		object := data
+		data = nil
+		for name, value := range Members(object) {
+			if name == key {
+				data = value
+			}
 		}
 	}
-	return found
+	return data
+}
+
+// Text returns a copy of the string at a path of keys, or "" for anything else.
+func Text(data []byte, path ...string) string {
+	if text, whole := String(Member(data, path...)); whole {
+		return strings.Clone(text)
+	}
+	return ""
 }
 
 // Items yields the items of an array, and nothing for other JSON.

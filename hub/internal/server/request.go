@@ -136,13 +136,8 @@ func (s *Server) send(conn *connection, r *openRequest) (json.RawMessage, error)
 	case ReadResource:
 		return conn.ReadResource(r.ctx, r.Name, r.Meta)
 	case GetPrompt:
-		var args map[string]string
-		_ = json.Unmarshal(r.Payload, &args) // the hub encoded them
-		return conn.GetPrompt(r.ctx, r.Name, args, r.Meta)
+		return conn.GetPrompt(r.ctx, r.Name, r.Payload, r.Meta)
 	case Complete:
-		if !conn.Info().CanComplete {
-			return json.RawMessage(`{"completion":{"values":[]}}`), nil
-		}
 		return conn.Complete(r.ctx, r.Payload)
 	default:
 		return nil, s.follow(r.ctx, conn, r.Name)

@@ -48,8 +48,8 @@ type connection struct {
 
 	// Guarded by Server.mu.
 	lists          [transport.ListKinds]list
-	subscribed     map[string]bool
-	silentTimeouts int // in a row, with no sign of life
+	subscribed     map[string]func(context.Context) // how to end each subscription
+	silentTimeouts int                              // in a row, with no sign of life
 }
 
 func (c *connection) close() {
@@ -69,7 +69,7 @@ func (s *Server) start() (*connection, error) {
 	for {
 		limit := s.terms().StartTimeout
 		conn := &connection{
-			id: rand.Uint64() | 1, way: way, proven: proven, subscribed: map[string]bool{},
+			id: rand.Uint64() | 1, way: way, proven: proven, subscribed: map[string]func(context.Context){},
 			probeDue: make(chan struct{}, 1), subscribing: make(chan struct{}, 1),
 		}
 		for kind, items := range known.All() {
@@ -134,7 +134,11 @@ func (s *Server) options(conn *connection) (opts transport.Options, err error) {
 		Launch: s.spec.Launch, ProtocolVersion: s.spec.Launch.ProtocolVersion, Roots: s.spec.Roots,
 		Version: s.spec.Version, Extensions: s.spec.Extensions,
 		Log: s.logOutput, ResourceUpdated: s.resourceUpdated,
-		OnListChanged: func(kind transport.ListKind) { s.update(func() { s.announcedLocked(conn, kind) }) },
+		OnListChanged: func(kinds ...transport.ListKind) {
+			for _, kind := range kinds {
+				s.update(func() { s.announcedLocked(conn, kind) })
+			}
+		},
 	}
 	if s.spec.Elicits {
 		opts.Elicit = s.ask

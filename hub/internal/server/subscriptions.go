@@ -25,7 +25,7 @@ func (s *Server) followLocked() {
 		}
 	}
 	for uri, want := range wanted {
-		if want == conn.subscribed[uri] {
+		if want == (conn.subscribed[uri] != nil) {
 			continue
 		}
 		go func() {
@@ -49,19 +49,19 @@ func (s *Server) follow(ctx context.Context, conn *connection, uri string) (err 
 	}
 	for err == nil {
 		s.mu.Lock()
-		want, have := len(s.subscribersLocked(uri)) > 0, conn.subscribed[uri]
+		want, unsubscribe := len(s.subscribersLocked(uri)) > 0, conn.subscribed[uri]
 		s.mu.Unlock()
 		switch {
-		case want == have:
+		case want == (unsubscribe != nil):
 			return nil
 		case want:
-			err = conn.Subscribe(ctx, uri)
+			unsubscribe, err = conn.Subscribe(ctx, uri)
 		default:
-			_ = conn.Unsubscribe(ctx, uri) // at worst, the server sends updates that nobody hears
+			unsubscribe(ctx)
 		}
 		s.mu.Lock()
 		if delete(conn.subscribed, uri); want && err == nil {
-			conn.subscribed[uri] = true
+			conn.subscribed[uri] = unsubscribe
 		}
 		s.mu.Unlock()
 	}

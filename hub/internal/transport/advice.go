@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -54,17 +55,15 @@ func maskAddress(address string, secrets []string) string {
 }
 
 // unavailable reports whether it is no use asking the server in another way.
-func unavailable(err error) bool {
-	remote, ok := errors.AsType[*remoteError](err)
-	return ok && (remote.unconnected || remote.retryAfter > 0)
-}
+func unavailable(err error) bool { return httpFailure(err).unconnected || RetryAfter(err) > 0 }
 
 // status returns the HTTP status behind err, or 0.
-func status(err error) int {
-	if remote, ok := errors.AsType[*remoteError](err); ok {
-		return remote.status
-	}
-	return 0
+func status(err error) int { return httpFailure(err).status }
+
+// httpFailure returns the remoteError behind err, or an empty one.
+func httpFailure(err error) *remoteError {
+	remote, _ := errors.AsType[*remoteError](err)
+	return cmp.Or(remote, &remoteError{})
 }
 
 // wantsCredentials tells a challenge from the 401 that some servers give for

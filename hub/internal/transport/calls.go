@@ -40,8 +40,8 @@ func (s *Session) Call(ctx context.Context, c ToolCall) (json.RawMessage, error)
 	switch {
 	case r.resultType == "task":
 		return followTask(ctx, s.link, w, r.result, false)
-	case p.Task != nil && present(member(r.result, "task")):
-		return followTask(ctx, s.link, w, member(r.result, "task"), true)
+	case p.Task != nil && present(rawjson.Member(r.result, "task")):
+		return followTask(ctx, s.link, w, rawjson.Member(r.result, "task"), true)
 	default:
 		return r.result, r.err
 	}
@@ -54,24 +54,20 @@ func (s *Session) ReadResource(ctx context.Context, uri string, meta json.RawMes
 }
 
 // GetPrompt returns the result of prompts/get.
-func (s *Session) GetPrompt(ctx context.Context, name string, args map[string]string, meta json.RawMessage) (json.RawMessage, error) {
-	p := params{Name: name, Meta: metaOf(meta)}
-	if args != nil {
-		p.Arguments = rawjson.MustMarshal(args)
-	}
-	return validated(s.converse(ctx, "prompts/get", p))
+func (s *Session) GetPrompt(ctx context.Context, name string, args, meta json.RawMessage) (json.RawMessage, error) {
+	return validated(s.converse(ctx, "prompts/get", params{Name: name, Arguments: unlessNull(args), Meta: metaOf(meta)}))
 }
 
 // Complete returns the result of completion/complete for the given params.
 func (s *Session) Complete(ctx context.Context, request json.RawMessage) (json.RawMessage, error) {
+	if !s.offers("completions") {
+		return json.RawMessage(`{"completion":{"values":[]}}`), nil
+	}
 	var p struct{ Ref, Argument, Context json.RawMessage }
 	if err := json.Unmarshal(request, &p); err != nil || !present(p.Ref) || !present(p.Argument) {
 		return nil, errors.New(`a completion request needs "ref" and "argument"`)
 	}
-	if !present(p.Context) {
-		p.Context = nil
-	}
-	return validated(s.converse(ctx, "completion/complete", params{Ref: p.Ref, Argument: p.Argument, Context: p.Context}))
+	return validated(s.converse(ctx, "completion/complete", params{Ref: p.Ref, Argument: p.Argument, Context: unlessNull(p.Context)}))
 }
 
 // metaOf leaves out a caller's progress token, since tokens here are ours.
@@ -126,9 +122,7 @@ func (s *Session) converse(ctx context.Context, method string, p params) reply {
 		if json.Unmarshal(r.result, &asked) != nil {
 			return reply{err: errMalformed}
 		}
-		if p.RequestState = nil; present(asked.RequestState) {
-			p.RequestState = asked.RequestState
-		} else if len(asked.InputRequests) == 0 {
+		if p.RequestState = unlessNull(asked.RequestState); p.RequestState == nil && len(asked.InputRequests) == 0 {
 			sleep(ctx, firstDelay) // it is busy, and wants to be asked again
 		}
 		if p.InputResponses, r.err = s.link.responder.answerAll(ctx, asked.InputRequests); r.err != nil {

@@ -43,7 +43,7 @@ func (r *responder) elicit(ctx context.Context, request json.RawMessage) (json.R
 			return nil, invalidParams("the user's answer does not fit the form: %v", err)
 		}
 	}
-	if task := member(request, "_meta", relatedTask); task != nil {
+	if task := rawjson.Member(request, "_meta", relatedTask); task != nil {
 		result["_meta"] = object{relatedTask: task}
 	}
 	return rawjson.Marshal(result)
@@ -116,7 +116,7 @@ func (r *responder) offerRequiredPages(ctx context.Context, err error) error {
 	ctx, cancel := either(ctx, r.link.life)
 	defer cancel()
 	for _, request := range data.Elicitations {
-		if result, _ := r.elicit(ctx, request); textAt(result, "action") != "accept" {
+		if result, _ := r.elicit(ctx, request); rawjson.Text(result, "action") != "accept" {
 			return fmt.Errorf("the user did not open the page that the server requires: %w", err)
 		}
 	}

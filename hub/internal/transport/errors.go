@@ -27,18 +27,10 @@ var (
 
 // Unreachable reports whether err is trouble with a remote server that may
 // pass by itself, and so is worth retrying without end.
-func Unreachable(err error) bool {
-	remote, ok := errors.AsType[*remoteError](err)
-	return ok && remote.passing
-}
+func Unreachable(err error) bool { return httpFailure(err).passing }
 
 // RetryAfter returns how long the server asked to be left alone, or 0.
-func RetryAfter(err error) time.Duration {
-	if remote, ok := errors.AsType[*remoteError](err); ok {
-		return remote.retryAfter
-	}
-	return 0
-}
+func RetryAfter(err error) time.Duration { return httpFailure(err).retryAfter }
 
 // A serverError is a JSON-RPC error that the server sent.
 type serverError struct {

@@ -81,7 +81,7 @@ func (l *link) receiveEvents(events *eventReader, owner *exchange) error {
 		case name != "" && name != "message":
 		case !l.receive(data, owner):
 			l.reject(data, errMalformed)
-			l.opts.log("warning", "skipped an event that is not JSON-RPC: "+logLine(data, l.opts.Launch.Secrets))
+			l.opts.Log("warning", "skipped an event that is not JSON-RPC: "+logLine(data, l.opts.Launch.Secrets))
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const (
@@ -78,22 +79,22 @@ func shakeHands(ctx context.Context, l *link, probe bool) (*Session, error) {
 		return s, err
 	}
 	modern := startHandshake(ctx, l, mcp.SupportedProtocolVersions()[0])
-	if modern.endsWithin(probePatience) && (modern.err == nil || unavailable(modern.err)) {
+	if !sleep(modern.done, probePatience) && (modern.err == nil || unavailable(modern.err)) {
 		return modern.session(ctx, false)
 	}
 	legacy := startHandshake(ctx, l, latestLegacy)
 	select {
-	case <-modern.done:
+	case <-modern.done.Done():
 		if modern.err == nil {
 			legacy.finish(probePatience)
 		}
-		<-legacy.done
-	case <-legacy.done:
+		<-legacy.done.Done()
+	case <-legacy.done.Done():
 		switch {
 		case legacy.err == nil:
 			modern.finish(0)
 		case hasCode(legacy.err, mcp.CodeUnsupportedProtocolVersion, jsonrpc.CodeMethodNotFound):
-			<-modern.done // it is new-only, so the answer will come
+			<-modern.done.Done() // it is new-only, so the answer will come
 		default:
 			modern.finish(probePatience)
 		}
@@ -109,7 +110,7 @@ func shakeHands(ctx context.Context, l *link, probe bool) (*Session, error) {
 type handshake struct {
 	link *link
 	stop context.CancelFunc
-	done chan struct{} // closed when the rest is set
+	done context.Context // ends when the rest is set
 
 	sdk      *sdkSession
 	revision revision
@@ -119,9 +120,10 @@ type handshake struct {
 
 func startHandshake(ctx context.Context, l *link, version string) *handshake {
 	ctx, stop := context.WithCancel(ctx)
-	h := &handshake{link: l, stop: stop, done: make(chan struct{})}
+	done, finished := context.WithCancel(context.Background())
+	h := &handshake{link: l, stop: stop, done: done}
 	go func() {
-		defer close(h.done)
+		defer finished()
 		defer stop()
 		var failure error
 		h.sdk, h.err = connectSDK(ctx, l, version, func(method string, params json.RawMessage, header http.Header) (result any, _ error) {
@@ -142,45 +144,28 @@ func startHandshake(ctx context.Context, l *link, version string) *handshake {
 // server over any slip in the rest, such as a number for its version.
 func (h *handshake) carry(ctx context.Context, method string, params json.RawMessage, header http.Header) (any, error) {
 	if method == methodInitialized {
-		h.link.revision.Store(&revision{version: textAt(h.greeting, "protocolVersion")})
+		h.link.revision.Store(&revision{version: rawjson.Text(h.greeting, "protocolVersion")})
 		return nil, h.link.wire.send(ctx, &exchange{method: method, frame: envelope{Method: method, Params: params}.frame()})
 	}
 	e := h.link.newExchange(method, params)
 	e.header = header
 	r := h.link.roundTrip(ctx, e)
 	h.greeting = r.result
-	_ = json.Unmarshal(member(params, "_meta"), &h.revision.meta) // initialize has none
-	return object{"protocolVersion": member(r.result, "protocolVersion"), "supportedVersions": member(r.result, "supportedVersions")}, r.err
-}
-
-func (h *handshake) endsWithin(patience time.Duration) bool {
-	select {
-	case <-h.done:
-		return true
-	case <-time.After(patience):
-		return false
-	}
+	_ = json.Unmarshal(rawjson.Member(params, "_meta"), &h.revision.meta) // initialize has none
+	return object{"protocolVersion": rawjson.Member(r.result, "protocolVersion"), "supportedVersions": rawjson.Member(r.result, "supportedVersions")}, r.err
 }
 
 // finish gives h some more time. It then drops h without a cancellation
 // notice, which an old server would not expect before initialize.
 func (h *handshake) finish(patience time.Duration) {
-	h.endsWithin(patience)
+	sleep(h.done, patience)
 	h.stop()
-	<-h.done
-}
-
-// offers holds a server's capabilities, in whatever words it gave them.
-type offers json.RawMessage
-
-func (o offers) has(path ...string) bool {
-	value := member(json.RawMessage(o), path...)
-	return present(value) && string(value) != "false"
+	<-h.done.Done()
 }
 
 // session waits for the handshake and makes its revision the link's.
 func (h *handshake) session(ctx context.Context, alsoModern bool) (*Session, error) {
-	<-h.done
+	<-h.done.Done()
 	if is[*serverError](h.err) && status(h.err) == 0 {
 		return nil, fmt.Errorf("the server refused to start a session: %w", h.err)
 	} else if h.err != nil {
@@ -188,15 +173,15 @@ func (h *handshake) session(ctx context.Context, alsoModern bool) (*Session, err
 	}
 	h.revision.version = h.sdk.InitializeResult().ProtocolVersion
 	h.link.revision.Store(&h.revision)
-	peer := member(h.greeting, "_meta", mcp.MetaKeyServerInfo)
+	peer := rawjson.Member(h.greeting, "_meta", mcp.MetaKeyServerInfo)
 	if peer == nil {
-		peer = member(h.greeting, "serverInfo")
+		peer = rawjson.Member(h.greeting, "serverInfo")
 	}
-	s := &Session{link: h.link, sdk: h.sdk, offers: offers(member(h.greeting, "capabilities"))}
+	s := &Session{link: h.link, sdk: h.sdk, capabilities: rawjson.Member(h.greeting, "capabilities")}
 	s.info = Info{
-		ProtocolVersion: h.revision.version, Name: textAt(peer, "name"), Version: textAt(peer, "version"),
-		Instructions: textAt(h.greeting, "instructions"), Address: addressOf(h.link.opts.Launch),
-		Legacy: !h.link.modern() && !alsoModern, CanComplete: s.offers.has("completions"),
+		ProtocolVersion: h.revision.version, Name: rawjson.Text(peer, "name"), Version: rawjson.Text(peer, "version"),
+		Instructions: rawjson.Text(h.greeting, "instructions"), Address: addressOf(h.link.opts.Launch),
+		Legacy: !h.link.modern() && !alsoModern,
 	}
 	if child, ok := h.link.wire.(*child); ok {
 		s.info.Pid = child.process.Pid()

@@ -173,7 +173,7 @@ func TestNotificationStreamReopens(t *testing.T) {
 	t.Parallel()
 	var opens atomic.Int32
 	updated, changed := make(chan string, 9), make(chan bool, 99)
-	opts := Options{ResourceUpdated: func(uri string) { updated <- uri }, OnListChanged: func(ListKind) { changed <- true }}
+	opts := Options{ResourceUpdated: func(uri string) { updated <- uri }, OnListChanged: func(...ListKind) { changed <- true }}
 	s := connectScripted(t, opts, func(w http.ResponseWriter, httpReq *http.Request, _ request) bool {
 		switch opens.Add(1) {
 		case 1:

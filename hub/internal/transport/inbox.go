@@ -47,7 +47,7 @@ func (l *link) receiveResponse(m message, owner *exchange) {
 	if _, ours := number(m.id); !ours && r.err != nil {
 		// A server that could not read a request cannot name it either.
 		if e = cmp.Or(owner, l.openingExchange()); e == nil {
-			l.opts.log("error", r.err.Error())
+			l.opts.Log("error", r.err.Error())
 		}
 	}
 	if e != nil {
@@ -128,13 +128,13 @@ func (l *link) receiveNotification(method string, raw json.RawMessage) {
 			}
 		}
 	case "notifications/tools/list_changed":
-		l.opts.listsChanged(Tools)
+		l.opts.OnListChanged(Tools)
 	case "notifications/resources/list_changed":
-		l.opts.listsChanged(Resources, Templates)
+		l.opts.OnListChanged(Resources, Templates)
 	case "notifications/prompts/list_changed":
-		l.opts.listsChanged(Prompts)
+		l.opts.OnListChanged(Prompts)
 	case "notifications/resources/updated":
-		l.opts.resourceUpdated(n.URI)
+		l.opts.ResourceUpdated(n.URI)
 	case methodCancelled:
 		l.responder.withdraw(n.RequestID)
 		if e := l.awaiting(n.RequestID); e != nil && e.method == methodListen {
@@ -162,5 +162,5 @@ func (l *link) logNotice(n notice) {
 	if !slices.Contains(logLevels, n.Level) {
 		n.Level = "info"
 	}
-	l.opts.log(n.Level, logLine([]byte(text), l.opts.Launch.Secrets))
+	l.opts.Log(n.Level, logLine([]byte(text), l.opts.Launch.Secrets))
 }

@@ -59,6 +59,15 @@ type link struct {
 }
 
 func openLink(ctx context.Context, opts Options) (_ *link, err error) {
+	if opts.Log == nil {
+		opts.Log = func(_, _ string) {}
+	}
+	if opts.OnListChanged == nil {
+		opts.OnListChanged = func(...ListKind) {}
+	}
+	if opts.ResourceUpdated == nil {
+		opts.ResourceUpdated = func(string) {}
+	}
 	l := &link{opts: opts, pending: map[int64]*exchange{}}
 	l.responder = responder{link: l, questions: map[string]context.CancelFunc{}}
 	l.revision.Store(&revision{})
@@ -98,8 +107,8 @@ func (l *link) close() {
 	})
 }
 
-// hold keeps the wire open until inFlight.Done, unless the link has ended.
-func (l *link) hold() bool {
+// keepOpen holds the wire open until inFlight.Done, unless the link has ended.
+func (l *link) keepOpen() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.err() != nil {
@@ -140,7 +149,7 @@ func (l *link) request(caller context.Context, e *exchange) reply {
 	if caller.Err() != nil {
 		return reply{err: caller.Err()}
 	}
-	if !l.hold() {
+	if !l.keepOpen() {
 		return reply{err: l.notSent()}
 	}
 	defer l.inFlight.Done()

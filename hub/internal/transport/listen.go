@@ -2,7 +2,6 @@ package transport
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
@@ -15,47 +14,34 @@ import (
 // before going on without it. What happens before it is open would be missed.
 const streamPatience = time.Second
 
-// Subscribe asks for ResourceUpdated calls, for as long as the session lasts.
-func (s *Session) Subscribe(ctx context.Context, uri string) error {
+// Subscribe asks for ResourceUpdated calls, until unsubscribe is called or the
+// session ends. If unsubscribing fails, the server at worst goes on sending.
+func (s *Session) Subscribe(ctx context.Context, uri string) (unsubscribe func(context.Context), err error) {
 	l := s.link
 	if !l.modern() {
-		return l.request(ctx, l.newRequest("resources/subscribe", params{URI: uri})).err
+		unsubscribe = func(ctx context.Context) { l.request(ctx, l.newRequest("resources/unsubscribe", params{URI: uri})) }
+		return unsubscribe, l.request(ctx, l.newRequest("resources/subscribe", params{URI: uri})).err
 	}
 	lasting, cancel := context.WithCancel(l.life)
-	if _, already := s.subscriptions.LoadOrStore(uri, cancel); already {
-		cancel()
-		return nil
-	}
 	wanted := mcp.NotificationSubscriptions{ResourceSubscriptions: []string{uri}}
-	if err := listen(ctx, lasting, l, wanted, func() { l.opts.resourceUpdated(uri) }); err != nil {
-		return errors.Join(err, s.Unsubscribe(ctx, uri))
+	if err = listen(ctx, lasting, l, wanted, func() { l.opts.ResourceUpdated(uri) }); err != nil {
+		cancel()
 	}
-	return nil
-}
-
-// Unsubscribe undoes Subscribe.
-func (s *Session) Unsubscribe(ctx context.Context, uri string) error {
-	if l := s.link; !l.modern() {
-		return l.request(ctx, l.newRequest("resources/unsubscribe", params{URI: uri})).err
-	}
-	if cancel, ok := s.subscriptions.LoadAndDelete(uri); ok {
-		cancel.(context.CancelFunc)()
-	}
-	return nil
+	return func(context.Context) { cancel() }, err
 }
 
 func (s *Session) listenForListChanges(ctx context.Context) {
 	l, wanted := s.link, mcp.NotificationSubscriptions{
-		ToolsListChanged:     s.offers.has("tools", "listChanged"),
-		PromptsListChanged:   s.offers.has("prompts", "listChanged"),
-		ResourcesListChanged: s.offers.has("resources", "listChanged"),
+		ToolsListChanged:     s.offers("tools", "listChanged"),
+		PromptsListChanged:   s.offers("prompts", "listChanged"),
+		ResourcesListChanged: s.offers("resources", "listChanged"),
 	}
 	offered := wanted.ToolsListChanged || wanted.PromptsListChanged || wanted.ResourcesListChanged
-	if !l.modern() || !offered || l.opts.Plain || l.opts.OnListChanged == nil {
+	if !l.modern() || !offered || l.opts.Plain {
 		return
 	}
-	if err := listen(ctx, l.life, l, wanted, func() { l.opts.listsChanged(allLists...) }); err != nil {
-		l.opts.log("warning", "the server will not announce changes to its lists: "+err.Error())
+	if err := listen(ctx, l.life, l, wanted, func() { l.opts.OnListChanged(allLists...) }); err != nil {
+		l.opts.Log("warning", "the server will not announce changes to its lists: "+err.Error())
 	}
 }
 

@@ -55,9 +55,9 @@ type List struct {
 
 // List fetches one list. It is empty if the server does not offer it.
 func (s *Session) List(ctx context.Context, kind ListKind) (List, error) {
-	offered := s.offers.has(listShapes[kind].capability)
+	offered := s.offers(listShapes[kind].capability)
 	// An old server that offers nothing has most likely forgotten to say.
-	forgotten := kind == Tools && !s.link.modern() && !s.offers.has("resources") && !s.offers.has("prompts")
+	forgotten := kind == Tools && !s.link.modern() && !s.offers("resources") && !s.offers("prompts")
 	if !offered && !forgotten {
 		return List{}, nil
 	}
@@ -74,11 +74,11 @@ func (s *Session) List(ctx context.Context, kind ListKind) (List, error) {
 
 // learnTools notes how each tool must be called, and drops those that cannot be.
 func (s *Session) learnTools(ctx context.Context, list List) (List, error) {
-	if !s.link.modern() && s.offers.has("tasks", "requests", "tools", "call") {
+	if !s.link.modern() && s.offers("tasks", "requests", "tools", "call") {
 		required := map[string]bool{}
 		for _, tool := range list.Items {
-			if textAt(tool, "execution", "taskSupport") == "required" {
-				required[textAt(tool, "name")] = true
+			if rawjson.Text(tool, "execution", "taskSupport") == "required" {
+				required[rawjson.Text(tool, "name")] = true
 			}
 		}
 		s.taskTools.Store(&required)
@@ -91,9 +91,9 @@ func (s *Session) learnTools(ctx context.Context, list List) (List, error) {
 		return List{}, cmp.Or(s.Err(), err)
 	}
 	list.Items = slices.DeleteFunc(list.Items, func(tool json.RawMessage) bool {
-		invalid := wantsHeaders(tool) && !valid[textAt(tool, "name")]
+		invalid := wantsHeaders(tool) && !valid[rawjson.Text(tool, "name")]
 		if invalid {
-			list.warn(methodListTools, "%.200q is left out: its x-mcp-header annotations are invalid", textAt(tool, "name"))
+			list.warn(methodListTools, "%.200q is left out: its x-mcp-header annotations are invalid", rawjson.Text(tool, "name"))
 		}
 		return invalid
 	})
@@ -181,7 +181,7 @@ func (l *listing) addPage(page json.RawMessage) (cursor *string, err error) {
 }
 
 func (l *listing) add(item json.RawMessage, depth int) {
-	switch name := textAt(item, l.key); {
+	switch name := rawjson.Text(item, l.key); {
 	case l.full || l.seen[name]:
 	case name == "":
 		l.warn(l.method, "an item without a %s is left out", l.key)

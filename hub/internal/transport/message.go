@@ -145,25 +145,6 @@ func scanResult(s *rawjson.Scanner) (result json.RawMessage, resultType string) 
 	return start[:end:end], resultType
 }
 
-// member returns the value at a path of keys, or nil.
-func member(value json.RawMessage, path ...string) json.RawMessage {
-	if len(path) == 0 {
-		return value
-	}
-	for key, inner := range rawjson.Members(value) {
-		if key == path[0] {
-			return member(inner, path[1:]...)
-		}
-	}
-	return nil
-}
-
-// textAt returns the string at a path of keys, or "".
-func textAt(value json.RawMessage, path ...string) (text string) {
-	_ = json.Unmarshal(member(value, path...), &text) // anything else leaves it empty
-	return text
-}
-
 // number reads one of our ids or tokens, which some servers echo as a string.
 func number(id []byte) (int64, bool) {
 	n, err := strconv.ParseInt(string(bytes.Trim(id, `"`)), 10, 64)
@@ -171,3 +152,10 @@ func number(id []byte) (int64, bool) {
 }
 
 func present(value json.RawMessage) bool { return len(value) > 0 && string(value) != "null" }
+
+func unlessNull(value json.RawMessage) json.RawMessage {
+	if present(value) {
+		return value
+	}
+	return nil
+}

@@ -179,7 +179,7 @@ func (r *remote) post(ctx context.Context, target *url.URL, header http.Header, 
 		return nil, errClosed
 	}
 	resp, err := r.do(ctx, http.MethodPost, target, header, e.frame)
-	if failure, ok := errors.AsType[*remoteError](err); ok && failure.unconnected {
+	if httpFailure(err).unconnected {
 		e.unclaim()
 	}
 	return resp, err

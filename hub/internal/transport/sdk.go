@@ -104,7 +104,7 @@ func headerTools(tools []json.RawMessage) *mcp.ListToolsResult {
 	result := &mcp.ListToolsResult{}
 	for _, tool := range tools {
 		if wantsHeaders(tool) {
-			result.Tools = append(result.Tools, &mcp.Tool{Name: textAt(tool, "name"), InputSchema: member(tool, "inputSchema")})
+			result.Tools = append(result.Tools, &mcp.Tool{Name: rawjson.Text(tool, "name"), InputSchema: json.RawMessage(rawjson.Member(tool, "inputSchema"))})
 		}
 	}
 	return result

@@ -58,7 +58,7 @@ func (r *responder) receive(method string, m message) {
 		request = bytes.Clone(m.params)
 	}
 	asker := context.Background()
-	if w, ok := r.link.watchers.find(textAt(request, "_meta", relatedTask, "taskId")); ok {
+	if w, ok := r.link.watchers.find(rawjson.Text(request, "_meta", relatedTask, "taskId")); ok {
 		asker = context.WithoutCancel(w.ctx)
 	}
 	ctx, cancel := either(asker, r.link.life)
@@ -121,7 +121,7 @@ func (r *responder) answerAll(caller context.Context, requests object) (answers 
 	defer cancel()
 	answers = object{}
 	for _, key := range slices.Sorted(maps.Keys(requests)) {
-		if answers[key], err = r.answer(ctx, textAt(requests[key], "method"), member(requests[key], "params")); err != nil {
+		if answers[key], err = r.answer(ctx, rawjson.Text(requests[key], "method"), rawjson.Member(requests[key], "params")); err != nil {
 			return nil, cmp.Or(r.link.err(), fmt.Errorf("the server asked for input: %w", err))
 		}
 	}

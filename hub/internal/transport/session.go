@@ -13,15 +13,15 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // Options say how to reach a server and where its messages go. The callbacks
-// may be nil. All but Elicit run on the reader and must not block.
+// but Elicit run on the reader and must not block. Any may be nil.
 type Options struct {
 	Launch  config.Launch
 	HTTP    *http.Client // from NewHTTPClient; remote servers only
@@ -37,31 +37,11 @@ type Options struct {
 	// Log gets lines of level "stderr" and "stdout", and notifications and
 	// our own remarks under MCP's level names.
 	Log             func(level, line string)
-	OnListChanged   func(ListKind) // runs before any later reply is delivered
+	OnListChanged   func(...ListKind) // runs before any later reply is delivered
 	ResourceUpdated func(uri string)
 	// Elicit asks the user; nil leaves the capability out. Where the protocol
 	// tells which call is asking, ctx has the values of that call's context.
 	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
-}
-
-func (o *Options) log(level, line string) {
-	if o.Log != nil {
-		o.Log(level, line)
-	}
-}
-
-func (o *Options) listsChanged(kinds ...ListKind) {
-	for _, kind := range kinds {
-		if o.OnListChanged != nil {
-			o.OnListChanged(kind)
-		}
-	}
-}
-
-func (o *Options) resourceUpdated(uri string) {
-	if o.ResourceUpdated != nil {
-		o.ResourceUpdated(uri)
-	}
 }
 
 // Info is what a server said about itself.
@@ -69,7 +49,6 @@ type Info struct {
 	ProtocolVersion, Name, Version, Instructions string
 
 	Legacy      bool // it does not answer the probe for newer revisions
-	CanComplete bool
 	Pid         int    // 0 for a remote server
 	Address     string // masked; empty for a local server
 }
@@ -79,14 +58,18 @@ type Session struct {
 	link   *link
 	sdk    *sdkSession
 	info   Info
-	offers offers
+	capabilities json.RawMessage // in whatever words the server gave them
 
 	taskTools     atomic.Pointer[map[string]bool] // those that run only as legacy tasks
-	subscriptions sync.Map                        // URI to the context.CancelFunc of its stream
 }
 
 // Info describes the server.
 func (s *Session) Info() Info { return s.info }
+
+func (s *Session) offers(capability ...string) bool {
+	value := rawjson.Member(s.capabilities, capability...)
+	return present(value) && string(value) != "false"
+}
 
 // Done is closed when the session takes no more requests.
 func (s *Session) Done() <-chan struct{} { return s.link.life.Done() }

@@ -54,7 +54,7 @@ func TestEveryMethod(t *testing.T) {
 			return string(result)
 		}
 		contains(t, check(s.ReadResource(ctx, "note://a", nil)), "a note")
-		contains(t, check(s.GetPrompt(ctx, "greet", map[string]string{"who": "you"}, nil)), "hello you")
+		contains(t, check(s.GetPrompt(ctx, "greet", []byte(`{"who":"you"}`), nil)), "hello you")
 		contains(t, check(s.Complete(ctx, []byte(`{"ref":{"type":"ref/prompt","name":"greet"},"argument":{"name":"who","value":"hel"}}`))), "hello")
 		_ = callFails(t, s, "absent", "", "MCP error -32602", "absent")
 

@@ -36,14 +36,14 @@ type child struct {
 
 func openStdio(ctx context.Context, l *link) error {
 	process, err := launcher.Start(ctx, l.opts.Launch, func(level, line string) {
-		l.opts.log(level, logLine([]byte(line), l.opts.Launch.Secrets))
+		l.opts.Log(level, logLine([]byte(line), l.opts.Launch.Secrets))
 	})
 	if err != nil {
 		return err
 	}
 	c := &child{link: l, process: process, queue: make(chan *exchange, 32), broken: make(chan string, 2), gone: make(chan struct{})}
 	l.wire = c
-	go c.run()
+	go c.supervise()
 	return nil
 }
 
@@ -51,7 +51,7 @@ func (c *child) stateful() bool { return false }
 
 func (c *child) close() { <-c.gone }
 
-func (c *child) run() {
+func (c *child) supervise() {
 	var readers sync.WaitGroup
 	readers.Go(c.readStdout)
 	readers.Go(c.readStderr)
@@ -114,7 +114,7 @@ func (c *child) readStderr() {
 			c.mu.Lock()
 			c.stderr = append(c.stderr[max(len(c.stderr)+1-stderrKept, 0):], text)
 			c.mu.Unlock()
-			c.link.opts.log("stderr", text)
+			c.link.opts.Log("stderr", text)
 		}
 	}
 }
@@ -128,7 +128,7 @@ func (c *child) readStdout() {
 		case errors.Is(err, errTooLarge):
 			l.reject(line, err)
 			if lines.skipping == nil {
-				l.opts.log("error", err.Error())
+				l.opts.Log("error", err.Error())
 			}
 		case err != nil:
 			c.broken <- "stdout"
@@ -155,7 +155,7 @@ func (c *child) skipNoise(line []byte) {
 		}
 	}
 	if text := logLine(line, l.opts.Launch.Secrets); text != "" {
-		l.opts.log("stdout", text)
+		l.opts.Log("stdout", text)
 	}
 }
 

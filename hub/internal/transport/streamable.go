@@ -208,7 +208,7 @@ func (t *streamable) keepFollowing(tried func()) error {
 	for retry := newBackoff(); ; gap = true {
 		err := t.readStream(l.life, events, nil, func() {
 			if tried(); gap && events.lastID == "" {
-				l.opts.listsChanged(allLists...) // nothing will be replayed
+				l.opts.OnListChanged(allLists...) // nothing will be replayed
 			}
 			offered = true
 		})

@@ -82,7 +82,7 @@ func followTask(ctx context.Context, l *link, w *watcher, created json.RawMessag
 // attach makes l the link to follow the task on. When the task lets go of it
 // unfinished, the server is told to cancel it.
 func (t *task) attach(l *link, then func()) {
-	held, forget := l.hold(), l.watchers.add(t.id, t.watcher)
+	held, forget := l.keepOpen(), l.watchers.add(t.id, t.watcher)
 	l.tasks.Add(1)
 	t.link, t.release = l, func() {
 		forget()
