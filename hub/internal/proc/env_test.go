@@ -10,7 +10,7 @@ func TestChildEnvironment(t *testing.T) {
 	own := map[string]string{"PATH": "new", "apiKey": "k", parentMarker: ""}
 	for foldCase, want := range map[bool][]string{
 		false: {"HOME=/h", "PATH=new", "Path=old", "ROO_MCP_SIDECAR_PARENT=1", "apiKey=k", "https_proxy=p"},
-		true:  {"HOME=/h", "HTTPS_PROXY=p", "PATH=new", "ROO_MCP_SIDECAR_PARENT=1", "apiKey=k"},
+		true:  {"HOME=/h", "HTTPS_PROXY=p", "NoDefaultCurrentDirectoryInExePath=1", "PATH=new", "ROO_MCP_SIDECAR_PARENT=1", "apiKey=k"},
 	} {
 		if got := childEnvironment(inheritedFrom(parent).Passed, own, foldCase).list(); !slices.Equal(got, want) {
 			t.Errorf("foldCase %v:\n got %q\nwant %q", foldCase, got, want)
