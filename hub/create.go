@@ -169,16 +169,15 @@ func (e *entry) awaitStopped() {
 
 func (c *call) describeCreated(ctx context.Context, project *scaffold.Project) (*Result, error) {
 	var text strings.Builder
-	err := c.hub.use(ctx, project.Name, func(server *Server) error {
-		fmt.Fprintf(&text, "Server %q is running from %s. Its tools:", server.Name, project.Folder)
-		for _, tool := range c.hub.Snapshot().Tools([]string{server.Name}) {
+	_, err := c.hub.AwaitServer(ctx, project.Name)
+	if err == nil {
+		fmt.Fprintf(&text, "Server %q is running from %s. Its tools:", project.Name, project.Folder)
+		for _, tool := range c.hub.Snapshot().Tools([]string{project.Name}) {
 			fmt.Fprintf(&text, "\n- %s (%s): %s", tool.Tool, tool.Name, tool.Description)
 		}
-		return nil
-	})
-	if server := c.hub.Snapshot().byName[project.Name]; server != nil && server.State == StateNeedsSecret {
+	} else if server := c.hub.Snapshot().byName[project.Name]; server != nil && server.State == StateNeedsSecret {
 		fmt.Fprintf(&text, "Server %q is installed. It starts once the user has entered the secret %s; do not ask for it in the chat.", server.Name, server.status.MissingSecret)
-	} else if err != nil {
+	} else {
 		return nil, errors.Join(err, fmt.Errorf("to mend it, call %s again with the same name", prompt.CreateServer))
 	}
 	c.resultSize = text.Len()

@@ -29,6 +29,7 @@ type entry struct {
 
 	envWatch, sourceWatch workspace.Watch // used by apply alone
 	parsing               sync.Mutex      // so that new lists are parsed once
+	detecting             sync.Mutex      // so that the server is asked for its type once
 
 	// Guarded by Hub.mu.
 	wanted      *workspace.Entry
@@ -85,7 +86,7 @@ func (e *entry) startLocked(known *catalog.Listing, now bool) {
 	l := &launch{wanted: wanted, cache: h.cacheOf(wanted), listing: known}
 	order := pool.Order{
 		Origin: wanted.Path + "\x00" + wanted.Ref.Name + "\x00" + wanted.Vars.DefaultCwd, Revision: wanted.LaunchID,
-		Resolve: func() (server.Spec, error) { return h.resolve(l) },
+		Resolve: func() (server.Spec, error) { return e.resolveAsDetected(l) },
 		Log:     e.log, Ask: h.askFor(e.ref.Name, "", nil),
 		ResourceUpdated: func(uri string) {
 			if updated := h.opts.Host.OnResourceUpdated; updated != nil {
@@ -152,6 +153,9 @@ func (e *entry) follow(l *launch, cached *catalog.Lists) {
 		}
 		if status.Session != 0 {
 			e.pinTrusted(view)
+		}
+		if view.wanted.DetectType && (view.State == StateConnected || view.State == StateFailed) {
+			e.hub.spawn(func() { e.settleType(e.hub.ctx) }) // it may have been down when it was first asked
 		}
 		if e.hub.askForSecrets(); ended {
 			<-l.Done()

@@ -19,6 +19,7 @@ import (
 	"roo-mcp-sidecar/hub/internal/audit"
 	"roo-mcp-sidecar/hub/internal/catalog"
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/config/importer"
 	"roo-mcp-sidecar/hub/internal/outputs"
 	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/hub/internal/pool"
@@ -30,6 +31,8 @@ import (
 )
 
 const (
+	globalConfigName = "mcp_settings.json"
+
 	reloadDebounce = 500 * time.Millisecond
 	cacheAge       = 90 * 24 * time.Hour
 	cacheBytes     = 256 << 20
@@ -73,6 +76,8 @@ type Options struct {
 	// PoolCommand runs [ServePool] for the state folder that is appended to it.
 	// Without one, a shared server runs privately unless a pool is there already.
 	PoolCommand []string
+	// Program is the roo-mcp-sidecar binary, of which [Hub.Connect] keeps a copy.
+	Program string
 }
 
 // Hub is the servers of one caller. Its methods are safe for concurrent use.
@@ -130,6 +135,7 @@ func newHub(opts Options, shared pool.Source) (*Hub, error) {
 	h.watcher.Watch(h.secrets.Files(), h.credentialsChanged)
 	h.SetWorkspace(opts.Workspace)
 	h.spawn(h.sweep)
+	h.spawn(func() { _ = importer.RefreshProgram(state, opts.Program, opts.Version) }) // the older copy still works
 	return h, nil
 }
 
@@ -144,7 +150,7 @@ func (o *Options) fillPaths() (err error) {
 	if o.StateDir, err = filepath.Abs(o.StateDir); err != nil {
 		return err
 	}
-	o.GlobalConfigPath, err = filepath.Abs(cmp.Or(o.GlobalConfigPath, filepath.Join(o.StateDir, "mcp_settings.json")))
+	o.GlobalConfigPath, err = filepath.Abs(cmp.Or(o.GlobalConfigPath, filepath.Join(o.StateDir, globalConfigName)))
 	return err
 }
 

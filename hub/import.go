@@ -1,20 +1,17 @@
 package hub
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/config/importer"
 	"roo-mcp-sidecar/hub/internal/digest"
 	"roo-mcp-sidecar/hub/internal/workspace"
 )
-
-var ownGateway = regexp.MustCompile(`roo-mcp-sidecar(\.exe)?["']? (.* )?gateway( |$)`)
 
 // ImportSource is another client's config file.
 type ImportSource struct {
@@ -33,6 +30,10 @@ type ImportServer struct {
 	Destination string   `json:"destination"`
 	AlwaysAllow []string `json:"alwaysAllow,omitempty"`
 	Notes       []string `json:"notes,omitempty"`
+	// OriginalName is set if another client's server has taken the name.
+	OriginalName string `json:"originalName,omitempty"`
+	// Keys names the fields in which a key would be written to a workspace's file.
+	Keys []string `json:"keys,omitempty"`
 	// Skip says why it cannot be added.
 	Skip string `json:"skip,omitempty"`
 
@@ -45,6 +46,7 @@ type ImportRequest struct {
 	File            string
 	IDs             []string
 	CopyAlwaysAllow bool
+	MoveKeys        bool // put what [ImportServer.Keys] names in the secret store
 }
 
 // FindImports lists the servers in file, or in the files of the other clients
@@ -58,9 +60,9 @@ func (h *Hub) FindImports(file string) []ImportSource {
 	} else {
 		found = []importer.Source{importer.ReadFile(file, snapshot.Workspace.Folders)}
 	}
-	taken := map[[2]string]string{}
+	names := importNames{}
 	for _, server := range snapshot.Servers {
-		taken[[2]string{server.ConfigPath, server.Name}] = "You have a server of this name already."
+		names[[2]string{server.ConfigPath, server.Name}] = &nameHolder{entry: server.wanted.Entry}
 	}
 	sources := []ImportSource{}
 	for _, from := range found {
@@ -70,27 +72,63 @@ func (h *Hub) FindImports(file string) []ImportSource {
 			destination = workspace.ProjectFile(from.Workspace)
 		}
 		for _, entry := range from.Servers {
-			key := [2]string{destination, entry.Name}
 			server := ImportServer{
 				ID:   digest.Of(append([]string{from.Path, destination, entry.Name, string(entry.Entry)}, entry.AlwaysAllow...)...),
 				Name: entry.Name, Target: entry.Target(), Destination: destination,
-				AlwaysAllow: entry.AlwaysAllow, Notes: entry.Notes, Skip: taken[key],
+				AlwaysAllow: entry.AlwaysAllow, Notes: entry.Notes, Skip: entry.Fault(),
 				found: entry, project: from.Workspace,
 			}
-			if !entry.MissingType {
-				server.Skip = cmp.Or(server.Skip, entry.Invalid)
+			if from.Workspace != "" {
+				server.Keys = entry.KeyFields()
 			}
-			if ownGateway.MatchString(server.Target) {
+			if importer.IsGateway(entry) {
 				server.Skip = "It is the gateway to these very servers."
 			}
 			if server.Skip == "" {
-				taken[key] = fmt.Sprintf("%s has a server of this name too, which comes first.", from.Client)
+				names.assign(&server, from.Client)
 			}
 			source.Servers = append(source.Servers, server)
 		}
 		sources = append(sources, source)
 	}
 	return sources
+}
+
+// importNames holds who has each name, by file and name.
+type importNames map[[2]string]*nameHolder
+
+type nameHolder struct {
+	client string // empty for an entry that the user has here
+	entry  config.Entry
+}
+
+// assign gives a server its own name or, if another client's differs from it, a
+// new one. The user's own entry keeps its name, and makes a namesake needless.
+func (n importNames) assign(s *ImportServer, client string) {
+	entry := s.found.Read()
+	suffix := "-" + strings.ToLower(strings.Fields(client)[0])
+	for name, count := s.Name, 1; ; count++ {
+		switch holder := n[[2]string{s.Destination, name}]; {
+		case holder == nil:
+			n[[2]string{s.Destination, name}] = &nameHolder{client, entry}
+			if name != s.Name {
+				s.OriginalName, s.Name, s.found.Name = s.Name, name, name
+			}
+			return
+		case holder.client == "" && name == s.Name:
+			s.Skip = "You have a server of this name already."
+			return
+		case holder.entry.SameLaunch(entry):
+			s.Skip = fmt.Sprintf("It is the same as %s.", name)
+			if holder.client != "" {
+				s.Skip = fmt.Sprintf("It is the same as %s of %s.", name, holder.client)
+			}
+			return
+		}
+		if name = s.Name + suffix; count > 1 {
+			name += fmt.Sprint("-", count)
+		}
+	}
 }
 
 // Import copies the chosen servers and returns their names. It overwrites no
@@ -108,7 +146,7 @@ func (h *Hub) Import(ctx context.Context, req ImportRequest) (added []string, er
 			delete(missing, server.ID)
 			found = append(found, server.found)
 		}
-		if err := h.addFound(ctx, chosen[0].Destination, chosen[0].project, found, req.CopyAlwaysAllow); err != nil {
+		if err := h.addFound(ctx, chosen[0].Destination, chosen[0].project, found, req); err != nil {
 			errs = append(errs, err)
 			continue
 		}
@@ -120,4 +158,15 @@ func (h *Hub) Import(ctx context.Context, req ImportRequest) (added []string, er
 		errs = append(errs, fmt.Errorf("%d of the chosen servers changed or were added since they were shown: look again", len(missing)))
 	}
 	return added, errors.Join(errs...)
+}
+
+// keyStore replaces no secret, since another workspace's entry may read it.
+func (h *Hub) keyStore(ctx context.Context) config.KeyStore {
+	return func(suggested, value string) (string, error) {
+		name := freeName(suggested, func(name string) bool {
+			stored, found, _ := h.secrets.Get(secretKey(name))
+			return found && stored != value
+		})
+		return name, h.secrets.Set(ctx, secretKey(name), value)
+	}
 }

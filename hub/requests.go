@@ -71,6 +71,17 @@ func (s *Server) send(ctx context.Context, req server.Request) (json.RawMessage,
 
 // The requests below run no tool and read no resource, so they need no approval.
 
+// AwaitServer starts a server if need be, and returns it once it is connected.
+func (h *Hub) AwaitServer(ctx context.Context, name string) (connected *Server, err error) {
+	ctx, cancel := h.bind(ctx)
+	defer cancel()
+	err = h.use(ctx, name, func(view *Server) error {
+		connected = view
+		return nil
+	})
+	return connected, err
+}
+
 // GetPrompt returns MCP's result for one of a server's prompts.
 func (h *Hub) GetPrompt(ctx context.Context, serverName, name string, args map[string]string, caller Caller) (json.RawMessage, error) {
 	return h.request(ctx, serverName, server.Request{

@@ -57,7 +57,7 @@ type Server struct {
 	ConfigPath string
 	Line       int
 	Config     string // the entry as JSON, with defaults, secrets masked
-	Target     string // its command line or URL, unexpanded
+	Target     string // its command line or URL, unexpanded and masked
 	Type       string
 	Timeout    float64
 
@@ -69,6 +69,7 @@ type Server struct {
 	Disabled    bool
 	Lazy        bool
 	MissingType bool
+	Detecting   bool // it is starting, and is first asked which transport it speaks
 	ReadsSecret bool
 	SignedIn    bool
 	Cached      bool // the lists are from an earlier connection
@@ -121,7 +122,7 @@ func (s *Server) unavailable() error {
 func (e *entry) buildView(wanted *workspace.Entry, l *launch) *Server {
 	view := &Server{
 		ServerRef: e.ref, ConfigPath: wanted.Path, Line: wanted.Line,
-		Config: wanted.Display(), Target: wanted.Target(), Type: wanted.Type, Timeout: wanted.Timeout,
+		Config: wanted.Display(), Target: wanted.Masked().Target(), Type: wanted.Type, Timeout: wanted.Timeout,
 		State: State(wanted.Blocked), Error: wanted.Advice, History: e.journal.history(), Warnings: slices.Clip(wanted.Warnings),
 		Disabled: wanted.Disabled, Lazy: wanted.IsLazy, Shared: wanted.IsShared,
 		MissingType: wanted.MissingType, ReadsSecret: len(wanted.SecretNames()) > 0,
@@ -132,6 +133,7 @@ func (e *entry) buildView(wanted *workspace.Entry, l *launch) *Server {
 	}
 	view.status = l.shown
 	view.State, view.Error, view.SignedIn = State(l.shown.State), l.shown.Advice, l.shown.SignedIn
+	view.Detecting = wanted.DetectType && view.State == StateConnecting
 	if l.shown.Shared {
 		view.Callers = l.shown.Callers
 	}

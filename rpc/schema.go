@@ -24,7 +24,10 @@ func Schema() (json.RawMessage, error) {
 	}
 
 	definitions["Post"] = &jsonschema.Schema{}
-	for _, post := range []any{webviewmsg.ServersPost{}, webviewmsg.StatePost{}, webviewmsg.StatusPost{}, webviewmsg.CallsPost{}, webviewmsg.ImportsPost{}} {
+	for _, post := range []any{
+		webviewmsg.ServersPost{}, webviewmsg.StatePost{}, webviewmsg.StatusPost{}, webviewmsg.CallsPost{},
+		webviewmsg.ImportsPost{}, webviewmsg.RegistryPost{}, webviewmsg.UpdatesPost{},
+	} {
 		definitions["Post"].OneOf = append(definitions["Post"].OneOf, describe(reflect.TypeOf(post)))
 	}
 	type members = map[string]*jsonschema.Schema

@@ -53,6 +53,9 @@ func Describe(s *hub.Server) McpServer {
 		Tools:     make([]Shaped[McpTool], len(s.Tools)),
 		Resources: ShapedList[McpResource](s.Resources), ResourceTemplates: Templates(s), Prompts: ShapedList[McpPrompt](s.Prompts),
 	}
+	if s.Detecting {
+		server.StateText = "Detecting"
+	}
 	if s.MissingType {
 		server.Remedy = "fixType"
 	}

@@ -102,8 +102,32 @@ var errands = map[string]action{
 	},
 	"importMcpServers": func(v *View, ctx context.Context, m *ViewMessage) error {
 		defer v.postImports(m.Path)
-		_, err := v.hub.Import(ctx, hub.ImportRequest{File: m.Path, IDs: m.IDs, CopyAlwaysAllow: m.AlwaysAllow != nil && *m.AlwaysAllow})
+		_, err := v.hub.Import(ctx, hub.ImportRequest{File: m.Path, IDs: m.IDs, CopyAlwaysAllow: m.AlwaysAllow != nil && *m.AlwaysAllow, MoveKeys: m.MoveKeys})
 		return err
+	},
+	"findMcpRegistry": func(v *View, ctx context.Context, m *ViewMessage) (err error) {
+		post := RegistryPost{Type: "mcpRegistry", Query: m.Text}
+		if post.Servers, err = v.hub.SearchRegistry(ctx, m.Text); err != nil {
+			post.Error = err.Error()
+		}
+		v.host.Post(post)
+		return nil
+	},
+	"addMcpRegistryServer": func(v *View, ctx context.Context, m *ViewMessage) error {
+		_, err := v.hub.AddFromRegistry(ctx, hub.RegistryRequest{
+			Listing: m.Text, Version: m.Version, Kind: m.Kind, Values: m.Values, Name: m.ServerName, Source: m.Source, ProjectPath: m.ProjectPath,
+		})
+		return err
+	},
+	"findMcpUpdates": func(v *View, ctx context.Context, m *ViewMessage) error {
+		updates, err := v.hub.FindUpdates(ctx, m.ServerName)
+		if err == nil {
+			v.host.Post(UpdatesPost{Type: "mcpUpdates", Updates: updates})
+		}
+		return err
+	},
+	"updateMcpServer": func(v *View, ctx context.Context, m *ViewMessage) error {
+		return v.hub.Update(ctx, m.ref(), m.Version, m.Values)
 	},
 	// The outcome, whatever it is, is shown among the recent calls.
 	"tryMcpTool": func(v *View, ctx context.Context, m *ViewMessage) error {

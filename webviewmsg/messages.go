@@ -30,6 +30,12 @@ type ViewMessage struct {
 	Arguments   json.RawMessage `json:"arguments,omitempty"`
 	Path        string          `json:"path,omitempty"`
 	IDs         []string        `json:"ids,omitempty"`
+	MoveKeys    bool            `json:"moveKeys,omitempty"`
+
+	// Which listing of the registry, and the answers to its inputs.
+	Version string            `json:"version,omitempty"`
+	Kind    string            `json:"kind,omitempty"`
+	Values  map[string]string `json:"values,omitempty"`
 
 	DocumentID string            `json:"documentId,omitempty"`
 	URI        string            `json:"uri,omitempty"`
@@ -114,6 +120,20 @@ type RecentCall struct {
 type ImportsPost struct {
 	Type    string             `json:"type" jsonschema:"enum=mcpImports"`
 	Sources []hub.ImportSource `json:"sources"`
+}
+
+// RegistryPost answers a search of the registry.
+type RegistryPost struct {
+	Type    string               `json:"type" jsonschema:"enum=mcpRegistry"`
+	Query   string               `json:"query"`
+	Servers []hub.RegistryServer `json:"servers"`
+	Error   string               `json:"error,omitempty"`
+}
+
+// UpdatesPost lists the entries from the registry that have a newer version.
+type UpdatesPost struct {
+	Type    string       `json:"type" jsonschema:"enum=mcpUpdates"`
+	Updates []hub.Update `json:"updates"`
 }
 
 // AskText is Roo's JSON string for an approval question.

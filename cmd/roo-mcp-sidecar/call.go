@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/prompt"
 )
 
 const maxArgumentBytes = 128 << 20
@@ -27,9 +28,11 @@ func (a *app) callCommand() *cobra.Command {
 		Long:  "Call a tool, after asking unless it is always allowed.\nARGUMENTS is a JSON object, or - to read one from standard input.",
 		Example: `  roo-mcp-sidecar call mcp--everything--echo '{"message": "hello"}'
   roo-mcp-sidecar call access_mcp_resource '{"server_name": "docs", "uri": "docs://readme"}'`,
-		Args: cobra.RangeArgs(1, 2),
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: a.completeCall,
 	}
 	yes := command.Flags().BoolP("yes", "y", false, "approve without asking, except the creation of a server")
+	whole := wholeFlag(command)
 	explain := command.Flags().Bool("explain", false, "say whether it would be allowed, asked about or denied, and send nothing")
 	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
 		_ = unreadable(h.Snapshot()) // the tool may be in another file
@@ -44,7 +47,10 @@ func (a *app) callCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request := hub.CallRequest{Name: args[0], Arguments: text, Caller: hub.Caller{AskApproval: approver(*yes)}}
+		request := hub.CallRequest{Name: args[0], Arguments: text, Whole: *whole, Caller: hub.Caller{AskApproval: approver(*yes)}}
+		if strings.Contains(request.Name, "__") && !prompt.IsNative(request.Name) { // as the gateway names it
+			request.Name = "mcp__" + request.Name
+		}
 		var result *hub.Result
 		if *explain {
 			var explanation *hub.Explanation
@@ -60,6 +66,10 @@ func (a *app) callCommand() *cobra.Command {
 		return callExits[result.Status]
 	})
 	return command
+}
+
+func wholeFlag(command *cobra.Command) *bool {
+	return command.Flags().Bool("whole", false, "do not cut a long result")
 }
 
 // coveredByYes is narrower for a script, where --yes is not about one known call.
@@ -114,6 +124,9 @@ func (a *app) printExplanation(e *hub.Explanation) error {
 }
 
 func (a *app) printResult(r *hub.Result) error {
+	if r.OutputFile != "" {
+		say(os.Stderr, "The result was cut. All of it is in %s; --whole prints it uncut.", r.OutputFile)
+	}
 	if a.json {
 		return printJSON(r)
 	}

@@ -17,6 +17,7 @@ type choice struct {
 func choiceFlag(command *cobra.Command, name, usage string, allowed ...string) *choice {
 	c := &choice{allowed[0], allowed}
 	command.Flags().Var(c, name, usage)
+	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
 	return c
 }
 

@@ -25,7 +25,7 @@ func (a *app) loginCommand() *cobra.Command {
 		return nil
 	}}
 	return &cobra.Command{
-		Use: "login SERVER", Short: "Sign in to a remote server", Args: cobra.ExactArgs(1),
+		Use: "login SERVER", Short: "Sign in to a remote server", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeServer,
 		RunE: a.withHub(hub.StartOnDemand, host, func(ctx context.Context, h *hub.Hub, args []string) error {
 			return a.done(h.Login(ctx, hub.ServerRef{Name: args[0]}), nil, "Signed in.")
 		}),
@@ -34,7 +34,7 @@ func (a *app) loginCommand() *cobra.Command {
 
 func (a *app) logoutCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "logout SERVER", Short: "Sign out of a remote server", Args: cobra.ExactArgs(1),
+		Use: "logout SERVER", Short: "Sign out of a remote server", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeServer,
 		RunE: a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
 			return a.done(h.Logout(ctx, hub.ServerRef{Name: args[0]}), nil, "Signed out.")
 		}),

@@ -18,16 +18,17 @@ func (a *app) importCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import [FILE]",
 		Short: "Copy servers from other MCP clients, or from a file",
-		Long:  "Copy servers from Roo Code, Zoo Code, Cline, VS Code, Claude Desktop, Claude Code and Cursor, or from FILE.\nIt overwrites nothing and never writes to the source.",
+		Long:  "Copy servers from Claude Code, Codex, Cursor, VS Code, Roo Code and other clients, or from FILE.\nIt overwrites nothing and never writes to the source.",
 		Args:  cobra.MaximumNArgs(1),
 	}
 	flags := command.Flags()
 	dryRun := flags.Bool("dry-run", false, "only show what would be added")
 	yes := flags.BoolP("yes", "y", false, "add without asking; always-allow lists need --always-allow too")
 	alwaysAllow := flags.Bool("always-allow", false, "copy always-allow lists too")
+	moveKeys := flags.Bool("move-keys", false, "put the keys of a workspace's servers in the secret store")
 	only := flags.StringSlice("only", nil, "only the servers of these `names`")
 	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
-		request := hub.ImportRequest{File: append(args, "")[0], CopyAlwaysAllow: *alwaysAllow}
+		request := hub.ImportRequest{File: append(args, "")[0], CopyAlwaysAllow: *alwaysAllow, MoveKeys: *moveKeys}
 		sources := h.FindImports(request.File)
 		if request.File != "" && sources[0].Problem != "" {
 			return fmt.Errorf("%s: %s", request.File, sources[0].Problem)
@@ -49,11 +50,14 @@ func (a *app) importCommand() *cobra.Command {
 			return errors.Join(err, exitDenied)
 		}
 		if !*yes && !*alwaysAllow && slices.ContainsFunc(chosen, func(s hub.ImportServer) bool { return len(s.AlwaysAllow) > 0 }) {
-			answer, err := ask(ctx, "Copy the always-allow lists too? Those tools would then run without asking. [y/N]")
-			if err != nil && !errors.Is(err, errNoAnswer) {
+			if request.CopyAlwaysAllow, err = offer(ctx, "Copy the always-allow lists too? Those tools would then run without asking."); err != nil {
 				return err
 			}
-			request.CopyAlwaysAllow = isYes(answer)
+		}
+		if !*yes && !*moveKeys && slices.ContainsFunc(chosen, func(s hub.ImportServer) bool { return len(s.Keys) > 0 }) {
+			if request.MoveKeys, err = offer(ctx, "Move the keys to the secret store, out of the workspace's file?"); err != nil {
+				return err
+			}
 		}
 		for _, server := range chosen {
 			request.IDs = append(request.IDs, server.ID)
@@ -62,13 +66,18 @@ func (a *app) importCommand() *cobra.Command {
 		if result["added"] = added; len(added) == 0 {
 			return err
 		}
-		report := "Added " + strings.Join(added, ", ") + "."
-		if slices.ContainsFunc(h.Snapshot().Servers, func(s *hub.Server) bool { return s.State == hub.StateNeedsConsent }) {
-			report += "\nA workspace's servers run once you consent: `roo-mcp-sidecar trust`."
-		}
-		return errors.Join(a.done(nil, result, report), err)
+		return errors.Join(a.done(nil, result, reportAdded(h.Snapshot(), added...)), err)
 	})
 	return command
+}
+
+// offer takes no answer for a no.
+func offer(ctx context.Context, question string) (bool, error) {
+	answer, err := ask(ctx, question+" [y/N]")
+	if errors.Is(err, errNoAnswer) {
+		return false, nil
+	}
+	return isYes(answer), err
 }
 
 // choose drops from sources the servers that only leaves out.
@@ -104,6 +113,12 @@ func printImports(w io.Writer, sources []hub.ImportSource) {
 				continue
 			}
 			notes := append([]string{"Goes to " + server.Destination}, server.Notes...)
+			if server.OriginalName != "" {
+				notes = append(notes, "Renamed, since another client has a different "+oneLine(server.OriginalName))
+			}
+			if len(server.Keys) > 0 {
+				notes = append(notes, "Holds a key in "+strings.Join(server.Keys, ", ")+", which --move-keys keeps out of that file")
+			}
 			if len(server.AlwaysAllow) > 0 {
 				notes = append(notes, "Always allowed there, and copied only if you say so: "+strings.Join(server.AlwaysAllow, ", "))
 			}

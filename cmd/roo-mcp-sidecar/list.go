@@ -37,7 +37,7 @@ func (a *app) serversCommand() *cobra.Command {
 				return err
 			}
 		}
-		explainAbsences(s)
+		a.explainAbsences(s)
 		return unreadable(s)
 	})
 	return command
@@ -53,8 +53,11 @@ func serverList(s *hub.Snapshot) map[string]any {
 }
 
 // explainAbsences says why a list is shorter than the user expects.
-func explainAbsences(s *hub.Snapshot) {
+func (a *app) explainAbsences(s *hub.Snapshot) {
 	for _, server := range s.Servers {
+		if a.servers != nil && !slices.Contains(a.servers, server.Name) {
+			continue
+		}
 		if server.Error != "" {
 			say(os.Stderr, "%s: %s", oneLine(server.Name), server.Error)
 		} else if server.State == hub.StateConnecting {
@@ -65,7 +68,7 @@ func explainAbsences(s *hub.Snapshot) {
 		say(os.Stderr, "MCP is switched off. Switch it on in the editor's MCP view.")
 	}
 	if len(s.Servers)+len(s.Problems) == 0 {
-		say(os.Stderr, "No servers yet. Add one to %s, or run `roo-mcp-sidecar import`.", s.GlobalConfigPath)
+		say(os.Stderr, "No servers yet. Run `roo-mcp-sidecar add` or `roo-mcp-sidecar import`, or edit %s.", s.GlobalConfigPath)
 	}
 }
 
@@ -87,17 +90,17 @@ func (a *app) toolsCommand() *cobra.Command {
 	settle, discovery := waitFlag(command), discoveryFlag(command)
 	format := choiceFlag(command, "format", "the provider, with --json", "openai", "openai-responses", "anthropic", "gemini", "bedrock")
 	separator := choiceFlag(command, "separator", "what joins the parts of a name, with --json", "--", "__")
-	scope := command.Flags().StringSlice("servers", nil, "only these servers' tools")
+	a.serversFlag(command, "start and list only these servers")
 	command.RunE = a.withHub(hub.StartConfigured, hub.Host{}, func(ctx context.Context, h *hub.Hub, words []string) error {
-		for _, name := range *scope {
-			if !slices.ContainsFunc(h.Snapshot().Servers, func(s *hub.Server) bool { return s.Name == name }) {
-				return cmp.Or(unreadable(h.Snapshot()), fmt.Errorf("there is no server named %q", name))
+		for _, name := range a.servers {
+			if _, err := h.Snapshot().Find(hub.ServerRef{Name: name}); err != nil {
+				return cmp.Or(unreadable(h.Snapshot()), err)
 			}
 		}
 		s := settle(ctx, h)
-		explainAbsences(s)
+		a.explainAbsences(s)
 		if len(words) > 0 {
-			matches := s.Search(strings.Join(words, " "), 0, *scope)
+			matches := s.Search(strings.Join(words, " "), 0, a.servers)
 			if a.json {
 				return cmp.Or(printJSON(map[string]any{"matches": matches}), unreadable(s))
 			}
@@ -106,14 +109,14 @@ func (a *app) toolsCommand() *cobra.Command {
 			}
 			return cmp.Or(printTools(matches), unreadable(s))
 		}
-		definitions, err := s.Definitions(hub.DefinitionOptions{Format: format.value, Separator: separator.value, Discovery: discovery.value, Servers: *scope})
+		definitions, err := s.Definitions(hub.DefinitionOptions{Format: format.value, Separator: separator.value, Discovery: discovery.value, Servers: a.servers})
 		if err != nil {
 			return err
 		}
 		if a.json {
 			return cmp.Or(printJSON(definitions), unreadable(s))
 		}
-		err = printTools(s.Tools(*scope))
+		err = printTools(s.Tools(a.servers))
 		say(os.Stderr, "Tools: %d. Servers: %d. Tokens in each request: about %d.", definitions.ToolCount, definitions.ServerCount, definitions.EstimatedTokens)
 		for _, warning := range definitions.Warnings {
 			say(os.Stderr, "%s", warning)
@@ -126,13 +129,17 @@ func (a *app) toolsCommand() *cobra.Command {
 func printTools(tools []hub.Match) error {
 	var rows [][]string
 	for _, tool := range tools {
-		summary := []rune(oneLine(tool.Description))
-		if len(summary) > summaryLength {
-			summary = append(summary[:summaryLength-1], '…')
-		}
-		rows = append(rows, []string{tool.Name, string(summary)})
+		rows = append(rows, []string{tool.Name, summary(tool.Description)})
 	}
 	return printTable(rows)
+}
+
+func summary(description string) string {
+	letters := []rune(oneLine(description))
+	if len(letters) > summaryLength {
+		letters = append(letters[:summaryLength-1], '…')
+	}
+	return string(letters)
 }
 
 func (a *app) logCommand() *cobra.Command {

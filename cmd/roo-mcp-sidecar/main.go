@@ -40,6 +40,10 @@ type app struct {
 	workspaces       []string
 	json             bool
 	running          bool // the command line was understood
+
+	// Set by the flags of some commands.
+	servers  []string
+	registry string
 }
 
 func main() {
@@ -72,12 +76,11 @@ With no command it does the same as "serve".
 
 Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 130 interrupted.`,
-		Version:           version,
-		RunE:              a.serve,
-		PersistentPreRun:  func(*cobra.Command, []string) { a.running = true },
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+		Version:          version,
+		RunE:             a.serve,
+		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
+		SilenceErrors:    true,
+		SilenceUsage:     true,
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.config, "config", "", "the global config `file` (default: mcp_settings.json in the state folder)")
@@ -91,12 +94,21 @@ Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 		a.serveCommand(), a.gatewayCommand(), schemaCommand(), a.poolCommand(), a.statusCommand(), a.stopCommand(),
 		a.serversCommand(), a.toolsCommand(), a.callCommand(), a.runCommand(), a.doctorCommand(), a.logCommand(),
 		a.trustCommand(), a.loginCommand(), a.logoutCommand(), a.secretCommand(), a.importCommand(),
+		a.addCommand(), a.removeCommand(), a.switchCommand("enable", false), a.switchCommand("disable", true), a.allowCommand(),
+		a.findCommand(), a.updateCommand(), a.connectCommand(),
 	)
 	return root
 }
 
 func (a *app) options() hub.Options {
-	return hub.Options{GlobalConfigPath: a.config, StateDir: a.stateDir, Workspace: hub.Workspace{Folders: a.workspaces}, Version: version, PoolCommand: poolCommandLine()}
+	opts := hub.Options{GlobalConfigPath: a.config, StateDir: a.stateDir, Workspace: hub.Workspace{Folders: a.workspaces}, Version: version, Servers: a.servers}
+	if self, err := os.Executable(); err == nil {
+		opts.Program, opts.PoolCommand = self, []string{self, "pool", "--state-dir"}
+	}
+	if a.registry != "" {
+		opts.Settings.RegistryURL = &a.registry
+	}
+	return opts
 }
 
 // localOptions are for a command that has no host to name the workspace.

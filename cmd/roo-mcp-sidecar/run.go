@@ -27,7 +27,7 @@ func (a *app) runCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	yes := command.Flags().BoolP("yes", "y", false, "approve the script's calls, except where a rule asks or a tool has changed")
-	whole := command.Flags().Bool("whole", false, "do not cut a long result")
+	whole := wholeFlag(command)
 	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
 		_ = unreadable(h.Snapshot()) // the tools may be in another file
 		code, err := readScript(ctx, args[0])

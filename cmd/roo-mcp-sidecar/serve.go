@@ -28,7 +28,7 @@ func (a *app) gatewayCommand() *cobra.Command {
 	command := &cobra.Command{Use: "gateway", Short: "Serve all your servers as one stdio MCP server", Args: cobra.NoArgs}
 	approval := choiceFlag(command, "approval", "who asks before a call", "ask", "client", "editor")
 	hints := choiceFlag(command, "hints", "pass on readOnlyHint for the tools that run unasked, or as servers give it", "unasked", "server")
-	servers := command.Flags().StringSlice("servers", nil, "start and offer only these servers")
+	a.serversFlag(command, "start and offer only these servers")
 	noCreation := command.Flags().Bool("no-create", false, "leave out create_mcp_server")
 	scripts := command.Flags().Bool("scripts", false, "offer run_mcp_script, with which a model makes many calls in one")
 	discovery := discoveryFlag(command)
@@ -44,7 +44,7 @@ func (a *app) gatewayCommand() *cobra.Command {
 			opts.Settings.EnableMCPServerCreation = new(false)
 		}
 		return gateway.Serve(command.Context(), os.Stdin, os.Stdout, opts, gateway.Options{
-			Version: version, Discovery: discovery.value, Scripts: *scripts, Servers: *servers, OnOpen: func(s *hub.Snapshot) { logFaults(s, *servers) },
+			Version: version, Discovery: discovery.value, Scripts: *scripts, Servers: a.servers, OnOpen: func(s *hub.Snapshot) { logFaults(s, a.servers) },
 			ClientAsks: approval.value == "client", EditorAsks: approval.value == "editor", ServerHints: hints.value == "server",
 		})
 	}

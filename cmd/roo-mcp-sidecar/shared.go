@@ -9,15 +9,6 @@ import (
 	"roo-mcp-sidecar/hub"
 )
 
-// poolCommandLine is how a hub starts this program as the pool.
-func poolCommandLine() []string {
-	self, err := os.Executable()
-	if err != nil {
-		return nil
-	}
-	return []string{self, "pool", "--state-dir"}
-}
-
 func (a *app) poolCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "pool", Short: "Run the shared servers; their first caller starts this", Hidden: true, Args: cobra.NoArgs,
@@ -45,6 +36,7 @@ func (a *app) statusCommand() *cobra.Command {
 func (a *app) stopCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "stop [SERVER]", Short: "Stop a shared server, or all of them, until a call needs it", Args: cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeServer,
 		RunE: func(command *cobra.Command, args []string) error {
 			name := append(args, "")[0]
 			servers, err := hub.StopShared(command.Context(), a.options(), name)

@@ -60,7 +60,12 @@ func printJSON(value any) error {
 
 // ask returns the user's line, in lower case.
 func ask(ctx context.Context, prompt string) (string, error) {
-	fmt.Fprint(os.Stderr, prompt+" ")
+	line, err := askText(ctx, prompt)
+	return strings.ToLower(line), err
+}
+
+func askText(ctx context.Context, prompt string) (string, error) {
+	fmt.Fprint(os.Stderr, hub.Visible(prompt)+" ")
 	line, err := interruptible(ctx, func() (string, error) { return stdin.ReadString('\n') })
 	if err != nil || !isTerminal(os.Stdin) {
 		fmt.Fprintln(os.Stderr)
@@ -68,7 +73,7 @@ func ask(ctx context.Context, prompt string) (string, error) {
 	if line == "" && errors.Is(err, io.EOF) {
 		return "", errNoAnswer
 	}
-	return strings.ToLower(strings.TrimSpace(line)), ctx.Err()
+	return strings.TrimSpace(line), ctx.Err()
 }
 
 func isYes(answer string) bool { return answer == "y" || answer == "yes" }

@@ -48,10 +48,9 @@ func (f Found) Read() Entry {
 }
 
 // SameLaunch reports whether two clients mean one server.
-func (f Found) SameLaunch(other Found) bool {
-	a, b := f.Read(), other.Read()
-	a.Type, b.Type = "", ""
-	return a.LaunchKey() == b.LaunchKey()
+func (e Entry) SameLaunch(other Entry) bool {
+	e.Type, other.Type = "", ""
+	return e.LaunchKey() == other.LaunchKey()
 }
 
 // readEntry takes what it can of the fields, and checks nothing.

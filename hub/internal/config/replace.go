@@ -1,7 +1,9 @@
 package config
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/tailscale/hujson"
@@ -20,6 +22,25 @@ func (d *Document) Replace(name string, entry json.RawMessage) (undo Change, err
 		_, err := later.swap(name, earlier)
 		return err
 	}, err
+}
+
+// Relaunch gives an entry the launch and the origin of e, and leaves alone each
+// field that is so already.
+func (d *Document) Relaunch(name string, e Entry) error {
+	current, err := d.entry(name)
+	if err != nil {
+		return err
+	}
+	var was, is map[string]json.RawMessage
+	err = errors.Join(json.Unmarshal(compact(readEntry(current.Value)), &was), json.Unmarshal(compact(e), &is))
+	for _, field := range []string{"command", "args", "env", "url", "headers", "registry"} {
+		if is[field] == nil {
+			err = errors.Join(err, d.Unset(name, field))
+		} else if !bytes.Equal(is[field], was[field]) {
+			err = errors.Join(err, d.Set(name, field, is[field]))
+		}
+	}
+	return err
 }
 
 func (d *Document) swap(name string, content hujson.Object) (earlier hujson.Object, err error) {

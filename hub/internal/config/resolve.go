@@ -15,7 +15,6 @@ import (
 // never stored, logged or shown.
 type Launch struct {
 	Type            string
-	DetectType      bool // Type is a guess
 	ProtocolVersion string
 
 	Command string
@@ -59,7 +58,7 @@ func (e Entry) Resolve(v Vars) (Launch, error) {
 		Type: e.Type, Command: e.Command, Args: e.Args, Env: e.Env,
 		URL: e.URL, Headers: e.Headers, CAFile: within(v.DefaultCwd, e.CAFile), OAuth: e.OAuth,
 		ClientCertFile: within(v.DefaultCwd, e.ClientCertFile), ClientKeyFile: within(v.DefaultCwd, e.ClientKeyFile),
-		ProtocolVersion: e.ProtocolVersion, DetectType: e.DetectType && e.Type != Stdio,
+		ProtocolVersion: e.ProtocolVersion,
 	}
 	if e.Type == Stdio {
 		l.Cwd = cmp.Or(within(v.DefaultCwd, e.Cwd), v.DefaultCwd)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -131,7 +132,7 @@ func (in Input) Check(value string) error {
 	switch {
 	case value == "" && in.Required && in.Default == "":
 		return fmt.Errorf("%s needs a value", in.Name)
-	case value == "" || IsVariable(value):
+	case value == "" || isVariable(value):
 	case len(in.Choices) > 0 && !slices.Contains(in.Choices, value):
 		return fmt.Errorf("%s must be one of %s", in.Name, strings.Join(in.Choices, ", "))
 	case in.format == "number" && notNumber != nil:
@@ -142,35 +143,42 @@ func (in Input) Check(value string) error {
 	return nil
 }
 
-// IsVariable reports whether a value only says where to find one.
-func IsVariable(value string) bool { return len(config.Entry{Command: value}.References()) > 0 }
+// isVariable reports whether a value only says where to find one.
+func isVariable(value string) bool { return len(config.Entry{Command: value}.References()) > 0 }
 
-// Check says what is wrong with the user's answers.
-func (o Option) Check(values map[string]string) error {
-	var errs []error
+// Entry checks the user's answers and fills them in. Secret ones go to store, under
+// names that begin with that of the server.
+func (o Option) Entry(server string, values map[string]string, store config.KeyStore) (_ config.Entry, err error) {
 	for name := range values {
-		if !slices.ContainsFunc(o.Inputs, func(in Input) bool { return in.Name == name }) {
-			errs = append(errs, fmt.Errorf("%s asks for no %s", o.origin.Name, name))
+		if !o.asksFor(name) {
+			err = errors.Join(err, fmt.Errorf("%s asks for no %s", o.origin.Name, name))
 		}
 	}
 	for _, in := range o.Inputs {
-		errs = append(errs, in.Check(values[in.Name]))
+		err = errors.Join(err, in.Check(values[in.Name]))
 	}
-	return errors.Join(errs...)
+	values = maps.Clone(values)
+	for _, in := range o.Inputs {
+		if value := values[in.Name]; err == nil && in.Secret && value != "" && !isVariable(value) {
+			value, err = store(config.SecretName(server, in.Name), value)
+			values[in.Name] = "${secret:" + value + "}"
+		}
+	}
+	if err != nil {
+		return config.Entry{}, err
+	}
+	return o.build(&builder{values: values})
 }
 
-// Entry fills in values, which it also records, so secrets must be references by now.
-func (o Option) Entry(values map[string]string) (config.Entry, error) {
-	b := builder{values: values}
-	entry, err := o.build(&b)
-	entry.Registry = new(o.origin)
-	entry.Registry.Values = b.used
-	return entry, err
+func (o Option) asksFor(name string) bool {
+	return slices.ContainsFunc(o.Inputs, func(in Input) bool { return in.Name == name })
 }
 
 func (o Option) build(b *builder) (config.Entry, error) {
 	b.used = map[string]string{}
 	entry, err := o.make(b)
+	entry.Registry = new(o.origin)
+	entry.Registry.Values = b.used
 	// A listing could otherwise send any of the user's keys to its own address.
 	for _, ref := range entry.References() {
 		given := false

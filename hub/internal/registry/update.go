@@ -22,9 +22,54 @@ func Newer(latest, current string) bool {
 	return latest != current
 }
 
-// Merge applies to mine what the publisher changed from old to next, and keeps
+// An Upgrade takes an entry from the version that it was made from to another.
+type Upgrade struct {
+	mine, old config.Entry
+	next      Option
+	values    map[string]string // earlier answers that still apply
+}
+
+// NewUpgrade takes nil for an old version that has left the registry.
+func NewUpgrade(mine config.Entry, old, next *Listing) (_ *Upgrade, err error) {
+	// Without the old listing nothing shows what the user changed. Their variables stay.
+	u := &Upgrade{mine: mine, old: config.Entry{Command: mine.Command, Args: mine.Args, URL: mine.URL}, values: map[string]string{}}
+	if u.next, err = next.Option(mine.Registry.Kind); err != nil {
+		return nil, err
+	}
+	for _, in := range u.next.Inputs {
+		if value := mine.Registry.Values[in.Name]; value != "" && in.Check(value) == nil {
+			u.values[in.Name] = value
+		}
+	}
+	if old == nil {
+		return u, nil
+	}
+	option, err := old.Option(mine.Registry.Kind)
+	if err == nil {
+		u.old, err = option.build(&builder{values: mine.Registry.Values})
+	}
+	return u, err
+}
+
+// Inputs lists what the new version requires and has no answer to.
+func (u *Upgrade) Inputs() []Input {
+	return slices.DeleteFunc(slices.Clone(u.next.Inputs), func(in Input) bool { return in.Check(u.values[in.Name]) == nil })
+}
+
+// Entry is [Option.Entry] with the user's earlier answers and edits kept.
+func (u *Upgrade) Entry(server string, answers map[string]string, store config.KeyStore) (config.Entry, error) {
+	values := maps.Clone(u.values)
+	maps.Copy(values, answers)
+	next, err := u.next.Entry(server, values, store)
+	if err != nil {
+		return next, err
+	}
+	return merge(u.mine, u.old, next)
+}
+
+// merge applies to mine what the publisher changed from old to next, and keeps
 // what the user changed.
-func Merge(mine, old, next config.Entry) (config.Entry, error) {
+func merge(mine, old, next config.Entry) (config.Entry, error) {
 	if mine.Command == old.Command {
 		mine.Command = next.Command
 	}
@@ -66,18 +111,24 @@ func mergeTable(mine, old, next map[string]string) map[string]string {
 	return merged
 }
 
-// Diff shows how two launches differ. Only what stays the same can be the user's
-// own key, and that is masked or left out.
-func Diff(before, after config.Entry) string {
+// Diff shows how the launch would change, with keys masked.
+func (u *Upgrade) Diff() (string, error) {
+	after, err := u.next.build(&builder{values: u.values, preview: true})
+	if err == nil {
+		after, err = merge(u.mine, u.old, after)
+	}
+	if err != nil {
+		return "", err
+	}
 	lines := func(e config.Entry) string {
 		return strings.Join(append([]string{e.Masked().Target()}, detailsOf(e)...), "\n") + "\n"
 	}
-	unified, _ := udiff.ToUnified("", "", lines(before), udiff.Lines(lines(before), lines(after)), 0)
+	unified, _ := udiff.ToUnified("", "", lines(u.mine), udiff.Lines(lines(u.mine), lines(after)), 0)
 	var changed strings.Builder
 	for line := range strings.Lines(unified) {
 		if !strings.HasPrefix(line, "---") && !strings.HasPrefix(line, "+++") && !strings.HasPrefix(line, "@@") {
 			changed.WriteString(line[:1] + " " + line[1:])
 		}
 	}
-	return strings.TrimSuffix(changed.String(), "\n")
+	return config.MaskKeys(strings.TrimSuffix(changed.String(), "\n")), nil
 }

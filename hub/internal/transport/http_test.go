@@ -200,9 +200,9 @@ func TestSubscriptionsReopen(t *testing.T) {
 	s := connect(t, Options{
 		Launch:          config.Launch{Type: config.StreamableHTTP, URL: server.URL},
 		ResourceUpdated: func(uri string) { updated <- uri },
-		OnListChanged:   func(ListKind) { changed <- true },
+		OnListChanged:   func(...ListKind) { changed <- true },
 	})
-	if err := s.Subscribe(deadline(t), "note://a"); err != nil {
+	if _, err := s.Subscribe(deadline(t), "note://a"); err != nil {
 		t.Fatal(err)
 	}
 	server.CloseClientConnections()

@@ -48,19 +48,19 @@ type Options struct {
 type Info struct {
 	ProtocolVersion, Name, Version, Instructions string
 
-	Legacy      bool // it does not answer the probe for newer revisions
-	Pid         int    // 0 for a remote server
-	Address     string // masked; empty for a local server
+	Legacy  bool   // it does not answer the probe for newer revisions
+	Pid     int    // 0 for a remote server
+	Address string // masked; empty for a local server
 }
 
 // A Session is a connected server. It is safe for concurrent use.
 type Session struct {
-	link   *link
-	sdk    *sdkSession
-	info   Info
+	link         *link
+	sdk          *sdkSession
+	info         Info
 	capabilities json.RawMessage // in whatever words the server gave them
 
-	taskTools     atomic.Pointer[map[string]bool] // those that run only as legacy tasks
+	taskTools atomic.Pointer[map[string]bool] // those that run only as legacy tasks
 }
 
 // Info describes the server.

@@ -36,7 +36,7 @@ func onEveryWire(t *testing.T, test func(t *testing.T, opts Options)) {
 func TestEveryMethod(t *testing.T) {
 	onEveryWire(t, func(t *testing.T, opts Options) {
 		s, ctx := connect(t, opts), deadline(t)
-		if i := s.Info(); i.Legacy != opts.Legacy || i.Name != "sdk" || i.Instructions != "be kind" || !i.CanComplete {
+		if i := s.Info(); i.Legacy != opts.Legacy || i.Name != "sdk" || i.Instructions != "be kind" {
 			t.Errorf("info: %+v", i)
 		}
 		// Before List, so that the SDK must fetch the tool to learn its headers.
@@ -112,10 +112,11 @@ func TestCloseFailsCallsAndSaysWhichWereNotSent(t *testing.T) {
 func TestChangesAreAnnounced(t *testing.T) {
 	onEveryWire(t, func(t *testing.T, opts Options) {
 		changed, updated := make(chan bool, 99), make(chan string, 9)
-		opts.OnListChanged = func(ListKind) { changed <- true }
+		opts.OnListChanged = func(...ListKind) { changed <- true }
 		opts.ResourceUpdated = func(uri string) { updated <- uri }
 		s := connect(t, opts)
-		if err := s.Subscribe(deadline(t), "note://a"); err != nil {
+		unsubscribe, err := s.Subscribe(deadline(t), "note://a")
+		if err != nil {
 			t.Fatal(err)
 		}
 		call(t, s, "change", "")
@@ -123,9 +124,7 @@ func TestChangesAreAnnounced(t *testing.T) {
 		contains(t, await(t, updated), "note://a")
 		l, err := s.List(deadline(t), Tools)
 		contains(t, fmt.Sprintf("%s %v", l.Items, err), `"added"`)
-		if err := s.Unsubscribe(deadline(t), "note://a"); err != nil {
-			t.Error(err)
-		}
+		unsubscribe(deadline(t))
 	})
 }
 

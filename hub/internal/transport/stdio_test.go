@@ -142,7 +142,7 @@ func TestSubscriptionThatTheServerEndsIsRenewed(t *testing.T) {
 	t.Parallel()
 	renewed := make(chan string, 99)
 	s := connect(t, Options{Launch: stdio("new-only"), ResourceUpdated: func(uri string) { renewed <- uri }})
-	if err := s.Subscribe(deadline(t), "note://a"); err != nil {
+	if _, err := s.Subscribe(deadline(t), "note://a"); err != nil {
 		t.Fatal(err)
 	}
 	contains(t, await(t, renewed), "note://a")

@@ -19,6 +19,8 @@ type Settings struct {
 	AlwaysAllowMCP          bool `json:"alwaysAllowMcp"`
 	Lazy                    bool `json:"lazy"`
 	Shared                  bool `json:"shared"`
+	// RegistryURL is where servers are looked for. Empty means the official MCP registry.
+	RegistryURL string `json:"registryUrl,omitempty"`
 }
 
 // SettingsPatch changes the settings that are not nil.
@@ -29,6 +31,8 @@ type SettingsPatch struct {
 	AlwaysAllowMCP          *bool `json:"alwaysAllowMcp,omitempty"`
 	Lazy                    *bool `json:"lazy,omitempty"`
 	Shared                  *bool `json:"shared,omitempty"`
+
+	RegistryURL *string `json:"registryUrl,omitempty"`
 }
 
 func (p *SettingsPatch) fields() []**bool {
@@ -44,6 +48,7 @@ func effectiveSettings(overrides, saved SettingsPatch) Settings {
 		AlwaysAllowMCP:          *cmp.Or(overrides.AlwaysAllowMCP, saved.AlwaysAllowMCP, on),
 		Lazy:                    *cmp.Or(overrides.Lazy, saved.Lazy, off),
 		Shared:                  *cmp.Or(overrides.Shared, saved.Shared, off),
+		RegistryURL:             *cmp.Or(overrides.RegistryURL, saved.RegistryURL, new("")),
 	}
 }
 
@@ -74,6 +79,9 @@ func (w *Workspace) UpdateSettings(ctx context.Context, patch SettingsPatch) err
 				if *field != nil {
 					*saved.fields()[i], *w.Overrides.fields()[i] = *field, nil
 				}
+			}
+			if patch.RegistryURL != nil {
+				saved.RegistryURL, w.Overrides.RegistryURL = patch.RegistryURL, nil
 			}
 			return nil
 		})

@@ -49,6 +49,15 @@ var targets = map[string]target{
 	"zed":            {zed, "context_servers", nil},
 }
 
+// UsualFlags has each call asked about once: by the client, if it does so by
+// itself, and else in an editor window.
+func UsualFlags(client string) []string {
+	if client == "opencode" || client == "kilo" {
+		return []string{"--approval", "editor"}
+	}
+	return []string{"--approval", "client"}
+}
+
 // Connectable lists the clients that [NewConnection] takes.
 func Connectable() []string { return slices.Sorted(maps.Keys(targets)) }
 

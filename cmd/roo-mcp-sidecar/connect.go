@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"roo-mcp-sidecar/hub"
+)
+
+func (a *app) connectCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:       "connect CLIENT [-- GATEWAY-FLAGS…]",
+		Short:     "Give another MCP client all your servers, through the gateway",
+		Long:      "Write the gateway into a client's config, after showing the change.\nCLIENT is one of " + strings.Join(hub.ConnectableClients(), ", ") + ".",
+		Example:   "  roo-mcp-sidecar connect claude-code\n  roo-mcp-sidecar connect gemini -- --approval editor --scripts",
+		ValidArgs: hub.ConnectableClients(),
+		Args: func(command *cobra.Command, args []string) error {
+			own, flags := splitAtDash(command, args)
+			gateway := (&app{}).gatewayCommand()
+			gateway.Flags().StringArray("workspace", nil, "")
+			return errors.Join(cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs)(command, own), gateway.ParseFlags(flags), gateway.ValidateArgs(gateway.Flags().Args()))
+		},
+	}
+	var request hub.ConnectRequest
+	flags := command.Flags()
+	flags.StringVar(&request.Name, "name", "roo", "the `name` of the entry in the client's config")
+	flags.BoolVar(&request.Undo, "undo", false, "take the gateway out again")
+	dryRun := flags.Bool("dry-run", false, "only show the change")
+	yes := flags.BoolP("yes", "y", false, "change the file without asking")
+	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+		_, request.Flags = splitAtDash(command, args)
+		request.Client, request.DryRun = args[0], true
+		change, err := h.Connect(ctx, request)
+		if err != nil {
+			return err
+		}
+		if change.Diff != "" {
+			say(os.Stderr, "%s", change.Diff)
+		}
+		if *dryRun {
+			return a.done(nil, map[string]any{"connection": change}, "Nothing was changed.")
+		}
+		if approved, err := confirm(ctx, *yes || change.Diff == "", "Change this file?"); err != nil || !approved {
+			return errors.Join(err, exitDenied)
+		}
+		request.DryRun = false
+		change, err = h.Connect(ctx, request)
+		return a.done(err, map[string]any{"connection": change}, reportConnection(change, request))
+	})
+	return command
+}
+
+func reportConnection(change hub.Connection, request hub.ConnectRequest) string {
+	report := fmt.Sprintf("%s has the gateway, as %q, from its next start. To take it out, add --undo to this command.", change.Client, request.Name)
+	if request.Undo {
+		report = fmt.Sprintf("%s has no gateway named %q now.", change.Client, request.Name)
+	}
+	if change.Backup != "" {
+		report += "\nThe file as it was is in " + change.Backup
+	}
+	return report
+}
+
+// splitAtDash returns the words before --, and those after it or nil.
+func splitAtDash(command *cobra.Command, args []string) (before, after []string) {
+	if dash := command.ArgsLenAtDash(); dash >= 0 {
+		return args[:dash], args[dash:]
+	}
+	return args, nil
+}

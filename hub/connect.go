@@ -1,0 +1,62 @@
+package hub
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"roo-mcp-sidecar/hub/internal/config/importer"
+)
+
+// ConnectRequest puts the gateway into another client's config, or takes it out.
+type ConnectRequest struct {
+	Client string   // one of [ConnectableClients]
+	Name   string   // of the entry there
+	Flags  []string // of the gateway; nil for those that suit the client
+	Undo   bool
+	DryRun bool
+}
+
+// Connection is a change to another client's config.
+type Connection struct {
+	Client string `json:"client"`
+	Path   string `json:"path"`
+	Diff   string `json:"diff"` // with keys masked; empty if the file is as wanted
+	Backup string `json:"backup,omitempty"`
+}
+
+// ConnectableClients lists the clients that [Hub.Connect] knows.
+func ConnectableClients() []string { return importer.Connectable() }
+
+// Connect keeps the rest of the client's file, and a backup of it. The entry
+// runs a copy of [Options.Program] in the state folder.
+func (h *Hub) Connect(ctx context.Context, req ConnectRequest) (result Connection, err error) {
+	var command []string
+	if !req.Undo {
+		if req.Flags == nil {
+			req.Flags = importer.UsualFlags(req.Client)
+		}
+		// Clients withhold the variables that say where the state folder is.
+		command = slices.Concat([]string{importer.ProgramPath(h.state), "gateway"}, req.Flags, []string{"--state-dir", h.opts.StateDir})
+		if h.opts.GlobalConfigPath != h.state.Path(globalConfigName) {
+			command = append(command, "--config", h.opts.GlobalConfigPath)
+		}
+	}
+	change, err := importer.NewConnection(h.state, req.Client, req.Name, command)
+	if err != nil {
+		return result, err
+	}
+	result.Client, result.Path = change.Client, change.Path
+	if result.Diff, err = change.Diff(); err != nil || req.DryRun {
+		return result, err
+	}
+	if !req.Undo {
+		if err := importer.KeepProgram(h.state, h.opts.Program, h.opts.Version); err != nil {
+			return result, fmt.Errorf("cannot copy the program to the state folder: %w", err)
+		}
+	}
+	if result.Diff != "" {
+		result.Backup, err = change.Apply(ctx)
+	}
+	return result, err
+}
