@@ -26,6 +26,10 @@ function receive(message: ToView): void {
       return updateCalls(message);
     case "mcpImports":
       return page.update({ imports: message.sources });
+    case "mcpRegistry":
+      return page.update({ listings: message });
+    case "mcpUpdates":
+      return page.update({ updates: message.updates });
     case "logged":
       return appendLog(message);
     case "sidecar":

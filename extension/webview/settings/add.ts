@@ -1,31 +1,33 @@
 // Adds a server from a command line, a URL or pasted JSON. The sidecar tells which it is.
 
 import { html, nothing, type TemplateResult } from "lit";
-import type { Overview } from "../../shared/protocol";
+import type { Overview, ViewMessage } from "../../shared/protocol";
 import { button, field, select, textArea, textField } from "../common/controls";
 import { baseName } from "../common/words";
 import { bind, setOpen, typedIn } from "./place";
 import { errorAt, isBusy, send } from "./requests";
 
-export function addForm({ workspaceFolders }: Overview, done: () => void): TemplateResult {
-  const [text, name, folder] = [bind("add", "text"), bind("add", "name"), bind("add", "folder")];
-  const projectPath = workspaceFolders.find((path) => path === folder.value);
-  const destinations = [
-    { value: "", title: "Global: all workspaces" },
-    ...workspaceFolders.map((path) => ({ value: path, title: `Project: ${baseName(path)}` })),
-  ];
+export function addForm(overview: Overview, done: () => void): TemplateResult {
   const add = async (): Promise<void> => {
     if (isBusy("add")) return;
     setOpen("add", true); // An error must stay in sight even if the first server has appeared.
-    const source = projectPath ? "project" : "global";
-    if (await send("add", { type: "addMcpServer", text: typedIn("add", "text"), serverName: typedIn("add", "name"), source, projectPath })) done();
+    if (await send("add", { type: "addMcpServer", text: typedIn("add", "text"), ...destinationOf("add", "add", overview) })) done();
   };
   const submit = (): void => void add();
-  return html`${field(
-    "Command, URL or JSON",
-    textArea({ key: "add text", label: "Command, URL or JSON", code: true, placeholder: "npx -y @modelcontextprotocol/server-memory", ...text }),
-  )}
-    ${field("Name", textField({ key: "add name", label: "Name", placeholder: "Optional", submit, ...name }))}
-    ${workspaceFolders.length > 0 ? field("Save in", select({ key: "add folder", label: "Save in", ...folder }, destinations)) : nothing} ${errorAt("add")}
+  const label = "Command, URL or JSON";
+  return html`${field(label, textArea({ key: "add text", label, code: true, placeholder: "npx -y @modelcontextprotocol/server-memory", ...bind("add", "text") }))}
+    ${destinationFields("add", "add", overview, submit, "Optional")} ${errorAt("add")}
     <div class="buttons">${button({ key: "add", label: "Add", text: isBusy("add") ? "Adding…" : "Add", disabled: isBusy("add"), press: submit })}</div>`;
+}
+
+/** The name of a new entry, and its file. */
+export function destinationFields(form: string, key: string, { workspaceFolders }: Overview, submit: () => void, placeholder: string): TemplateResult {
+  const files = [{ value: "", title: "Global: all workspaces" }, ...workspaceFolders.map((path) => ({ value: path, title: `Project: ${baseName(path)}` }))];
+  const entry = (label: string) => ({ key: `${key} ${label}`, label, ...bind(form, `${key} ${label}`) });
+  return html`${field("Name", textField({ ...entry("Name"), placeholder, submit }))} ${files.length > 1 ? field("Save in", select(entry("Save in"), files)) : nothing}`;
+}
+
+export function destinationOf(form: string, key: string, { workspaceFolders }: Overview): Partial<ViewMessage> {
+  const projectPath = workspaceFolders.find((path) => path === typedIn(form, `${key} Save in`));
+  return { serverName: typedIn(form, `${key} Name`), source: projectPath ? "project" : "global", projectPath };
 }

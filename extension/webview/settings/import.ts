@@ -51,9 +51,10 @@ function candidate(server: ImportServer, client: string): TemplateResult {
   return html`<label class="choice" title="To be saved in ${server.destination}">
     ${checkbox(choice(server, client))}
     <div>
-      ${server.name}
+      ${server.name}${server.originalName ? html` <span class="muted small">renamed from ${server.originalName}</span>` : nothing}
       <p class="muted small"><code>${spellOut(server.target)}</code></p>
       ${server.alwaysAllow?.length ? prose(`Always allowed there: ${server.alwaysAllow.join(", ")}`, "muted small") : nothing}
+      ${server.keys?.length ? prose(`Holds a key in ${server.keys.join(", ")}`, "muted small") : nothing}
       ${server.notes?.map((note) => prose(note, "muted small"))}
     </div>
   </label>`;
@@ -64,14 +65,16 @@ function importButton(sources: ImportSource[], done: () => void): unknown {
   if (offered.length === 0) return nothing;
   const chosen = (): ImportServer[] => offered.filter((server) => choice(server).value);
   const copyLists = (): Input<boolean> => tick("lists", "Also copy their always-allow lists", false);
+  const moveKeys = (): Input<boolean> => tick("keys", "Move their keys to the secret store, out of the project's file", true);
   const run = async (): Promise<void> => {
     if (isBusy("import")) return;
     setOpen("import", true); // An error must stay in sight even if the first server has appeared.
     const ids = chosen().map((server) => server.id);
-    if (await send("import", { type: "importMcpServers", path: state.importPath, ids, alwaysAllow: copyLists().value })) done();
+    if (await send("import", { type: "importMcpServers", path: state.importPath, ids, alwaysAllow: copyLists().value, moveKeys: moveKeys().value })) done();
   };
   const { length } = chosen();
   return html`${chosen().some((server) => server.alwaysAllow?.length) ? tickBox(copyLists()) : nothing}
+    ${chosen().some((server) => server.keys?.length) ? tickBox(moveKeys()) : nothing}
     <div class="buttons">
       ${button({ key: "import", label: "Import selected", disabled: length === 0 || isBusy("import"), press: () => void run() })}
       <span class="muted">${count(length, "server")}</span>

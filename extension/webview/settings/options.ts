@@ -1,13 +1,12 @@
 // What can be set on one entry, and done to it.
 
 import { html, nothing, type TemplateResult } from "lit";
-import { live } from "lit/directives/live.js";
 import type { McpServer, ViewMessage } from "../../shared/protocol";
-import { button, link, valueOf, type Button } from "../common/controls";
+import { button, link, type Button } from "../common/controls";
 import { advice, icon } from "../common/texts";
 import { attempt, errorAt, request, saved, send } from "./requests";
-import { switchRow } from "./sections";
-import { keyOf, page, refOf, state } from "./state";
+import { settingField, switchRow } from "./sections";
+import { keyOf, refOf } from "./state";
 
 type Action = NonNullable<McpServer["remedy"]> | McpServer["actions"][number];
 
@@ -61,26 +60,9 @@ export function options(server: McpServer): TemplateResult {
 function timeout(server: McpServer): TemplateResult {
   const ref = refOf(server);
   const label = `Timeout for ${server.name} in seconds`;
-  const { key, value, change } = saved(keyOf(ref, "timeout"), label, server.timeout, (seconds) => ({ type: "updateMcpTimeout", ...ref, timeout: seconds }));
-  const commit = (event: Event): void => {
-    page.update({ typing: undefined });
-    change(Number(valueOf(event)));
-  };
+  const input = saved(keyOf(ref, "timeout"), label, String(server.timeout), (seconds) => ({ type: "updateMcpTimeout", ...ref, timeout: Number(seconds) }));
   return html`<div>
-    <label class="setting">
-      <span>Timeout <span class="muted">seconds</span></span>
-      <input
-        class="text"
-        type="number"
-        step="any"
-        data-key=${key}
-        aria-label=${label}
-        .value=${live(state.typing?.key === key ? state.typing.text : String(value))}
-        @input=${(event: Event) => page.update({ typing: { key, text: valueOf(event) } })}
-        @blur=${() => page.update({ typing: undefined })}
-        @change=${commit}
-      />
-    </label>
-    ${errorAt(key)}
+    <label class="setting"><span>Timeout <span class="muted">seconds</span></span>${settingField(input, "number")}</label>
+    ${errorAt(input.key)}
   </div>`;
 }

@@ -25,17 +25,17 @@ export function setOpen(key: string, open: boolean): void {
   remember();
 }
 
-/** The prefix keeps a field called "constructor" apart from what every object has. */
 export function typedIn(form: string, name: string): string {
-  return place.typed[form]?.[`.${name}`] ?? "";
+  return bind(form, name).value;
 }
 
 /** Ties a text control to one field of a form. */
-export function bind(form: string, name: string): { value: string; change: (value: string) => void } {
+export function bind(form: string, name: string, typed = place.typed): { value: string; change: (value: string) => void } {
+  const slot = `.${name}`; // keeps a field called "constructor" apart from what every object has
   return {
-    value: typedIn(form, name),
+    value: typed[form]?.[slot] ?? "",
     change(value) {
-      (place.typed[form] ??= {})[`.${name}`] = value;
+      (typed[form] ??= {})[slot] = value;
       remember();
     },
   };
@@ -44,6 +44,7 @@ export function bind(form: string, name: string): { value: string; change: (valu
 /** What was typed may be private, so it is kept no longer than its form. */
 export function discard(form: string): void {
   delete place.typed[form];
+  delete state.secrets[form];
   delete place.trials[form];
   remember();
 }

@@ -1,12 +1,13 @@
 // Parts that open and close. A closed part is not drawn at all, and a long list is drawn a page at a time.
 
 import { html, nothing, type TemplateResult } from "lit";
+import { live } from "lit/directives/live.js";
 import { repeat } from "lit/directives/repeat.js";
-import { checkbox, link, type Control, type Input } from "../common/controls";
+import { checkbox, link, valueOf, type Control, type Input } from "../common/controls";
 import { icon, prose } from "../common/texts";
 import { isOpen, remember, setOpen } from "./place";
 import { errorAt } from "./requests";
-import { state } from "./state";
+import { page, state } from "./state";
 
 interface Twisty extends Control {
   openByDefault?: boolean;
@@ -57,6 +58,26 @@ export function switchRow(input: Input<boolean>, { text = input.label, help = ""
     <label class="setting"><span>${text}</span>${checkbox(input, "switch")}</label>
     ${prose(help, "muted small")}${errorAt(input.key)}
   </div>`;
+}
+
+/** It is saved when it is left or on Enter. Until then, no update overwrites it. */
+export function settingField({ key, label, value, change }: Input<string>, type: "number" | "url", placeholder = ""): TemplateResult {
+  const commit = (event: Event): void => {
+    page.update({ typing: undefined });
+    change(valueOf(event));
+  };
+  return html`<input
+    class="text"
+    type=${type}
+    step="any"
+    placeholder=${placeholder}
+    data-key=${key}
+    aria-label=${label}
+    .value=${live(state.typing?.key === key ? state.typing.text : value)}
+    @input=${(event: Event) => page.update({ typing: { key, text: valueOf(event) } })}
+    @blur=${() => page.update({ typing: undefined })}
+    @change=${commit}
+  />`;
 }
 
 /** Arrow keys move among the rows and fold them, as in the editor's own trees. */

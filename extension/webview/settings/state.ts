@@ -1,7 +1,7 @@
 // The settings view's one state.
 
 import type { ToView } from "../../shared/messages";
-import type { ImportSource, LogEntry, McpServer, Overview, RecentCall, ServerParams, StatePost } from "../../shared/protocol";
+import type { ImportSource, LogEntry, McpServer, Overview, RecentCall, RegistryPost, ServerParams, StatePost, Update } from "../../shared/protocol";
 import { editor } from "../common/editor";
 import { Page } from "../common/page";
 import type { Draft } from "../form/form";
@@ -40,6 +40,8 @@ interface State {
   imports?: ImportSource[];
   /** The file that was searched for them, or "" for the usual places. */
   importPath: string;
+  listings?: RegistryPost;
+  updates?: Update[];
   outage?: Extract<ToView, { type: "sidecar" }>;
   /** What was fetched from one sidecar is fetched again from the next. */
   sidecarStarts: number;
@@ -54,9 +56,11 @@ interface State {
 
   // What the user is in the middle of. A reload forgets all but the place.
   place: Place;
+  /** Like `place.typed`, but never saved. */
+  secrets: Place["typed"];
   /** The entry whose deletion awaits a yes. */
   deleting?: string;
-  /** A number that is saved only once its field is left. */
+  /** A setting that is saved only once its field is left. */
   typing?: { key: string; text: string };
   /** Only the focused field has suggestions. */
   suggestions?: { key: string; values: string[]; active: number };
@@ -75,6 +79,7 @@ export const page = new Page<State>({
   busy: new Set(),
   errors: new Map(),
   wishes: new Map(),
+  secrets: {},
   place: { filter, open, shown, typed, trials, scroll, focus },
 });
 

@@ -5,10 +5,10 @@ import type { Overview, ViewMessage } from "../../shared/protocol";
 import { button } from "../common/controls";
 import { baseName } from "../common/words";
 import { errorAt, saved, send } from "./requests";
-import { section, switchRow } from "./sections";
+import { section, settingField, switchRow } from "./sections";
 import type { Settings } from "./state";
 
-const rows: [keyof Settings, string, string][] = [
+const rows: [Exclude<keyof Settings, "registryUrl">, string, string][] = [
   ["mcpEnabled", "Enable MCP servers", "Run servers and offer their tools to agents."],
   ["autoApprovalEnabled", "Auto-approval", "The main switch. When it is off, every call asks."],
   ["alwaysAllowMcp", "Always-allow lists", "Tools that you always allow run without asking. When this is off, they ask too."],
@@ -23,6 +23,7 @@ export function switches({ workspaceFolders }: Overview, settings: Settings): Te
       saved(name, label, settings[name], (on) => ({ type: "updateSettings", updatedSettings: { [name]: on } })),
       { help },
     );
+  const registry = saved("registryUrl", "Registry address", settings.registryUrl ?? "", (registryUrl) => ({ type: "updateSettings", updatedSettings: { registryUrl } }));
   const projectButton = (projectPath: string): TemplateResult =>
     fileButton(`Edit project config${workspaceFolders.length > 1 ? ` of ${baseName(projectPath)}` : ""}`, { type: "openProjectMcpSettings", projectPath });
   return section(
@@ -30,6 +31,8 @@ export function switches({ workspaceFolders }: Overview, settings: Settings): Te
     () =>
       html`<div class="inset stack">
         ${rows.map(row)}
+        <label class="field">${registry.label}${settingField(registry, "url", "The official registry")}</label>
+        ${errorAt(registry.key)}
         <div class="buttons">${fileButton("Edit global config", { type: "openMcpSettings" })}${workspaceFolders.map(projectButton)}</div>
         ${errorAt("config file")}
       </div>`,

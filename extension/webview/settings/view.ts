@@ -14,13 +14,17 @@ import { search } from "./filter";
 import { findImports, importForm } from "./import";
 import { launchKey, notices, outage } from "./notices";
 import { discard, isOpen, remember, restorePlace, setOpen } from "./place";
+import { registryForm } from "./registry";
 import { dismissError, errorAt, errorOf, send } from "./requests";
 import { navigate, section } from "./sections";
 import { serverItem } from "./server";
 import { keyOf, page, refOf, state, type Settings } from "./state";
 import { switches } from "./switches";
 
-type Panel = "add" | "import";
+/** The cards that add servers, each with the control that takes the focus. */
+const panels = { add: "add text", import: "import heading", registry: "registry words" };
+
+type Panel = keyof typeof panels;
 
 export function view(): TemplateResult {
   const { overview, settings } = state;
@@ -34,6 +38,7 @@ function body(overview: Overview, settings: Settings): TemplateResult {
   ${empty && overview.problems.length === 0 ? welcome() : nothing}
   ${panel("add", "Add a server", empty, () => addForm(overview, () => finish("add")))}
   ${panel("import", "Import from other clients", empty, () => importForm(() => finish("import")))}
+  ${panel("registry", "Find in the MCP registry", empty, () => registryForm(overview, () => finish("registry")))}
   ${empty ? nothing : section({ key: "servers", label: "Servers", size: state.servers.length, pane: true, openByDefault: true }, serverList)}
   ${empty && state.calls.size === 0 ? nothing : recentCalls()} ${switches(overview, settings)}`;
 }
@@ -48,6 +53,7 @@ function header({ toolCount, serverCount, estimatedTokens }: Overview): Template
     <div class="toolbar">
       ${textField({ key: "filter", label: "Filter servers and tools", type: "search", placeholder: "Filter", value: state.place.filter, change: setFilter })}
       ${iconButton("add", { key: "open add", label: "Add server", press: () => reveal("add") })}
+      ${iconButton("extensions", { key: "open registry", label: "Find servers in the registry", press: () => reveal("registry") })}
       ${iconButton("desktop-download", { key: "open import", label: "Import servers", press: () => reveal("import") })}
       ${iconButton("refresh", { key: "refresh", label: "Refresh all servers", press: () => void send("refresh", { type: "refreshAllMcpServers" }) })}
     </div>
@@ -78,7 +84,7 @@ function panel(name: Panel, title: string, pinned: boolean, form: () => unknown)
 }
 
 export function reveal(name: Panel): void {
-  const focus = name === "add" ? "add text" : "import heading";
+  const focus = panels[name];
   if (name === "import" && control(focus)) findImports();
   setOpen(name, true);
   remember({ scroll: 0, focus });
