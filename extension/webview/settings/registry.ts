@@ -1,7 +1,7 @@
 // Finds servers in the MCP registry, adds one after showing what it would run, and updates those that came from there.
 
 import { html, nothing, type TemplateResult } from "lit";
-import type { Overview, RegistryInput, RegistryServer, Update } from "../../shared/protocol";
+import type { Input as RegistryInput, Overview, RegistryServer, Update } from "../../shared/protocol";
 import { button, field, link, select, textField } from "../common/controls";
 import { whenShown } from "../common/page";
 import { diff, fault, notice, prose } from "../common/texts";
