@@ -17,7 +17,7 @@ VSIX := dist/roo-mcp-sidecar-$(TARGET).vsix
 GOLANGCI_LINT ?= $(firstword $(wildcard $(TOOLS)/bin/golangci-lint) golangci-lint)
 CODE ?= $(shell command -v code || command -v code-server)
 
-.PHONY: build bundle generate test lint demo bench conformance agents e2e tools vsix dist install clean
+.PHONY: build bundle generate quick test lint demo bench conformance agents e2e tools vsix dist install clean
 
 build:
 	$(GO_BUILD) -o bin/ ./cmd/roo-mcp-sidecar
@@ -30,6 +30,9 @@ bundle: $(MODULES)
 
 generate: build $(MODULES)
 	node extension/shared/generate.mjs
+
+quick:
+	go test ./prompt/... ./hub/internal/policy ./hub/internal/rules ./hub/internal/config/... ./test/layout
 
 # Go cannot tell that a story depends on the binary that it builds, so nothing is cached.
 test: build bundle

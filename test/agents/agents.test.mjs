@@ -46,6 +46,21 @@ for (const name of Object.keys(agents)) {
     assert.match(await model.call("use_mcp_tool", { server_name: "files", tool_name: "read_text_file", arguments: { path: world.note } }), /a note on disk/);
     await model.finish();
   });
+
+  test(`${name} runs a script, and a rule holds whatever it approves`, patience, async (t) => {
+    const world = filesWorld(t, { rules: [{ tool: "*", when: { "*": { contains: ".env" } }, action: "deny", reason: "Keys live there." }] });
+    const model = await startAgent(t, name, world, ["--scripts", "--approval", "client"]);
+    const read = (path) => `(await mcp.call("files", "read_text_file", ${JSON.stringify({ path })})).text`;
+    assert.match(await model.call("run_mcp_script", { code: `return "rows: " + ${read(world.long)}.trim().split("\\n").length` }), /rows: 10000/);
+    assert.doesNotMatch(model.seen(), /row 00001/);
+
+    const keys = join(world.workspace, ".env");
+    writeFileSync(keys, "KEY=hunter2");
+    assert.match(await model.call("files__read_text_file", { path: keys }), /denied.*Keys live there/);
+    assert.match(await model.call("run_mcp_script", { code: `try { return ${read(keys)} } catch { return "caught" }` }), /was stopped.*Keys live there/);
+    assert.doesNotMatch(model.seen(), /hunter2/);
+    await model.finish();
+  });
 }
 
 test("codex exec runs a harmless tool, and only that, with --hints server", patience, async (t) => {

@@ -108,7 +108,7 @@ func (p *Pool) Attach(_ context.Context, ticket Ticket, listener Listener) (Hand
 		}
 		switch {
 		case t.ticket.Key == ticket.Key && !t.stopping:
-			found = t
+			found, t.outdated = t, false // the edit may have been taken back
 		case t.stopping && (t.ticket.Key == ticket.Key || t.ticket.Origin == ticket.Origin):
 			predecessors = append(predecessors, t)
 		}
