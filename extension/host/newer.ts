@@ -18,7 +18,7 @@ export const newer = vscode as {
   lm?: { registerMcpServerDefinitionProvider?(id: string, provider: McpServerDefinitionProvider): vscode.Disposable };
   McpHttpServerDefinition?: new (label: string, uri: vscode.Uri, headers: Record<string, string>, version?: string) => McpServerDefinition;
   /** Since 1.106. */
-  LanguageModelDataPart?: { image?(data: Uint8Array, mimeType: string): unknown };
+  LanguageModelDataPart?: { image?: (data: Uint8Array, mimeType: string) => unknown };
 };
 
 /** The field is not yet promised, so only a plain "no" counts. */

@@ -131,7 +131,7 @@ editor.test("a secret's question takes no keys from the chat, and goes when the 
   await input.click();
   await editor.page.keyboard.type("first");
   editor.servers = { keyed: allowed({}, { env: { KEY: "${secret:EARLY}" } }) };
-  await editor.question.getByRole("button", { name: "Not now", disabled: false }).waitFor();
+  await editor.question.getByRole("button", { name: "Cancel", disabled: false }).waitFor();
   await editor.page.keyboard.type("-second");
   await editor.screenshot("secret");
   editor.servers = {};
