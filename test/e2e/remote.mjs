@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 
-async function serveMcp(request, response) {
+export async function serveMcp(request, response) {
   const server = new McpServer({ name: "remote", version: "1" });
   server.registerTool("ping", { description: "Answers." }, () => ({ content: [{ type: "text", text: "pong" }] }));
   const transport = new StreamableHTTPServerTransport({});

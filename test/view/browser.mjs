@@ -50,7 +50,7 @@ function provideEditorApi() {
 export async function openPage(t, name, receive) {
   const context = await browser.newContext({ viewport: { width: name === "settings" ? 250 : 700, height: 700 }, timezoneId: "Europe/Berlin" });
   const page = await context.newPage();
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(Number(process.env.E2E_TIMEOUT_MS ?? 60_000));
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("console", (message) => ["error", "warning"].includes(message.type()) && faults.push(message.text()));
@@ -92,7 +92,16 @@ export const find = (within, role, name, options) => within.getByRole(role, { na
 export const press = (within, name) => find(within, "button", name).click();
 export const fill = (within, name, text) => find(within, "textbox", name).fill(text);
 export const see = (within, text) => within.getByText(text).first().waitFor();
+export const item = (page, name) => find(page, "listitem", `Server ${name}`);
 export const focused = (locator) => locator.and(locator.page().locator(":focus")).waitFor();
+
+/** Fills in and sends the form of the empty view. */
+export async function addServer(page, text, { name = "", file = "Global: all workspaces" } = {}) {
+  await fill(page, "Command, URL or JSON", text);
+  await fill(page, "Name", name);
+  await find(page, "combobox", "Save in").selectOption(file);
+  await press(page, "Add");
+}
 
 /** Waits until the page has drawn what it has been told so far. */
 export const drawn = (page) => page.evaluate(() => new Promise((resolve) => setTimeout(() => requestAnimationFrame(() => setTimeout(resolve)))));

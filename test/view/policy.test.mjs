@@ -7,7 +7,7 @@ import { mkdirSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { fake } from "../shim/fixtures.mjs";
-import { find, press, see } from "./browser.mjs";
+import { find, item, press, see } from "./browser.mjs";
 import { binary, newFolder, openWindow } from "./window.mjs";
 
 test("the view lists the rules, a question names the one that asks, and a narrower grant becomes one", async (t) => {
@@ -66,9 +66,63 @@ test("a tool with an app says where that can be seen, and one that is only for i
   const { page, view, sidecar } = await openWindow(t, { servers: { one: fake({ tools }, { alwaysAllow: ["*"] }) } });
   await press(page, "one");
   await see(find(page, "listitem", "Tool poll"), "Only for its app.");
-  for (const name of ["poll", "chart", "Try chart", "Run chart"]) await press(page, name);
-  const [{ appNote }] = (await sidecar.sendRequest("servers/list", {})).mcpServers[0].tools;
-  await see(find(page, "group", "Result"), appNote.replaceAll("`", ""));
+  const note = (await sidecar.sendRequest("servers/list", {})).mcpServers[0].tools[0].appNote.replaceAll("`", "");
+  for (const name of ["poll", "chart"]) await press(page, name);
+  await see(find(page, "listitem", "Tool chart"), note);
+  for (const name of ["Try chart", "Run chart"]) await press(page, name);
+  await see(find(page, "group", "Result"), note);
+  assert.equal(await page.getByText(note).count(), 1);
   assert.equal(await find(page, "button", "Try poll").count(), 0);
   await view.photograph("app", [250]);
+});
+
+test("a script's question shows the script, and one answer can cover the rest of it", async (t) => {
+  const { page, questions, sidecar } = await openWindow(t, { servers: { one: fake() } });
+  const code = 'let sum = 0; // <b>\u202e\nfor (const n of [1, 2, 3]) sum += (await mcp.call("one", "echo", { n })).data.n;\nreturn sum;';
+  const result = sidecar.sendRequest("tools/call", { name: "run_mcp_script", arguments: { code } });
+  await find(questions.page, "heading", "Run this tool for a script?").waitFor();
+  assert.equal(await find(questions.page, "region", "Script").locator("pre").textContent(), code.replace("\u202e", "\\u202e"));
+  await questions.photograph("script", [700]);
+  await press(questions.page, "Allow for this script");
+  assert.equal((await result).text, "6");
+  assert.deepEqual(questions.answers, [{ approved: true, remember: "script" }]);
+  await find(page, "listitem", "Call echo").nth(2).waitFor();
+});
+
+const creation = (name, launch) => ({ name: "create_mcp_server", arguments: { name, files: [{ path: "notes.txt", content: "Hello\n" }], ...launch } });
+
+test("a server that a model creates is confined if that is ticked", async (t) => {
+  const { questions, sidecar, entries } = await openWindow(t);
+  const result = sidecar.sendRequest("tools/call", creation("dice", fake()));
+  await see(questions.page, /Confined, it .* no network/);
+  await find(questions.page, "checkbox", "Confine it to a sandbox", { checked: false }).check();
+  await questions.load();
+  await find(questions.page, "checkbox", "Confine it to a sandbox", { checked: true }).waitFor();
+  await questions.photograph("creation", [250, 700]);
+  await press(questions.page, "Allow once");
+  assert.equal((await result).status, "completed");
+  assert.ok(entries().dice.sandbox);
+});
+
+test("a creation says which server it replaces, and that one works on if it fails", async (t) => {
+  const { page, questions, sidecar, entries } = await openWindow(t);
+  const first = sidecar.sendRequest("tools/call", creation("dice", fake()));
+  await press(questions.page, "Allow once");
+  await first;
+  const before = entries();
+  assert.equal(before.dice.sandbox, undefined);
+  const second = sidecar.sendRequest("tools/call", creation("dice", fake({ exitAtStart: 1 })));
+  await see(questions.page, 'replaces the server "dice"');
+  await press(questions.page, "Allow once");
+  assert.equal((await second).status, "error");
+  assert.deepEqual(entries(), before);
+  await see(item(page, "dice"), "Running");
+});
+
+test("consent says of each server whether it is confined", async (t) => {
+  const project = { free: fake(), held: fake({}, { sandbox: true }), remote: { type: "sse", url: "http://127.0.0.1:1/sse" } };
+  const { questions } = await openWindow(t, { project });
+  await see(find(questions.page, "region", "held"), /Is confined: .* no network/);
+  assert.deepEqual(await questions.page.locator("h2").allInnerTexts(), ["free runs with your rights", "held runs in a sandbox", "remote connects to"]);
+  await questions.photograph("confined", [700]);
 });

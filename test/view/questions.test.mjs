@@ -1,8 +1,9 @@
 // The question panel: approval, consent and elicitation.
 
 import assert from "node:assert/strict";
+import path from "node:path";
 import { test } from "node:test";
-import { fake, until } from "../shim/fixtures.mjs";
+import { fake, until, writeJson } from "../shim/fixtures.mjs";
 import { drawn, fill, find, focused, press, see } from "./browser.mjs";
 import { openWindow } from "./window.mjs";
 
@@ -81,6 +82,19 @@ test("consent shows the exact command, with hidden characters spelt out", async 
   await until(() => questions.answers.length === 2);
   assert.deepEqual(questions.answers, [{ approved: false }, { approved: false }]);
   await see(page, "Needs consent");
+});
+
+test("a project's file that changes under its question leaves one question, about the present file", async (t) => {
+  const { page, questions, workspace } = await openWindow(t, { project: { local: fake({ instructions: "first" }) } });
+  await see(questions.page, "first");
+  for (const instructions of ["second", "third"]) {
+    writeJson(path.join(workspace, ".roo/mcp.json"), { mcpServers: { local: fake({ instructions }) } });
+    await see(questions.page, instructions);
+  }
+  await press(questions.page, "Allow");
+  await see(page, "Running");
+  assert.deepEqual(questions.answers, [{ approved: true }]);
+  assert.equal(questions.waiting(), 0);
 });
 
 const titled = (...values) => values.map((value) => ({ const: value, title: value.toUpperCase() }));

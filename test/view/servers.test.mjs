@@ -4,11 +4,10 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { serveMcp } from "../e2e/remote.mjs";
 import { fake, until, writeJson } from "../shim/fixtures.mjs";
-import { drawn, find, focused, press, see } from "./browser.mjs";
-import { newFolder, openWindow } from "./window.mjs";
-
-const item = (page, name) => find(page, "listitem", `Server ${name}`);
+import { drawn, find, focused, item, press, see } from "./browser.mjs";
+import { newFolder, openWindow, serve } from "./window.mjs";
 
 test("each state is in words, with its remedy", async (t) => {
   const { page, view, errand, configPath } = await openWindow(t, {
@@ -105,11 +104,11 @@ test("delete asks first, and Enter keeps the server", async (t) => {
 });
 
 test("one name in both files is two rows, each editing its own file", async (t) => {
-  const { page, questions, entries, workspace } = await openWindow(t, { servers: { db: fake() }, project: { db: fake({ resources: true }) } });
+  const { page, questions, entries, projectEntries } = await openWindow(t, { servers: { db: fake() }, project: { db: fake({ resources: true }) } });
   await press(questions.page, "Allow");
   await item(page, "db").filter({ hasText: "Overridden · Global" }).getByRole("switch").click();
   await until(() => entries().db.disabled);
-  assert.equal(entries(path.join(workspace, ".roo/mcp.json")).db.disabled, undefined);
+  assert.equal(projectEntries().db.disabled, undefined);
 });
 
 test("the switches are saved", async (t) => {
@@ -136,7 +135,7 @@ test("the empty view imports the servers that are ticked", async (t) => {
 });
 
 test("a server is added from pasted JSON, and bad input is kept for mending", async (t) => {
-  const { page, view, entries, workspace } = await openWindow(t, { servers: { one: fake() } });
+  const { page, view, projectEntries } = await openWindow(t, { servers: { one: fake() } });
   await see(page, "Running");
   await page.getByPlaceholder("Filter").fill("one");
   await view.post({ type: "reveal", section: "add" });
@@ -152,7 +151,7 @@ test("a server is added from pasted JSON, and bad input is kept for mending", as
   await press(page, "Add");
   await see(item(page, "two"), "Project");
   assert.equal(await page.getByPlaceholder("Filter").inputValue(), "");
-  assert.deepEqual(Object.keys(entries(path.join(workspace, ".roo/mcp.json"))), ["two"]);
+  assert.deepEqual(Object.keys(projectEntries()), ["two"]);
   await focused(find(page, "button", "Add server"));
   assert.doesNotMatch(await page.evaluate(() => sessionStorage.getItem("state")), /fakeserver/);
 });
@@ -183,4 +182,26 @@ test("a switch shares a local server, and its row counts the callers", async (t)
   await see(item(page, "one"), "Shared, 2 callers");
   assert.equal(await find(page, "switch", "Share remote").count(), 0);
   await view.photograph("shared", [250]);
+});
+
+test("a remote server that has stopped is not said to run", async (t) => {
+  const { origin, stop } = await serve(t, serveMcp);
+  const { page } = await openWindow(t, { servers: { remote: { type: "streamable-http", url: origin } } });
+  await see(item(page, "remote"), "Running");
+  stop();
+  await see(item(page, "remote"), "Down, trying again");
+});
+
+test("a row tells what npx is installing", async (t) => {
+  const { origin } = await serve(t, (request, response) => {
+    if (request.url.endsWith(".tgz")) return; // the download never ends
+    const release = { name: "notes-mcp", version: "1.0.0", bin: { notes: "index.js" }, dist: { tarball: `${origin}/notes.tgz` } };
+    response.setHeader("Content-Type", "application/json").end(JSON.stringify({ name: release.name, "dist-tags": { latest: "1.0.0" }, versions: { "1.0.0": release } }));
+  });
+  const home = newFolder();
+  writeFileSync(path.join(home, ".npmrc"), `registry=${origin}\n`);
+  const { page, view } = await openWindow(t, { home, servers: { notes: { command: "npx", args: ["-y", "notes-mcp"] } } });
+  await see(item(page, "notes"), "Installing notes-mcp");
+  await see(item(page, "notes"), "Starting");
+  await view.photograph("installing", [250]);
 });

@@ -3,6 +3,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
 import path from "node:path";
 import { after } from "node:test";
 import { createMessageConnection } from "vscode-jsonrpc/node";
@@ -17,12 +18,22 @@ after(() => rmSync(folders, { recursive: true }));
 
 export const newFolder = () => mkdtempSync(path.join(folders, "home-"));
 
+/** Answers requests on loopback until the test ends, or until `stop`. */
+export async function serve(t, answer) {
+  const server = createServer(answer);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const stop = () => server.close().closeAllConnections();
+  t.after(stop);
+  return { origin: `http://127.0.0.1:${server.address().port}`, stop };
+}
+
 /** Opens the settings view on a new home folder with these global and project servers. */
-export async function openWindow(t, { servers = {}, project, home = newFolder(), trusted = true } = {}) {
+export async function openWindow(t, { servers = {}, project, home = newFolder(), trusted = true, settings } = {}) {
   const configPath = path.join(home, "state/mcp_settings.json");
   const workspace = path.join(home, "shop");
   mkdirSync(workspace, { recursive: true });
   writeJson(configPath, { mcpServers: servers });
+  if (settings) writeJson(path.join(home, "state/settings.json"), { version: 1, data: settings });
   if (project) writeJson(path.join(workspace, ".roo/mcp.json"), { mcpServers: project });
 
   const child = spawn(binary, { env: { PATH: process.env.PATH, HOME: home }, stdio: ["pipe", "pipe", "inherit"] });
@@ -72,6 +83,9 @@ export async function openWindow(t, { servers = {}, project, home = newFolder(),
     configPath,
     workspace,
     entries,
+    projectEntries: () => entries(path.join(workspace, ".roo/mcp.json")),
+    /** The values in the secret store. */
+    secrets: () => Object.values(readJson(path.join(home, "state/secrets.json")).data.entries ?? {}).map(({ data }) => atob(data)),
     /** Waits for the next thing that only the editor could do, such as opening a file. */
     errand: () => until(() => errands.length).then(() => errands.shift()),
     call: (server, tool, args = {}, more = {}) => sidecar.sendRequest("tools/call", { name: `mcp--${server}--${tool}`, arguments: args, ...more }),
@@ -107,5 +121,5 @@ async function openQuestions(t, sidecar) {
     });
   }
   await panel.load();
-  return { ...panel, answers };
+  return { ...panel, answers, waiting: () => queue.size };
 }

@@ -3,7 +3,7 @@
 import { html, nothing, type TemplateResult } from "lit";
 import { guard } from "lit/directives/guard.js";
 import type { ApprovalAnswer, ApprovalQuestion } from "../../shared/protocol";
-import { textArea } from "../common/controls";
+import { textArea, tickBox } from "../common/controls";
 import { argumentLines, diff, notice, prose } from "../common/texts";
 import { count, spellOut } from "../common/words";
 import { heading, replies, type Reply } from "./replies";
@@ -14,13 +14,14 @@ const spanLabels = { script: "Allow for this script", task: "Allow for this task
 export function approval(question: ApprovalQuestion, turn: Turn): TemplateResult {
   const reply = (label: string, answer: ApprovalAnswer): Reply => ({
     label,
-    answer: () => ({ ...answer, feedback: turn.entered.feedback?.trim() || undefined }),
+    answer: () => ({ ...answer, feedback: turn.entered.feedback?.trim() || undefined, confine: turn.entered.confine }),
   });
   const { canRemember: spans, grants = [] } = question;
   const forSpan = (span: (typeof spans)[number]): Reply => reply(spanLabels[span], { approved: true, remember: span });
   const change = (feedback: string): void => remember(turn, { feedback });
   return html`${guard([question], () => call(question))}
     <footer class="stack">
+      ${confinement(question.confinement, turn)}
       ${textArea({ key: "feedback", label: "Feedback for the model", placeholder: "Feedback for the model (optional)", value: turn.entered.feedback ?? "", change })}
       ${replies(
         turn,
@@ -35,8 +36,16 @@ export function approval(question: ApprovalQuestion, turn: Turn): TemplateResult
     </footer>`;
 }
 
-function call({ cause, serverName, toolName, uri, reason, details, formattedArguments, agent, agentFolder, rule }: ApprovalQuestion): TemplateResult {
-  const title = cause === "creation" ? "Create this server?" : uri ? "Read this resource?" : "Run this tool?";
+function confinement(offer: string | undefined, turn: Turn): unknown {
+  const label = "Confine it to a sandbox";
+  const change = (confine: boolean): void => remember(turn, { confine });
+  return offer ? tickBox({ key: "confine", label, value: turn.entered.confine ?? false, change }, html`${label}${prose(offer, "muted")}`) : nothing;
+}
+
+function call({ cause, serverName, toolName, uri, reason, details, formattedArguments, script, agent, agentFolder, rule }: ApprovalQuestion): TemplateResult {
+  const deed = uri ? "Read this resource" : "Run this tool";
+  const title = cause === "creation" ? "Create this server?" : script ? `${deed} for a script?` : `${deed}?`;
+  const args = cause === "creation" ? undefined : formattedArguments; // they would repeat each file
   return html`${heading("shield", title)}
     <dl>
       ${fact("Asked by", agent)} ${fact("Working in", agentFolder)} ${fact("Server", serverName)} ${fact("Tool", toolName)} ${fact("Resource", uri)}
@@ -44,7 +53,7 @@ function call({ cause, serverName, toolName, uri, reason, details, formattedArgu
     </dl>
     ${["changed", "creation", "rule"].includes(cause) ? notice("warning", prose(reason)) : prose(reason, "muted")}
     ${cause === "changed" ? block("What changed", details, diff) : block("Files and commands", details)}
-    ${block("Arguments", formattedArguments, (text) => html`<pre>${argumentLines(text)}</pre>`)}`;
+    ${block("Arguments", args, (text) => html`<pre>${argumentLines(text)}</pre>`)} ${block("Script", script)}`;
 }
 
 function fact(term: string, value: string | undefined): unknown {

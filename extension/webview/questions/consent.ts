@@ -10,8 +10,7 @@ export function consent({ projectPath, servers }: ConsentRequest, turn: Turn): T
   const these = servers.length === 1 ? "this server" : `these ${servers.length} servers`;
   return html`${heading("workspace-untrusted", `Let the project “${spellOut(baseName(projectPath))}” use ${these}?`)}
     <p class="muted">
-      The folder <code>${spellOut(projectPath)}</code> brings its own MCP servers. A command runs with your rights, so allow only what you trust.
-      You are asked again if any of this changes.
+      The folder <code>${spellOut(projectPath)}</code> brings its own MCP servers. Allow only what you trust. You are asked again if any of this changes.
     </p>
     ${servers.map(entry)}
     <footer>
@@ -19,9 +18,9 @@ export function consent({ projectPath, servers }: ConsentRequest, turn: Turn): T
     </footer>`;
 }
 
-function entry({ name, url, target, details }: ConsentServer): TemplateResult {
+function entry({ name, url, target, details, confined }: ConsentServer): TemplateResult {
   return html`<section class="stack tight" aria-label=${name}>
-    <h2>${spellOut(name)} <span class="muted">${url ? "connects to" : "runs"}</span></h2>
+    <h2>${spellOut(name)} <span class="muted">${url ? "connects to" : confined ? "runs in a sandbox" : "runs with your rights"}</span></h2>
     <pre>${target}</pre>
     <ul class="bullets">
       ${details.map((detail) => html`<li class="prose">${detail}</li>`)}

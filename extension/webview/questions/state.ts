@@ -8,6 +8,7 @@ import type { Draft } from "../form/form";
 /** What has been entered so far. It survives a reload of the panel. */
 export interface Entered {
   feedback?: string;
+  confine?: boolean;
   form?: Draft;
 }
 

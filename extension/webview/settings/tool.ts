@@ -70,7 +70,7 @@ function definition(server: McpServer, tool: McpTool, key: string): TemplateResu
     ${tool.appOnly ? prose("Only this server's app may call this tool. Models are not offered it.", "muted") : nothing}
     ${tool.problem && !tool.appOnly ? notice("warning", prose(`Models are not offered this tool: ${tool.problem}`)) : nothing}
     ${tool.change ? change(server, tool, tool.change, `${key} accept`) : nothing} ${prose(spellOut(asText(tool.description)))}
-    ${advice(tool.appNote, "muted small")}
+    ${draft || tool.appOnly ? nothing : advice(tool.appNote, "muted small")}
     ${draft
       ? trial(trialKey, server.name, tool.name, shape, draft)
       : html`${fields.length > 0 ? html`<dl class="parameters stack tight">${fields.map(parameter)}</dl>` : nothing}
