@@ -93,7 +93,7 @@ var errands = map[string]action{
 	"askMcpSecret":     forServer((*hub.Hub).RequestSecret),
 	"fixMcpTransport":  forServer((*hub.Hub).FixType),
 	"addMcpServer": func(v *View, ctx context.Context, m *ViewMessage) error {
-		_, err := v.hub.Add(ctx, hub.AddRequest{Text: m.Text, Name: m.ServerName, Source: m.Source, ProjectPath: m.ProjectPath})
+		_, err := v.hub.Add(ctx, hub.AddRequest{Text: m.Text, Name: m.ServerName, Source: m.Source, ProjectPath: m.ProjectPath, MoveKeys: m.MoveKeys})
 		return err
 	},
 	"findMcpImports": func(v *View, _ context.Context, m *ViewMessage) error {

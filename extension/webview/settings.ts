@@ -5,6 +5,7 @@ import type { ToView } from "../shared/messages";
 import { updateCalls } from "./settings/calls";
 import { appendLog } from "./settings/log";
 import { launchKey } from "./settings/notices";
+import { showListings } from "./settings/registry";
 import { forgetErrorsAbout, send, settle } from "./settings/requests";
 import { page, state } from "./settings/state";
 import { reveal, view } from "./settings/view";
@@ -27,7 +28,7 @@ function receive(message: ToView): void {
     case "mcpImports":
       return page.update({ imports: message.sources });
     case "mcpRegistry":
-      return page.update({ listings: message });
+      return showListings(message);
     case "mcpUpdates":
       return page.update({ updates: message.updates });
     case "logged":

@@ -2,21 +2,23 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { Overview, ViewMessage } from "../../shared/protocol";
-import { button, field, select, textArea, textField } from "../common/controls";
+import { button, field, select, textArea, textField, tickBox, type Input } from "../common/controls";
 import { baseName } from "../common/words";
-import { bind, setOpen, typedIn } from "./place";
+import { bind, setOpen, tick, typedIn } from "./place";
 import { errorAt, isBusy, send } from "./requests";
 
 export function addForm(overview: Overview, done: () => void): TemplateResult {
+  const destination = (): Partial<ViewMessage> => destinationOf("add", "add", overview);
+  const moveKeys = (): Input<boolean> => tick("add", "keys", "Move any keys to the secret store, out of the project's file", true);
   const add = async (): Promise<void> => {
     if (isBusy("add")) return;
     setOpen("add", true); // An error must stay in sight even if the first server has appeared.
-    if (await send("add", { type: "addMcpServer", text: typedIn("add", "text"), ...destinationOf("add", "add", overview) })) done();
+    if (await send("add", { type: "addMcpServer", text: typedIn("add", "text"), moveKeys: moveKeys().value, ...destination() })) done();
   };
   const submit = (): void => void add();
   const label = "Command, URL or JSON";
   return html`${field(label, textArea({ key: "add text", label, code: true, placeholder: "npx -y @modelcontextprotocol/server-memory", ...bind("add", "text") }))}
-    ${destinationFields("add", "add", overview, submit, "Optional")} ${errorAt("add")}
+    ${destinationFields("add", "add", overview, submit, "Optional")} ${destination().projectPath ? tickBox(moveKeys()) : nothing} ${errorAt("add")}
     <div class="buttons">${button({ key: "add", label: "Add", text: isBusy("add") ? "Adding…" : "Add", disabled: isBusy("add"), press: submit })}</div>`;
 }
 

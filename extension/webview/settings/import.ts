@@ -6,7 +6,7 @@ import { button, checkbox, link, textField, tickBox, type Input } from "../commo
 import { whenShown } from "../common/page";
 import { fault, prose } from "../common/texts";
 import { count, spellOut } from "../common/words";
-import { bind, setOpen, typedIn } from "./place";
+import { bind, setOpen, tick, typedIn } from "./place";
 import { errorAt, isBusy, send } from "./requests";
 import { page, state } from "./state";
 
@@ -16,18 +16,13 @@ export function findImports(): void {
   void send("find imports", { type: "findMcpImports", path });
 }
 
-function tick(name: string, label: string, byDefault: boolean): Input<boolean> {
-  const { value, change } = bind("import", name);
-  return { key: `import ${name}`, label, value: value ? value === "true" : byDefault, change: (on) => change(String(on)) };
-}
-
 function choice(server: ImportServer, client = ""): Input<boolean> {
-  return tick(server.id, `Import ${server.name} from ${client}`, true);
+  return tick("import", server.id, `Import ${server.name} from ${client}`, true);
 }
 
 export function importForm(done: () => void): TemplateResult {
   const sources = (state.imports ?? []).filter((source) => source.problem ?? source.servers.length > 0);
-  const fromFile = tick("from file", "Import from a file…", false);
+  const fromFile = tick("import", "from file", "Import from a file…", false);
   return html`${whenShown([state.sidecarStarts], findImports)} ${isBusy("find imports") ? html`<p class="muted">Looking…</p>` : nothing}
   ${state.imports && sources.length === 0 ? html`<p class="muted">No servers were found in ${state.importPath ? "that file" : "other clients' settings"}.</p>` : nothing}
   ${sources.map(sourceGroup)} ${importButton(sources, done)} ${errorAt("import")} ${errorAt("find imports")}
@@ -64,8 +59,8 @@ function importButton(sources: ImportSource[], done: () => void): unknown {
   const offered = sources.flatMap((source) => source.servers).filter((server) => !server.skip);
   if (offered.length === 0) return nothing;
   const chosen = (): ImportServer[] => offered.filter((server) => choice(server).value);
-  const copyLists = (): Input<boolean> => tick("lists", "Also copy their always-allow lists", false);
-  const moveKeys = (): Input<boolean> => tick("keys", "Move their keys to the secret store, out of the project's file", true);
+  const copyLists = (): Input<boolean> => tick("import", "lists", "Also copy their always-allow lists", false);
+  const moveKeys = (): Input<boolean> => tick("import", "keys", "Move their keys to the secret store, out of the project's file", true);
   const run = async (): Promise<void> => {
     if (isBusy("import")) return;
     setOpen("import", true); // An error must stay in sight even if the first server has appeared.

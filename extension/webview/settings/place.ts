@@ -1,5 +1,6 @@
 // Reads, changes and saves the user's place in the view.
 
+import type { Input } from "../common/controls";
 import { editor } from "../common/editor";
 import { control, focusedKey } from "../common/page";
 import { page, state, type Place } from "./state";
@@ -39,6 +40,12 @@ export function bind(form: string, name: string, typed = place.typed): { value: 
       remember();
     },
   };
+}
+
+/** Likewise, for a checkbox. */
+export function tick(form: string, name: string, label: string, byDefault: boolean): Input<boolean> {
+  const { value, change } = bind(form, name);
+  return { key: `${form} ${name}`, label, value: value ? value === "true" : byDefault, change: (on) => change(String(on)) };
 }
 
 /** What was typed may be private, so it is kept no longer than its form. */

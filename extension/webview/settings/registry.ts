@@ -1,7 +1,7 @@
 // Finds servers in the MCP registry, adds one after showing what it would run, and updates those that came from there.
 
 import { html, nothing, type TemplateResult } from "lit";
-import type { Input as RegistryInput, Overview, RegistryServer, Update } from "../../shared/protocol";
+import type { Input as RegistryInput, Overview, RegistryPost, RegistryServer, Update } from "../../shared/protocol";
 import { button, field, link, select, textField } from "../common/controls";
 import { whenShown } from "../common/page";
 import { diff, fault, notice, prose } from "../common/texts";
@@ -21,14 +21,18 @@ function search(text: string): void {
   if (text) void send("search registry", { type: "findMcpRegistry", text });
 }
 
+/** A slow answer may be to an earlier search. */
+export function showListings(listings: RegistryPost): void {
+  if (listings.query === typedIn(form, "searched")) page.update({ listings });
+}
+
 export function registryForm(overview: Overview, done: () => void): TemplateResult {
   const searched = typedIn(form, "searched");
   const submit = (): void => search(typedIn(form, "words").trim());
-  // A slow answer may be to an earlier search.
-  const found = state.listings?.query === searched ? state.listings : undefined;
+  const found = state.listings;
   return html`${whenShown([], () => search(searched))}
     <div class="toolbar">
-      ${textField({ key: "registry words", label: "Words of a server's name", placeholder: "Words of a server's name", submit, ...bind(form, "words") })}
+      ${textField({ key: "registry words", label: "Words of a server's name", placeholder: "Server name", submit, ...bind(form, "words") })}
       ${button({ key: "search registry", label: "Search the registry", text: "Search", secondary: true, press: submit })}
     </div>
     ${isBusy("search registry") ? html`<p class="muted" role="status">Searching…</p>` : nothing} ${errorAt("search registry")} ${fault(found?.error)}

@@ -1,0 +1,88 @@
+// Keys and tokens stay out of sight, and out of a project's file.
+
+import assert from "node:assert/strict";
+import path from "node:path";
+import { test } from "node:test";
+import { serveMcp, startRemote } from "../e2e/remote.mjs";
+import { fake, until, writeJson } from "../shim/fixtures.mjs";
+import { addServer, find, item, press, see } from "./browser.mjs";
+import { newFolder, openWindow, serve } from "./window.mjs";
+
+const key = "sk-4f9a8b7c6d5e4f3a2b1c";
+const keyed = fake({}, { args: ["{}", "--api-key", key] });
+const hides = async (page) => assert.ok(!(await page.content()).includes(key));
+
+test("a key in the arguments or the address is masked in the import list, the details and the log", async (t) => {
+  const { origin, stop } = await serve(t, serveMcp);
+  stop();
+  const home = newFolder();
+  const remote = { type: "streamable-http", url: `${origin}/mcp?api_key=${key}` };
+  const local = { command: "sh", args: ["-c", 'echo "started with $*" >&2', "sh", "--api-key", key] };
+  writeJson(path.join(home, ".cursor/mcp.json"), { mcpServers: { local, remote } });
+  const { page, view } = await openWindow(t, { home });
+  await see(page, /--api-key \W*\*{3}/);
+  await hides(page);
+  await press(page, "Import selected");
+  for (const name of ["local", "Log of local", "remote", "Log of remote"]) await press(page, name);
+  await see(find(page, "log", "Log lines of local"), "started with --api-key");
+  await see(find(page, "log", "Log lines of remote"), "refused");
+  await hides(page);
+  await view.photograph("masked", [250]);
+});
+
+for (const move of [true, false]) {
+  test(`the import of a workspace's file offers to move its keys, which is ${move ? "taken" : "declined"}`, async (t) => {
+    const home = newFolder();
+    writeJson(path.join(home, "shop/.cursor/mcp.json"), { mcpServers: { notes: { ...keyed, env: { TOKEN: key } } } });
+    const { page, view, questions, projectEntries, secrets } = await openWindow(t, { home });
+    await see(page, "Holds a key in args, env.TOKEN");
+    await page.getByRole("checkbox", { name: "Move their keys", checked: true }).setChecked(move);
+    if (move) await view.photograph("move-keys", [250]);
+    await press(page, "Import selected");
+    await press(questions.page, "Allow");
+    await see(item(page, "notes"), "Running");
+    assert.equal(JSON.stringify(projectEntries()).includes(key), !move);
+    if (move) assert.deepEqual(secrets(), [key, key]);
+  });
+}
+
+test("a key that is pasted for a project goes to the secret store", async (t) => {
+  const { page, projectEntries, secrets } = await openWindow(t);
+  await addServer(page, JSON.stringify(keyed), { name: "notes", file: "Project: shop" });
+  await see(item(page, "notes"), "Needs consent");
+  assert.equal(projectEntries().notes.args.at(-1), "${secret:notes_api-key}");
+  assert.deepEqual(secrets(), [key]);
+});
+
+test("a secret that is replaced in one window is used by the other", async (t) => {
+  const home = newFolder();
+  const servers = { keyed: fake({}, { env: { KEY: "${secret:WORD}" }, alwaysAllow: ["env"] }) };
+  const first = await openWindow(t, { home, servers });
+  const enter = async (value) => {
+    await find(first.questions.page, "button", "Save", { disabled: false }).waitFor();
+    await first.questions.page.getByLabel("Value of WORD").fill(value);
+    await press(first.questions.page, "Save");
+  };
+  await enter("sesame");
+  await see(first.page, "Running");
+  const second = await openWindow(t, { home, servers });
+  assert.match((await second.call("keyed", "env")).text, /sesame/);
+  for (const name of ["keyed", "Enter secret for keyed"]) await press(first.page, name);
+  await enter("barley");
+  for (const { call } of [first, second]) await until(async () => /barley/.test((await call("keyed", "env")).text));
+});
+
+test("deleting a server signs it out", async (t) => {
+  const { origin } = await startRemote();
+  const { page, sidecar, secrets } = await openWindow(t, { servers: { locked: { type: "streamable-http", url: `${origin}/locked` } } });
+  sidecar.onRequest("externalUrl", (address) => address);
+  sidecar.onRequest("openUrl", ({ url }) => {
+    void fetch(url);
+    return {};
+  });
+  await press(page, "Sign in to locked");
+  await see(item(page, "locked"), "Running");
+  assert.match(secrets().join(), /granted/);
+  for (const name of ["Delete locked", "Confirm delete locked"]) await press(page, name);
+  await until(() => !secrets().join().includes("granted"));
+});
