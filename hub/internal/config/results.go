@@ -14,7 +14,7 @@ import (
 // masks far less than a log's Masker: never a word, an address or an identifier.
 
 const (
-	minKeyLength      = 16
+	minKeyLength      = 13
 	minWordyKeyLength = 20
 )
 
