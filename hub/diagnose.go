@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/pool"
 	"roo-mcp-sidecar/hub/internal/server"
 	"roo-mcp-sidecar/hub/internal/workspace"
@@ -34,7 +35,7 @@ type Finding struct {
 // Diagnose explains a snapshot. It contacts the entries that lack a type, if
 // they have consent.
 func (h *Hub) Diagnose(ctx context.Context, s *Snapshot) Report {
-	report := Report{StateDir: s.StateDir, Secrets: h.secrets.Backend(), Files: diagnoseFiles(s), Servers: make([]Finding, len(s.Servers))}
+	report := Report{StateDir: s.StateDir, Secrets: h.secrets.Backend(), Files: h.diagnoseFiles(s), Servers: make([]Finding, len(s.Servers))}
 	var checks sync.WaitGroup
 	for i, server := range s.Servers {
 		checks.Go(func() { report.Servers[i] = h.diagnoseServer(ctx, server) })
@@ -63,7 +64,7 @@ func sharingAdvice(ctx context.Context, s *Snapshot) string {
 		`Sharing would save that for every one after the first: set "shared": true in an entry whose state they may have in common.`, cost)
 }
 
-func diagnoseFiles(s *Snapshot) (findings []Finding) {
+func (h *Hub) diagnoseFiles(s *Snapshot) (findings []Finding) {
 	paths := []string{s.GlobalConfigPath}
 	for _, folder := range s.Workspace.Folders {
 		paths = append(paths, workspace.ProjectFile(folder))
@@ -77,6 +78,9 @@ func diagnoseFiles(s *Snapshot) (findings []Finding) {
 		finding := Finding{Subject: path, OK: true, Summary: "read"}
 		if _, err := os.Stat(path); err != nil {
 			finding.Summary = "not there"
+			if kept := config.LastGood(h.state, path); kept != "" {
+				finding.Advice = []string{"Its last good content is in " + kept}
+			}
 		}
 		for i, problem := range slices.Concat(s.Problems, s.Warnings) {
 			if problem.Path != path {

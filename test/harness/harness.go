@@ -233,7 +233,8 @@ func Lacks(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if strings.Contains(text, part) {
-			t.Errorf("want no %q in:\n%.3000s", part, text)
+			at := strings.Index(text, part)
+			t.Errorf("want no %q in:\n%.3000s", part, text[max(0, at-1000):])
 		}
 	}
 }

@@ -3,9 +3,12 @@ package stories
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/gofrs/flock"
+
+	"roo-mcp-sidecar/test/harness"
 )
 
 func TestTheAuditLogOutlastsItsFolderAndATornLine(t *testing.T) {
@@ -40,4 +43,20 @@ func TestAStoppedHolderOfALockBlocksNobodyForEver(t *testing.T) {
 		t.Fatalf("with %d locks held: %s", len(locks), stderr)
 	}
 	contains(t, w.Read(w.State+"/secrets.json"), "FIRST", "SECOND")
+}
+
+func TestAConfigThatIsSpoiltAndDeletedCanBeHadBack(t *testing.T) {
+	w := newWorld(t)
+	w.Global(M{"fake": w.Fake("fake", Script{}, M{"env": M{"API_KEY": "sk-literal-0123456789abcdef"}})})
+	whole := w.Read(w.GlobalConfig)
+	s := w.Start()
+	w.Write(w.GlobalConfig, whole[:20])
+	harness.Eventually(t, "the fault to show", func() bool { return len(s.List().Problems) > 0 })
+	if err := os.Remove(w.GlobalConfig); err != nil {
+		t.Fatal(err)
+	}
+	doctor, _, _ := w.Run("", "doctor")
+	_, after, _ := strings.Cut(doctor, "last good content is in ")
+	kept, _, _ := strings.Cut(after, "\n")
+	equal(t, "the copy", w.Read(kept), whole)
 }

@@ -20,14 +20,19 @@ const (
 )
 
 // LoadAndKeep is [Load], and keeps a copy of the last content that had a valid
-// server, for when another program spoils, empties or deletes the file.
-func LoadAndKeep(state *store.Dir, path string) File {
+// server, for when another program spoils, empties or deletes the file. The copy
+// has its keys only once they are lost, and then from earlier, the last reading.
+func LoadAndKeep(state *store.Dir, path string, earlier File) File {
 	file, doc := load(path)
 	kept := lastGoodPath(state, path)
-	switch {
-	case file.hasValidServer():
-		_ = keep(state, kept, file, doc.original) // a full disk must not stop the servers
-	case file.Problem != nil && LastGood(state, path) != "":
+	// A full disk must not stop the servers.
+	if file.hasValidServer() {
+		file.goodContent = doc.original
+		_ = keep(state, kept, file, doc, earlier)
+	} else if earlier.goodContent != nil {
+		_ = store.WriteFile(kept, earlier.goodContent, 0o600)
+	}
+	if file.Problem != nil && LastGood(state, path) != "" {
 		file.Problem.Message += ". Its last good content is in " + kept
 	}
 	return file
@@ -51,10 +56,21 @@ func (f File) hasValidServer() bool {
 	return slices.ContainsFunc(f.Servers, func(s Server) bool { return s.Invalid == "" })
 }
 
-func keep(state *store.Dir, kept string, file File, content []byte) error {
+func keep(state *store.Dir, kept string, file File, doc *Document, earlier File) error {
+	if bytes.Equal(earlier.goodContent, file.goodContent) && LastGood(state, file.Path) != "" {
+		return nil
+	}
+	for _, server := range file.Servers {
+		if entry, err := doc.entry(server.Name); err == nil {
+			replaceKeysIn(entry.Value, func(string, string, string) string { return masked })
+		}
+	}
+	content := doc.Bytes()
 	previous, _ := readBytes(kept)
 	if bytes.Equal(previous, content) {
 		return nil
+	} else if earlier.goodContent != nil {
+		previous = earlier.goodContent
 	}
 	// A file can be spoilt and still parse, so a copy with more servers is not just dropped.
 	valid := map[string]bool{}

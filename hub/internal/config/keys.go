@@ -187,22 +187,25 @@ func SecretName(server, name string) string {
 
 // MoveKeys returns the entry with ${secret:…} in the place of each credential.
 func (f Found) MoveKeys(store KeyStore) (_ Found, err error) {
-	entry := f.Read()
-	moved := entry.mapKeys(func(_, name, key string) string {
+	tree, _ := hujson.Parse(slices.Clone(f.Entry))
+	replaceKeysIn(tree, func(_, name, key string) string {
 		if err == nil {
 			name, err = store(SecretName(f.Name, name), key)
 		}
 		return "${secret:" + name + "}"
 	})
-	tree, _ := hujson.Parse(slices.Clone(f.Entry))
-	rewritten, _ := hujson.Parse(compact(moved))
+	f.Entry = tree.Pack()
+	return f, err
+}
+
+// replaceKeysIn is mapKeys for an entry as it is written.
+func replaceKeysIn(entry hujson.Value, replace func(field, name, key string) string) {
+	rewritten, _ := hujson.Parse(compact(readEntry(entry).mapKeys(replace)))
 	for _, field := range []string{"command", "args", "env", "url", "headers", "oauth"} {
-		if member := findMember(tree, field); member != nil {
+		if member := findMember(entry, field); member != nil {
 			copyTexts(&member.Value, Field(rewritten, field))
 		}
 	}
-	f.Entry = tree.Pack()
-	return f, err
 }
 
 // copyTexts gives into the texts of from, and keeps its order and its other members.

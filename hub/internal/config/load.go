@@ -30,6 +30,8 @@ type File struct {
 	Servers  []Server // in file order
 	Problem  *Problem // why it cannot be read; there are no Servers then
 	Warnings []Problem
+
+	goodContent []byte // set by LoadAndKeep
 }
 
 // Server is a named entry.

@@ -170,14 +170,14 @@ func (w *Workspace) readFiles() (unreadable []Problem) {
 
 	for i := range files {
 		file := &files[i]
-		if file.File = config.LoadAndKeep(w.State, file.Path); file.Problem == nil {
-			continue
-		}
-		unreadable = append(unreadable, problems(*file.Problem)...)
+		var earlier config.File
 		for _, previous := range w.files {
 			if previous.Path == file.Path {
-				file.Servers = previous.Servers
+				earlier = previous.File
 			}
+		}
+		if file.File = config.LoadAndKeep(w.State, file.Path, earlier); file.Problem != nil {
+			unreadable, file.Servers = append(unreadable, problems(*file.Problem)...), earlier.Servers
 		}
 	}
 	w.files = files
