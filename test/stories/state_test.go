@@ -47,12 +47,13 @@ func TestAStoppedHolderOfALockBlocksNobodyForEver(t *testing.T) {
 
 func TestAConfigThatIsSpoiltAndDeletedCanBeHadBack(t *testing.T) {
 	w := newWorld(t)
-	w.Global(M{"fake": w.Fake("fake", Script{}, M{"env": M{"API_KEY": "sk-literal-0123456789abcdef"}})})
-	whole := w.Read(w.GlobalConfig)
+	w.Global(M{})
+	w.Project(M{"fake": w.Fake("fake", Script{}, M{"env": M{"API_KEY": "sk-literal-0123456789abcdef"}})})
+	whole := w.Read(w.ProjectConfig)
 	s := w.Start()
-	w.Write(w.GlobalConfig, whole[:20])
+	w.Write(w.ProjectConfig, whole[:20])
 	harness.Eventually(t, "the fault to show", func() bool { return len(s.List().Problems) > 0 })
-	if err := os.Remove(w.GlobalConfig); err != nil {
+	if err := os.Remove(w.ProjectConfig); err != nil {
 		t.Fatal(err)
 	}
 	doctor, _, _ := w.Run("", "doctor")
