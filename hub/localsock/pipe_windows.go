@@ -29,6 +29,11 @@ func Listen(stateDir, name string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The instance that only holds the name refuses callers on Windows. Wine would
+	// give it to the first, who would never be answered.
+	if unserved, err := os.OpenFile(pipePrefix+id, os.O_RDWR, 0); err == nil {
+		unserved.Close()
+	}
 	if err := os.WriteFile(path, []byte(id), 0o600); err != nil {
 		return nil, errors.Join(err, pipe.Close())
 	}

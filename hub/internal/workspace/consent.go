@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"maps"
-	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -23,7 +22,7 @@ type consents map[string]map[string]string
 
 // realFolder is the one name of a folder, whatever link or letter case led to it.
 func realFolder(folder string) string {
-	if real, err := filepath.EvalSymlinks(folder); err == nil {
+	if real, err := finalPath(folder); err == nil {
 		return real
 	}
 	return folder

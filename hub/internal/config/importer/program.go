@@ -1,7 +1,9 @@
 package importer
 
 import (
+	"crypto/rand"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -36,13 +38,28 @@ func KeepProgram(state *store.Dir, program, version string) error {
 	if err = errors.Join(err, os.MkdirAll(filepath.Dir(kept), 0o700)); err != nil {
 		return err
 	}
-	if runtime.GOOS == "windows" { // where a running program can be moved, but not replaced
-		_ = os.Rename(kept, kept+".old")
-	}
-	if err := store.WriteFile(kept, content, 0o700); err != nil {
+	if err := replaceProgram(kept, content); err != nil {
 		return err
 	}
 	return store.WriteFile(state.Path(programFolder, versionFile), []byte(version), 0o600)
+}
+
+// replaceProgram also works on Windows, where a running program can be moved,
+// but neither replaced nor removed.
+func replaceProgram(path string, content []byte) error {
+	err := store.WriteFile(path, content, 0o700)
+	aside := path + ".old-" + rand.Text()
+	if err != nil && runtime.GOOS == "windows" && os.Rename(path, aside) == nil {
+		if err = store.WriteFile(path, content, 0o700); err != nil {
+			return errors.Join(err, os.Rename(aside, path))
+		}
+	}
+	folder := filepath.Dir(path)
+	earlier, _ := fs.Glob(os.DirFS(folder), "*.old-*")
+	for _, name := range earlier {
+		_ = os.Remove(filepath.Join(folder, name)) // unless it still runs
+	}
+	return err
 }
 
 // RefreshProgram replaces a copy that is of an older release.

@@ -1,0 +1,21 @@
+package workspace
+
+import (
+	"os"
+	"strings"
+
+	"golang.org/x/sys/windows"
+)
+
+// finalPath asks the system, since filepath.EvalSymlinks follows neither a
+// junction nor a substituted drive.
+func finalPath(folder string) (string, error) {
+	file, err := os.Open(folder)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	name := make([]uint16, windows.MAX_LONG_PATH)
+	_, err = windows.GetFinalPathNameByHandle(windows.Handle(file.Fd()), &name[0], uint32(len(name)), 0)
+	return strings.NewReplacer(`\\?\UNC\`, `\\`, `\\?\`, "").Replace(windows.UTF16ToString(name)), err
+}
