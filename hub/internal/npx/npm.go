@@ -37,8 +37,9 @@ func (r *resolver) readSettings(ctx context.Context) (settings, error) {
 		return settings{Unusual: true}, nil
 	}
 	out, err := r.run(ctx, npm, nil, "config", "list", "--json", "--logs-max=0")
+	_, fields, _ := strings.Cut("\n"+out, "\n{") // a wrapper of npm may speak first
 	var all map[string]any
-	if err != nil || json.Unmarshal([]byte(out), &all) != nil {
+	if err != nil || json.Unmarshal([]byte("{"+fields), &all) != nil {
 		return settings{}, fmt.Errorf("npm config %w", cmp.Or(err, errUnusual))
 	}
 	text := func(key string) string { value, _ := all[key].(string); return value }

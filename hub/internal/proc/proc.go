@@ -96,7 +96,7 @@ func Locate(ctx context.Context, l config.Launch) (string, error) {
 
 // Start runs the program.
 func (p Program) Start() (*Process, error) {
-	cmd, err := command(p.Path, p.Args)
+	cmd, err := command(p)
 	if err != nil {
 		return nil, err
 	}

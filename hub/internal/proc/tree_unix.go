@@ -18,8 +18,8 @@ import (
 // tree is a process group.
 type tree struct{ group int }
 
-func command(path string, args []string) (*exec.Cmd, error) {
-	return exec.Command(path, args...), nil
+func command(p Program) (*exec.Cmd, error) {
+	return exec.Command(p.Path, p.Args...), nil
 }
 
 func startTree(cmd *exec.Cmd) (*tree, error) {

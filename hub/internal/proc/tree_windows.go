@@ -1,10 +1,12 @@
 package proc
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"unsafe"
@@ -20,7 +22,8 @@ var ntResumeProcess = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumePro
 type tree struct{ job windows.Handle }
 
 // command runs programs directly and everything else through cmd.exe.
-func command(path string, args []string) (*exec.Cmd, error) {
+func command(p Program) (*exec.Cmd, error) {
+	path, args := behindShim(p)
 	if ext := strings.ToLower(filepath.Ext(path)); ext == ".exe" || ext == ".com" {
 		cmd := exec.Command(path, args...)
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
@@ -37,6 +40,24 @@ func command(path string, args []string) (*exec.Cmd, error) {
 	cmd := exec.Command(filepath.Join(system, "cmd.exe"))
 	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: line}
 	return cmd, nil
+}
+
+// nodeShim matches the script that npm writes for a plain Node program.
+var nodeShim = regexp.MustCompile(`CALL :find_dp0\s+IF EXIST "%dp0%\\node\.exe" \([^)]*\) ELSE \([^)]*\)\s+endLocal .* "%_prog%" +"%dp0%\\([^"%]+)" %\*\s*$`)
+
+// behindShim returns what such a script would run, so that no cmd.exe reads the
+// arguments or stays in memory. Anything else comes back unchanged.
+func behindShim(p Program) (path string, args []string) {
+	if strings.EqualFold(filepath.Ext(p.Path), ".cmd") {
+		script, _ := os.ReadFile(p.Path)
+		dir := filepath.Dir(p.Path)
+		if match := nodeShim.FindSubmatch(script); match != nil {
+			if node := cmp.Or(OnPath("node.exe", dir), OnPath("node", p.Env["PATH"])); node != "" {
+				return node, append([]string{filepath.Join(dir, string(match[1]))}, p.Args...)
+			}
+		}
+	}
+	return p.Path, p.Args
 }
 
 // startTree keeps the child suspended until it is in the job, so that nothing
