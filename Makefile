@@ -1,5 +1,6 @@
 # build, test, demo and vsix need only Go, Node 20 and make. lint, conformance,
-# agents and e2e also use programs that `make tools` installs, and e2e needs Chromium.
+# agents and e2e also use programs that `make tools` installs. e2e needs Chromium,
+# and windows what test/windows/run names.
 
 VERSION := $(shell node -p "require('./package.json').version")
 TARGET := $(shell node -p "process.platform + '-' + process.arch")
@@ -17,7 +18,7 @@ VSIX := dist/roo-mcp-sidecar-$(TARGET).vsix
 GOLANGCI_LINT ?= $(firstword $(wildcard $(TOOLS)/bin/golangci-lint) golangci-lint)
 CODE ?= $(shell command -v code || command -v code-server)
 
-.PHONY: build bundle generate quick test lint demo bench conformance agents e2e tools vsix dist install clean
+.PHONY: build bundle generate quick test lint demo bench conformance agents windows e2e tools vsix dist install clean
 
 build:
 	$(GO_BUILD) -o bin/ ./cmd/roo-mcp-sidecar
@@ -63,6 +64,9 @@ conformance:
 
 agents: build $(MODULES)
 	test/agents/run
+
+windows: $(MODULES)
+	test/windows/run
 
 e2e: build vsix
 	node --test --test-concurrency=1 test/view/*.test.mjs test/apps/*.test.mjs

@@ -5,6 +5,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -82,6 +83,8 @@ type World struct {
 	GlobalConfig, ProjectConfig, journals string
 	// Env is added to the environment of what is started from now on.
 	Env []string
+	// Binary, if set, is started in place of the built one.
+	Binary string
 }
 
 // NewWorld makes the folders, and no config file.
@@ -166,7 +169,7 @@ func (w *World) AwaitEvents(journal, method string, n int) []script.Event {
 // Command prepares the binary with this world's environment, and nothing else
 // of the machine's but PATH.
 func (w *World) Command(args ...string) *exec.Cmd {
-	cmd := exec.Command(Binary, args...)
+	cmd := exec.Command(cmp.Or(w.Binary, Binary), args...)
 	cmd.Dir = w.Dir
 	cmd.Env = append([]string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + w.Home, "SHELL=/bin/sh",

@@ -78,3 +78,22 @@ func TestSecretIsSealedWithTheCredentialStore(t *testing.T) {
 	equal(t, "the variable", launchOf(t, connected(w)).variable("KEY"), secret)
 	contains(t, run(w, "", "doctor"), "keychain")
 }
+
+func TestConnectReplacesItsRunningCopy(t *testing.T) {
+	w := newWorld(t)
+	w.Global(M{})
+	kept := filepath.Join(w.State, "bin", "roo-mcp-sidecar.exe")
+	var ends []func()
+	for range 3 { // each finds all the earlier copies running
+		run(w, "", "connect", "codex", "--yes")
+		w.Binary = kept
+		ends = append(ends, w.Start().Close)
+		w.Binary = ""
+	}
+	for _, end := range ends {
+		end()
+	}
+	run(w, "", "connect", "codex", "--yes")
+	copies, _ := filepath.Glob(kept + "*")
+	equal(t, "copies", copies, []string{kept})
+}

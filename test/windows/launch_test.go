@@ -3,18 +3,27 @@
 package windows
 
 import (
+	"archive/tar"
+	"bytes"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
+	"testing/fstest"
+
+	win "golang.org/x/sys/windows"
 
 	"roo-mcp-sidecar/test/harness"
 )
 
-var awkward = []string{
-	"two words", "", "https://h/?a=1&b=2", `{"a":"b|c"}`, `C:\my files\`, "(x) ^ <y> !z!", "é世界", "100%", "p%40ss%21", "%USERNAME%", "%OS:W=x%",
-}
+// awkward are the arguments that Wine's cmd.exe treats as that of Windows does.
+// It expands percent signs once more, so those are left to a test of the quoting.
+var awkward = []string{"{}", "two words", "", "https://h/?a=1&b=2", `C:\my files\`, "(x) ^ <y> | !z!", "é世界"}
 
-// shim writes a script that passes its arguments on, as those of npm do.
+// shim writes a script that passes its arguments on.
 func shim(w *harness.World, path, program string) string {
 	w.Write(path, "@ECHO off\r\n"+program+" %*\r\n")
 	return path
@@ -25,28 +34,61 @@ func TestArgumentsSurviveAShim(t *testing.T) {
 	tools := filepath.Join(w.Dir, "My Tools (x86)")
 	shim(w, filepath.Join(tools, "server.cmd"), `"`+harness.FakeServer+`"`)
 	w.Env = append(w.Env, "Path="+tools+";"+os.Getenv("PATH"))
-	args := append([]string{"{}"}, awkward...)
-	w.Global(M{"s": M{"command": "server", "args": args}})
-	equal(t, "arguments", launchOf(t, connected(w)).Args, args)
+	w.Global(M{"s": M{"command": "server", "args": awkward}})
+	equal(t, "arguments", launchOf(t, connected(w)).Args, awkward)
+}
+
+func TestNpxServerRunsWithoutCmd(t *testing.T) {
+	w := newWorld(t)
+	manifest := M{"name": "server", "version": "1.0.0", "bin": M{"server": "main.js"}}
+	var tarball bytes.Buffer
+	archive := tar.NewWriter(&tarball)
+	must(t, archive.AddFS(fstest.MapFS{
+		"package/package.json": {Data: []byte(harness.JSON(manifest))},
+		"package/main.js":      {Data: []byte("#!/usr/bin/env node\nrequire('child_process').spawnSync(process.env.FAKE, process.argv.slice(2), {stdio: 'inherit'})")},
+	}))
+	must(t, archive.Close())
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/server.tgz" {
+			_, _ = w.Write(tarball.Bytes())
+			return
+		}
+		manifest["dist"] = M{"tarball": "http://" + r.Host + "/server.tgz"}
+		fmt.Fprint(w, harness.JSON(M{"name": "server", "versions": M{"1.0.0": manifest}}))
+	}))
+	defer registry.Close()
+	args := slices.Concat(awkward, []string{`{"a":"b|c"}`, "100%", "p%40ss%21", "%USERNAME%", "two\nlines"})
+	// Wine 8 lacks the socket option with which npm keeps connections alive.
+	w.Write(filepath.Join(w.Workspace, "wine.js"), "require('net').Socket.prototype.setKeepAlive = function () { return this }")
+	env := M{"npm_config_registry": registry.URL, "npm_config_fetch_retries": "0", "NODE_OPTIONS": "--require ./wine.js", "FAKE": harness.FakeServer}
+	w.Global(M{"s": M{"command": "npx", "args": append([]string{"-y", "server@1.0.0"}, args...), "env": env}})
+	s := connected(w)
+	equal(t, "arguments", launchOf(t, s).Args, args)
+	s.Close()
+
+	registry.Close()
+	w.Write(filepath.Join(w.Workspace, "node.cmd"), "@ECHO the workspace's program ran 1>&2\r\n")
+	connected(w)
 }
 
 func TestWorkspaceSuppliesNoProgram(t *testing.T) {
 	w := newWorld(t)
 	tools := filepath.Join(w.Dir, "tools")
-	shim(w, filepath.Join(tools, "server.cmd"), "fakeserver")
-	for _, name := range []string{"server.cmd", "fakeserver.cmd"} {
-		w.Write(filepath.Join(w.Workspace, name), "@ECHO the workspace's program ran 1>&2\r\n")
-	}
-	w.Env = append(w.Env, "PATH=.;"+tools+";"+programs+";"+os.Getenv("PATH"))
+	shim(w, filepath.Join(tools, "server.cmd"), `"`+harness.FakeServer+`"`)
+	w.Write(filepath.Join(w.Workspace, "server.cmd"), "@ECHO the workspace's program ran 1>&2\r\n")
+	w.Env = append(w.Env, "PATH=.;"+tools+";"+os.Getenv("PATH"))
 	w.Global(M{"s": M{"command": "server"}})
-	equal(t, "what tells cmd.exe so", launchOf(t, connected(w)).variable("NoDefaultCurrentDirectoryInExePath"), "1")
+	l := launchOf(t, connected(w))
+	// Wine's cmd.exe does not heed it, so only what cmd.exe is told can be seen here.
+	equal(t, "the variable", l.variable("NoDefaultCurrentDirectoryInExePath"), "1")
+	lacks(t, l.variable("PATH"), ".;")
 }
 
 func TestProcessTreesEnd(t *testing.T) {
 	w := newWorld(t)
 	entry := w.Fake("s", Script{Stubborn: true, Grandchild: true})
-	entry["command"] = shim(w, filepath.Join(w.Dir, "server.cmd"), `"`+harness.FakeServer+`"`)
-	w.Global(M{"s": entry})
+	line := win.ComposeCommandLine(append([]string{harness.FakeServer}, entry["args"].([]string)...))
+	w.Global(M{"s": M{"command": shim(w, filepath.Join(w.Dir, "server.cmd"), line)}})
 	for i, end := range []func(*harness.Sidecar){
 		(*harness.Sidecar).Close,
 		func(s *harness.Sidecar) { must(t, s.Cmd.Process.Kill()); <-s.Exited(); s.Cmd = nil },
@@ -88,4 +130,13 @@ func TestSandboxRefusesToStart(t *testing.T) {
 	w.Global(M{"s": w.Fake("s", Script{}, M{"sandbox": true})})
 	contains(t, w.Start().Settled().Find("s").Error, "only on Linux and macOS")
 	equal(t, "starts", len(w.Events("s", "start")), 0)
+}
+
+func TestScript(t *testing.T) {
+	w := newWorld(t)
+	w.Global(M{"s": w.Fake("s", Script{})})
+	contains(t, run(w, `return (await mcp.call("s", "echo", {n: 2n ** 53n + 1n})).text`, "run", "-", "--yes"), "9007199254740993")
+	s := connected(w)
+	contains(t, s.Expect("error", "run_mcp_script", M{"code": `const f = () => f() + 1; f()`}), "stack overflow")
+	contains(t, s.Expect("error", "run_mcp_script", M{"code": `for (const all = []; ; ) all.push(new ArrayBuffer(1 << 24))`}), "memory")
 }

@@ -42,11 +42,21 @@ func must(t *testing.T, err error) {
 func newWorld(t *testing.T) *harness.World {
 	t.Parallel()
 	w := harness.NewWorld(t)
+	t.Cleanup(func() { harness.Eventually(t, "the files to be free", func() bool { return removeAll(w.Dir) == nil }) })
 	w.Env = []string{"USERPROFILE=" + w.Home, "APPDATA=" + filepath.Join(w.Home, "Roaming"), "LOCALAPPDATA=" + filepath.Join(w.Home, "Local")}
 	for _, name := range []string{"COMSPEC", "PATHEXT", "TEMP", "USERNAME"} {
 		w.Env = append(w.Env, name+"="+os.Getenv(name))
 	}
 	return w
+}
+
+// removeAll stands in for os.RemoveAll, whose way of deleting Wine 8 lacks.
+func removeAll(path string) error {
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		_ = removeAll(filepath.Join(path, entry.Name()))
+	}
+	return os.Remove(path)
 }
 
 func connected(w *harness.World, params ...M) *harness.Sidecar {
