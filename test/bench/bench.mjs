@@ -1,5 +1,5 @@
 // Compares a Node host that calls through the sidecar with one that uses the
-// TypeScript SDK directly. Arguments pick sections: start small large huge corpus scale sharing
+// TypeScript SDK directly. Arguments pick sections: start small large huge corpus scale sharing launch
 
 import assert from "node:assert/strict";
 import console from "node:console";
@@ -9,6 +9,7 @@ import { join } from "node:path";
 import process from "node:process";
 import { setTimeout } from "node:timers/promises";
 import { bare, direct, newFolder, server, sidecar, stateWith } from "./clients.mjs";
+import { launch } from "./launch.mjs";
 import { compare, cpuMs, interleave, median, memory, row, spread, table, timed, verdict } from "./measure.mjs";
 import { sharing } from "./sharing.mjs";
 
@@ -163,7 +164,7 @@ async function scale() {
   }
 }
 
-const sections = { start, small, large, huge, corpus, scale, sharing };
+const sections = { start, small, large, huge, corpus, scale, sharing, launch };
 console.log(`${cpus().length} × ${cpus()[0].model}, ${process.platform}, Node ${process.version}. Medians, with ranges.`);
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections)) {
   if (["huge", "corpus", "sharing"].includes(name) && process.platform !== "linux") {

@@ -283,3 +283,26 @@ func TestRealServersConfined(t *testing.T) {
 	contains(t, s.Call("mcp--s--write_file", M{"path": filepath.Join(w.Home, "note.txt"), "content": "tea"}).Text, "EROFS")
 	equal(t, "echo", s.Expect("completed", "mcp--every--echo", M{"message": "hi"}), "Echo: hi")
 }
+
+// The state folder is hidden, yet the first program inside is the binary.
+func TestBinaryInTheStateFolderConfines(t *testing.T) {
+	for _, shared := range []bool{false, true} {
+		t.Run(fmt.Sprint("shared=", shared), func(t *testing.T) {
+			w := sandboxWorld(t)
+			w.State = filepath.Join(w.Home, ".config", "roo-mcp-sidecar")
+			entry := prober(true)
+			entry["shared"], entry["linger"] = shared, 0
+			w.Global(M{"s": entry})
+			_, stderr, code := w.Run("", "connect", "codex", "--yes")
+			equal(t, stderr, code, 0)
+			w.Binary = filepath.Join(w.State, "bin", "roo-mcp-sidecar")
+			s := connected(w)
+			expect(s, "EROFS", "write", w.State, "bin/roo-mcp-sidecar", "bin/new")
+			expect(s, "ENOENT", "read", w.State, "bin/version")
+			status, _, _ := w.Run("", "status", "--json")
+			equal(t, "in the pool", strings.Contains(status, `"s"`), shared)
+			s.Close()
+			harness.Eventually(t, "the placeholders to go", func() bool { return len(entries(w.Workspace)) == 0 })
+		})
+	}
+}
