@@ -40,7 +40,8 @@ export class Documents implements vscode.Disposable {
     const path = this.tabs[id]?.path ?? (await pathFor(document.uri, document.mimeType));
     this.files.set(uriOf(id, path), bytesOf(document));
     await this.state.update("documents", { ...this.tabs, [id]: { source, path } });
-    await vscode.commands.executeCommand("vscode.open", uriOf(id, path));
+    // A preview's tab has no tooltip that could say why it is not current.
+    await vscode.commands.executeCommand("vscode.open", uriOf(id, path), { preview: false });
   }
 
   dispose(): void {
