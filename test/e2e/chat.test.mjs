@@ -111,8 +111,10 @@ editor.test("every image is shown or named, and can be enlarged", async () => {
   await replies("Three pictures.");
   await until(() => editor.chatReply.locator("img[src^=data]").evaluateAll((all) => all.filter((img) => img.naturalWidth === 140).length === 2));
   await follow("Image 3");
-  await editor.page.locator(".statusbar-item").getByText("300x300").waitFor();
+  const gallery = editor.page.locator(".monaco-modal-editor-block");
+  await until(() => gallery.locator("img").evaluateAll((all) => all.some((img) => img.width === 300)));
   await editor.screenshot("chat-images");
+  await gallery.getByRole("button", { name: /^Close/ }).click();
   await editor.command("View: Close All Editors");
 });
 
