@@ -140,6 +140,9 @@ func (a *app) withHub(start hub.StartMode, host hub.Host, act action) func(*cobr
 			return err
 		}
 		defer h.Close()
+		if isTerminal(os.Stderr) {
+			go showInstalls(h)
+		}
 		if err = act(command.Context(), h, args); command.Context().Err() != nil {
 			return exitInterrupted
 		}

@@ -29,6 +29,21 @@ func say(w io.Writer, format string, args ...any) {
 	fmt.Fprintln(w, hub.Visible(fmt.Sprintf(format, args...)))
 }
 
+// showInstalls says what each start is waiting for, until the program ends.
+func showInstalls(h *hub.Hub) {
+	shown := map[string]string{}
+	for {
+		snapshot := h.Snapshot()
+		for _, s := range snapshot.Servers {
+			if s.State == hub.StateConnecting && s.Error != "" && s.Error != shown[s.Name] {
+				shown[s.Name] = s.Error
+				say(os.Stderr, "%s", oneLine(s.Name+": "+s.Error))
+			}
+		}
+		<-snapshot.Superseded()
+	}
+}
+
 func indented(text string) string { return "  " + strings.ReplaceAll(text, "\n", "\n  ") }
 
 // oneLine keeps text from posing as further lines or columns.
