@@ -1,6 +1,7 @@
 // @mcp and VS Code's own agent reach real servers, with a scripted model.
 import assert from "node:assert/strict";
-import { fake, seen, until } from "../shim/fixtures.mjs";
+import { join } from "node:path";
+import { fake, readLines, seen, until } from "../shim/fixtures.mjs";
 import { Editor, everything } from "./editor.mjs";
 
 const editor = new Editor({
@@ -110,11 +111,30 @@ editor.test("'add a tool that…' ends in a new server, whose tool is then calle
   assert.equal(editor.servers.dice.command, "node");
 });
 
+editor.test("behind its setting, the model writes a script, and one answer covers its calls", async () => {
+  assert.ok(!editor.modelRequest.tools.includes("run_mcp_script"));
+  editor.configureMachine({ "rooMcp.scripts": true });
+  // Nothing shows when the editor has read its settings.
+  let tries = 0;
+  await until(async () => {
+    await editor.chat("@mcp", `can you script, ${++tries}`, [`Answer ${tries}.`]);
+    await replies(`Answer ${tries}.`);
+    return editor.modelRequest.tools.includes("run_mcp_script");
+  });
+  const code = 'let sum = 0;\nfor (const n of [20, 22]) sum += (await mcp.call("fake", "echo", { n })).data.n;\nreturn sum;';
+  await editor.chat("@mcp", "add them up", [{ name: "run_mcp_script", input: { code } }, "Added up."]);
+  await editor.question.getByRole("region", { name: "Script" }).getByText("return sum;").waitFor();
+  await editor.answer("Allow for this script");
+  await replies("Added up.");
+  assert.deepEqual(lastResult(), ["42"]);
+});
+
 editor.test("with creation switched off, the model gets neither the tool nor its text", async () => {
   assert.match(editor.modelRequest.messages[0][0], /create_mcp_server/);
   await editor.command("Roo MCP: Show Servers");
   const creation = editor.view.getByRole("switch", { name: "Enable server creation", exact: true });
   await creation.press("Space");
+  await until(() => readLines(join(editor.globalConfig, "../settings.json"))[0]?.data.enableMcpServerCreation === false);
   await editor.chat("@mcp", "add another", ["I cannot."]);
   await replies("I cannot.");
   assert.doesNotMatch(JSON.stringify([editor.modelRequest.tools, editor.modelRequest.messages[0]]), /create_mcp_server/);

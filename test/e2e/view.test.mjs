@@ -89,6 +89,25 @@ editor.test("a tool is tried from its form, through approval, and the focus come
   await until(() => seen(editor.journal, "tools/call").at(-1).params.name === "echo");
 });
 
+editor.test("a recent call's image and its whole output each open in an editor", async () => {
+  const data = await editor.page.evaluate('Object.assign(document.createElement("canvas"), { width: 60, height: 40 }).toDataURL().split(",")[1]');
+  const run = async (tool, args) => {
+    await editor.startCall(`mcp--notes--${tool}`, args);
+    await editor.answer("Allow once");
+    await editor.page.locator(".monaco-dialog-box").waitFor();
+    await editor.page.keyboard.press("Escape");
+    await click(`Details of the call to ${tool}`);
+  };
+  await run("raw", { result: { content: [{ type: "image", mimeType: "image/png", data }] } });
+  await click("Enlarge image 1 from raw");
+  await editor.page.locator(".statusbar-item").getByText("60x40").waitFor();
+  await editor.command("View: Close All Editors");
+  await run("big", { bytes: 100_000 });
+  await editor.view.getByText("Open the whole output").click();
+  await editor.editorShows("0123456789");
+  await editor.command("View: Close All Editors");
+});
+
 editor.test("a resource opens unasked, follows updates, and is let go with its tab", async () => {
   await click("Resources of notes");
   await click("Open resource readme");
