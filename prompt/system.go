@@ -1,7 +1,6 @@
 package prompt
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,8 +23,8 @@ type ToolInfo struct {
 	Name        string
 	Description string
 	Spec        *Spec
-	// OutputSchema describes its structured content, if the server does.
-	OutputSchema json.RawMessage
+	// OutputSchema is the JSON that describes its structured content, if any.
+	OutputSchema string
 }
 
 // ResourceInfo is a resource or, with a template as its URI, a family of them.

@@ -1,5 +1,5 @@
 // Compares a Node host that calls through the sidecar with one that uses the
-// TypeScript SDK directly. Arguments pick sections: start small large huge corpus scale sharing launch
+// TypeScript SDK directly. Arguments pick sections: start small large huge corpus scale sharing launch scripts limits
 
 import assert from "node:assert/strict";
 import console from "node:console";
@@ -10,7 +10,9 @@ import process from "node:process";
 import { setTimeout } from "node:timers/promises";
 import { bare, direct, newFolder, server, sidecar, stateWith } from "./clients.mjs";
 import { launch } from "./launch.mjs";
+import { limits } from "./limits.mjs";
 import { compare, cpuMs, interleave, median, memory, row, spread, table, timed, verdict } from "./measure.mjs";
+import { scripts } from "./scripts.mjs";
 import { sharing } from "./sharing.mjs";
 
 const MB = 1_000_000;
@@ -164,10 +166,10 @@ async function scale() {
   }
 }
 
-const sections = { start, small, large, huge, corpus, scale, sharing, launch };
+const sections = { start, small, large, huge, corpus, scale, sharing, launch, scripts, limits };
 console.log(`${cpus().length} × ${cpus()[0].model}, ${process.platform}, Node ${process.version}. Medians, with ranges.`);
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections)) {
-  if (["huge", "corpus", "sharing"].includes(name) && process.platform !== "linux") {
+  if (["huge", "corpus", "sharing", "limits"].includes(name) && process.platform !== "linux") {
     console.log(`\nSkipped ${name}: memory is read from Linux's /proc.`);
   } else if (["corpus", "scale"].includes(name) && !process.env.CORPUS_DIR) {
     console.log(`\nSkipped ${name}: CORPUS_DIR is not set.`);

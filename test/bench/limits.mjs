@@ -1,12 +1,10 @@
-// Measures the sidecar at the edges of what it promises. It reads memory from
-// Linux's /proc. Arguments pick sections: images cancel endurance crowd
+// Measures the sidecar at the edges of what it promises.
 
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import process from "node:process";
 import { setTimeout } from "node:timers/promises";
 import { crc32, deflateSync } from "node:zlib";
 import rpc from "vscode-jsonrpc/node";
@@ -106,7 +104,8 @@ async function crowd() {
   await host.close();
 }
 
-const sections = { images, cancel, endurance, crowd };
-for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections)) {
-  await sections[name]();
+export async function limits() {
+  for (const section of [images, cancel, endurance, crowd]) {
+    await section();
+  }
 }

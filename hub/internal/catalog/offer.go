@@ -39,7 +39,7 @@ func (t Tool) Spec() *prompt.Spec { return t.spec }
 func (t Tool) offered() bool { return t.Enabled && t.App.ForModel }
 
 func (t Tool) info() prompt.ToolInfo {
-	return prompt.ToolInfo{Name: t.Name, Description: t.Description, Spec: t.spec, OutputSchema: t.outputSchema}
+	return prompt.ToolInfo{Name: t.Name, Description: t.Description, Spec: t.spec, OutputSchema: string(t.outputSchema)}
 }
 
 // Problem says why the tool cannot be offered, if so.
