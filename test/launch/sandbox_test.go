@@ -123,7 +123,8 @@ func TestNothingThatRunsCodeCanBeWritten(t *testing.T) {
 	w.Write(filepath.Join(w.Workspace, "packages/a/.vscode/tasks.json"), "{}")
 	first, second := confined(w, true), connected(w)
 	first.Close()
-	triggers := []string{".roo/mcp.json", ".vscode/tasks.json", ".claude/settings.json", ".mcp.json", "opencode.json", ".git/hooks/pre-commit", ".git/config", "packages/a/.vscode/tasks.json"}
+	triggers := []string{".roo/mcp.json", ".vscode/tasks.json", ".claude/settings.json", ".mcp.json", "opencode.json", ".git/hooks/pre-commit", ".git/config", "packages/a/.vscode/tasks.json",
+		".zed/settings.json", ".github/mcp.json", "kilo.json", ".kilocode/mcp.json"}
 	expect(second, "EROFS", "write", w.Workspace, triggers...)
 	expect(second, "EBUSY", "rename", w.Workspace, ".roo", ".mcp.json", ".git")
 	w.Write(filepath.Join(w.Workspace, ".vscode/settings.json"), "the user's")
@@ -135,6 +136,9 @@ func TestNothingThatRunsCodeCanBeWritten(t *testing.T) {
 	expect(s, "EROFS", "write", w.Workspace, triggers...)
 	expect(s, "EBUSY", "rename", w.Workspace, ".git", ".git/hooks")
 	contains(t, try(s, "shell", M{"command": "git add packages && git -c user.name=a -c user.email=a@example.com commit -m saved"}), "saved")
+	untracked, err := exec.Command("git", "-C", w.Workspace, "status", "--porcelain").Output()
+	must(t, err)
+	equal(t, "what git would add", string(untracked), "?? .vscode/\n")
 
 	// git replaces its config, which takes the mount away.
 	must(t, exec.Command("git", "-C", w.Workspace, "config", "user.name", "b").Run())
@@ -145,6 +149,8 @@ func TestNothingThatRunsCodeCanBeWritten(t *testing.T) {
 	s.Call("mcp--s--write", M{"path": filepath.Join(w.Workspace, ".git/commondir")}) // which has no placeholder
 	awaitStarts(s, 3)
 	equal(t, "commondir stays", exists(filepath.Join(w.Workspace, ".git/commondir")), false)
+	s.Close()
+	lacks(t, w.Read(filepath.Join(w.Workspace, ".git/info/exclude")), "mcp")
 }
 
 func awaitStarts(s *harness.Sidecar, n int) {

@@ -24,10 +24,10 @@ type Sandbox struct {
 // What makes other programs run code when they open a project, besides git's
 // files. A confined server never writes there.
 var (
-	TriggerFolders = strings.Fields(`.roo .vscode .idea .claude .codex .cursor .gemini .opencode`)
+	TriggerFolders = strings.Fields(`.roo .vscode .idea .claude .codex .cursor .gemini .opencode .github .zed .kilo .kilocode .continue`)
 	// Each file has a content that means the same as its absence.
 	TriggerFiles = map[string]string{
-		".mcp.json": "{\"mcpServers\": {}}\n", "opencode.json": "{}\n", "opencode.jsonc": "{}\n", ".npmrc": "",
+		".mcp.json": "{\"mcpServers\": {}}\n", "opencode.json": "{}\n", "opencode.jsonc": "{}\n", "kilo.json": "{}\n", "kilo.jsonc": "{}\n", ".npmrc": "",
 	}
 )
 

@@ -68,16 +68,6 @@ type Process struct {
 	endOnce sync.Once
 }
 
-// Start runs spec. The context bounds only the start, not the life of the
-// process. An error says what to change.
-func Start(ctx context.Context, spec Spec) (*Process, error) {
-	program, err := Find(ctx, spec)
-	if err != nil {
-		return nil, err
-	}
-	return program.Start()
-}
-
 // Find settles what spec runs, and in which environment.
 func Find(ctx context.Context, spec Spec) (Program, error) {
 	if err := cmp.Or(ctx.Err(), checkDir(spec.Dir)); err != nil {

@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv("PROC_TEST_OWNER") == "" {
 		os.Exit(m.Run())
 	}
-	p, err := Start(context.Background(), Spec{Command: "sh", Args: []string{"-c", stubborn}})
+	p, err := findAndStart(context.Background(), Spec{Command: "sh", Args: []string{"-c", stubborn}})
 	if err != nil {
 		panic(err)
 	}
@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 
 func start(t *testing.T, spec Spec) *Process {
 	t.Helper()
-	p, err := Start(t.Context(), spec)
+	p, err := findAndStart(t.Context(), spec)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -204,7 +204,7 @@ func TestFailuresGiveAdvice(t *testing.T) {
 		"Windows line ends":         {Command: writeFile(t, dir, "crlf", "#!/bin/sh\r\n", 0o755)},
 		"not a program":             {Command: writeFile(t, dir, "bare", "print(1)\n", 0o755)},
 	} {
-		if _, err := Start(t.Context(), spec); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := findAndStart(t.Context(), spec); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q in it", spec, err, want)
 		}
 	}
@@ -215,7 +215,7 @@ func BenchmarkStartTen(b *testing.B) {
 		var processes [10]*Process
 		var starts sync.WaitGroup
 		for i := range processes {
-			starts.Go(func() { processes[i], _ = Start(b.Context(), Spec{Command: "cat"}) })
+			starts.Go(func() { processes[i], _ = findAndStart(b.Context(), Spec{Command: "cat"}) })
 		}
 		starts.Wait()
 		b.StopTimer()
@@ -225,4 +225,12 @@ func BenchmarkStartTen(b *testing.B) {
 		}
 		b.StartTimer()
 	}
+}
+
+func findAndStart(ctx context.Context, spec Spec) (*Process, error) {
+	program, err := Find(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return program.Start()
 }

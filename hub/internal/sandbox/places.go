@@ -26,4 +26,4 @@ var startupFiles = strings.Fields(`.profile .bashrc .bash_profile .bash_login .z
 	.gitconfig .config .local/bin .codex .cursor Library/LaunchAgents`)
 
 // gitTriggers are in .git, the rest of which a commit has to write.
-var gitTriggers = strings.Fields(`hooks config config.worktree commondir modules worktrees`)
+var gitTriggers = strings.Fields(`hooks info config config.worktree commondir modules worktrees`)

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/store"
 )
 
 // How far projects within a writable folder are looked for.
@@ -110,24 +113,54 @@ func (c *cell) placeHolders(project string) {
 			_ = os.Chtimes(path, placeholderTime, placeholderTime)
 		}
 	}
+	hideFromGit(project)
 	c.atEnd(func() {
 		defer folder.Close()
 		if busy(unix.LOCK_EX) {
 			return
 		}
 		for _, path := range triggersIn(project) {
-			if info, err := os.Lstat(path); err == nil && info.ModTime().Equal(placeholderTime) {
+			if isPlaceholder(path) {
 				_ = os.Remove(path)
 			}
 		}
+		hideFromGit(project)
 	})
+}
+
+func isPlaceholder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.ModTime().Equal(placeholderTime)
+}
+
+const excludeMark = "# roo-mcp-sidecar's placeholder, while a confined server runs\n"
+
+var excluded = regexp.MustCompile(regexp.QuoteMeta(excludeMark) + `.*\n`)
+
+// hideFromGit lists the placeholders that there are now in git's own list of
+// ignored files, so that nobody commits them.
+func hideFromGit(project string) {
+	path := filepath.Join(project, ".git", "info", "exclude")
+	before, err := os.ReadFile(path)
+	if err != nil || realPath(path) != path {
+		return
+	}
+	var ours string
+	for _, name := range slices.Sorted(maps.Keys(config.TriggerFiles)) {
+		if isPlaceholder(filepath.Join(project, name)) {
+			ours += excludeMark + "/" + name + "\n"
+		}
+	}
+	if after := ours + excluded.ReplaceAllString(string(before), ""); after != string(before) {
+		_ = store.WriteFile(path, []byte(after), 0o644) // git then merely shows them
+	}
 }
 
 func makePlaceholder(path string) error {
 	name := filepath.Base(path)
 	content, isFile := config.TriggerFiles[name]
 	switch {
-	case name == "hooks" || name == ".git" || slices.Contains(config.TriggerFolders, name):
+	case name == "hooks" || name == "info" || name == ".git" || slices.Contains(config.TriggerFolders, name):
 		return os.Mkdir(path, 0o755)
 	case !isFile && name != "config":
 		return fs.ErrInvalid // git would heed even an empty one
