@@ -54,7 +54,7 @@ func TestADroppedReplyRunsTheToolOnce(t *testing.T) {
 		w.Global(web.config())
 		s := connected(w)
 		web.dropNext.Store(true)
-		harness.Contains(t, s.Expect("error", work, nil), "lost")
+		harness.Contains(t, s.Expect("error", work, nil), "lost", "may have run")
 		web.expectRuns(1)
 		s.Expect("completed", work, nil)
 		web.expectRuns(2)
@@ -62,8 +62,8 @@ func TestADroppedReplyRunsTheToolOnce(t *testing.T) {
 }
 
 func TestACallThatBreaksItsSessionIsNotRepeated(t *testing.T) {
-	for _, status := range []int{200, 400, 404, 500} {
-		t.Run(fmt.Sprint(status), func(t *testing.T) {
+	for _, answer := range [][2]int{{200, -32603}, {400, -32603}, {404, -32603}, {500, -32603}, {400, -32000}, {404, -32000}, {409, -32000}} {
+		t.Run(fmt.Sprint(answer), func(t *testing.T) {
 			t.Parallel()
 			var runs atomic.Int32
 			var broken atomic.Value
@@ -77,8 +77,8 @@ func TestACallThatBreaksItsSessionIsNotRepeated(t *testing.T) {
 					return false
 				}
 				w.Header().Set("Content-Type", "application/json")
-				w.WriteHeader(status)
-				fmt.Fprint(w, `{"jsonrpc":"2.0","id":null,"error":{"code":-32603,"message":"out of order"}}`)
+				w.WriteHeader(answer[0])
+				fmt.Fprintf(w, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"out of order"}}`, answer[1])
 				return true
 			})).config())
 			s := connected(w)

@@ -24,6 +24,8 @@ type taskServer struct {
 	lastSaid time.Time
 	answers  json.RawMessage
 	session  int
+	// before may answer a request in the server's place, or delay it.
+	before func(method string, w http.ResponseWriter, id json.RawMessage) (answered bool)
 }
 
 type taskStory func(*testing.T, *taskServer, *harness.Sidecar)
@@ -66,8 +68,14 @@ func (s *taskServer) serve(w http.ResponseWriter, r *http.Request, wire wire) {
 		return
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.seen[m.Method]++
+	before := s.before
+	s.mu.Unlock()
+	if before != nil && before(m.Method, w, m.ID) {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	modern := wire == stateless
 	task := M{"taskId": "t1", map[bool]string{true: "pollIntervalMs", false: "pollInterval"}[modern]: s.pollMs}
 	maps.Copy(task, s.state)
@@ -118,6 +126,12 @@ func (s *taskServer) become(state M) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.state = state
+}
+
+func (s *taskServer) first(before func(method string, w http.ResponseWriter, id json.RawMessage) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.before = before
 }
 
 func (s *taskServer) count(method string) int {
@@ -176,6 +190,46 @@ func TestCancellingACallCancelsItsTask(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestATaskIsCancelledThoughItsHandleComesLateAndTheServerFalters(t *testing.T) {
+	withTaskServer(t, sessions, 50, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
+		cancelled := make(chan bool)
+		web.first(func(method string, w http.ResponseWriter, _ json.RawMessage) bool {
+			if method == "tools/call" {
+				<-cancelled
+			} else if method == "tasks/cancel" && web.count(method) == 1 {
+				w.WriteHeader(http.StatusBadGateway)
+				return true
+			}
+			return false
+		})
+		call := s.StartCall(work, nil)
+		harness.Eventually(t, "the call", func() bool { return web.count("tools/call") == 1 })
+		s.Cancel(call)
+		s.Reply(call)
+		close(cancelled)
+		harness.Eventually(t, "tasks/cancel", func() bool { return web.count("tasks/cancel") == 2 })
+	})
+}
+
+func TestATaskOutlastsABadPoll(t *testing.T) {
+	onEachTaskForm(t, 50, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
+		web.become(completed)
+		web.first(func(method string, w http.ResponseWriter, id json.RawMessage) bool {
+			switch polls := web.count(method); {
+			case method != "tasks/get" || polls > 2:
+				return false
+			case polls == 1:
+				fmt.Fprint(w, "<html>Back soon</html>")
+			default:
+				w.Header().Set("Content-Type", "application/json")
+				fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32603,"message":"busy"}}`, id)
+			}
+			return true
+		})
+		harness.Equal(t, "the result", s.Expect("completed", work, nil), "found it")
+	})
 }
 
 func TestATaskOutlastsItsConnection(t *testing.T) {

@@ -3,11 +3,13 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"roo-mcp-sidecar/hub/internal/catalog"
+	"roo-mcp-sidecar/hub/internal/oauth"
 	"roo-mcp-sidecar/hub/internal/transport"
 )
 
@@ -129,6 +131,8 @@ func (s *Server) listedLocked(conn *connection, kind transport.ListKind, fetched
 		l.items = fetched.Items
 	}
 	if err != nil {
+		// A model cannot ask for a tool that it has not heard of, so nothing else would try again.
+		l.due = l.due || kind == transport.Tools && l.covered > 0 && !errors.Is(err, oauth.ErrSignInNeeded)
 		fetched.Warnings = []string{fmt.Sprintf("Cannot list its %s, so the last list stands: %v", listNames[kind], err)}
 	}
 	if s.conn == conn && !isClosed(conn.Done()) && conn.ctx.Err() == nil {

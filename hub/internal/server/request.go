@@ -73,6 +73,7 @@ type openRequest struct {
 	ctx       context.Context
 	clock     *countdown
 	atCeiling atomic.Bool
+	isTask    atomic.Bool
 }
 
 type openRequestKey struct{}
@@ -108,8 +109,10 @@ func (c *Caller) Do(ctx context.Context, req Request) (json.RawMessage, error) {
 	switch {
 	case err == nil:
 		return result, nil
-	case cause != nil:
+	case errors.Is(cause, context.Canceled):
 		return nil, cause
+	case cause != nil:
+		return nil, open.warned(cause)
 	case errors.Is(err, transport.ErrNotSent):
 		// The caller must find another session in the status before it tries again.
 		_ = s.await(ctx, func() bool { return s.conn != conn || !isClosed(conn.Done()) })
@@ -123,10 +126,20 @@ func (c *Caller) Do(ctx context.Context, req Request) (json.RawMessage, error) {
 		})
 		return nil, errors.New(s.signInAdvice(err))
 	case s.ctx.Err() != nil:
-		return nil, errors.New("the server was stopped or restarted during the request, which may have run")
+		return nil, open.warned(errors.New("the server was stopped or restarted during the request"))
+	case transport.MayHaveRun(err):
+		return nil, open.warned(errors.New(s.masker.Mask(err.Error())))
 	default:
 		return nil, errors.New(s.masker.Mask(err.Error()))
 	}
+}
+
+// warned keeps a model from doing what we do not: sending a call twice.
+func (r *openRequest) warned(err error) error {
+	if r.Kind != CallTool {
+		return err
+	}
+	return fmt.Errorf("%w\nThe call may have run. If it changes something, check before you repeat it", err)
 }
 
 func (s *Server) send(conn *connection, r *openRequest) (json.RawMessage, error) {
@@ -148,6 +161,7 @@ func (s *Server) send(conn *connection, r *openRequest) (json.RawMessage, error)
 func (r *openRequest) progressed(p transport.Progress) {
 	r.clock.restart(func(total time.Duration) time.Duration {
 		if p.TaskWait > 0 {
+			r.isTask.Store(true)
 			return p.TaskWait + r.Timeout
 		}
 		left := progressCeiling*r.Timeout - total
@@ -170,6 +184,9 @@ func (r *openRequest) timedOut(conn *connection) error {
 	from := ""
 	if address := conn.Info().Address; address != "" {
 		from = " from " + address
+	}
+	if r.isTask.Load() {
+		from += " about the task that it had started"
 	}
 	return timeoutError{fmt.Errorf("timed out after %g s without an answer%s. %s", r.Timeout.Seconds(), from, advice)}
 }

@@ -166,6 +166,8 @@ func (s *Server) listAll(ctx context.Context, conn *connection) (err error) {
 	var listErr error
 	if err = s.await(ctx, func() bool { listErr = tools.err; return tools.covered > 0 }); err != nil {
 		return errors.New("it did not list its tools")
+	} else if listErr != nil && !conn.Info().Legacy && !transport.MayHaveRun(listErr) && !errors.Is(listErr, oauth.ErrSignInNeeded) {
+		return fmt.Errorf(`listing tools: %w. If it lists them only under an older revision, set "protocolVersion" to "2025-11-25"`, listErr)
 	} else if listErr != nil {
 		return fmt.Errorf("listing tools: %w", listErr)
 	}

@@ -28,6 +28,7 @@ type remoteError struct {
 	status  int // 0 if there was no response
 
 	unconnected bool // no connection was made, so nothing was sent
+	heldBack    bool // we did not try to send it
 	passing     bool // it may go away by itself
 	retryAfter  time.Duration
 }
@@ -117,10 +118,10 @@ func (r *remote) statusAdvice(resp *http.Response, e *remoteError) string {
 	case e.retryAfter > 0:
 		return fmt.Sprintf("try again in %v", e.retryAfter.Round(time.Second))
 	case e.passing:
-		return "try again later"
+		return "it may work again later"
 	case code/100 == 3:
 		target, err := resp.Location()
-		if err != nil {
+		if err != nil || target.String() == resp.Request.URL.String() {
 			return `check "url"`
 		}
 		return fmt.Sprintf(`the redirect to %s was not followed; if you trust that address, put it in "url"`, maskAddress(target.String(), r.launch.Secrets))
@@ -168,7 +169,7 @@ func (r *remote) notMCP(resp *http.Response) *remoteError {
 
 // dropped describes a connection that ended before the reply.
 func (r *remote) dropped(cause error) *remoteError {
-	e := r.failure(true, "the connection was lost before the server answered; the request may have run and was not repeated")
+	e := r.failure(true, "the connection was lost before the server answered, and the request was not repeated")
 	if remote, ok := errors.AsType[*remoteError](cause); ok {
 		e.text += " (" + remote.text + ")"
 	} else if cause != nil && !errors.Is(cause, io.EOF) {

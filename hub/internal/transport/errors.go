@@ -29,6 +29,14 @@ var (
 // pass by itself, and so is worth retrying without end.
 func Unreachable(err error) bool { return httpFailure(err).passing }
 
+// MayHaveRun reports whether a request that ended in err left its outcome unknown.
+func MayHaveRun(err error) bool {
+	if remote, ok := errors.AsType[*remoteError](err); ok {
+		return remote.status >= 500 || remote.status == 0 && !remote.unconnected && !remote.heldBack
+	}
+	return !is[*serverError](err) && !errors.Is(err, ErrNotSent)
+}
+
 // RetryAfter returns how long the server asked to be left alone, or 0.
 func RetryAfter(err error) time.Duration { return httpFailure(err).retryAfter }
 

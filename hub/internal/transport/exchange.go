@@ -15,6 +15,7 @@ type exchange struct {
 	subject      string // the tool, prompt, resource or task that it is about
 	frame        []byte
 	header       http.Header // where the SDK has chosen them
+	startsTask   bool        // so its reply matters even after it is cancelled
 	acknowledged func()      // for subscriptions/listen
 
 	delivery atomic.Int32
@@ -48,11 +49,12 @@ func (e *exchange) unclaim() { e.delivery.CompareAndSwap(maybeSent, unsent) }
 func (e *exchange) withdraw() bool { return e.delivery.CompareAndSwap(unsent, withdrawn) }
 
 // settle ends a request. Only its first reply counts.
-func (e *exchange) settle(r reply) {
+func (e *exchange) settle(r reply) (counted bool) {
 	e.settling.Do(func() {
-		e.reply = r
+		e.reply, counted = r, true
 		close(e.settled)
 	})
+	return counted
 }
 
 func (e *exchange) isSettled() bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"regexp"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -35,14 +36,26 @@ func (l *link) diagnose(ctx context.Context, err error) (refusal bool) {
 	}
 	summary := err.Error()
 	if second, ok := errors.AsType[*remoteError](again); ok && overHTTP {
-		// A call can break its own session, so a 200, a 5xx or an internal error proves
-		// nothing. It takes a 4xx from something that answers every request alike.
+		// A call can break its own session, so the ping alone proves nothing. It takes
+		// a 4xx which itself says that the request had no session to run in.
 		summary = first.summary
-		alike := first.summary == second.summary || blamesSession(first) && blamesSession(second)
-		refusal = alike && first.status/100 == 4 && !hasCode(err, jsonrpc.CodeInternalError)
+		refusal = deniesSession(first) && deniesSession(second) && (first.summary == second.summary || blamesSession(first) && blamesSession(second))
 	}
 	l.end(&remoteError{text: "the server has ended the session (" + summary + ")", passing: true, address: addressOf(l.opts.Launch)})
 	return refusal
+}
+
+var noSession = regexp.MustCompile(`(?i)\b(?:no|not|missing|unknown|invalid|expired|bad|unsupported)\b.{0,30}(?:session|initiali[sz]ed|protocol.version)` +
+	`|session.{0,60}\b(?:not|no longer|missing|unknown|invalid|expired|terminated|required)\b`)
+
+// deniesSession reports whether a server turned a request away at its door. An MCP
+// error may come from a tool, so it has to say so.
+func deniesSession(e *remoteError) bool {
+	if e.status/100 != 4 || hasCode(e, jsonrpc.CodeInternalError) {
+		return false
+	}
+	atTheDoor := e.status == http.StatusBadRequest || e.status == http.StatusNotFound || e.status == http.StatusGone
+	return atTheDoor && e.cause == nil || noSession.MatchString(e.summary)
 }
 
 // suspicious reports whether err could be how a server says "who are you?".

@@ -102,9 +102,9 @@ func TestFailureOfOneCallSparesTheSessionAndIsNotRepeated(t *testing.T) {
 				fmt.Fprint(w, mebibyte)
 			}
 		},
-		"was lost":     func(http.ResponseWriter, request) { abort() },
-		"may have run": func(w http.ResponseWriter, _ request) { sendEvents(w, ": working\n\ndata: {"); abort() },
-		"not repeated": func(w http.ResponseWriter, _ request) { fmt.Fprint(w, "{"); w.(http.Flusher).Flush(); abort() },
+		"was lost":                   func(http.ResponseWriter, request) { abort() },
+		"before the server answered": func(w http.ResponseWriter, _ request) { sendEvents(w, ": working\n\ndata: {"); abort() },
+		"not repeated":               func(w http.ResponseWriter, _ request) { fmt.Fprint(w, "{"); w.(http.Flusher).Flush(); abort() },
 	}
 	var runs atomic.Int32
 	// This header makes net/http think that a POST can be repeated.

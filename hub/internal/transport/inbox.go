@@ -50,8 +50,8 @@ func (l *link) receiveResponse(m message, owner *exchange) {
 			l.opts.Log("error", r.err.Error())
 		}
 	}
-	if e != nil {
-		e.settle(r)
+	if e == nil || !e.settle(r) {
+		l.cancelUnwanted(r)
 	}
 }
 

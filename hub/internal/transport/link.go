@@ -126,7 +126,7 @@ func (l *link) newRequest(method string, p params) *exchange {
 		maps.Copy(p.Meta, meta)
 	}
 	e := l.newExchange(method, p)
-	e.subject = p.Name + p.URI + p.TaskID
+	e.subject, e.startsTask = p.Name+p.URI+p.TaskID, p.Task != nil
 	return e
 }
 

@@ -132,7 +132,7 @@ func (r *remote) token(ctx context.Context) (string, error) {
 	}
 	token, err := r.auth.Token(ctx)
 	if err != nil {
-		return "", &remoteError{text: err.Error(), cause: err, passing: temporary(err), address: addressOf(r.launch)}
+		return "", &remoteError{text: err.Error(), cause: err, passing: temporary(err), heldBack: true, address: addressOf(r.launch)}
 	}
 	return token, nil
 }
@@ -144,7 +144,7 @@ func (r *remote) keepQuiet(ctx context.Context) error {
 	}
 	if left := time.Until(*until); left > shortPause || left > 0 && !sleep(ctx, left) {
 		pause := r.failure(true, "the server asked for a pause; try again in %v", left.Round(time.Second))
-		pause.retryAfter = left
+		pause.retryAfter, pause.heldBack = left, true
 		return pause
 	}
 	return nil

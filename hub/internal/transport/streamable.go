@@ -93,8 +93,11 @@ func (t *streamable) send(ctx context.Context, e *exchange) error {
 	}()
 	select {
 	case <-ctx.Done():
-		e.settle(reply{err: ctx.Err()})
-		stop()
+		if e.settle(reply{err: ctx.Err()}); e.startsTask {
+			time.AfterFunc(courtesyTimeout, stop)
+		} else {
+			stop()
+		}
 	case <-e.settled:
 		linger := time.AfterFunc(lingerTime, stop)
 		context.AfterFunc(reading, func() { linger.Stop() })
@@ -122,7 +125,7 @@ func (t *streamable) converse(ctx context.Context, e *exchange) error {
 	if resp.StatusCode == http.StatusAccepted && legacy && !e.isSettled() {
 		t.follow()
 		if err = e.await(ctx, t.stream); err != nil {
-			return t.remote.failure(false, "the server accepted the request (HTTP 202), so it may have run, but no stream is open for its reply: %v", err)
+			return t.remote.failure(false, "the server accepted the request (HTTP 202), but no stream is open for its reply: %v", err)
 		}
 	}
 	return err

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const (
@@ -20,6 +22,8 @@ const (
 	usualPollInterval    = time.Second
 	shortestPollInterval = 50 * time.Millisecond
 )
+
+var errBadPoll = errors.New("the server did not say how its task is doing")
 
 // taskState is a task as either form describes it.
 type taskState struct {
@@ -69,7 +73,7 @@ func followTask(ctx context.Context, l *link, w *watcher, created json.RawMessag
 			return result, nil
 		case err == nil:
 			retry = newBackoff()
-		case Unreachable(err) && retry.wait(ctx, RetryAfter(err)):
+		case (Unreachable(err) || errors.Is(err, errBadPoll)) && retry.wait(ctx, RetryAfter(err)):
 			t.reconnect(ctx)
 		case ctx.Err() != nil:
 			return nil, cmp.Or(w.ctx.Err(), l.err())
@@ -89,15 +93,36 @@ func (t *task) attach(l *link, then func()) {
 		l.tasks.Add(-1)
 		if held {
 			if t.running() && !is[*remoteError](l.err()) {
-				l.inFlight.Go(func() {
-					ctx, cancel := context.WithTimeout(context.Background(), courtesyTimeout)
-					defer cancel()
-					l.roundTrip(ctx, l.newRequest("tasks/cancel", params{TaskID: t.id}))
-				})
+				l.inFlight.Go(func() { l.cancelTask(t.id) })
 			}
 			l.inFlight.Done()
 		}
 		then()
+	}
+}
+
+// cancelTask outlasts a short outage. The caller holds the link.
+func (l *link) cancelTask(id string) {
+	ctx, cancel := context.WithTimeout(context.Background(), courtesyTimeout)
+	defer cancel()
+	for retry := newBackoff(); ; {
+		if err := l.roundTrip(ctx, l.newRequest("tasks/cancel", params{TaskID: id})).err; !Unreachable(err) || !retry.wait(ctx, RetryAfter(err)) {
+			return
+		}
+	}
+}
+
+// cancelUnwanted ends the task in a reply that nobody waits for any longer.
+func (l *link) cancelUnwanted(r reply) {
+	created := r.result
+	if r.resultType != "task" {
+		created = rawjson.Member(r.result, "task")
+	}
+	if id, _ := rawjson.String(rawjson.Member(created, "taskId")); id != "" && l.keepOpen() {
+		go func() {
+			defer l.inFlight.Done()
+			l.cancelTask(id)
+		}()
 	}
 }
 
@@ -149,11 +174,12 @@ func (t *task) advance(ctx context.Context) (json.RawMessage, error) {
 	if hasCode(r.err, jsonrpc.CodeInvalidParams) {
 		return nil, fmt.Errorf("the server no longer knows the task, which may have expired; it was not started again: %w", r.err)
 	}
-	if r.err != nil {
+	// A fault of the server, or a maintenance page in its place, says nothing of the task.
+	switch {
+	case r.err == nil && t.note(r.result, t.link) != nil, hasCode(r.err, jsonrpc.CodeInternalError), is[*remoteError](r.err) && status(r.err) == 0 && !httpFailure(r.err).heldBack:
+		return nil, errors.Join(errBadPoll, r.err)
+	case r.err != nil:
 		return nil, r.err
-	}
-	if err := t.note(r.result, t.link); err != nil {
-		return nil, err
 	}
 	switch status := t.state.Status; {
 	case status == "cancelled":
