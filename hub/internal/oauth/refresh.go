@@ -43,7 +43,19 @@ func (a *Authorizer) refreshOnce(ctx context.Context, stale string) (grant, erro
 	if err != nil {
 		return grant{}, passing{err}
 	}
-	g, err := a.load()
+	// Whoever is stopped loses that lock, but may have spent the refresh token. An
+	// issuer that saw it again would end the sign-in.
+	g, _ := a.load()
+	unlockGrant, unlockSpending := unlock, a.state.TryLock(g.key+"-spending-"+g.ID)
+	if unlockSpending == nil {
+		unlock()
+		if g.AccessToken != stale && g.AccessToken != "" {
+			return g, nil
+		}
+		return grant{}, passing{errors.New("another process was stopped while it was renewing it: resume or end that one, or sign in again")}
+	}
+	unlock = func() { unlockSpending(); unlockGrant() }
+	g, err = a.load()
 	switch {
 	case g.AccessToken != stale && g.AccessToken != "", !a.renewable(g):
 	case a.unattended():

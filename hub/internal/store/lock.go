@@ -64,12 +64,25 @@ func (d *Dir) Lock(ctx context.Context, key string) (unlock func(), err error) {
 	return unlock, err
 }
 
+// TryLock is for what even a stopped holder must keep. It returns nil if there is one.
+func (d *Dir) TryLock(key string) (unlock func()) {
+	file := flock.New(lock{stem: d.lockStem(key)}.path())
+	if held, _ := file.TryLock(); !held {
+		return nil
+	}
+	return func() { _ = file.Unlock() }
+}
+
+func (d *Dir) lockStem(key string) string {
+	name := sha256.Sum256([]byte(key))
+	return d.Path("locks", hex.EncodeToString(name[:12]))
+}
+
 func (d *Dir) acquire(ctx context.Context, key string) (l lock, unlock func(), err error) {
 	if err := os.MkdirAll(d.Path("locks"), 0o700); err != nil {
 		return l, nil, err
 	}
-	name := sha256.Sum256([]byte(key))
-	l.stem = d.Path("locks", hex.EncodeToString(name[:12]))
+	l.stem = d.lockStem(key)
 	// Tries are counted, not time, since the holder may have slept as long as we did.
 	var lastSign time.Time
 	for quietTries := 0; ctx.Err() == nil; quietTries++ {
