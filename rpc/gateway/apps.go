@@ -29,6 +29,9 @@ func (c *catalog) noteApps(tools []tool) {
 	}
 	for _, t := range tools {
 		c.hasApp[t.server], c.byOwnName[t.Name] = true, append(c.byOwnName[t.Name], t)
+		if rivals := c.rivals[t.Name]; !slices.Contains(rivals, t.server) {
+			c.rivals[t.Name] = append(slices.Clip(rivals), t.server)
+		}
 		// An app's page need not be in the list of resources.
 		if t.App.URI != "" && c.owners[t.App.URI] == "" {
 			c.owners[t.App.URI] = t.server
@@ -40,10 +43,10 @@ func (c *catalog) noteApps(tools []tool) {
 // makes a name ambiguous, or its app's call would go to the other server.
 func (c *catalog) forApp(name string) (tool, error) {
 	tools := c.byOwnName[name]
-	if len(tools) > 1 {
+	if rivals := c.rivals[name]; len(rivals) > 1 {
 		return tool{}, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf(
 			"the tool %.200q is ambiguous, so nothing was run: servers %q and %q both have it, and an app. Give each a gateway of its own with --servers",
-			name, tools[0].server, tools[1].server)}
+			name, rivals[0], rivals[1])}
 	}
 	if _, taken := c.tools[name]; taken || prompt.Builtin(name) != nil || len(tools) == 0 || !tools[0].App.ForApp {
 		return tool{}, unknown("tool", name)

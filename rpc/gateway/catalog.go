@@ -27,14 +27,19 @@ type catalog struct {
 
 	tools     map[string]tool
 	byOwnName map[string][]tool // of the servers that have an app
+	// rivals are the servers that have ever had each of those names, since an app stays open when its server has gone.
+	rivals    map[string][]string
 	hasApp    map[string]bool
 	prompts   map[string]prompt.ToolID
 	owners    map[string]string // the server of each URI and template
 	templates []string
 }
 
-func newCatalog(s *hub.Snapshot, opts Options) *catalog {
+func newCatalog(s *hub.Snapshot, opts Options, previous *catalog) *catalog {
 	c := &catalog{snapshot: s, opts: opts, tools: map[string]tool{}, byOwnName: map[string][]tool{}, hasApp: map[string]bool{}, owners: map[string]string{}}
+	if c.rivals = map[string][]string{}; previous != nil {
+		maps.Copy(c.rivals, previous.rivals)
+	}
 	c.search, _ = s.UsesSearch(opts.Discovery, opts.Servers) // checked by newGateway
 	resources, templates := []object{}, []object{}
 	for _, server := range s.Offered(c.opts.Servers) {

@@ -21,7 +21,7 @@ func (g *gateway) current() *catalog {
 // currentLocked builds the catalog anew only if the hub has changed.
 func (g *gateway) currentLocked() *catalog {
 	if s := g.hub.Snapshot(); g.catalog == nil || g.catalog.snapshot != s {
-		g.catalog = newCatalog(s, g.opts)
+		g.catalog = newCatalog(s, g.opts, g.catalog)
 	}
 	return g.catalog
 }

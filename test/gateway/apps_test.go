@@ -77,6 +77,10 @@ func TestTwoAppsStayApart(t *testing.T) {
 	}
 	data := M{"rows": strings.Repeat("x", 100_000)}
 	contains(t, c.must("tools/call", M{"name": "a__raw", "arguments": M{"result": M{"structuredContent": data}}}), `"structuredContent":`+harness.JSON(data))
+
+	w.Global(M{"a": w.Fake("a", withApp("raw", "poll"), allowAll)})
+	harness.Eventually(t, "b to go", func() bool { return !strings.Contains(c.must("tools/list", M{}), "b__show") })
+	contains(t, c.fails("tools/call", M{"name": "poll"}), "ambiguous")
 }
 
 func TestNoModelIsOfferedAToolThatIsOnlyForAnApp(t *testing.T) {
