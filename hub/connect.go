@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"roo-mcp-sidecar/hub/internal/config/importer"
 )
@@ -12,7 +13,7 @@ import (
 type ConnectRequest struct {
 	Client string   // one of [ConnectableClients]
 	Name   string   // of the entry there
-	Flags  []string // of the gateway; nil for those that suit the client
+	Flags  []string // of the gateway; without --approval it gets the one that suits the client
 	Undo   bool
 	DryRun bool
 }
@@ -33,8 +34,8 @@ func ConnectableClients() []string { return importer.Connectable() }
 func (h *Hub) Connect(ctx context.Context, req ConnectRequest) (result Connection, err error) {
 	var command []string
 	if !req.Undo {
-		if req.Flags == nil {
-			req.Flags = importer.UsualFlags(req.Client)
+		if !slices.ContainsFunc(req.Flags, func(flag string) bool { return strings.HasPrefix(flag, "--approval") }) {
+			req.Flags = append([]string{"--approval", importer.UsualApproval(req.Client)}, req.Flags...)
 		}
 		// Clients withhold the variables that say where the state folder is.
 		command = slices.Concat([]string{importer.ProgramPath(h.state), "gateway"}, req.Flags, []string{"--state-dir", h.opts.StateDir})

@@ -77,7 +77,10 @@ func (h *Hub) allowTool(ctx context.Context, server *Server, name string, allow 
 	}
 	return h.workspace.Edit(ctx, server.ConfigPath, server.ProjectPath, func(doc *config.Document) error {
 		entry := workspace.Find(doc.File(), server.Name)
-		if allow || name == allTools || entry == nil || !slices.Contains(entry.Entry.AlwaysAllow, allTools) {
+		if !allow && name == allTools {
+			return doc.Set(server.Name, "alwaysAllow", []string{})
+		}
+		if allow || entry == nil || !slices.Contains(entry.Entry.AlwaysAllow, allTools) {
 			return doc.SetListed(server.Name, "alwaysAllow", name, allow)
 		}
 		// "All but one" can only be written out.

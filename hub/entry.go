@@ -84,10 +84,16 @@ func (h *Hub) cacheOf(wanted *workspace.Entry) catalog.Cache {
 func (e *entry) startLocked(known *catalog.Listing, now bool) {
 	h, wanted := e.hub, e.wanted
 	l := &launch{wanted: wanted, cache: h.cacheOf(wanted), listing: known}
+	origin := wanted.Path + "\x00" + wanted.Ref.Name + "\x00"
 	order := pool.Order{
-		Origin: wanted.Path + "\x00" + wanted.Ref.Name + "\x00" + wanted.Vars.DefaultCwd, Revision: wanted.LaunchID,
-		Resolve: func() (server.Spec, error) { return e.resolveAsDetected(l) },
-		Log:     e.log, Ask: h.askFor(e.ref.Name, "", nil),
+		Origin: origin + wanted.Vars.DefaultCwd, Revision: wanted.LaunchID,
+		Resolve: func() (server.Spec, error) {
+			if !wanted.IsShared && !wanted.Remote() {
+				h.shared.Retire(origin, "") // it may linger from when it was shared
+			}
+			return e.resolveAsDetected(l)
+		},
+		Log: e.log, Ask: h.askFor(e.ref.Name, "", nil),
 		ResourceUpdated: func(uri string) {
 			if updated := h.opts.Host.OnResourceUpdated; updated != nil {
 				updated(e.ref.Name, uri)

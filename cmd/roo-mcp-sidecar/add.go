@@ -80,7 +80,9 @@ func isListed(word string) bool {
 
 func reportAdded(s *hub.Snapshot, names ...string) string {
 	report := "Added " + strings.Join(names, ", ") + "."
-	if slices.ContainsFunc(s.Servers, func(s *hub.Server) bool { return s.State == hub.StateNeedsConsent }) {
+	if slices.ContainsFunc(s.Servers, func(s *hub.Server) bool {
+		return s.State == hub.StateNeedsConsent && slices.Contains(names, s.Name)
+	}) {
 		return report + "\nA workspace's servers run once you consent: `roo-mcp-sidecar trust`."
 	}
 	return report + "\nTo see it start, run `roo-mcp-sidecar doctor`."

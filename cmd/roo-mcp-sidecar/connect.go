@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,10 @@ func (a *app) connectCommand() *cobra.Command {
 			own, flags := splitAtDash(command, args)
 			gateway := (&app{}).gatewayCommand()
 			gateway.Flags().StringArray("workspace", nil, "")
-			return errors.Join(cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs)(command, own), gateway.ParseFlags(flags), gateway.ValidateArgs(gateway.Flags().Args()))
+			if len(own) != 1 || !slices.Contains(command.ValidArgs, own[0]) {
+				return fmt.Errorf("name one of these clients: %s", strings.Join(command.ValidArgs, ", "))
+			}
+			return errors.Join(gateway.ParseFlags(flags), gateway.ValidateArgs(gateway.Flags().Args()))
 		},
 	}
 	var request hub.ConnectRequest
@@ -41,6 +45,8 @@ func (a *app) connectCommand() *cobra.Command {
 		}
 		if change.Diff != "" {
 			say(os.Stderr, "%s", change.Diff)
+		} else if request.Undo {
+			return fmt.Errorf("%s has no gateway named %q: if you connected it with --name, give that again", change.Path, request.Name)
 		}
 		if *dryRun {
 			return a.done(nil, map[string]any{"connection": change}, "Nothing was changed.")

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -24,6 +23,10 @@ func (a *app) entryCommand(command *cobra.Command, edit func(context.Context, *h
 		ref := hub.ServerRef{Name: args[0]}
 		if *global {
 			ref.Source = hub.SourceGlobal
+		} else if own, err := h.Snapshot().Find(hub.ServerRef{Name: ref.Name, Source: hub.SourceProject}); err == nil {
+			ref = own.ServerRef // even while it waits for consent, and the global one answers to the name
+		} else if err := unreadable(h.Snapshot()); err != nil {
+			return err // the workspace's entry may be in a file that cannot be read
 		}
 		server, err := h.Snapshot().Find(ref)
 		if err != nil {
@@ -56,34 +59,37 @@ func (a *app) allowCommand() *cobra.Command {
 		Long: "Let a server's tools run without asking, for as long as their definitions stay as they are now.\n'*' stands for all of them.",
 	}
 	revoke := command.Flags().Bool("revoke", false, "make them ask again")
-	return a.entryCommand(command, func(ctx context.Context, h *hub.Hub, server *hub.Server, tools []string) (_ string, err error) {
-		verdict := "Asked about again"
-		if !*revoke {
-			verdict, err = "Always allowed", checkTools(ctx, h, server.ServerRef, tools)
-		}
-		for _, tool := range tools {
-			if err == nil {
-				err = h.SetToolAlwaysAllow(ctx, server.ServerRef, tool, !*revoke)
+	return a.entryCommand(command, func(ctx context.Context, h *hub.Hub, server *hub.Server, tools []string) (string, error) {
+		// Its live list catches a slip in a name, and is what gets pinned.
+		live, err := h.AwaitServer(ctx, server.Name)
+		if err != nil || live.ServerRef != server.ServerRef {
+			say(os.Stderr, "The names are not checked, as this entry is not running.")
+		} else if server = live; !slices.Contains(tools, "*") {
+			if i := slices.IndexFunc(tools, func(tool string) bool { return !slices.Contains(toolNames(live), tool) }); i >= 0 {
+				return "", fmt.Errorf("%s has no tool %q: see `roo-mcp-sidecar tools --servers %[1]s`, and give the last part of a name", live.Name, tools[i])
 			}
 		}
-		return fmt.Sprintf("%s: %s.", verdict, strings.Join(tools, ", ")), err
+		for _, tool := range tools {
+			if err := h.SetToolAlwaysAllow(ctx, server.ServerRef, tool, !*revoke); err != nil {
+				return "", err
+			}
+		}
+		warnOfOverrides(h.Snapshot(), server.ServerRef, tools, !*revoke)
+		return fmt.Sprintf("%s alwaysAllow: %s.", map[bool]string{false: "Added to", true: "Taken out of"}[*revoke], strings.Join(tools, ", ")), nil
 	})
 }
 
-// checkTools has the server list its tools, so that a slip is caught and what is pinned is current.
-func checkTools(ctx context.Context, h *hub.Hub, ref hub.ServerRef, tools []string) error {
-	server, err := h.AwaitServer(ctx, ref.Name)
-	if err != nil || server.ServerRef != ref {
-		say(os.Stderr, "The names are not checked, as this entry is not running.")
-		return ctx.Err()
+// warnOfOverrides names the tools of which alwaysAllow does not have the last word.
+func warnOfOverrides(s *hub.Snapshot, ref hub.ServerRef, names []string, allowed bool) {
+	server, err := s.Find(ref)
+	if err != nil {
+		return
 	}
-	known := toolNames(server)
-	for _, tool := range tools {
-		if tool != "*" && !slices.Contains(known, tool) {
-			err = errors.Join(err, fmt.Errorf("%s has no tool %q: see `roo-mcp-sidecar tools --servers %[1]s`, and give the last part of a name", ref.Name, tool))
+	for _, tool := range server.Tools {
+		if (slices.Contains(names, tool.Name) || slices.Contains(names, "*")) && (tool.Ruled != "" || tool.Unasked != allowed) {
+			say(os.Stderr, "%s: a rule or another setting has a say too. To see which, use `roo-mcp-sidecar call --explain`.", oneLine(tool.Name))
 		}
 	}
-	return err
 }
 
 func toolNames(server *hub.Server) (names []string) {

@@ -27,7 +27,7 @@ func (a *app) statusCommand() *cobra.Command {
 				return err
 			}
 			return a.printShared(servers, func(s hub.SharedServer) string {
-				return fmt.Sprintf("%s: %s, process %d, callers: %d", s.Name, s.State, s.Pid, s.Clients)
+				return fmt.Sprintf("%s: %s, process %d, callers: %d, in %s", s.Name, s.State, s.Pid, s.Clients, s.Folder)
 			})
 		},
 	}

@@ -66,6 +66,6 @@ export async function startAgent(t, name, world, flags, { trusted = true } = {})
     if (code !== 0) throw new Error(`${name} exited with code ${code}:\n${output}`);
     return output;
   };
-  await run([world.command, "connect", client, "--yes", "--state-dir", world.dir, "--", ...flags]);
+  await run([world.command, "connect", client, "--yes", "--state-dir", world.dir, "--", "--approval", "ask", ...flags]);
   return converse(model, run(command));
 }

@@ -36,6 +36,11 @@ func TestAddAllowDisableRemove(t *testing.T) {
 	w.run(done, "allow", "fake", "env", "--revoke")
 	w.run(denied, "call", "fake__env")
 
+	w.run(failed, "allow", "fake", "ecko", "--revoke")
+	w.run(done, "allow", "fake", "*", "--revoke")
+	w.run(denied, "call", echo)
+	w.run(done, "allow", "fake", "*")
+
 	w.run(done, "disable", "fake")
 	w.run(invalid, "call", echo)
 	w.run(done, "enable", "fake")
@@ -68,6 +73,21 @@ func TestAProjectsFileGetsNoKey(t *testing.T) {
 	w.run(done, "disable", "fake", "--global")
 	contains(t, w.Read(w.GlobalConfig), "disabled")
 	lacks(t, w.Read(w.ProjectConfig), "disabled")
+	w.run(done, "remove", "fake")
+	contains(t, w.Read(w.GlobalConfig), `"fake"`)
+	lacks(t, w.Read(w.ProjectConfig), `"fake"`)
+}
+
+func TestAllowSaysWhenARuleHasTheLastWord(t *testing.T) {
+	w := withFake(t, Script{}, M{"rules": []M{{"tool": "echo", "action": "allow"}}})
+	contains(t, w.run(done, "allow", "fake", "echo", "--revoke").stderr, "echo: a rule")
+	equal(t, "stderr", w.run(done, "allow", "fake", "env").stderr, "")
+}
+
+func TestImportTakesEntriesWithNoSection(t *testing.T) {
+	w := newWorld(t)
+	w.Write(w.Dir+"/bare.json", `{"notes": {"transport": {"type": "stdio", "command": "notes-server"}}}`)
+	contains(t, w.run(done, "import", "bare.json", "--dry-run").stdout, "+ notes: notes-server")
 }
 
 func TestCallSaysWhenItCut(t *testing.T) {
@@ -113,8 +133,7 @@ func TestConnectShowsKeepsAndUndoes(t *testing.T) {
 			w.typing("y\n", done, "connect", client)
 			w.launching(done, []string{"connect", client, "--yes"}, "--scripts")
 			w.launching(usage, []string{"connect", client, "--yes"}, "--script")
-			contains(t, w.Read(path), filepath.Join(w.State, "bin", "roo-mcp-sidecar"), "--scripts")
-			lacks(t, w.Read(path), "--approval")
+			contains(t, w.Read(path), filepath.Join(w.State, "bin", "roo-mcp-sidecar"), "--scripts", "--approval")
 			contains(t, w.run(done, "import", path, "--dry-run").stdout, "roo is skipped: It is the gateway")
 			if before != "" {
 				contains(t, w.Read(path), "mine")

@@ -103,6 +103,14 @@ func TestAnEditedEntryLeavesNoOldCopy(t *testing.T) {
 	awaitGone(t, w.Events("third", "start")...)
 }
 
+func TestAnEntryThatIsNoLongerSharedLeavesNoCopy(t *testing.T) {
+	w := newWorld(t, Script{})
+	call(w, "echo")
+	w.Global(M{"fake": w.Fake("fake", Script{}, harness.AllowAll)})
+	call(w, "echo")
+	equal(t, "status", status(w), []running{})
+}
+
 func TestARestartIsForEveryCaller(t *testing.T) {
 	source := filepath.Join(t.TempDir(), "server.js")
 	w := newWorld(t, Script{}, M{"watchPaths": []string{source}})

@@ -88,6 +88,19 @@ func Entries(root hujson.Value) ([]hujson.ObjectMember, error) {
 	return byName(entries)
 }
 
+// Sectioned puts entries that stand bare in root into a section, as a whole file has them.
+func Sectioned(root hujson.Value) hujson.Value {
+	bare := slices.DeleteFunc(slices.Clone(Members(root)), func(m hujson.ObjectMember) bool { return !looksForeign(m.Value) })
+	if len(bare) == 0 {
+		return root
+	}
+	if entries, err := Entries(root.Clone()); len(entries) > 0 || err != nil {
+		return root
+	}
+	section := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(serversKey)}, Value: hujson.Value{Value: &hujson.Object{Members: bare}}}
+	return hujson.Value{Value: &hujson.Object{Members: []hujson.ObjectMember{section}}}
+}
+
 // looksForeign reports whether v is an entry in any client's shape.
 func looksForeign(v hujson.Value) bool {
 	return Elements(Field(v, "command")) != nil || looksLikeEntry(Field(v, "transport")) || kindOf(Field(Field(v, "command"), "path")) == '"' ||

@@ -9,8 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-
-	"github.com/tailscale/hujson"
 )
 
 var (
@@ -73,10 +71,7 @@ func parseJSONSnippet(text string) ([]Found, error) {
 		}
 		return []Found{found}, nil
 	}
-	entries, err := Entries(root)
-	if len(entries) == 0 && err == nil {
-		entries, err = byName(slices.DeleteFunc(Members(root), func(m hujson.ObjectMember) bool { return !looksForeign(m.Value) }))
-	}
+	entries, err := Entries(Sectioned(root))
 	if len(entries) == 0 {
 		return nil, cmp.Or(err, errors.New(`this JSON holds no server: paste an entry with "command" or "url", or a whole {"mcpServers": {…}}`))
 	}

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -58,7 +59,8 @@ type Handle interface {
 type Source interface {
 	// Attach has the listener hear a status before it returns.
 	Attach(context.Context, Ticket, Listener) (Handle, error)
-	// Retire stops what is left of an entry's launch that nobody holds.
+	// Retire stops what is left of an entry's launch that nobody holds. With no
+	// revision, it is any launch whose origin begins so.
 	Retire(origin, revision string)
 }
 
@@ -210,7 +212,8 @@ func (h *holder) Release(parting Parting) {
 // Retire implements [Source].
 func (p *Pool) Retire(origin, revision string) {
 	p.stop(func(t *tenant) bool {
-		return t.ticket.Origin == origin && t.ticket.Revision == revision && len(t.holders) == 0
+		same := t.ticket.Origin == origin && t.ticket.Revision == revision
+		return len(t.holders) == 0 && (same || revision == "" && strings.HasPrefix(t.ticket.Origin, origin))
 	})
 }
 
@@ -220,6 +223,7 @@ type Running struct {
 	Pid     int    `json:"pid"` // 0 while it has no process that answers
 	Clients int    `json:"clients"`
 	State   string `json:"state"`
+	Folder  string `json:"folder"` // that it runs in, which tells namesakes apart
 }
 
 // List returns the servers that are not being stopped.
@@ -236,7 +240,7 @@ func (p *Pool) List() (all []Running) {
 
 func (t *tenant) describe() Running {
 	status := t.server.Status()
-	return Running{t.ticket.Spec.Launch.Name, status.Pid, len(t.holders), string(status.State)}
+	return Running{t.ticket.Spec.Launch.Name, status.Pid, len(t.holders), string(status.State), t.ticket.Spec.Launch.Cwd}
 }
 
 // Stop ends the servers of that name, or all for "", and returns when they are gone.

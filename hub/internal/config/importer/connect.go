@@ -49,13 +49,13 @@ var targets = map[string]target{
 	"zed":            {zed, "context_servers", nil},
 }
 
-// UsualFlags has each call asked about once: by the client, if it does so by
+// UsualApproval has each call asked about once: by the client, if it does so by
 // itself, and else in an editor window.
-func UsualFlags(client string) []string {
+func UsualApproval(client string) string {
 	if client == "opencode" || client == "kilo" {
-		return []string{"--approval", "editor"}
+		return "editor"
 	}
-	return []string{"--approval", "client"}
+	return "client"
 }
 
 // Connectable lists the clients that [NewConnection] takes.

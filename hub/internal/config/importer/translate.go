@@ -24,6 +24,7 @@ var (
 	opencodeVariable = regexp.MustCompile(`\$?\{env:(\w+)\}`)
 	fileVariable     = regexp.MustCompile(`\$?\{file:([^{}]+)\}`)
 	continueVariable = regexp.MustCompile(`\$\{\{\s*(?:secrets|inputs)\.([^\s{}]+)\s*\}\}`)
+	expandedHere     = regexp.MustCompile(`^~(?:/|$)|\$\{(?:env:|secret:|userHome|workspaceFolder)`)
 	editorVariable   = regexp.MustCompile(`\$\{(?:(?:config|command|workspaceFolder):[^{}]+|file\w*|relativeFile\w*|cwd|execPath)\}`)
 
 	// variables is how each client writes those of the environment.
@@ -147,6 +148,10 @@ func (t *translation) translateVariables() {
 				t.note("It read the file %s: enter that file's content when you are asked.", file)
 				return "${input:" + t.name + "_" + path.Base(file) + "}"
 			})
+		case codex:
+			if expandedHere.MatchString(value) {
+				t.note("A leading ~ and ${…} are expanded here, though Codex passes them on as written.")
+			}
 		case continueDev:
 			value = continueVariable.ReplaceAllString(value, "$${input:$1}")
 		case vsCode, cursor:
