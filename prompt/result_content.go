@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"roo-mcp-sidecar/prompt/internal/jsontree"
@@ -115,9 +116,16 @@ func (r *rendering) addContents(item []byte) {
 	r.addBinary("Resource "+oneLine(stringOf(c.uri), maxURI), c, item, block)
 }
 
+// decodingLarge spares the results that wait for the scaler a second copy of their image.
+var decodingLarge sync.Mutex
+
 // addBinary shows an image and saves anything else. An MCP client is given
 // forward for what is not an image, or the note if that is nil.
 func (r *rendering) addBinary(label string, c content, raw, forward []byte) {
+	if len(c.data) > 2*picture.MaxBytes {
+		decodingLarge.Lock()
+		defer decodingLarge.Unlock()
+	}
 	data, ok := r.decodeBase64(c.data)
 	if !ok {
 		r.addUnreadable(raw)
