@@ -1,6 +1,6 @@
-# build, test, demo and vsix need only Go, Node 20 and make. lint, conformance,
-# agents and e2e also use programs that `make tools` installs. e2e needs Chromium,
-# and windows what test/windows/run names.
+# build, demo and vsix need only Go, Node 20 and make. lint, conformance, agents
+# and e2e also use programs that `make tools` installs. test and e2e need
+# bubblewrap, e2e Chromium, and windows what test/windows/run names.
 
 VERSION := $(shell node -p "require('./package.json').version")
 TARGET := $(shell node -p "process.platform + '-' + process.arch")
