@@ -135,16 +135,14 @@ func stall(w *harness.World, r *registry, version string) (await, letGo func()) 
 func powerCut(s *harness.Sidecar) {
 	below := descendants(s.Cmd.Process.Pid)
 	for pid := range below {
-		signal(pid, "STOP")
+		harness.Signal(pid, "STOP")
 	}
 	_ = s.Cmd.Process.Kill()
 	<-s.Exited()
 	for pid := range below {
-		signal(pid, "KILL")
+		harness.Signal(pid, "KILL")
 	}
 }
-
-func signal(pid int, name string) { _ = exec.Command("kill", "-s", name, fmt.Sprint(pid)).Run() }
 
 func TestInterruptedInstallIsMadeAnew(t *testing.T) {
 	w, r := npxWorld(t, "-y", packageName+"@1.1.0")

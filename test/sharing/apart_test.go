@@ -3,7 +3,6 @@ package sharing
 import (
 	"encoding/json"
 	"fmt"
-	"syscall"
 	"testing"
 
 	"roo-mcp-sidecar/test/fakeserver/script"
@@ -89,11 +88,11 @@ func TestACallerThatStopsReadingHarmsOnlyItself(t *testing.T) {
 	w.AwaitEvents("fake", "tools/call", 1)
 	large := stopped.StartCall("mcp--fake--big", M{"bytes": 4 << 20}, M{"executionId": "large"})
 	harness.Eventually(t, "the second call to start", func() bool { return started(stopped, "large") })
-	_ = stopped.Cmd.Process.Signal(syscall.SIGSTOP)
+	harness.Signal(stopped.Cmd.Process.Pid, "STOP")
 	w.Write(w.Dir+"/go", "")
 	other.Expect("completed", "mcp--fake--flood", M{"count": 2000})
 	other.Expect("completed", "mcp--fake--echo", nil)
-	_ = stopped.Cmd.Process.Signal(syscall.SIGCONT)
+	harness.Signal(stopped.Cmd.Process.Pid, "CONT")
 	equal(t, "its own calls", []string{stopped.Outcome(gated).Status, stopped.Outcome(large).Status}, []string{"completed", "completed"})
 }
 

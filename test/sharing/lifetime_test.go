@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"roo-mcp-sidecar/test/harness"
@@ -74,9 +73,7 @@ func TestAKilledPoolLeavesNothingAndComesBack(t *testing.T) {
 	a, b := connected(w), connected(w)
 	open := a.StartCall("mcp--fake--hang", nil)
 	w.AwaitEvents("fake", "tools/call", 1)
-	if err := syscall.Kill(pools(w)[0], syscall.SIGKILL); err != nil {
-		t.Fatal(err)
-	}
+	harness.Signal(pools(w)[0], "KILL")
 	contains(t, a.Outcome(open).Text, "may have run")
 	awaitGone(t, append(w.Events("fake", "start"), w.Events("fake", "grandchild")...)...)
 	equal(t, "status", status(w), []running{})

@@ -2,7 +2,6 @@ package stories
 
 import (
 	"os"
-	"syscall"
 	"testing"
 	"time"
 
@@ -103,9 +102,9 @@ func TestTimeAsleepDoesNotCountAgainstACall(t *testing.T) {
 	w, s := startWith(t, Script{}, allowAll, M{"timeout": 3})
 	call := s.StartCall("mcp--fake--wait", M{"path": w.Dir + "/go"})
 	w.AwaitEvents("fake", "tools/call", 1)
-	_ = s.Cmd.Process.Signal(syscall.SIGSTOP)
+	harness.Signal(s.Cmd.Process.Pid, "STOP")
 	time.Sleep(4 * time.Second) // the machine sleeps for longer than the timeout
-	_ = s.Cmd.Process.Signal(syscall.SIGCONT)
+	harness.Signal(s.Cmd.Process.Pid, "CONT")
 	s.List()
 	w.Write(w.Dir+"/go", "")
 	equal(t, "status", s.Outcome(call).Status, "completed")
