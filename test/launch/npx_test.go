@@ -81,6 +81,10 @@ func TestUpdatesAreFollowedAndKeepData(t *testing.T) {
 			remember(s, "tea")
 			s.Close()
 			w.Write(inCache(t, w, "node_modules/@acme/memory/dist/shipped-data.txt"), "edited")
+			// On a fast machine, the last file unpacked is as old as the links.
+			links, err := os.Stat(inCache(t, w, "node_modules/.bin"))
+			must(t, err)
+			must(t, os.Chtimes(inCache(t, w, "node_modules/@acme/memory/only-in-*"), links.ModTime(), links.ModTime()))
 
 			_, before := r.counts()
 			running(w, "1.0.0").Close()

@@ -15,9 +15,9 @@ import (
 var code = regexp.MustCompile(`(\.([cm]?js|node|map)|(^|/)package(-lock)?\.json)$`)
 
 // carryData copies into the cache's copy what a server saved in old. A file that
-// only old has is data if it is no older than the links, which npm makes once all
-// is unpacked. One that both have may be an install script's, so it must be
-// younger than the whole install.
+// only old has is data if it is younger than the links, which npm makes once all
+// is unpacked, often within the same tick of the clock. One that both have may be
+// an install script's, so it must be younger than the whole install.
 func (r *resolver) carryData(old, cache *os.Root) error {
 	fresh, err := cache.OpenRoot(r.folder())
 	if err != nil {
@@ -30,7 +30,7 @@ func (r *resolver) carryData(old, cache *os.Root) error {
 			untouched := !inPlace.After(modified(fresh, hiddenLockfile))
 			return untouched && !finished.IsZero() && modified(old, name).After(finished) && !code.MatchString(name)
 		}
-		return !linked.IsZero() && !modified(old, name).Before(linked)
+		return !linked.IsZero() && modified(old, name).After(linked)
 	}
 	carried := 0
 	err = fs.WalkDir(old.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
