@@ -9,9 +9,11 @@ import (
 )
 
 const (
-	// The heap may grow to heapFloor, or to half again what is live. The default
-	// would collect a small heap on nearly every call, and double a large one.
+	// The heap may grow to heapFloor, or by half of what is live up to maxSlack, or
+	// by a tenth. The default would collect a small heap on nearly every call, and
+	// double a large one, which is mostly results and costs little to scan.
 	heapFloor = 12 << 20
+	maxSlack  = 32 << 20
 
 	quietAfter   = time.Second
 	worthFreeing = 2 << 20 // bytes allocated since the last time
@@ -24,8 +26,9 @@ func manageMemory() {
 	quiet, percent := time.NewTimer(quietAfter), uint64(0)
 	var afterEachCycle func(struct{})
 	afterEachCycle = func(struct{}) {
-		// At 300 the runtime's own floor equals ours.
-		wanted := min(max(100*heapFloor/max(metric("/gc/heap/live:bytes"), 1), 150), 400) - 100
+		live := max(metric("/gc/heap/live:bytes"), 1)
+		goal := max(heapFloor, live+min(live/2, maxSlack), live+live/10)
+		wanted := min(100*goal/live-100, 300) // at 300 the runtime's own floor equals ours
 		if wanted != percent && os.Getenv("GOGC") == "" {
 			percent = wanted
 			debug.SetGCPercent(int(percent))
