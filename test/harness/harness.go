@@ -206,7 +206,9 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 }
 
 // Signal sends a signal by its name, since Windows has no syscall.SIGSTOP to compile.
-func Signal(pid int, name string) { _ = exec.Command("kill", "-s", name, fmt.Sprint(pid)).Run() }
+func Signal(pid int, name string) error {
+	return exec.Command("kill", "-s", name, fmt.Sprint(pid)).Run()
+}
 
 // Alive reports whether a process is running. A zombie is not.
 func Alive(pid int) bool {

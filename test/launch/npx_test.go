@@ -139,12 +139,12 @@ func stall(w *harness.World, r *registry, version string) (await, letGo func()) 
 func powerCut(s *harness.Sidecar) {
 	below := descendants(s.Cmd.Process.Pid)
 	for pid := range below {
-		harness.Signal(pid, "STOP")
+		_ = harness.Signal(pid, "STOP") // it may have ended
 	}
 	_ = s.Cmd.Process.Kill()
 	<-s.Exited()
 	for pid := range below {
-		harness.Signal(pid, "KILL")
+		_ = harness.Signal(pid, "KILL")
 	}
 }
 

@@ -88,11 +88,15 @@ func TestACallerThatStopsReadingHarmsOnlyItself(t *testing.T) {
 	w.AwaitEvents("fake", "tools/call", 1)
 	large := stopped.StartCall("mcp--fake--big", M{"bytes": 4 << 20}, M{"executionId": "large"})
 	harness.Eventually(t, "the second call to start", func() bool { return started(stopped, "large") })
-	harness.Signal(stopped.Cmd.Process.Pid, "STOP")
+	if err := harness.Signal(stopped.Cmd.Process.Pid, "STOP"); err != nil {
+		t.Fatal(err)
+	}
 	w.Write(w.Dir+"/go", "")
 	other.Expect("completed", "mcp--fake--flood", M{"count": 2000})
 	other.Expect("completed", "mcp--fake--echo", nil)
-	harness.Signal(stopped.Cmd.Process.Pid, "CONT")
+	if err := harness.Signal(stopped.Cmd.Process.Pid, "CONT"); err != nil {
+		t.Fatal(err)
+	}
 	equal(t, "its own calls", []string{stopped.Outcome(gated).Status, stopped.Outcome(large).Status}, []string{"completed", "completed"})
 }
 

@@ -73,7 +73,9 @@ func TestAKilledPoolLeavesNothingAndComesBack(t *testing.T) {
 	a, b := connected(w), connected(w)
 	open := a.StartCall("mcp--fake--hang", nil)
 	w.AwaitEvents("fake", "tools/call", 1)
-	harness.Signal(pools(w)[0], "KILL")
+	if err := harness.Signal(pools(w)[0], "KILL"); err != nil {
+		t.Fatal(err)
+	}
 	contains(t, a.Outcome(open).Text, "may have run")
 	awaitGone(t, append(w.Events("fake", "start"), w.Events("fake", "grandchild")...)...)
 	equal(t, "status", status(w), []running{})

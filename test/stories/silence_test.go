@@ -102,9 +102,13 @@ func TestTimeAsleepDoesNotCountAgainstACall(t *testing.T) {
 	w, s := startWith(t, Script{}, allowAll, M{"timeout": 3})
 	call := s.StartCall("mcp--fake--wait", M{"path": w.Dir + "/go"})
 	w.AwaitEvents("fake", "tools/call", 1)
-	harness.Signal(s.Cmd.Process.Pid, "STOP")
+	if err := harness.Signal(s.Cmd.Process.Pid, "STOP"); err != nil {
+		t.Fatal(err)
+	}
 	time.Sleep(4 * time.Second) // the machine sleeps for longer than the timeout
-	harness.Signal(s.Cmd.Process.Pid, "CONT")
+	if err := harness.Signal(s.Cmd.Process.Pid, "CONT"); err != nil {
+		t.Fatal(err)
+	}
 	s.List()
 	w.Write(w.Dir+"/go", "")
 	equal(t, "status", s.Outcome(call).Status, "completed")

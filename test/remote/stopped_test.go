@@ -1,10 +1,7 @@
-//go:build unix
-
 package remote
 
 import (
 	"sync"
-	"syscall"
 	"testing"
 
 	"roo-mcp-sidecar/test/harness"
@@ -19,7 +16,9 @@ func TestNobodyResendsTheRefreshTokenOfAStoppedProcess(t *testing.T) {
 	stopped := make(chan bool)
 	auth.Change(func(b *issuer.Behaviour) {
 		b.OnRefresh = sync.OnceFunc(func() {
-			_ = first.Cmd.Process.Signal(syscall.SIGSTOP)
+			if err := harness.Signal(first.Cmd.Process.Pid, "STOP"); err != nil {
+				t.Error(err)
+			}
 			close(stopped)
 		})
 	})
@@ -29,6 +28,8 @@ func TestNobodyResendsTheRefreshTokenOfAStoppedProcess(t *testing.T) {
 	second := w.Start()
 	harness.Contains(t, second.AwaitState("web", "retrying").Error, "another process was stopped")
 	harness.Equal(t, "refresh tokens sent twice", auth.Counts().Reuses, 0)
-	_ = first.Cmd.Process.Signal(syscall.SIGCONT)
+	if err := harness.Signal(first.Cmd.Process.Pid, "CONT"); err != nil {
+		t.Error(err)
+	}
 	second.AwaitState("web", "connected")
 }
