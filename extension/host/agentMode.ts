@@ -8,7 +8,7 @@ import type { Sidecar } from "./sidecar/sidecar";
 /** VS Code puts this in every tool's name, which it cuts at 64 characters. */
 const LABEL = "roo";
 
-export function offerToAgentMode(sidecar: Sidecar): vscode.Disposable {
+export function registerAgentMode(sidecar: Sidecar): vscode.Disposable {
   const { lm, McpHttpServerDefinition } = newer;
   if (!lm?.registerMcpServerDefinitionProvider || !McpHttpServerDefinition) throw new Error("it has no API for MCP servers");
   const changed = new vscode.EventEmitter<void>();

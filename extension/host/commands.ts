@@ -4,11 +4,11 @@ import * as vscode from "vscode";
 import type { McpServer, ServerParams, ViewMessage } from "../shared/protocol";
 import { messageOf } from "./errors";
 import { showError } from "./notify";
-import type { QuestionPanel } from "./questions/panel";
+import type { PromptPanel } from "./prompts/panel";
 import type { Sidecar } from "./sidecar/sidecar";
 import type { ServersView } from "./view";
 
-export function registerCommands(sidecar: Sidecar, view: ServersView, panel: QuestionPanel, log: vscode.OutputChannel): vscode.Disposable {
+export function registerCommands(sidecar: Sidecar, view: ServersView, panel: PromptPanel, log: vscode.OutputChannel): vscode.Disposable {
   const send = (message: ViewMessage) => sidecar.request("webview/message", message);
 
   async function openProjectConfig() {
@@ -28,7 +28,7 @@ export function registerCommands(sidecar: Sidecar, view: ServersView, panel: Que
 
   function applyRemedy(remedy: McpServer["remedy"], { serverName, source, projectPath }: ServerParams) {
     if (remedy === "trust") return vscode.commands.executeCommand("workbench.trust.manage");
-    if (remedy !== "login") panel.focus(); // its question may be waiting already
+    if (remedy !== "login") panel.focus(); // its prompt may be waiting already
     const type = remedy === "login" ? "loginMcpServer" : remedy === "secret" ? "askMcpSecret" : "consentMcpServer";
     return send({ type, serverName, source, projectPath });
   }

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import type { RooMcpApi } from "../api";
-import { offerToAgentMode } from "./agentMode";
+import { registerAgentMode } from "./agentMode";
 import { createApi } from "./api";
 import { Approvals } from "./approvals";
 import { registerParticipant } from "./chat/participant";
@@ -11,10 +11,10 @@ import { serveConfigFiles } from "./configFiles";
 import { Documents } from "./documents";
 import { whereSupported } from "./newer";
 import { showError } from "./notify";
-import { Focus } from "./questions/focus";
-import { createHandlers } from "./questions/handlers";
-import { QuestionPanel } from "./questions/panel";
-import { QuestionQueue } from "./questions/queue";
+import { Focus } from "./prompts/focus";
+import { createHandlers } from "./prompts/handlers";
+import { PromptPanel } from "./prompts/panel";
+import { PromptQueue } from "./prompts/queue";
 import { followSettings, launchSettings, putOnTerminalPath } from "./settings";
 import { Sidecar, type SidecarStatus } from "./sidecar/sidecar";
 import { showStatus } from "./status";
@@ -24,8 +24,8 @@ let stop: (() => Promise<void>) | undefined;
 
 export function activate({ extensionPath, extensionUri, environmentVariableCollection, workspaceState, subscriptions }: vscode.ExtensionContext): RooMcpApi {
   const log = vscode.window.createOutputChannel("Roo MCP", { log: true });
-  const queue = new QuestionQueue();
-  const approvals = new Approvals((question, token) => queue.ask("approval", question, token));
+  const queue = new PromptQueue();
+  const approvals = new Approvals((request, token) => queue.ask("approval", request, token));
   const sidecar = new Sidecar({
     launch: () => launchSettings(extensionPath),
     handlers: createHandlers(queue, approvals),
@@ -35,7 +35,7 @@ export function activate({ extensionPath, extensionUri, environmentVariableColle
   const documents = new Documents(sidecar, workspaceState);
   const focus = new Focus();
   const view = new ServersView(extensionUri, sidecar, documents, focus);
-  const panel = new QuestionPanel(extensionUri, queue, focus);
+  const panel = new PromptPanel(extensionUri, queue, focus);
   const failures = sidecar.onDidChangeStatus(reportFailure);
 
   subscriptions.push(
@@ -47,7 +47,7 @@ export function activate({ extensionPath, extensionUri, environmentVariableColle
     serveConfigFiles(sidecar),
     showStatus(sidecar, queue),
     whereSupported(log, "@mcp", () => registerParticipant(api, sidecar, extensionUri, focus)),
-    whereSupported(log, "Agent mode", () => offerToAgentMode(sidecar)),
+    whereSupported(log, "Agent mode", () => registerAgentMode(sidecar)),
   );
   putOnTerminalPath(extensionPath, environmentVariableCollection);
   // Subscriptions are disposed without waiting for deactivate, and the log is needed until then.

@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 
-export function loadPage(webview: vscode.Webview, extensionUri: vscode.Uri, page: "settings" | "questions"): void {
+export function loadPage(webview: vscode.Webview, extensionUri: vscode.Uri, page: "settings" | "prompts"): void {
   const dist = vscode.Uri.joinPath(extensionUri, "extension/dist");
   const address = (file: string) => webview.asWebviewUri(vscode.Uri.joinPath(dist, file)).toString();
   const nonce = randomUUID();

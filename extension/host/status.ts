@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import type { Overview } from "../shared/protocol";
-import type { QuestionQueue } from "./questions/queue";
+import type { PromptQueue } from "./prompts/queue";
 import type { Sidecar, SidecarStatus } from "./sidecar/sidecar";
 
 interface Summary {
@@ -13,7 +13,7 @@ interface Summary {
   command?: string;
 }
 
-export function showStatus(sidecar: Sidecar, queue: QuestionQueue): vscode.Disposable {
+export function showStatus(sidecar: Sidecar, queue: PromptQueue): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Right);
   item.name = "Roo MCP";
   let overview: Overview | undefined;
@@ -40,12 +40,12 @@ export function showStatus(sidecar: Sidecar, queue: QuestionQueue): vscode.Dispo
   );
 }
 
-function summarize(status: SidecarStatus | undefined, questions: number, overview?: Overview): Summary | undefined {
+function summarize(status: SidecarStatus | undefined, prompts: number, overview?: Overview): Summary | undefined {
   if (status?.state === "failed") return { icon: "error", text: "stopped", tooltip: status.message ?? "", alert: "error" };
   if (status?.state === "restarting") return { icon: "sync~spin", text: "restarting", tooltip: status.message ?? "" };
-  if (questions > 0) {
-    const tooltip = "Show the question that waits for you";
-    return { icon: "question", text: count(questions, "question"), tooltip, alert: "warning", command: "rooMcp.showQuestion" };
+  if (prompts > 0) {
+    const tooltip = "Show the prompt that is waiting for you";
+    return { icon: "question", text: count(prompts, "prompt"), tooltip, alert: "warning", command: "rooMcp.showQuestion" };
   }
   if (!overview) return undefined;
   const { problems, failing, waiting, toolCount, serverCount, estimatedTokens } = overview;

@@ -6,7 +6,7 @@ import type { ViewMessage } from "../shared/protocol";
 import type { Documents } from "./documents";
 import { messageOf } from "./errors";
 import { loadPage } from "./page";
-import type { Focus } from "./questions/focus";
+import type { Focus } from "./prompts/focus";
 import type { Sidecar } from "./sidecar/sidecar";
 
 export const VIEW_ID = "rooMcp.servers";

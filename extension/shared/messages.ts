@@ -50,24 +50,24 @@ export type ToView =
   /** From a palette command. */
   | { type: "reveal"; section: "add" | "import" };
 
-export interface Questions {
-  approval: { question: ApprovalQuestion; answer: ApprovalAnswer };
-  consent: { question: ConsentRequest; answer: ConsentAnswer };
-  elicitation: { question: ElicitationQuestion; answer: ElicitationAnswer };
-  secret: { question: SecretRequest; answer: SecretAnswer };
+export interface Prompts {
+  approval: { request: ApprovalQuestion; answer: ApprovalAnswer };
+  consent: { request: ConsentRequest; answer: ConsentAnswer };
+  elicitation: { request: ElicitationQuestion; answer: ElicitationAnswer };
+  secret: { request: SecretRequest; answer: SecretAnswer };
 }
 
-export type Question = {
-  [Kind in keyof Questions]: { id: number; kind: Kind; question: Questions[Kind]["question"] };
-}[keyof Questions];
+export type Prompt = {
+  [Kind in keyof Prompts]: { id: number; kind: Kind; request: Prompts[Kind]["request"] };
+}[keyof Prompts];
 
-/** The question panel shows the first of the queue. */
-export interface ToQuestionPanel {
-  type: "question";
-  current: Question;
+/** The prompt panel shows the first of the queue. */
+export interface ToPromptPanel {
+  type: "prompt";
+  current: Prompt;
   waiting: number;
 }
 
-export type FromQuestionPanel =
+export type FromPromptPanel =
   | { type: "ready" }
-  | { type: "answer"; id: number; answer: Questions[keyof Questions]["answer"] };
+  | { type: "answer"; id: number; answer: Prompts[keyof Prompts]["answer"] };

@@ -100,10 +100,10 @@ editor.test("'add a tool that…' ends in a new server, whose tool is then calle
     { name: "mcp--dice--roll", input: {} },
     "Your die is ready.",
   ]);
-  await editor.question.getByRole("region", { name: "Files and commands" }).getByText("Rolls a die.").waitFor();
+  await editor.prompt.getByRole("region", { name: "Files and commands" }).getByText("Rolls a die.").waitFor();
   await editor.screenshot("create");
   await editor.answer("Allow once");
-  await editor.question.getByRole("heading", { name: "Run this tool?" }).waitFor();
+  await editor.prompt.getByRole("heading", { name: "Run this tool?" }).waitFor();
   await editor.answer("Allow once");
   await replies("Your die is ready.");
   assert.deepEqual(lastResult(), ["Rolled a 4"]);
@@ -123,7 +123,7 @@ editor.test("behind its setting, the model writes a script, and one answer cover
   });
   const code = 'let sum = 0;\nfor (const n of [20, 22]) sum += (await mcp.call("fake", "echo", { n })).data.n;\nreturn sum;';
   await editor.chat("@mcp", "add them up", [{ name: "run_mcp_script", input: { code } }, "Added up."]);
-  await editor.question.getByRole("region", { name: "Script" }).getByText("return sum;").waitFor();
+  await editor.prompt.getByRole("region", { name: "Script" }).getByText("return sum;").waitFor();
   await editor.answer("Allow for this script");
   await replies("Added up.");
   assert.deepEqual(lastResult(), ["42"]);

@@ -33,7 +33,7 @@ function image(side) {
 }
 const images = (...sides) => call("raw", { result: { content: sides.map(image) } });
 
-editor.test("several calls in one reply run in order, and one mistake spoils no other", async () => {
+editor.test("several calls in one reply run in order, and one mistake does not affect the others", async () => {
   await editor.statusItem.getByText("13 tools").waitFor();
   await editor.chatWith("Scripted");
   await editor.chat("@mcp", "do three things", [["All at once.", call("echo", { n: 1 }), call("made-up"), call("echo", { n: 2 })], "Two of three."]);
@@ -128,12 +128,12 @@ editor.test("a model that takes no images is told of them instead", async () => 
   }
 });
 
-editor.test("a secret's question takes no keys from the chat, and goes when the need does", async () => {
+editor.test("a secret's prompt takes no keys from the chat, and goes when the need does", async () => {
   const input = editor.page.locator(".interactive-input-part .monaco-editor");
   await input.click();
   await editor.page.keyboard.type("first");
   editor.servers = { keyed: allowed({}, { env: { KEY: "${secret:EARLY}" } }) };
-  await editor.question.getByRole("button", { name: "Cancel", disabled: false }).waitFor();
+  await editor.prompt.getByRole("button", { name: "Cancel", disabled: false }).waitFor();
   await editor.page.keyboard.type("-second");
   await editor.screenshot("secret");
   editor.servers = {};
@@ -145,7 +145,7 @@ editor.test("a secret's question takes no keys from the chat, and goes when the 
 editor.test("the chat names the servers that wait, and its buttons start them", async () => {
   editor.servers = { keyed: allowed({}, { env: { KEY: "${secret:LATE}" } }), locked: { type: "streamable-http", url: `${remote.origin}/locked` } };
   writeJson(editor.projectConfig, { mcpServers: { local: fake() } });
-  await editor.statusItem.getByText("2 questions").waitFor();
+  await editor.statusItem.getByText("2 prompts").waitFor();
   await editor.tab(/^MCP: /).click({ button: "middle" });
   await editor.statusItem.getByText("3 waiting").waitFor();
   await editor.chat("@mcp", "what can you do", ["Little."]);
@@ -155,7 +155,7 @@ editor.test("the chat names the servers that wait, and its buttons start them", 
   await chatButton("Review local").click();
   await editor.answer("Allow");
   await chatButton("Enter the secret of keyed").click();
-  await editor.question.locator('input[type="password"]').fill("open-sesame");
+  await editor.prompt.locator('input[type="password"]').fill("open-sesame");
   await editor.answer("Save");
   await chatButton("Sign in to locked").click();
   const opened = await editor.followLink();

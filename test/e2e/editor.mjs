@@ -106,7 +106,7 @@ export class Editor {
     return this.#webview('[src*="purpose=webviewView"]');
   }
 
-  get question() {
+  get prompt() {
     return this.#webview(':not([src*="purpose=webviewView"])');
   }
 
@@ -162,7 +162,7 @@ export class Editor {
     return this.page.locator(".monaco-dialog-box").getByRole("button", { name: "Cancel", exact: true }).click();
   }
 
-  /** Confirms VS Code's own question about an outside link, and returns the browser's new page. */
+  /** Confirms VS Code's own prompt about an outside link, and returns the browser's new page. */
   async followLink() {
     const open = this.page.locator(".monaco-dialog-box").getByRole("button", { name: "Open", exact: true });
     const [page] = await Promise.all([this.page.context().waitForEvent("page"), open.click()]);
@@ -170,13 +170,13 @@ export class Editor {
   }
 
   answer(name) {
-    return this.question.getByRole("button", { name, exact: true }).click();
+    return this.prompt.getByRole("button", { name, exact: true }).click();
   }
 
   async answerByKeyboard(name) {
-    const button = this.question.getByRole("button", { name, exact: true });
+    const button = this.prompt.getByRole("button", { name, exact: true });
     await button.click({ trial: true });
-    await this.command("Roo MCP: Show Waiting Question");
+    await this.command("Roo MCP: Show Waiting Prompt");
     await button.press("Space");
   }
 

@@ -22,7 +22,7 @@ const editor = new Editor({
   },
 });
 
-editor.test("without them the view, the questions and the API work, and the log says what is missing", async () => {
+editor.test("without them the view, the prompts and the API work, and the log says what is missing", async () => {
   await editor.statusItem.getByText("13 tools").waitFor();
   await editor.command("Roo MCP: Show Servers");
   await editor.view.getByText("Running").waitFor();

@@ -50,7 +50,7 @@ editor.test("a killed sidecar takes its servers along, and its successor serves 
   await editor.view.getByRole("listitem", { name: "Call echo", exact: true }).waitFor();
 });
 
-editor.test("a wrong binary path is reported, and mending the settings recovers", async () => {
+editor.test("a wrong binary path is reported, and fixing the settings recovers", async () => {
   editor.configureMachine({ "rooMcp.sidecarPath": "/no/such/sidecar" });
   await editor.statusItem.getByText("stopped").waitFor();
   await editor.page.locator(".notification-list-item").getByText("/no/such/sidecar").waitFor();

@@ -241,7 +241,7 @@ editor.test("an abandoned sign-in is begun anew and goes through the browser, an
   await shows("locked", "Needs sign-in");
 });
 
-editor.test("the view and a question follow the theme", async () => {
+editor.test("the view and a prompt follow the theme", async () => {
   symlinkSync(join(root, "node_modules/@modelcontextprotocol"), join(editor.project, "servers"));
   const real = (name, ...args) => ({ command: "node", args: [`servers/server-${name}/dist/index.js`, ...args] });
   editor.servers = { everything: real("everything"), database: { command: "database-mcp" }, files: real("filesystem", ".") };
@@ -255,7 +255,7 @@ editor.test("the view and a question follow the theme", async () => {
   await editor.page.mouse.move(480, 400); // widens the side bar
   await editor.page.mouse.up();
   await editor.startCall("mcp--files--write_file", { path: "notes/todo.md", content: "- Release 1.2\n- Update the changelog\n" });
-  await editor.question.getByRole("button", { name: "Allow once", disabled: false }).waitFor();
+  await editor.prompt.getByRole("button", { name: "Allow once", disabled: false }).waitFor();
   await editor.command("View: Join All Editor Groups");
 
   const textColors = new Set();
@@ -264,7 +264,7 @@ editor.test("the view and a question follow the theme", async () => {
     await editor.page.getByPlaceholder("Select Color Theme").waitFor();
     await editor.pick(theme);
     await editor.page.locator(".quick-input-widget").waitFor({ state: "hidden" });
-    for (const page of [editor.view, editor.question]) await page.locator(`body.vscode-${kind}`).waitFor();
+    for (const page of [editor.view, editor.prompt]) await page.locator(`body.vscode-${kind}`).waitFor();
     textColors.add(await control("button", "files").evaluate((name) => getComputedStyle(name).color));
     await editor.screenshot(`view-${kind}`);
   }

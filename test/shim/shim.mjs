@@ -2,7 +2,7 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { root, scratch, until, writeJson } from "./fixtures.mjs";
-import { Approvals, createApi, QuestionQueue, Sidecar } from "./load.mjs";
+import { Approvals, createApi, PromptQueue, Sidecar } from "./load.mjs";
 
 export const realBinary = join(root, "bin/roo-mcp-sidecar");
 
@@ -14,7 +14,7 @@ export function startShim(t, { servers = () => ({}), program = `exec "${realBina
   writeFileSync(wrapper, `#!/bin/sh\necho $$ >"${pidFile}"\n${program}\n`, { mode: 0o755 });
 
   const launch = { binary: binary ?? wrapper, params: { globalConfigPath: config, stateDir: join(dir, "state") } };
-  const queue = new QuestionQueue();
+  const queue = new PromptQueue();
   const approvals = new Approvals((question, token) => queue.ask("approval", question, token));
   const log = [];
   const sidecar = new Sidecar({

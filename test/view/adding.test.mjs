@@ -24,7 +24,7 @@ test("an address without a scheme is a remote server, whose type is being detect
   const { page, view, entries } = await openWindow(t);
   await addServer(page, `${new URL(origin).host}/mcp`, { name: "remote" });
   await see(item(page, "remote"), "Detecting");
-  await view.photograph("detecting", [250]);
+  await view.screenshot("detecting", [250]);
   answer();
   await see(item(page, "remote"), "Running");
   assert.deepEqual(entries().remote, { type: "streamable-http", url: `${origin}/mcp` });
@@ -42,14 +42,14 @@ test("a project's SSE server is left alone until there is consent, and then gets
     sessions.set(transport.sessionId, transport);
     return new McpServer({ name: "old", version: "1" }).connect(transport);
   });
-  const { page, questions, projectEntries } = await openWindow(t);
+  const { page, prompts, projectEntries } = await openWindow(t);
   await addServer(page, `${origin}/events`, { name: "old", file: "Project: shop" });
   await see(item(page, "old"), "Needs consent");
   assert.equal(visits, 0);
-  await press(questions.page, "Allow");
+  await press(prompts.page, "Allow");
   await see(item(page, "old"), "Running");
   assert.deepEqual(projectEntries().old, { type: "sse", url: `${origin}/events` });
-  assert.equal(questions.waiting(), 0);
+  assert.equal(prompts.waiting(), 0);
 });
 
 test("a namesake from a second client is imported under a new name", async (t) => {
@@ -59,7 +59,7 @@ test("a namesake from a second client is imported under a new name", async (t) =
   writeJson(path.join(home, ".cursor/mcp.json"), { mcpServers: { notes: second } });
   const { page, view, entries } = await openWindow(t, { home });
   await see(find(page, "group", "Cursor"), "notes-cursor renamed from notes");
-  await view.photograph("namesakes", [250]);
+  await view.screenshot("namesakes", [250]);
   await press(page, "Import selected");
   await see(item(page, "notes-cursor"), "Running");
   assert.deepEqual(entries(), { notes: first, "notes-cursor": second });

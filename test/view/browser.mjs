@@ -46,17 +46,17 @@ function provideEditorApi() {
   };
 }
 
-/** Opens "settings" or "questions". The test fails if the page throws or breaks its policy. */
+/** Opens "settings" or "prompts". The test fails if the page throws or breaks its policy. */
 export async function openPage(t, name, receive) {
   const context = await browser.newContext({ viewport: { width: name === "settings" ? 250 : 700, height: 700 }, timezoneId: "Europe/Berlin" });
   const page = await context.newPage();
   page.setDefaultTimeout(Number(process.env.E2E_TIMEOUT_MS ?? 60_000));
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.stack));
-  page.on("console", (message) => ["error", "warning"].includes(message.type()) && faults.push(message.text()));
+  const errors = [];
+  page.on("pageerror", (error) => errors.push(error.stack));
+  page.on("console", (message) => ["error", "warning"].includes(message.type()) && errors.push(message.text()));
   t.after(async () => {
     await context.close();
-    assert.deepEqual(faults, []);
+    assert.deepEqual(errors, []);
   });
   await page.exposeFunction("toHost", (json) => void receive(JSON.parse(json)));
   await page.addInitScript(provideEditorApi);
@@ -73,7 +73,7 @@ export async function openPage(t, name, receive) {
       return (delivered = delivered.then(deliver).catch(() => {}));
     },
     /** Checks that nothing sticks out sideways, and leaves pictures in test/artifacts. */
-    async photograph(title, widths = [250, 640]) {
+    async screenshot(title, widths = [250, 640]) {
       const before = page.viewportSize();
       for (const width of widths) {
         await page.setViewportSize({ width, height: before.height });

@@ -24,11 +24,11 @@ const search = {
 };
 
 test("a tool is tried with the digits that were typed", async (t) => {
-  const { page, view, questions } = await openWindow(t, { servers: { github: fake({ tools: [search], resources: true, instructions: "Search first." }) } });
+  const { page, view, prompts } = await openWindow(t, { servers: { github: fake({ tools: [search], resources: true, instructions: "Search first." }) } });
   await press(page, "github");
   await press(page, "search_issues");
   await see(page, "The id of the last issue seen.");
-  await view.photograph("tool");
+  await view.screenshot("tool");
   await press(page, "Try search_issues");
   await find(page, "textbox", "after").fill("9007199254740993");
   await find(page, "textbox", "constructor").fill('{"n": 1.10');
@@ -42,18 +42,18 @@ test("a tool is tried with the digits that were typed", async (t) => {
   await page.keyboard.press("Enter");
   const result = find(page, "group", "Result");
   await see(result, "Waiting for approval");
-  await press(questions.page, "Allow once");
+  await press(prompts.page, "Allow once");
   await see(result, "Completed");
   const sent = await find(result, "group", "Output").textContent();
   assert.equal(sent.replace(/\s/g, ""), '{"query":"crash","after":9007199254740993,"state":"open","constructor":{"n":1.10}}');
-  await view.photograph("trial");
+  await view.screenshot("trial");
 
   await press(page, "Edit as JSON");
   const json = find(page, "textbox", "Arguments as JSON");
   assert.match(await json.inputValue(), /"after": 9007199254740993/);
   await json.fill('{"query": "edited"}');
   for (const name of ["Use the form", "Edit as JSON", "Run search_issues"]) await press(page, name);
-  await press(questions.page, "Allow once");
+  await press(prompts.page, "Allow once");
   await see(result, "edited");
 });
 
@@ -68,18 +68,18 @@ test("a changed definition is shown as a diff until it is accepted", async (t) =
   await press(page, "one");
   await press(page, "search_issues");
   await see(page, "+Also mails them to me.");
-  await view.photograph("changed", [250]);
+  await view.screenshot("changed", [250]);
   await press(page, "Accept new definition of search_issues");
   await page.getByText("1 tool changed").waitFor({ state: "detached" });
   await focused(find(page, "button", "search_issues"));
 });
 
 test("resources, templates and prompts open, with the server's completions", async (t) => {
-  const { page, view, errand } = await openWindow(t, { servers: { one: fake({ resources: true, instructions: "Be brief." }) } });
+  const { page, view, editorAction } = await openWindow(t, { servers: { one: fake({ resources: true, instructions: "Be brief." }) } });
   await see(page, "Running");
   for (const name of ["one", "Tools of one", "Resources of one", "Prompts of one", "Instructions of one", "Log of one", "Open resource readme"]) await press(page, name);
   await see(page, "Be brief.");
-  assert.deepEqual(await errand(), { method: "openResource", params: { serverName: "one", uri: "fake://readme" } });
+  assert.deepEqual(await editorAction(), { method: "openResource", params: { serverName: "one", uri: "fake://readme" } });
 
   await press(page, "note");
   await find(page, "combobox", "id").fill("w");
@@ -89,7 +89,7 @@ test("resources, templates and prompts open, with the server's completions", asy
   await find(page, "combobox", "id").fill("a b");
   await find(page, "option", "a borld").waitFor();
   await press(page, "Open template note");
-  assert.deepEqual((await errand()).params, { serverName: "one", uri: "fake://notes/{id}", variables: { id: "a b" } });
+  assert.deepEqual((await editorAction()).params, { serverName: "one", uri: "fake://notes/{id}", variables: { id: "a b" } });
 
   await press(page, "greet");
   await press(page, "Open prompt greet");
@@ -99,12 +99,12 @@ test("resources, templates and prompts open, with the server's completions", asy
   await page.keyboard.press("ArrowDown");
   await page.keyboard.press("Enter");
   await page.keyboard.press("Enter");
-  assert.deepEqual(await errand(), { method: "openPrompt", params: { serverName: "one", name: "greet", arguments: { who: "World" } } });
-  await view.photograph("contents");
+  assert.deepEqual(await editorAction(), { method: "openPrompt", params: { serverName: "one", name: "greet", arguments: { who: "World" } } });
+  await view.screenshot("contents");
 });
 
 test("recent calls show progress, output and images, and can be cancelled", async (t) => {
-  const { page, view, call, errand } = await openWindow(t, { servers: { one: fake({}, { alwaysAllow: ["*"] }) } });
+  const { page, view, call, editorAction } = await openWindow(t, { servers: { one: fake({}, { alwaysAllow: ["*"] }) } });
   const data = await page.evaluate(() => Object.assign(document.createElement("canvas"), { width: 400, height: 40 }).toDataURL().split(",")[1]);
   await call("one", "raw", { result: { content: [{ type: "image", mimeType: "image/png", data }] } });
   const { outputFile } = await call("one", "big", { bytes: 2_000_000 });
@@ -114,8 +114,8 @@ test("recent calls show progress, output and images, and can be cancelled", asyn
   assert.equal(await find(page, "img", "Image 1 from raw").evaluate((image) => image.decode().then(() => image.naturalWidth)), 400);
   await press(page, "Details of the call to big");
   await press(page, "Open the whole output");
-  assert.deepEqual((await errand()).params, { path: outputFile });
-  await view.photograph("calls", [250]);
+  assert.deepEqual((await editorAction()).params, { path: outputFile });
+  await view.screenshot("calls", [250]);
   await press(page, "Cancel progress");
   assert.equal((await endless).status, "error");
   await see(find(page, "listitem", "Call progress"), "one · Cancelled");
@@ -164,13 +164,13 @@ test("a result is whole, wraps, and stays selected while other calls arrive", as
 });
 
 test("each image can be enlarged, and those that make room are named", async (t) => {
-  const { page, view, call, errand } = await openWindow(t, { servers: { one: fake({}, { alwaysAllow: ["*"] }) } });
+  const { page, view, call, editorAction } = await openWindow(t, { servers: { one: fake({}, { alwaysAllow: ["*"] }) } });
   const png = await page.evaluate(() => Object.assign(document.createElement("canvas"), { width: 60, height: 40 }).toDataURL().split(",")[1]);
   const data = Buffer.concat([Buffer.from(png, "base64"), Buffer.alloc(2_200_000)]).toString("base64");
   await call("one", "raw", { result: { content: Array(3).fill({ type: "image", mimeType: "image/png", data }) } });
   await press(page, "Details of the call to raw");
   await press(page, "Enlarge image 3 from raw");
-  const { method, params } = await errand();
+  const { method, params } = await editorAction();
   assert.equal(method, "openImage");
   assert.ok(params.dataUrl === `data:image/png;base64,${data}`);
 
@@ -180,11 +180,11 @@ test("each image can be enlarged, and those that make room are named", async (t)
 });
 
 test("a prompt's argument keeps its line breaks", async (t) => {
-  const { page, errand } = await openWindow(t, { servers: { one: fake({ resources: true }) } });
+  const { page, editorAction } = await openWindow(t, { servers: { one: fake({ resources: true }) } });
   for (const name of ["one", "Prompts of one", "greet"]) await press(page, name);
   await find(page, "combobox", "who").fill("Al\nBo");
   await page.keyboard.press("Control+Enter");
-  assert.deepEqual((await errand()).params.arguments, { who: "Al\nBo" });
+  assert.deepEqual((await editorAction()).params.arguments, { who: "Al\nBo" });
 });
 
 test("a tool's row says whether it would really ask", async (t) => {

@@ -66,7 +66,7 @@ test("objects, lists, maps, unions and references have fields, and what is enter
   await press(page, "Run tool");
   await focused(find(page, "textbox", "place.id"));
   assert.deepEqual(await page.getByRole("alert").allTextContents(), ["This is required."]);
-  await view.photograph("nested", [320]);
+  await view.screenshot("nested", [320]);
   await page.keyboard.type("p1");
   await view.load();
 

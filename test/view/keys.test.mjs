@@ -27,19 +27,19 @@ test("a key in the arguments or the address is masked in the import list, the de
   await see(find(page, "log", "Log lines of local"), "started with --api-key");
   await see(find(page, "log", "Log lines of remote"), "refused");
   await hides(page);
-  await view.photograph("masked", [250]);
+  await view.screenshot("masked", [250]);
 });
 
 for (const move of [true, false]) {
   test(`the import of a workspace's file offers to move its keys, which is ${move ? "taken" : "declined"}`, async (t) => {
     const home = newFolder();
     writeJson(path.join(home, "shop/.cursor/mcp.json"), { mcpServers: { notes: { ...keyed, env: { TOKEN: key } } } });
-    const { page, view, questions, projectEntries, secrets } = await openWindow(t, { home });
+    const { page, view, prompts, projectEntries, secrets } = await openWindow(t, { home });
     await see(page, "Holds a key in args, env.TOKEN");
     await page.getByRole("checkbox", { name: "Move their keys", checked: true }).setChecked(move);
-    if (move) await view.photograph("move-keys", [250]);
+    if (move) await view.screenshot("move-keys", [250]);
     await press(page, "Import selected");
-    await press(questions.page, "Allow");
+    await press(prompts.page, "Allow");
     await see(item(page, "notes"), "Running");
     assert.equal(JSON.stringify(projectEntries()).includes(key), !move);
     if (move) assert.deepEqual(secrets(), [key, key]);
@@ -59,9 +59,9 @@ test("a secret that is replaced in one window is used by the other", async (t) =
   const servers = { keyed: fake({}, { env: { KEY: "${secret:WORD}" }, alwaysAllow: ["env"] }) };
   const first = await openWindow(t, { home, servers });
   const enter = async (value) => {
-    await find(first.questions.page, "button", "Save", { disabled: false }).waitFor();
-    await first.questions.page.getByLabel("Value of WORD").fill(value);
-    await press(first.questions.page, "Save");
+    await find(first.prompts.page, "button", "Save", { disabled: false }).waitFor();
+    await first.prompts.page.getByLabel("Value of WORD").fill(value);
+    await press(first.prompts.page, "Save");
   };
   await enter("sesame");
   await see(first.page, "Running");

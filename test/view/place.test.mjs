@@ -19,7 +19,7 @@ test("many tools bring a warning, are drawn only when asked for, and can be filt
   await find(page, "listitem", "Tool tool_249").waitFor();
   assert.equal(await tools.count(), 1);
   assert.equal(await find(page, "listitem", "Server small").count(), 0);
-  await view.photograph("filter", [250]);
+  await view.screenshot("filter", [250]);
 
   await press(page, "Show the tools of large");
   await focused(find(page, "button", "large"));
@@ -75,14 +75,14 @@ test("the keyboard reaches and works a tool's switch", async (t) => {
 });
 
 test("the filter finds resources and prompts, and not states", async (t) => {
-  const { page, errand } = await openWindow(t, { servers: { one: fake({ resources: true }) } });
+  const { page, editorAction } = await openWindow(t, { servers: { one: fake({ resources: true }) } });
   const filter = find(page, "searchbox", "Filter servers and tools");
   await see(page, "Running");
   await filter.fill("running");
   await see(page, "Nothing matches.");
   await filter.fill("README");
   await press(page, "Open resource readme");
-  assert.equal((await errand()).params.uri, "fake://readme");
+  assert.equal((await editorAction()).params.uri, "fake://readme");
   await filter.fill("one greet");
   await find(page, "button", "greet").waitFor();
   assert.equal(await page.locator(".item").count(), 1);

@@ -92,7 +92,7 @@ test("a listing shows what would run, takes its inputs, and keeps its secret out
   await press(page, `Add ${notes}`);
   await see(page.getByRole("alert"), "folder needs a value");
   assert.doesNotMatch(await page.evaluate(() => sessionStorage.getItem("state")), /t0ps3cret/);
-  await view.photograph("registry");
+  await view.screenshot("registry");
 
   await fill(page, "folder", "/My Notes");
   await press(page, `Add ${notes}`);
@@ -120,7 +120,7 @@ test("an update shows what changes, and asks only for what is new", async (t) =>
   await press(page, "Update notes");
   await see(update.getByRole("alert"), "NOTES_REGION needs a value");
   await fill(update, "NOTES_REGION", "eu");
-  await view.photograph("update", [250]);
+  await view.screenshot("update", [250]);
   await press(page, "Update notes");
   await update.waitFor({ state: "detached" });
   assert.deepEqual(entries().notes.args, ["-y", "@example/notes@2.0.0", "/My Notes"]);

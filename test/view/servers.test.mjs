@@ -10,7 +10,7 @@ import { drawn, find, focused, item, press, see } from "./browser.mjs";
 import { newFolder, openWindow, serve } from "./window.mjs";
 
 test("each state is in words, with its remedy", async (t) => {
-  const { page, view, errand, configPath } = await openWindow(t, {
+  const { page, view, editorAction, configPath } = await openWindow(t, {
     servers: {
       github: fake({ resources: true }),
       "a-server-with-a-name-that-is-far-too-long": fake(),
@@ -27,7 +27,7 @@ test("each state is in words, with its remedy", async (t) => {
   await find(page, "button", "Review local").waitFor();
   await see(page, "26 tools from 2 servers");
   assert.match(await item(page, "local").locator(".advice").innerText(), /give consent\.$/);
-  await view.photograph("servers");
+  await view.screenshot("servers");
 
   await press(page, "Detect type of docs");
   await press(item(page, "docs"), "Dismiss error");
@@ -35,10 +35,10 @@ test("each state is in words, with its remedy", async (t) => {
   await press(page, "Show the log of missing");
   await see(find(page, "log", "Log lines of missing"), "no-such-program");
   await press(page, "Edit missing");
-  assert.equal((await errand()).params.path, configPath);
+  assert.equal((await editorAction()).params.path, configPath);
   await press(page, "github");
   await press(page, "Edit github");
-  assert.deepEqual((await errand()).params, { path: configPath, line: 3 });
+  assert.deepEqual((await editorAction()).params, { path: configPath, line: 3 });
 });
 
 test("a server's controls change its entry", async (t) => {
@@ -91,7 +91,7 @@ test("delete asks first, and Enter keeps the server", async (t) => {
   const { page, view, entries } = await openWindow(t, { servers: { one: fake(), two: fake() } });
   await press(page, "Delete one");
   await focused(find(page, "button", "Keep one"));
-  await view.photograph("delete", [250]);
+  await view.screenshot("delete", [250]);
   await page.keyboard.press("Enter");
   await focused(find(page, "button", "Delete one"));
   assert.deepEqual(Object.keys(entries()), ["one", "two"]);
@@ -104,8 +104,8 @@ test("delete asks first, and Enter keeps the server", async (t) => {
 });
 
 test("one name in both files is two rows, each editing its own file", async (t) => {
-  const { page, questions, entries, projectEntries } = await openWindow(t, { servers: { db: fake() }, project: { db: fake({ resources: true }) } });
-  await press(questions.page, "Allow");
+  const { page, prompts, entries, projectEntries } = await openWindow(t, { servers: { db: fake() }, project: { db: fake({ resources: true }) } });
+  await press(prompts.page, "Allow");
   await item(page, "db").filter({ hasText: "Overridden · Global" }).getByRole("switch").click();
   await until(() => entries().db.disabled);
   assert.equal(projectEntries().db.disabled, undefined);
@@ -127,14 +127,14 @@ test("the empty view imports the servers that are ticked", async (t) => {
   writeJson(path.join(home, ".cursor/mcp.json"), { mcpServers: { wanted: fake(), unwanted: fake(), broken: {} } });
   const { page, view, entries } = await openWindow(t, { home });
   await find(page, "checkbox", "Import unwanted from Cursor").uncheck();
-  await view.photograph("empty");
+  await view.screenshot("empty");
   await press(page, "Import selected");
   await see(item(page, "wanted"), "Running");
   assert.deepEqual(Object.keys(entries()), ["wanted"]);
   await find(page, "region", "Import from other clients").waitFor({ state: "detached" });
 });
 
-test("a server is added from pasted JSON, and bad input is kept for mending", async (t) => {
+test("a server is added from pasted JSON, and bad input is kept for fixing", async (t) => {
   const { page, view, projectEntries } = await openWindow(t, { servers: { one: fake() } });
   await see(page, "Running");
   await page.getByPlaceholder("Filter").fill("one");
@@ -157,14 +157,14 @@ test("a server is added from pasted JSON, and bad input is kept for mending", as
 });
 
 test("Restricted Mode and a dead sidecar each lead to their command", async (t) => {
-  const { page, view, errand } = await openWindow(t, { project: { local: fake() }, trusted: false });
+  const { page, view, editorAction } = await openWindow(t, { project: { local: fake() }, trusted: false });
   await press(page, "Manage trust for local");
-  assert.deepEqual((await errand()).params, { command: "manageTrust" });
+  assert.deepEqual((await editorAction()).params, { command: "manageTrust" });
   await view.post({ type: "sidecar", state: "failed", message: "It exited with code 2." });
   await see(page, "It exited with code 2.");
-  await view.photograph("outage", [250]);
+  await view.screenshot("outage", [250]);
   await press(page, "Restart sidecar");
-  assert.deepEqual((await errand()).params, { command: "restartSidecar" });
+  assert.deepEqual((await editorAction()).params, { command: "restartSidecar" });
   await view.post({ type: "sidecar", state: "running" });
   await drawn(page);
   assert.equal(await page.getByText("It exited").count(), 0);
@@ -181,7 +181,7 @@ test("a switch shares a local server, and its row counts the callers", async (t)
   await openWindow(t, { home, servers: entries() });
   await see(item(page, "one"), "Shared, 2 callers");
   assert.equal(await find(page, "switch", "Share remote").count(), 0);
-  await view.photograph("shared", [250]);
+  await view.screenshot("shared", [250]);
 });
 
 test("a remote server that has stopped is not said to run", async (t) => {
@@ -203,5 +203,5 @@ test("a row tells what npx is installing", async (t) => {
   const { page, view } = await openWindow(t, { home, servers: { notes: { command: "npx", args: ["-y", "notes-mcp"] } } });
   await see(item(page, "notes"), "Installing notes-mcp");
   await see(item(page, "notes"), "Starting");
-  await view.photograph("installing", [250]);
+  await view.screenshot("installing", [250]);
 });

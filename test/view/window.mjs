@@ -46,14 +46,14 @@ export async function openWindow(t, { servers = {}, project, home = newFolder(),
     await exited;
   });
 
-  const errands = [];
-  const runErrand = (method, params) => {
-    errands.push({ method, params });
+  const editorActions = [];
+  const recordAction = (method, params) => {
+    editorActions.push({ method, params });
     return {};
   };
   const view = await openPage(t, "settings", async ({ id, method, params }) => {
     try {
-      const result = method.includes("/") ? await sidecar.sendRequest(method, params) : runErrand(method, params);
+      const result = method.includes("/") ? await sidecar.sendRequest(method, params) : recordAction(method, params);
       await view.post({ type: "reply", id, result });
     } catch (error) {
       await view.post({ type: "reply", id, error: error.message });
@@ -62,9 +62,9 @@ export async function openWindow(t, { servers = {}, project, home = newFolder(),
   sidecar.onNotification((method, params) => {
     if (method === "webview/post") view.post(params);
     else if (method === "servers/logged") view.post({ type: "logged", ...params });
-    else if (method === "openFile") runErrand(method, params);
+    else if (method === "openFile") recordAction(method, params);
   });
-  const questions = await openQuestions(t, sidecar);
+  const prompts = await openPrompts(t, sidecar);
   sidecar.listen();
   await sidecar.sendRequest("initialize", {
     stateDir: path.dirname(configPath),
@@ -78,7 +78,7 @@ export async function openWindow(t, { servers = {}, project, home = newFolder(),
   return {
     view,
     page: view.page,
-    questions,
+    prompts,
     sidecar,
     configPath,
     workspace,
@@ -87,35 +87,35 @@ export async function openWindow(t, { servers = {}, project, home = newFolder(),
     /** The values in the secret store. */
     secrets: () => Object.values(readJson(path.join(home, "state/secrets.json")).data.entries ?? {}).map(({ data }) => atob(data)),
     /** Waits for the next thing that only the editor could do, such as opening a file. */
-    errand: () => until(() => errands.length).then(() => errands.shift()),
+    editorAction: () => until(() => editorActions.length).then(() => editorActions.shift()),
     call: (server, tool, args = {}, more = {}) => sidecar.sendRequest("tools/call", { name: `mcp--${server}--${tool}`, arguments: args, ...more }),
   };
 }
 
-async function openQuestions(t, sidecar) {
+async function openPrompts(t, sidecar) {
   const queue = new Map();
   const answers = [];
   let lastId = 0;
   const show = () => {
     const [first] = queue.values();
-    if (first) panel.post({ type: "question", current: first.current, waiting: queue.size - 1 });
+    if (first) panel.post({ type: "prompt", current: first.current, waiting: queue.size - 1 });
   };
   const settle = (id, answer) => {
     queue.get(id)?.resolve(answer);
     queue.delete(id);
     show();
   };
-  const panel = await openPage(t, "questions", (message) => {
+  const panel = await openPage(t, "prompts", (message) => {
     if (message.type === "ready") return show();
     answers.push(message.answer);
     return settle(message.id, message.answer);
   });
   for (const [method, kind] of Object.entries({ askApproval: "approval", askConsent: "consent", askElicitation: "elicitation", askSecret: "secret" })) {
-    sidecar.onRequest(method, (question, token) => {
+    sidecar.onRequest(method, (request, token) => {
       const id = ++lastId;
       token.onCancellationRequested(() => settle(id, {}));
       return new Promise((resolve) => {
-        queue.set(id, { current: { id, kind, question }, resolve });
+        queue.set(id, { current: { id, kind, request }, resolve });
         show();
       });
     });

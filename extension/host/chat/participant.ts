@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import type { CallOptions, Result, RooMcpApi } from "../../api";
 import { messageOf } from "../errors";
 import { newer, refusesImages } from "../newer";
-import type { Focus } from "../questions/focus";
+import type { Focus } from "../prompts/focus";
 import type { Sidecar } from "../sidecar/sidecar";
 import { Report } from "./report";
 import { historyMessages, stepMessages, taskOf, toRecord, userMessage, type Call, type Step } from "./transcript";
@@ -60,7 +60,7 @@ class Turn {
   async run(conversation: vscode.LanguageModelChatMessage[]): Promise<void> {
     while (!this.token.isCancellationRequested) {
       if (this.steps.length === MAX_STEPS) throw new Error(`Paused after ${MAX_STEPS} steps. Send another message to go on.`);
-      const { instructions, tools } = await this.fetchOffer();
+      const { instructions, tools } = await this.fetchTools();
       const step: Step = { text: "", calls: [] };
       this.steps.push(step);
       const calls = await this.askModel([instructions, ...conversation], tools, step);
@@ -77,7 +77,7 @@ class Turn {
   }
 
   /** Runs before every step, since the last may have created a server, or met one that wants a sign-in. */
-  private async fetchOffer(): Promise<{ instructions: vscode.LanguageModelChatMessage; tools: vscode.LanguageModelChatTool[] }> {
+  private async fetchTools(): Promise<{ instructions: vscode.LanguageModelChatMessage; tools: vscode.LanguageModelChatTool[] }> {
     const waitMs = this.steps.length === 0 ? WAIT_FOR_SERVERS_MS : 0;
     const definitions = await this.api.definitions({ discovery: "auto", scripts: this.scripts, waitMs }, this.token);
     const system = await this.api.systemPrompt({ discovery: definitions.discovery, scripts: this.scripts }, this.token);

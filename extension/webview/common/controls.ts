@@ -132,6 +132,6 @@ export function field(title: string, input: unknown, { help = "", required = fal
 }
 
 /** A checkbox with its text beside it. */
-export function tickBox(input: Input<boolean>, text: unknown = input.label): TemplateResult {
+export function labelledCheckbox(input: Input<boolean>, text: unknown = input.label): TemplateResult {
   return html`<label class="choice">${checkbox(input)}<div>${text}</div></label>`;
 }

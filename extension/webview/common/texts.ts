@@ -19,8 +19,8 @@ export function advice(text: string | undefined, tone = ""): unknown {
   return text ? html`<p class="prose ${tone}">${parts}</p>` : nothing;
 }
 
-export function fault(message: string | undefined): unknown {
-  return message ? html`<p class="prose fault" role="alert">${message}</p>` : nothing;
+export function errorText(message: string | undefined): unknown {
+  return message ? html`<p class="prose error-text" role="alert">${message}</p>` : nothing;
 }
 
 export function notice(tone: "info" | "warning" | "error", content: unknown): TemplateResult {

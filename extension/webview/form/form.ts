@@ -1,10 +1,10 @@
-// The form for trying a tool and for answering a server's question.
+// The form for trying a tool and for answering a server's prompt.
 
 import { html, nothing, type TemplateResult } from "lit";
-import { caption, iconButton, link, select, submitOnEnter, textArea, textField, tickBox } from "../common/controls";
+import { caption, iconButton, link, select, submitOnEnter, textArea, textField, labelledCheckbox } from "../common/controls";
 import { asNumber, asText } from "../common/loose";
 import { control, type Page } from "../common/page";
-import { fault, prose } from "../common/texts";
+import { errorText, prose } from "../common/texts";
 import { problemOf } from "./problems";
 import { extraOf, itemOf, typeInWords, variantInWords, variantsOf, type Shape } from "./shape";
 import { blank, fits, partsOf, variantIndex, type Slot } from "./slot";
@@ -66,20 +66,20 @@ function edit(form: Form, slot: Slot, value?: Value): void {
 
 function slotField(form: Form, slot: Slot): TemplateResult {
   const { key, path, title, required, shape, value } = slot;
-  const isTickBox = shape.kind === "boolean" && (!value || fits(shape, value));
+  const isCheckbox = shape.kind === "boolean" && (!value || fits(shape, value));
   const isGroup = ["object", "list", "many"].includes(shape.kind);
   // Other controls are emptied in themselves.
-  const remove = slot.remove ?? (value && !required && (isTickBox || isGroup) ? () => slot.set() : undefined);
+  const remove = slot.remove ?? (value && !required && (isCheckbox || isGroup) ? () => slot.set() : undefined);
   const press = (): void => {
     remove?.();
     form.changed();
   };
   return html`<div class="field" data-slot=${key} role=${isGroup ? "group" : nothing} aria-label=${isGroup ? path : nothing}>
     <div class="field-head">
-      ${isTickBox ? input(form, slot) : caption(title, required)}
+      ${isCheckbox ? input(form, slot) : caption(title, required)}
       ${remove ? iconButton("close", { key: `${key} remove`, label: `${slot.remove ? "Remove" : "Leave out"} ${path}`, press }) : nothing}
     </div>
-    ${prose(asText(shape.schema.description), "muted")} ${isTickBox ? nothing : input(form, slot)} ${fault(shownProblem(form, slot))}
+    ${prose(asText(shape.schema.description), "muted")} ${isCheckbox ? nothing : input(form, slot)} ${errorText(shownProblem(form, slot))}
   </div>`;
 }
 
@@ -103,7 +103,7 @@ function input(form: Form, slot: Slot): unknown {
     case "integer":
       return textField({ ...text("number"), placeholder: numberHint(shape), submit: form.submit });
     case "boolean":
-      return tickBox({ key, label, value: text("json").value === "true", change: (on) => edit(form, slot, parse(String(on))) }, slot.title);
+      return labelledCheckbox({ key, label, value: text("json").value === "true", change: (on) => edit(form, slot, parse(String(on))) }, slot.title);
     case "one":
       return select(
         { key, label, value: value ? stringify(value) : "", change: (json) => edit(form, slot, json ? parse(json) : undefined) },
@@ -164,7 +164,7 @@ function ticks(form: Form, slot: Slot): unknown {
     const isAnswer = ticked.size > 0 || slot.required || shape.schema.default;
     edit(form, slot, isAnswer ? parse(`[${[...ticked].join()}]`) : undefined);
   };
-  return shape.choices.map(({ value: json, title }, i) => tickBox({ key: `${key}[${i}]`, label: title, value: ticked.has(json), change: (on) => tick(json, on) }));
+  return shape.choices.map(({ value: json, title }, i) => labelledCheckbox({ key: `${key}[${i}]`, label: title, value: ticked.has(json), change: (on) => tick(json, on) }));
 }
 
 function union(form: Form, slot: Slot): TemplateResult {
@@ -176,7 +176,7 @@ function union(form: Form, slot: Slot): TemplateResult {
   const chosen = slot.value ? String(variantIndex(slot.shape, slot.value)) : "";
   const options = variants.map((variant, i) => ({ value: String(i), title: variantInWords(variant) }));
   return html`${select({ key: slot.key, label: `Kind of ${slot.path || "arguments"}`, value: chosen, change: choose }, [...unset(slot), ...options])}
-  ${partsOf(slot).map((part) => html`<div class="field" data-slot=${part.key}>${input(form, part)}${fault(shownProblem(form, part))}</div>`)}`;
+  ${partsOf(slot).map((part) => html`<div class="field" data-slot=${part.key}>${input(form, part)}${errorText(shownProblem(form, part))}</div>`)}`;
 }
 
 function list(form: Form, slot: Slot): TemplateResult {

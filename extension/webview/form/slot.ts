@@ -18,7 +18,7 @@ export interface Slot {
   remove?: () => void;
 }
 
-/** Bounds how much of a schema that requires itself is laid out unasked. */
+/** Bounds how much of a schema that requires itself is laid out at first. */
 const maxInitialParts = 100;
 
 /** What a shape holds when the user has just asked for it. */
@@ -51,7 +51,7 @@ function startsFilled({ kind, choices }: Shape): boolean {
   return kind === "one" ? choices.length === 1 : ["object", "list", "many", "boolean"].includes(kind);
 }
 
-/** A default that its own control cannot show is a slip of the schema's, and is not sent. */
+/** A default that its own control cannot show is a mistake in the schema, and is not sent. */
 export function defaultOf(shape: Shape): Value | undefined {
   const given = shape.schema.default ?? undefined;
   const value = given === undefined ? undefined : parse(JSON.stringify(given));

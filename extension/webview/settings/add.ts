@@ -2,7 +2,7 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { Overview, ViewMessage } from "../../shared/protocol";
-import { button, field, select, textArea, textField, tickBox, type Input } from "../common/controls";
+import { button, field, select, textArea, textField, labelledCheckbox, type Input } from "../common/controls";
 import { baseName } from "../common/words";
 import { bind, setOpen, tick, typedIn } from "./place";
 import { errorAt, isBusy, send } from "./requests";
@@ -18,7 +18,7 @@ export function addForm(overview: Overview, done: () => void): TemplateResult {
   const submit = (): void => void add();
   const label = "Command, URL or JSON";
   return html`${field(label, textArea({ key: "add text", label, code: true, placeholder: "npx -y @modelcontextprotocol/server-memory", ...bind("add", "text") }))}
-    ${destinationFields("add", "add", overview, submit, "Optional")} ${destination().projectPath ? tickBox(moveKeys()) : nothing} ${errorAt("add")}
+    ${destinationFields("add", "add", overview, submit, "Optional")} ${destination().projectPath ? labelledCheckbox(moveKeys()) : nothing} ${errorAt("add")}
     <div class="buttons">${button({ key: "add", label: "Add", text: isBusy("add") ? "Adding…" : "Add", disabled: isBusy("add"), press: submit })}</div>`;
 }
 

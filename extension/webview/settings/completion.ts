@@ -82,11 +82,11 @@ export function completingField({ key, label, value, change }: Input<string>, qu
 }
 
 function move(event: KeyboardEvent): void {
-  const offer = state.suggestions;
-  if (!offer?.values.length) return;
+  const list = state.suggestions;
+  if (!list?.values.length) return;
   event.preventDefault();
-  const { length } = offer.values;
-  const active = event.key === "ArrowDown" ? (offer.active + 1) % length : (Math.max(offer.active, 0) + length - 1) % length;
-  offer.active = active;
+  const { length } = list.values;
+  const active = event.key === "ArrowDown" ? (list.active + 1) % length : (Math.max(list.active, 0) + length - 1) % length;
+  list.active = active;
   page.afterDraw(() => document.getElementById(`suggestion-${active}`)?.scrollIntoView({ block: "nearest" }));
 }

@@ -2,9 +2,9 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { ImportServer, ImportSource } from "../../shared/protocol";
-import { button, checkbox, link, textField, tickBox, type Input } from "../common/controls";
+import { button, checkbox, link, textField, labelledCheckbox, type Input } from "../common/controls";
 import { whenShown } from "../common/page";
-import { fault, prose } from "../common/texts";
+import { errorText, prose } from "../common/texts";
 import { count, spellOut } from "../common/words";
 import { bind, setOpen, tick, typedIn } from "./place";
 import { errorAt, isBusy, send } from "./requests";
@@ -37,7 +37,7 @@ export function importForm(done: () => void): TemplateResult {
 function sourceGroup({ client, path, problem, servers }: ImportSource): TemplateResult {
   return html`<div class="stack tight" role="group" aria-label=${client}>
     <div><strong>${client}</strong><p class="muted small one-line" title=${path}>${path}</p></div>
-    ${fault(problem)} ${servers.map((server) => candidate(server, client))}
+    ${errorText(problem)} ${servers.map((server) => candidate(server, client))}
   </div>`;
 }
 
@@ -68,8 +68,8 @@ function importButton(sources: ImportSource[], done: () => void): unknown {
     if (await send("import", { type: "importMcpServers", path: state.importPath, ids, alwaysAllow: copyLists().value, moveKeys: moveKeys().value })) done();
   };
   const { length } = chosen();
-  return html`${chosen().some((server) => server.alwaysAllow?.length) ? tickBox(copyLists()) : nothing}
-    ${chosen().some((server) => server.keys?.length) ? tickBox(moveKeys()) : nothing}
+  return html`${chosen().some((server) => server.alwaysAllow?.length) ? labelledCheckbox(copyLists()) : nothing}
+    ${chosen().some((server) => server.keys?.length) ? labelledCheckbox(moveKeys()) : nothing}
     <div class="buttons">
       ${button({ key: "import", label: "Import selected", disabled: length === 0 || isBusy("import"), press: () => void run() })}
       <span class="muted">${count(length, "server")}</span>

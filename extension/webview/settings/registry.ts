@@ -4,7 +4,7 @@ import { html, nothing, type TemplateResult } from "lit";
 import type { Input as RegistryInput, Overview, RegistryPost, RegistryServer, Update } from "../../shared/protocol";
 import { button, field, link, select, textField } from "../common/controls";
 import { whenShown } from "../common/page";
-import { diff, fault, notice, prose } from "../common/texts";
+import { diff, errorText, notice, prose } from "../common/texts";
 import { spellOut } from "../common/words";
 import { destinationFields, destinationOf } from "./add";
 import { bind, isOpen, setOpen, typedIn } from "./place";
@@ -35,7 +35,7 @@ export function registryForm(overview: Overview, done: () => void): TemplateResu
       ${textField({ key: "registry words", label: "Words of a server's name", placeholder: "Server name", submit, ...bind(form, "words") })}
       ${button({ key: "search registry", label: "Search the registry", text: "Search", secondary: true, press: submit })}
     </div>
-    ${isBusy("search registry") ? html`<p class="muted" role="status">Searching…</p>` : nothing} ${errorAt("search registry")} ${fault(found?.error)}
+    ${isBusy("search registry") ? html`<p class="muted" role="status">Searching…</p>` : nothing} ${errorAt("search registry")} ${errorText(found?.error)}
     ${found && !found.error && found.servers.length === 0 ? html`<p class="muted" role="status">No server's name has those words.</p>` : nothing}
     ${found?.servers.length ? pagedList(`listings ${searched}`, found.servers, ({ name }) => name, (server) => listing(server, overview, done), shownAtFirst) : nothing}
     ${state.servers.length > 0 ? updates() : nothing}`;
@@ -114,7 +114,7 @@ function updateItem(update: Update): TemplateResult {
   return html`<div class="stack tight" role="group" aria-label="Update of ${serverName}">
     <p><strong>${serverName}</strong> <span class="muted">${to ? `${from} → ${to}` : from}</span></p>
     ${problem
-      ? fault(problem)
+      ? errorText(problem)
       : html`${diff(spellOut(update.diff))} ${inputs.map((input) => inputField(key, input))} ${errorAt(key)}
           <div class="buttons">${button({ key, label: `Update ${serverName}`, text: "Update", disabled: isBusy(key), press: () => void apply() })}</div>`}
   </div>`;

@@ -5,12 +5,12 @@ import type { ViewRequests } from "../../shared/messages";
 import type { ViewMessage } from "../../shared/protocol";
 import { iconButton, type Input } from "../common/controls";
 import { editor } from "../common/editor";
-import { fault } from "../common/texts";
+import { errorText } from "../common/texts";
 import { page, state, type Reply } from "./state";
 
 type Method = keyof ViewRequests;
 
-const { awaited, busy, errors, wishes } = state;
+const { awaited, busy, errors, unsaved } = state;
 
 export function request<M extends Method>(method: M, params: ViewRequests[M]["params"]): Promise<ViewRequests[M]["result"]> {
   return new Promise((resolve, reject) => {
@@ -60,7 +60,7 @@ export function errorOf(key: string): string | undefined {
 export function errorAt(key: string): unknown {
   if (!errors.has(key)) return nothing;
   return html`<div class="refusal">
-    ${fault(errors.get(key))}${iconButton("close", { key: `${key} dismiss`, label: "Dismiss error", press: () => dismissError(key) })}
+    ${errorText(errors.get(key))}${iconButton("close", { key: `${key} dismiss`, label: "Dismiss error", press: () => dismissError(key) })}
   </div>`;
 }
 
@@ -69,7 +69,7 @@ export function dismissError(key: string): void {
   page.update();
 }
 
-/** Drops the errors that name a file, once it is mended. */
+/** Drops the errors that name a file, once it is fixed. */
 export function forgetErrorsAbout(path: string): void {
   for (const [key, message] of errors) {
     if (message.includes(path)) errors.delete(key);
@@ -78,14 +78,14 @@ export function forgetErrorsAbout(path: string): void {
 
 /** A control for a saved value. It shows the user's choice at once, and goes back if that is not saved. */
 export function saved<Value>(key: string, label: string, actual: Value, message: (value: Value) => ViewMessage): Input<Value> {
-  const wish = wishes.get(key);
-  return { key, label, value: wish ? (wish.value as Value) : actual, change: (value) => void save(key, value, message(value)) };
+  const choice = unsaved.get(key);
+  return { key, label, value: choice ? (choice.value as Value) : actual, change: (value) => void save(key, value, message(value)) };
 }
 
 /** The sidecar posts the outcome before it replies, so by then the actual value is the one to show. */
 async function save(key: string, value: unknown, message: ViewMessage): Promise<void> {
-  const wish = { value };
-  wishes.set(key, wish);
+  const choice = { value };
+  unsaved.set(key, choice);
   await send(key, message);
-  if (wishes.get(key) === wish) wishes.delete(key);
+  if (unsaved.get(key) === choice) unsaved.delete(key);
 }

@@ -52,7 +52,7 @@ interface State {
   busy: Set<string>;
   errors: Map<string, string>;
   /** Choices that are being saved. */
-  wishes: Map<string, { value: unknown }>;
+  unsaved: Map<string, { value: unknown }>;
 
   // What the user is in the middle of. A reload forgets all but the place.
   place: Place;
@@ -78,7 +78,7 @@ export const page = new Page<State>({
   awaited: new Map(),
   busy: new Set(),
   errors: new Map(),
-  wishes: new Map(),
+  unsaved: new Map(),
   secrets: {},
   place: { filter, open, shown, typed, trials, scroll, focus },
 });

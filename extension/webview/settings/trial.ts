@@ -3,7 +3,7 @@
 import { html, nothing, type TemplateResult } from "lit";
 import { button, field, link, textArea } from "../common/controls";
 import { control } from "../common/page";
-import { fault } from "../common/texts";
+import { errorText } from "../common/texts";
 import { focusIn, schemaForm, validate, type Form } from "../form/form";
 import type { Shape } from "../form/shape";
 import { blank } from "../form/slot";
@@ -66,5 +66,5 @@ function jsonEditor(key: string, draft: Trial, json: string): TemplateResult {
   };
   const problem = problemOf(json);
   const editor = textArea({ key: `${key} json`, label: "Arguments as JSON", code: true, value: json, invalid: Boolean(problem), change });
-  return html`${field("Arguments", editor)}${fault(problem)}`;
+  return html`${field("Arguments", editor)}${errorText(problem)}`;
 }

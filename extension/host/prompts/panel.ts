@@ -1,24 +1,24 @@
-// Shows the first waiting question in the editor area, for as long as there is one.
+// Shows the first waiting prompt in the editor area, for as long as there is one.
 
 import * as vscode from "vscode";
-import type { FromQuestionPanel, Question, ToQuestionPanel } from "../../shared/messages";
+import type { FromPromptPanel, Prompt, ToPromptPanel } from "../../shared/messages";
 import { loadPage } from "../page";
 import type { Focus } from "./focus";
-import type { QuestionQueue } from "./queue";
+import type { PromptQueue } from "./queue";
 
-const titles: Record<Question["kind"], string> = {
+const titles: Record<Prompt["kind"], string> = {
   approval: "MCP: Approve a Call",
   consent: "MCP: Start Project Servers",
   elicitation: "MCP: A Server Asks",
   secret: "MCP: Enter a Secret",
 };
 
-export class QuestionPanel implements vscode.Disposable {
+export class PromptPanel implements vscode.Disposable {
   private panel?: vscode.WebviewPanel;
 
   constructor(
     private readonly extensionUri: vscode.Uri,
-    private readonly queue: QuestionQueue,
+    private readonly queue: PromptQueue,
     private readonly keyboard: Focus,
   ) {
     queue.onDidChange(() => this.update());
@@ -34,7 +34,7 @@ export class QuestionPanel implements vscode.Disposable {
 
   private update(): void {
     const { current, length } = this.queue;
-    void vscode.commands.executeCommand("setContext", "rooMcp.questionWaiting", length > 0);
+    void vscode.commands.executeCommand("setContext", "rooMcp.promptWaiting", length > 0);
     if (!current) {
       const panel = this.panel;
       this.panel = undefined;
@@ -44,21 +44,21 @@ export class QuestionPanel implements vscode.Disposable {
     this.panel ??= this.open(titles[current.kind]);
     this.panel.title = titles[current.kind];
     if (!this.panel.visible) this.panel.reveal(undefined, true);
-    void this.panel.webview.postMessage({ type: "question", current, waiting: length - 1 } satisfies ToQuestionPanel);
+    void this.panel.webview.postMessage({ type: "prompt", current, waiting: length - 1 } satisfies ToPromptPanel);
   }
 
-  private answer({ id, answer }: Extract<FromQuestionPanel, { type: "answer" }>): void {
+  private answer({ id, answer }: Extract<FromPromptPanel, { type: "answer" }>): void {
     const { current } = this.queue;
     this.queue.answer(id, answer);
-    if (current && !this.panel) this.keyboard.giveBack("executionId" in current.question ? current.question.executionId : undefined);
+    if (current && !this.panel) this.keyboard.giveBack("executionId" in current.request ? current.request.executionId : undefined);
   }
 
   private open(title: string): vscode.WebviewPanel {
     // It does not take the focus, so keys meant for something else cannot answer it.
     const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
-    const panel = vscode.window.createWebviewPanel("rooMcp.questions", title, place, { retainContextWhenHidden: true });
+    const panel = vscode.window.createWebviewPanel("rooMcp.prompts", title, place, { retainContextWhenHidden: true });
     panel.iconPath = vscode.Uri.joinPath(this.extensionUri, "extension/media/icon.png");
-    panel.webview.onDidReceiveMessage((message: FromQuestionPanel) => {
+    panel.webview.onDidReceiveMessage((message: FromPromptPanel) => {
       if (message.type === "answer") this.answer(message);
       else this.update();
     });
@@ -67,7 +67,7 @@ export class QuestionPanel implements vscode.Disposable {
       this.panel = undefined;
       this.queue.refuseAll();
     });
-    loadPage(panel.webview, this.extensionUri, "questions");
+    loadPage(panel.webview, this.extensionUri, "prompts");
     return panel;
   }
 }

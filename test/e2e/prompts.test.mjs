@@ -16,7 +16,7 @@ const editor = new Editor({
   },
 });
 const calls = () => seen(editor.journal, "tools/call").map((event) => event.params.arguments);
-const asks = (text) => editor.question.getByText(text).first().waitFor();
+const asks = (text) => editor.prompt.getByText(text).first().waitFor();
 const viewButton = (name) => editor.view.getByRole("button", { name, exact: true });
 
 editor.test("a project's server waits for trust, and then for consent to its exact command", async () => {
@@ -37,8 +37,8 @@ editor.test("a project's server waits for trust, and then for consent to its exa
 editor.test("a denial carries feedback to the caller, and nothing to the server", async () => {
   await editor.startCall("mcp--local--echo", { path: "<b>notes.txt</b>" });
   await asks('"path": "<b>notes.txt</b>"');
-  await editor.statusItem.getByText("1 question").waitFor();
-  await editor.question.getByRole("textbox", { name: "Feedback for the model" }).fill("use another file");
+  await editor.statusItem.getByText("1 prompt").waitFor();
+  await editor.prompt.getByRole("textbox", { name: "Feedback for the model" }).fill("use another file");
   await editor.answer("Deny");
   const { status, text } = await editor.callResult();
   assert.equal(status, "denied");
@@ -52,10 +52,10 @@ editor.test("an approval lets the call through", async () => {
   assert.deepEqual(await editor.callResult(), { status: "completed", text: '{"n":1}' });
 });
 
-editor.test("questions queue, and closing the panel denies them all", async () => {
+editor.test("prompts queue, and closing the panel denies them all", async () => {
   await editor.startCall("mcp--local--echo", { n: 2 });
   await editor.startCall("mcp--local--echo", { n: 3 });
-  await editor.statusItem.getByText("2 questions").waitFor();
+  await editor.statusItem.getByText("2 prompts").waitFor();
   await asks('"n": 2');
   await editor.tab("MCP: Approve a Call").click({ button: "middle" });
   assert.equal((await editor.callResult()).status, "denied");
@@ -63,7 +63,7 @@ editor.test("questions queue, and closing the panel denies them all", async () =
   assert.deepEqual(calls(), [{ n: 1 }]);
 });
 
-editor.test("cancelling a call takes its question down", async () => {
+editor.test("cancelling a call takes its prompt down", async () => {
   await editor.startCall("mcp--local--echo", { n: 4 });
   await asks('"n": 4');
   await editor.page.locator(".notification-list-item").getByRole("button", { name: "Cancel" }).click();
@@ -71,7 +71,7 @@ editor.test("cancelling a call takes its question down", async () => {
   await editor.tab("MCP: Approve a Call").waitFor({ state: "detached" });
 });
 
-editor.test("a caller shows the question in its own interface", async () => {
+editor.test("a caller shows the prompt in its own interface", async () => {
   await editor.startCall("mcp--local--echo", { n: 5 }, "Example: Call with Own Approval");
   await editor.page.locator(".quick-input-title").getByText("local: echo").waitFor();
   await editor.pick("Allow");
@@ -79,7 +79,7 @@ editor.test("a caller shows the question in its own interface", async () => {
   assert.deepEqual(calls(), [{ n: 1 }, { n: 5 }]);
 });
 
-editor.test("another agent's question comes to this window, under the agent's name", async () => {
+editor.test("another agent's prompt comes to this window, under the agent's name", async () => {
   const agent = new Client({ name: "headless-agent", version: "1" });
   const command = join(editor.installed, "bin/roo-mcp-sidecar");
   await agent.connect(new StdioClientTransport({ command, args: ["gateway", "--approval", "editor", "--workspace", editor.project], env: { HOME: editor.home } }));
@@ -95,11 +95,11 @@ editor.test("another agent's question comes to this window, under the agent's na
   }
 });
 
-editor.test("a server's form is filled in, after its tool is allowed for good", async () => {
+editor.test("a server's form is filled in, after its tool is allowed permanently", async () => {
   const requestedSchema = { type: "object", properties: { city: { type: "string", title: "City" } }, required: ["city"] };
   await editor.startCall("mcp--local--elicit", { params: { message: "Where to?", requestedSchema } });
   await editor.answer("Always allow");
-  await editor.question.getByRole("textbox", { name: "City" }).fill("Oslo");
+  await editor.prompt.getByRole("textbox", { name: "City" }).fill("Oslo");
   await editor.screenshot("elicitation");
   await editor.answer("Submit");
   assert.deepEqual(JSON.parse((await editor.callResult()).text), { action: "accept", content: { city: "Oslo" } });
@@ -131,7 +131,7 @@ editor.test("a page that is not opened after all is not accepted", async () => {
 
 editor.test("a secret is asked for in a masked field, and reaches only its server", async () => {
   editor.servers = { keyed: fake({}, { env: { KEY: "${secret:API_KEY}" }, alwaysAllow: ["env"] }) };
-  await editor.question.locator('input[type="password"]').fill("open-sesame");
+  await editor.prompt.locator('input[type="password"]').fill("open-sesame");
   await editor.answer("Save");
   await editor.statusItem.getByText("26 tools").waitFor();
   await editor.startCall("mcp--keyed--env");

@@ -1,4 +1,4 @@
-// Gives the keyboard back when the question panel closes. VS Code does not say
+// Gives the keyboard back when the prompt panel closes. VS Code does not say
 // where it was, so it goes to the place that made the call.
 
 import * as vscode from "vscode";

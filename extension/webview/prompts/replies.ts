@@ -1,7 +1,7 @@
-// The buttons that answer a question, and the rules that keep it from being answered by accident.
+// The buttons that answer a prompt, and the rules that keep it from being answered by accident.
 
 import { html, type TemplateResult } from "lit";
-import type { FromQuestionPanel } from "../../shared/messages";
+import type { FromPromptPanel } from "../../shared/messages";
 import { button } from "../common/controls";
 import { editor } from "../common/editor";
 import { icon } from "../common/texts";
@@ -15,14 +15,14 @@ export interface Reply {
   title?: string;
   primary?: boolean;
   /** Returns nothing while the answer is not ready to send. */
-  answer: () => Extract<FromQuestionPanel, { type: "answer" }>["answer"] | undefined;
+  answer: () => Extract<FromPromptPanel, { type: "answer" }>["answer"] | undefined;
 }
 
-export function post(message: FromQuestionPanel): void {
+export function post(message: FromPromptPanel): void {
   editor.postMessage(message);
 }
 
-/** Takes no answer until the question has been visible for a moment. */
+/** Takes no answer until the prompt has been visible for a moment. */
 export function arm(turn: Turn | undefined): void {
   if (!turn || turn.phase === "answered") return;
   const enter = (phase: Turn["phase"]): void => {

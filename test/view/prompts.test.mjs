@@ -1,4 +1,4 @@
-// The question panel: approval, consent and elicitation.
+// The prompt panel: approval, consent and elicitation.
 
 import assert from "node:assert/strict";
 import path from "node:path";
@@ -8,8 +8,8 @@ import { drawn, fill, find, focused, press, see } from "./browser.mjs";
 import { openWindow } from "./window.mjs";
 
 test("an approval shows the whole call, and a denial carries feedback", async (t) => {
-  const { questions, call } = await openWindow(t, { servers: { files: fake() } });
-  const { page } = questions;
+  const { prompts, call } = await openWindow(t, { servers: { files: fake() } });
+  const { page } = prompts;
   const short = call("files", "echo", { path: "notes/<b>plan</b>.md", lines: [1, 2] }, { taskId: "task" });
   await see(page, "This tool is not always allowed.");
   const args = { lines: Array.from({ length: 5000 }, (_, i) => `line ${i}`), last: "x".repeat(100_000) };
@@ -17,7 +17,7 @@ test("an approval shows the whole call, and a denial carries feedback", async (t
   await see(page, "1 more waiting");
   await find(page, "textbox", "Feedback for the model").fill("Use the other file.");
   await find(page, "button", "Allow for this task", { disabled: false }).waitFor();
-  await questions.photograph("approval", [250, 700]);
+  await prompts.screenshot("approval", [250, 700]);
   await press(page, "Deny");
   assert.match((await short).text, /Use the other file\./);
 
@@ -27,12 +27,12 @@ test("an approval shows the whole call, and a denial carries feedback", async (t
   assert.equal(await find(page, "button", "Allow for this task").count(), 0);
   await press(page, "Always allow");
   assert.equal((await long).status, "completed");
-  assert.deepEqual(questions.answers.at(-1), { approved: true, remember: "always" });
+  assert.deepEqual(prompts.answers.at(-1), { approved: true, remember: "always" });
 });
 
-test("neither Enter nor a click meant for the last question approves", async (t) => {
-  const { questions, call, sidecar } = await openWindow(t, { servers: { one: fake() } });
-  const { page, answers } = questions;
+test("neither Enter nor a click meant for the last prompt approves", async (t) => {
+  const { prompts, call, sidecar } = await openWindow(t, { servers: { one: fake() } });
+  const { page, answers } = prompts;
   const allow = find(page, "button", "Allow once");
   const first = call("one", "echo", { n: "first" }, { executionId: "first" });
   await find(page, "button", "Allow once", { disabled: false }).waitFor();
@@ -71,30 +71,30 @@ test("neither Enter nor a click meant for the last question approves", async (t)
 
 test("consent shows the exact command, with hidden characters spelt out", async (t) => {
   const entry = { command: "npx", args: ["-y", "db-server", "two words"], env: { MODE: "safe\u202e" }, alwaysAllow: ["query"] };
-  const { questions, page } = await openWindow(t, { project: { database: entry } });
-  await see(questions.page, /^npx -y db-server .two words.$/);
-  await see(questions.page, "MODE=safe\\u202e");
-  await find(questions.page, "button", "Deny", { disabled: false }).waitFor();
-  await questions.photograph("consent", [700]);
-  await press(questions.page, "Deny");
+  const { prompts, page } = await openWindow(t, { project: { database: entry } });
+  await see(prompts.page, /^npx -y db-server .two words.$/);
+  await see(prompts.page, "MODE=safe\\u202e");
+  await find(prompts.page, "button", "Deny", { disabled: false }).waitFor();
+  await prompts.screenshot("consent", [700]);
+  await press(prompts.page, "Deny");
   await press(page, "Review database");
-  await press(questions.page, "Deny");
-  await until(() => questions.answers.length === 2);
-  assert.deepEqual(questions.answers, [{ approved: false }, { approved: false }]);
+  await press(prompts.page, "Deny");
+  await until(() => prompts.answers.length === 2);
+  assert.deepEqual(prompts.answers, [{ approved: false }, { approved: false }]);
   await see(page, "Needs consent");
 });
 
-test("a project's file that changes under its question leaves one question, about the present file", async (t) => {
-  const { page, questions, workspace } = await openWindow(t, { project: { local: fake({ instructions: "first" }) } });
-  await see(questions.page, "first");
+test("a project's file that changes under its prompt leaves one prompt, about the present file", async (t) => {
+  const { page, prompts, workspace } = await openWindow(t, { project: { local: fake({ instructions: "first" }) } });
+  await see(prompts.page, "first");
   for (const instructions of ["second", "third"]) {
     writeJson(path.join(workspace, ".roo/mcp.json"), { mcpServers: { local: fake({ instructions }) } });
-    await see(questions.page, instructions);
+    await see(prompts.page, instructions);
   }
-  await press(questions.page, "Allow");
+  await press(prompts.page, "Allow");
   await see(page, "Running");
-  assert.deepEqual(questions.answers, [{ approved: true }]);
-  assert.equal(questions.waiting(), 0);
+  assert.deepEqual(prompts.answers, [{ approved: true }]);
+  assert.equal(prompts.waiting(), 0);
 });
 
 const titled = (...values) => values.map((value) => ({ const: value, title: value.toUpperCase() }));
@@ -122,8 +122,8 @@ const requestedSchema = {
 };
 
 test("an elicitation form has every kind of field, checks them, and outlasts a reload", async (t) => {
-  const { questions, call } = await openWindow(t, { servers: { booking: fake({}, { alwaysAllow: ["elicit"] }) } });
-  const { page } = questions;
+  const { prompts, call } = await openWindow(t, { servers: { booking: fake({}, { alwaysAllow: ["elicit"] }) } });
+  const { page } = prompts;
   const result = call("booking", "elicit", { params: { message: "Who is coming?", requestedSchema } });
   const fillAll = async (values) => {
     for (const [name, value] of Object.entries(values)) await fill(page, name, value);
@@ -140,14 +140,14 @@ test("an elicitation form has every kind of field, checks them, and outlasts a r
     "This number is too large to send exactly.",
     "Choose at most 1.",
   ]);
-  await questions.photograph("form", [700]);
+  await prompts.screenshot("form", [700]);
 
   await fillAll({ "Full name": "Al", email: "al@example.com", site: "https://example.com", day: "2030-05-06", start: "2030-01-02T10:00", seats: "3", price: "0.5" });
   await find(page, "combobox", "colour").selectOption({ label: "BLUE" });
   await find(page, "combobox", "pet").selectOption({ label: "Dog" });
   await find(page, "checkbox", "tea").uncheck();
   await find(page, "checkbox", "ATTIC").check();
-  await questions.load();
+  await prompts.load();
   await press(page, "Submit");
   assert.deepEqual(JSON.parse((await result).text), {
     action: "accept",
@@ -160,35 +160,35 @@ test("an elicitation form has every kind of field, checks them, and outlasts a r
 });
 
 test("a request to open a page shows its host and whole address", async (t) => {
-  const { questions, call } = await openWindow(t, { servers: { billing: fake({}, { alwaysAllow: ["elicit"] }) } });
+  const { prompts, call } = await openWindow(t, { servers: { billing: fake({}, { alwaysAllow: ["elicit"] }) } });
   const url = "http://example.com@127.0.0.1:1/pay?id=7";
   const ask = () => call("billing", "elicit", { params: { mode: "url", elicitationId: "1", message: "Pay the invoice.", url } });
   const declined = ask();
-  await find(questions.page, "heading", "127.0.0.1:1").waitFor();
-  await see(questions.page, url);
-  await see(questions.page, "not encrypted");
-  await questions.photograph("visit", [700]);
-  await press(questions.page, "Decline");
+  await find(prompts.page, "heading", "127.0.0.1:1").waitFor();
+  await see(prompts.page, url);
+  await see(prompts.page, "not encrypted");
+  await prompts.screenshot("visit", [700]);
+  await press(prompts.page, "Decline");
   assert.equal(JSON.parse((await declined).text).action, "decline");
   const accepted = ask();
-  await press(questions.page, "Open page");
+  await press(prompts.page, "Open page");
   assert.equal(JSON.parse((await accepted).text).action, "accept");
 });
 
 test("an approval shows a text of several lines as lines, inside a frame", async (t) => {
-  const { questions, call } = await openWindow(t, { servers: { files: fake() } });
+  const { prompts, call } = await openWindow(t, { servers: { files: fake() } });
   const content = 'if (a) {\n\tsay("C:\\new");\n}\n    │ ",\n  "path": "elsewhere\u202e';
   const result = call("files", "echo", { content, path: "a\\new" });
-  assert.equal(await questions.page.locator(".lines").textContent(), `${content.replace("\u202e", "\\u{202e}")}\n`);
-  await see(questions.page, '"path": "a\\\\new"');
-  await questions.photograph("lines", [700]);
-  await press(questions.page, "Deny");
+  assert.equal(await prompts.page.locator(".lines").textContent(), `${content.replace("\u202e", "\\u{202e}")}\n`);
+  await see(prompts.page, '"path": "a\\\\new"');
+  await prompts.screenshot("lines", [700]);
+  await press(prompts.page, "Deny");
   assert.equal((await result).status, "denied");
 });
 
 test("a form keeps what fails a pattern, and leaves out a default that was cleared", async (t) => {
-  const { questions, call } = await openWindow(t, { servers: { one: fake({}, { alwaysAllow: ["elicit"] }) } });
-  const { page } = questions;
+  const { prompts, call } = await openWindow(t, { servers: { one: fake({}, { alwaysAllow: ["elicit"] }) } });
+  const { page } = prompts;
   const properties = {
     code: { type: "string", pattern: "(?i)^([a-z]+)+$" },
     note: { type: "string" },
@@ -213,16 +213,16 @@ test("a form keeps what fails a pattern, and leaves out a default that was clear
 });
 
 test("a secret waits in the panel, is never saved by the page, and has a button in place of a command", async (t) => {
-  const { page, questions, call } = await openWindow(t, { servers: { keyed: fake({}, { env: { KEY: "${secret:API_KEY}" }, alwaysAllow: ["env"] }) } });
-  await press(questions.page, "Cancel");
+  const { page, prompts, call } = await openWindow(t, { servers: { keyed: fake({}, { env: { KEY: "${secret:API_KEY}" }, alwaysAllow: ["env"] }) } });
+  await press(prompts.page, "Cancel");
   await see(page, "API_KEY");
   assert.doesNotMatch(await page.locator(".advice").innerText(), /roo-mcp-sidecar/);
   await press(page, "Enter secret for keyed");
-  await find(questions.page, "button", "Save", { disabled: false }).waitFor();
-  await questions.page.getByLabel("Value of API_KEY").fill("sesame");
-  await questions.photograph("secret", [700]);
-  assert.doesNotMatch(await questions.page.evaluate(() => String(sessionStorage.getItem("state"))), /sesame/);
-  await questions.page.keyboard.press("Enter");
+  await find(prompts.page, "button", "Save", { disabled: false }).waitFor();
+  await prompts.page.getByLabel("Value of API_KEY").fill("sesame");
+  await prompts.screenshot("secret", [700]);
+  assert.doesNotMatch(await prompts.page.evaluate(() => String(sessionStorage.getItem("state"))), /sesame/);
+  await prompts.page.keyboard.press("Enter");
   await see(page, "Running");
   assert.match((await call("keyed", "env")).text, /sesame/);
 });

@@ -1,6 +1,6 @@
-// The question panel's one state.
+// The prompt panel's one state.
 
-import type { Question } from "../../shared/messages";
+import type { Prompt } from "../../shared/messages";
 import { editor } from "../common/editor";
 import { Page } from "../common/page";
 import type { Draft } from "../form/form";
@@ -12,9 +12,9 @@ export interface Entered {
   form?: Draft;
 }
 
-/** One question's time on screen. */
+/** One prompt's time on screen. */
 export interface Turn {
-  current: Question;
+  current: Prompt;
   entered: Entered;
   /** It is never saved. */
   secret: string;
@@ -25,7 +25,7 @@ export interface Turn {
 
 export const page = new Page<{ turn?: Turn; waiting: number }>({ waiting: 0 });
 
-export function newTurn(current: Question): Turn {
+export function newTurn(current: Prompt): Turn {
   const saved = editor.getState() as { id?: number; entered?: Entered } | undefined;
   return { current, entered: (saved?.id === current.id && saved.entered) || {}, secret: "", phase: "arming", hint: "" };
 }

@@ -1,4 +1,4 @@
-// A server's own question: a form to fill in, or a page to visit.
+// A server's own prompt: a form to fill in, or a page to visit.
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { ElicitationAnswer, ElicitationQuestion } from "../../shared/protocol";
@@ -16,8 +16,8 @@ const refusals: Reply[] = [
   { label: "Cancel", answer: () => ({ action: "cancel" }) },
 ];
 
-export function elicitation(question: ElicitationQuestion, turn: Turn): TemplateResult {
-  return question.mode === "url" ? visit(question, turn) : fillIn(question, turn);
+export function elicitation(request: ElicitationQuestion, turn: Turn): TemplateResult {
+  return request.mode === "url" ? visit(request, turn) : fillIn(request, turn);
 }
 
 function fillIn({ serverName, message, requestedSchema }: ElicitationQuestion, turn: Turn): TemplateResult {

@@ -3,7 +3,7 @@
 import { html, nothing, type TemplateResult } from "lit";
 import { guard } from "lit/directives/guard.js";
 import type { ApprovalAnswer, ApprovalQuestion } from "../../shared/protocol";
-import { textArea, tickBox } from "../common/controls";
+import { textArea, labelledCheckbox } from "../common/controls";
 import { argumentLines, diff, notice, prose } from "../common/texts";
 import { count, spellOut } from "../common/words";
 import { heading, replies, type Reply } from "./replies";
@@ -11,17 +11,17 @@ import { remember, type Turn } from "./state";
 
 const spanLabels = { script: "Allow for this script", task: "Allow for this task", always: "Always allow" };
 
-export function approval(question: ApprovalQuestion, turn: Turn): TemplateResult {
+export function approval(request: ApprovalQuestion, turn: Turn): TemplateResult {
   const reply = (label: string, answer: ApprovalAnswer): Reply => ({
     label,
     answer: () => ({ ...answer, feedback: turn.entered.feedback?.trim() || undefined, confine: turn.entered.confine }),
   });
-  const { canRemember: spans, grants = [] } = question;
+  const { canRemember: spans, grants = [] } = request;
   const forSpan = (span: (typeof spans)[number]): Reply => reply(spanLabels[span], { approved: true, remember: span });
   const change = (feedback: string): void => remember(turn, { feedback });
-  return html`${guard([question], () => call(question))}
+  return html`${guard([request], () => call(request))}
     <footer class="stack">
-      ${confinement(question.confinement, turn)}
+      ${confinement(request.confinement, turn)}
       ${textArea({ key: "feedback", label: "Feedback for the model", placeholder: "Feedback for the model (optional)", value: turn.entered.feedback ?? "", change })}
       ${replies(
         turn,
@@ -39,7 +39,7 @@ export function approval(question: ApprovalQuestion, turn: Turn): TemplateResult
 function confinement(offer: string | undefined, turn: Turn): unknown {
   const label = "Confine it to a sandbox";
   const change = (confine: boolean): void => remember(turn, { confine });
-  return offer ? tickBox({ key: "confine", label, value: turn.entered.confine ?? false, change }, html`${label}${prose(offer, "muted")}`) : nothing;
+  return offer ? labelledCheckbox({ key: "confine", label, value: turn.entered.confine ?? false, change }, html`${label}${prose(offer, "muted")}`) : nothing;
 }
 
 function call({ cause, serverName, toolName, uri, reason, details, formattedArguments, script, agent, agentFolder, rule }: ApprovalQuestion): TemplateResult {

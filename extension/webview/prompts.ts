@@ -1,28 +1,28 @@
-// The question panel: shows the first question of the host's queue and sends one answer to it.
+// The prompt panel: shows the first prompt of the host's queue and sends one answer to it.
 
-import "./questions.css";
+import "./prompts.css";
 import { html, nothing } from "lit";
 import { keyed } from "lit/directives/keyed.js";
-import type { ToQuestionPanel } from "../shared/messages";
+import type { ToPromptPanel } from "../shared/messages";
 import { control } from "./common/page";
-import { approval } from "./questions/approval";
-import { consent } from "./questions/consent";
-import { elicitation } from "./questions/elicitation";
-import { arm, post } from "./questions/replies";
-import { secret } from "./questions/secret";
-import { newTurn, page, type Turn } from "./questions/state";
+import { approval } from "./prompts/approval";
+import { consent } from "./prompts/consent";
+import { elicitation } from "./prompts/elicitation";
+import { arm, post } from "./prompts/replies";
+import { secret } from "./prompts/secret";
+import { newTurn, page, type Turn } from "./prompts/state";
 
-function question(turn: Turn): unknown {
+function body(turn: Turn): unknown {
   const { current } = turn;
   switch (current.kind) {
     case "approval":
-      return approval(current.question, turn);
+      return approval(current.request, turn);
     case "consent":
-      return consent(current.question, turn);
+      return consent(current.request, turn);
     case "elicitation":
-      return elicitation(current.question, turn);
+      return elicitation(current.request, turn);
     case "secret":
-      return secret(current.question, turn);
+      return secret(current.request, turn);
   }
 }
 
@@ -33,12 +33,12 @@ function view(): unknown {
     turn,
     html`<main>
       <p class="queue muted" role="status">${waiting > 0 ? `${waiting} more waiting` : ""}</p>
-      ${question(turn)}
+      ${body(turn)}
     </main>`,
   );
 }
 
-function receive({ current, waiting }: ToQuestionPanel): void {
+function receive({ current, waiting }: ToPromptPanel): void {
   page.update({ waiting });
   if (page.state.turn?.current.id === current.id) return;
   page.update({ turn: newTurn(current) });
@@ -50,7 +50,7 @@ function receive({ current, waiting }: ToQuestionPanel): void {
   });
 }
 
-window.addEventListener("message", ({ data }: MessageEvent<ToQuestionPanel | undefined>) => data?.type === "question" && receive(data));
+window.addEventListener("message", ({ data }: MessageEvent<ToPromptPanel | undefined>) => data?.type === "prompt" && receive(data));
 document.addEventListener("visibilitychange", () => arm(page.state.turn));
 
 page.mount(view);

@@ -3,17 +3,17 @@
 import * as vscode from "vscode";
 import type { Approvals } from "../approvals";
 import type { HostHandlers } from "../sidecar/process";
-import type { QuestionQueue } from "./queue";
+import type { PromptQueue } from "./queue";
 
-export function createHandlers(queue: QuestionQueue, approvals: Approvals): HostHandlers {
+export function createHandlers(queue: PromptQueue, approvals: Approvals): HostHandlers {
   return {
-    askApproval: (question, token) => approvals.ask(question, token),
-    askConsent: (question, token) => queue.ask("consent", question, token),
-    askSecret: (question, token) => queue.ask("secret", question, token),
-    async askElicitation(question, token) {
-      const answer = await queue.ask("elicitation", question, token);
-      if (question.mode !== "url" || answer.action !== "accept") return answer;
-      return (await openPage(question.url ?? "")) ? answer : { action: "cancel" };
+    askApproval: (request, token) => approvals.ask(request, token),
+    askConsent: (request, token) => queue.ask("consent", request, token),
+    askSecret: (request, token) => queue.ask("secret", request, token),
+    async askElicitation(request, token) {
+      const answer = await queue.ask("elicitation", request, token);
+      if (request.mode !== "url" || answer.action !== "accept") return answer;
+      return (await openPage(request.url ?? "")) ? answer : { action: "cancel" };
     },
     // A sign-in goes on unopened, since the user may have chosen to copy its address.
     async openUrl({ url }) {
