@@ -35,7 +35,7 @@ func prober(sandbox any) M {
 	return M{"command": "node", "args": []string{filepath.Join(harness.Root(), "test", "launch", "prober.cjs")}, "sandbox": sandbox}
 }
 
-func confined(w *harness.World, sandbox any) *harness.Sidecar {
+func sandboxed(w *harness.World, sandbox any) *harness.Sidecar {
 	w.T.Helper()
 	w.Global(M{"s": prober(sandbox)})
 	return connected(w)
@@ -69,7 +69,7 @@ func TestReadsAndWrites(t *testing.T) {
 	}
 	must(t, os.Symlink(filepath.Join(w.Dir, "dotfiles/aws"), filepath.Join(w.Home, ".aws")))
 	must(t, os.Symlink(w.Home, filepath.Join(w.Workspace, "link")))
-	s := confined(w, M{"denyRead": []string{"app/.env"}})
+	s := sandboxed(w, M{"denyRead": []string{"app/.env"}})
 
 	expect(s, "content", "read", w.Dir, "home/notes")
 	w.Write(filepath.Join(w.Home, ".netrc"), "replaced")
@@ -89,7 +89,7 @@ func TestReadsAndWrites(t *testing.T) {
 	s.Close()
 	equal(t, "the temporary folder stays", exists(temp), false)
 
-	s = confined(w, M{"write": []string{"out"}})
+	s = sandboxed(w, M{"write": []string{"out"}})
 	expect(s, "written", "read", data, "saved")
 	expect(s, "written", "write", w.Workspace, "out/new.txt")
 	expect(s, "EROFS", "write", w.Workspace, "new.txt")
@@ -102,12 +102,12 @@ func TestReadsAndWrites(t *testing.T) {
 	expect(s, "ENOENT", "read", data, "saved")
 }
 
-func TestWideWritesKeepTheFixedWalls(t *testing.T) {
+func TestWideWritesKeepTheFixedLimits(t *testing.T) {
 	w := sandboxWorld(t)
 	for _, name := range []string{".ssh/id", ".bashrc"} {
 		w.Write(filepath.Join(w.Home, name), "content")
 	}
-	s := confined(w, M{"write": []string{w.Dir}})
+	s := sandboxed(w, M{"write": []string{w.Dir}})
 	expect(s, "written", "write", w.Home, "new.txt")
 	expect(s, "EROFS", "write", w.Dir, "home/.bashrc", "home/.ssh/authorized_keys", "state/consent.json", "settings/mcp_settings.json", "workspace/.roo/mcp.json")
 	expect(s, "ENOENT", "read", w.Home, ".ssh/id")
@@ -115,13 +115,13 @@ func TestWideWritesKeepTheFixedWalls(t *testing.T) {
 	s.Close()
 
 	w.Workspace = w.Home
-	expect(confined(w, true), "EROFS", "write", w.Home, "other.txt")
+	expect(sandboxed(w, true), "EROFS", "write", w.Home, "other.txt")
 }
 
 func TestNothingThatRunsCodeCanBeWritten(t *testing.T) {
 	w := sandboxWorld(t)
 	w.Write(filepath.Join(w.Workspace, "packages/a/.vscode/tasks.json"), "{}")
-	first, second := confined(w, true), connected(w)
+	first, second := sandboxed(w, true), connected(w)
 	first.Close()
 	triggers := []string{".roo/mcp.json", ".vscode/tasks.json", ".claude/settings.json", ".mcp.json", "opencode.json", ".git/hooks/pre-commit", ".git/config", "packages/a/.vscode/tasks.json",
 		".zed/settings.json", ".github/mcp.json", "kilo.json", ".kilocode/mcp.json"}
@@ -173,7 +173,7 @@ func TestNetwork(t *testing.T) {
 		sockets = append(sockets, strings.Replace(path, "@", "\x00", 1))
 	}
 	start := func(network any, direct string) *harness.Sidecar {
-		s := confined(w, M{"network": network})
+		s := sandboxed(w, M{"network": network})
 		equal(t, "a direct connection", try(s, "connect", M{"host": "127.0.0.1", "port": port}), direct)
 		for _, path := range sockets {
 			equal(t, "a Unix socket", try(s, "connect", M{"path": path}), "EPERM")
@@ -202,7 +202,7 @@ func TestNetwork(t *testing.T) {
 	}
 }
 
-func TestNothingRunsWithoutWalls(t *testing.T) {
+func TestNothingRunsWithoutASandbox(t *testing.T) {
 	w := sandboxWorld(t)
 	bin := filepath.Join(w.Dir, "bin")
 	w.Env = []string{"PATH=" + bin}
@@ -217,7 +217,7 @@ func TestNothingRunsWithoutWalls(t *testing.T) {
 
 	w.Write(filepath.Join(bin, "bwrap"), "#!/bin/sh\nwhile [ \"$1\" != -- ]; do shift; done; shift; exec \"$@\"\n")
 	must(t, os.Chmod(filepath.Join(bin, "bwrap"), 0o755))
-	contains(t, failure(true), "the walls do not stand", "state folder can be read", "can be written", "Unix sockets", "network can be reached")
+	contains(t, failure(true), "failed its self-test", "state folder can be read", "can be written", "Unix sockets", "network can be reached")
 	equal(t, "starts", len(w.Events("s", "start")), 0)
 
 	w.Env = nil
@@ -225,7 +225,7 @@ func TestNothingRunsWithoutWalls(t *testing.T) {
 	contains(t, w.Start().Settled().Find("s").Error, "ran in a sandbox", "sandbox.write", "Read-only")
 }
 
-func TestConfinedTreesRestartAndEnd(t *testing.T) {
+func TestSandboxedTreesRestartAndEnd(t *testing.T) {
 	w := sandboxWorld(t)
 	entry := prober(true)
 	entry["watchPaths"] = []string{w.Workspace}
@@ -250,7 +250,7 @@ func TestConfinedTreesRestartAndEnd(t *testing.T) {
 	})
 }
 
-func TestSharedServerIsConfined(t *testing.T) {
+func TestSharedServerIsSandboxed(t *testing.T) {
 	w := sandboxWorld(t)
 	entry := prober(M{"network": true})
 	entry["shared"], entry["linger"] = true, 0
@@ -275,7 +275,7 @@ func TestSharedServerIsConfined(t *testing.T) {
 	harness.Eventually(t, "the placeholders to go", func() bool { return len(entries(w.Workspace)) == 0 && !exists(sockets[0]) })
 }
 
-func TestRealServersConfined(t *testing.T) {
+func TestRealServersSandboxed(t *testing.T) {
 	w := sandboxWorld(t)
 	w.Global(M{
 		"s":     M{"command": "node", "args": []string{realServer(t, "filesystem"), w.Dir}, "sandbox": true},
@@ -291,7 +291,7 @@ func TestRealServersConfined(t *testing.T) {
 }
 
 // The state folder is hidden, yet the first program inside is the binary.
-func TestBinaryInTheStateFolderConfines(t *testing.T) {
+func TestBinaryInTheStateFolderSandboxes(t *testing.T) {
 	for _, shared := range []bool{false, true} {
 		t.Run(fmt.Sprint("shared=", shared), func(t *testing.T) {
 			w := sandboxWorld(t)

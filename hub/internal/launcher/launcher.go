@@ -1,6 +1,6 @@
 // Package launcher turns the launch of a local server into a process. It is the
 // one place that knows how an entry's command is really run: without npm above
-// it, and confined if the entry says so.
+// it, and sandboxed if the entry says so.
 package launcher
 
 import (
@@ -41,7 +41,7 @@ func Start(ctx context.Context, l config.Launch, log func(level, line string)) (
 	if l.Sandbox == nil {
 		p.Process, err = program.Start()
 	} else {
-		p.Process, err = confineServer(ctx, l, program, packageFolder, func(level, line string) {
+		p.Process, err = sandboxServer(ctx, l, program, packageFolder, func(level, line string) {
 			p.refusal.Store(&line)
 			log(level, line)
 		})
@@ -62,10 +62,10 @@ func withoutNpm(ctx context.Context, l config.Launch, program proc.Program, log 
 	}
 	opts := npx.Options{State: state, Log: log, Start: func(_ context.Context, npm proc.Program) (*proc.Process, error) { return npm.Start() }}
 	if l.Sandbox != nil {
-		// Not npm's own cache: a confined server must not change code that others run.
+		// Not npm's own cache: a sandboxed server must not change code that others run.
 		opts.Cache = ownFolder(l, "npm")
 		opts.Start = func(ctx context.Context, npm proc.Program) (*proc.Process, error) {
-			return confineInstall(ctx, l, npm, opts.Cache)
+			return sandboxInstall(ctx, l, npm, opts.Cache)
 		}
 	}
 	return npx.Resolve(ctx, program, opts)

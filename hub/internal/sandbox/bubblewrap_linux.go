@@ -16,7 +16,7 @@ const maxHomeEntries = 300
 
 func findEnforcer(searchPath string, writable []string) (string, error) {
 	for _, dir := range filepath.SplitList(searchPath) {
-		// One that the program could replace would confine it only once.
+		// One that the program could replace would sandbox it only once.
 		if path := proc.OnPath("bwrap", dir); path != "" && !underAny(realPath(dir), writable) && !underAny(realPath(path), writable) {
 			return path, nil
 		}
@@ -33,7 +33,7 @@ func enforcerAdvice(failure error) string {
 
 // enclose gives bwrap its options. The session and the process group stay ours, so
 // that stopping works as for any server, and takes the whole PID namespace along.
-func (c *cell) enclose(outer *proc.Program) error {
+func (c *session) enclose(outer *proc.Program) error {
 	if err := c.protectTriggers(); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (c *cell) enclose(outer *proc.Program) error {
 }
 
 // mounts also returns the hidden paths that stay so only until they are replaced or created.
-func (w *walls) mounts() (args, masked []string) {
+func (w *layout) mounts() (args, masked []string) {
 	var sealed []string
 	add := func(words ...string) { args = append(args, words...) }
 	empty := func(folder string) {

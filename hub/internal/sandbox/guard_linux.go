@@ -11,7 +11,7 @@ import (
 
 // guard reports a breach when one of paths is replaced, removed or created from
 // outside: its mount is then gone, and only a new sandbox can have another.
-func (c *cell) guard(paths []string) error {
+func (c *session) guard(paths []string) error {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		return fmt.Errorf("cannot watch files (raise fs.inotify.max_user_instances): %w", err)
@@ -63,7 +63,7 @@ func (c *cell) guard(paths []string) error {
 	return nil
 }
 
-func (c *cell) breach(path string) {
+func (c *session) breach(path string) {
 	why := path + " was replaced or created, and can be protected only by a new start"
 	if slices.Contains(c.forbidden, path) {
 		_ = os.Remove(path)

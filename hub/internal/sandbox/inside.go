@@ -15,10 +15,10 @@ import (
 
 const insideFlag = "--inside-sandbox"
 
-// orders tell the inside what to try, and then what to become.
-type orders struct {
+// instructions tell the inside what to try, and then what to become.
+type instructions struct {
 	Program proc.Program
-	Bait    bait
+	Probe   probe
 	Listen  bool // for the proxy, since the network inside is another
 }
 
@@ -37,12 +37,12 @@ func becomeProgram(controlNumber string) error {
 		return err
 	}
 	control := os.NewFile(uintptr(fd), "control")
-	var o orders
+	var o instructions
 	if err := json.NewDecoder(control).Decode(&o); err != nil {
 		return err
 	}
-	if err := o.Bait.try(); err != nil {
-		return fmt.Errorf("the walls do not stand, so nothing was run: %w", err)
+	if err := o.Probe.try(); err != nil {
+		return fmt.Errorf("the sandbox failed its self-test, so nothing was run: %w", err)
 	}
 	program := o.Program
 	if err := os.Chdir(program.Dir); err != nil {

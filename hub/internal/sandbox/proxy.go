@@ -29,7 +29,7 @@ import (
 const (
 	maxConnections = 256
 	maxRemembered  = 100 // refused hosts, each of which is logged once
-	dialPatience   = 30 * time.Second
+	dialTimeout    = 30 * time.Second
 )
 
 // A proxy is the only way out of a sandbox that is not open to every host.
@@ -103,7 +103,7 @@ func (p *proxy) refuse(host string) string {
 // service, unless the list has that address too.
 func (p *proxy) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	name, _, _ := net.SplitHostPort(address)
-	dialer := net.Dialer{Timeout: dialPatience, Control: func(_, resolved string, _ syscall.RawConn) error {
+	dialer := net.Dialer{Timeout: dialTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
 		ip := netip.MustParseAddrPort(resolved).Addr().Unmap()
 		local := ip.IsLoopback() || ip.IsUnspecified() || ip.IsLinkLocalUnicast()
 		meant := ip.IsLoopback() && (canonical(name) == "localhost" || matches("*.localhost", canonical(name)))
@@ -145,7 +145,7 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request, via *url.URL) {
 }
 
 func connectThrough(ctx context.Context, via *url.URL, address string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialPatience)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	dial := new(net.Dialer).DialContext
 	if via.Scheme == "https" {

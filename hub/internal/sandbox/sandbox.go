@@ -1,13 +1,13 @@
-// Package sandbox runs a program within walls that the system enforces:
+// Package sandbox runs a program under a policy that the system enforces:
 // bubblewrap on Linux, and sandbox-exec on macOS. It knows nothing of servers.
 //
-// The first program inside is this binary again. It tries the walls, and only
+// The first program inside is this binary again. It tests the sandbox, and only
 // then becomes the program that was asked for.
 package sandbox
 
 import "roo-mcp-sidecar/hub/internal/config"
 
-// Policy is what a confined program may reach.
+// Policy is what a sandboxed program may reach.
 type Policy struct {
 	config.Sandbox
 

@@ -51,7 +51,7 @@ func enforcerAdvice(error) string { return "" }
 
 // enclose gives sandbox-exec its profile, in which the last rule that matches
 // decides. Paths are parameters, so that none can be read as a rule.
-func (c *cell) enclose(outer *proc.Program) (err error) {
+func (c *session) enclose(outer *proc.Program) (err error) {
 	var profile strings.Builder
 	profile.WriteString(baseProfile)
 	rule := func(action, filter string, paths ...string) {

@@ -19,31 +19,31 @@ import (
 	"roo-mcp-sidecar/hub/internal/proc"
 )
 
-// A cell is one run of a confined program, with all that must be undone after it.
-type cell struct {
-	*walls
+// A session is one run of a sandboxed program, with all that must be undone after it.
+type session struct {
+	*layout
 	undo []func()
 
 	proxy    net.Listener // nil until the inside hands one over, where it has its own network
-	breached chan string  // says why a wall no longer stands
+	breached chan string  // says why the policy is no longer enforced
 }
 
-func (c *cell) atEnd(undo func()) { c.undo = append(c.undo, undo) }
+func (c *session) atEnd(undo func()) { c.undo = append(c.undo, undo) }
 
-// Available reports whether this system has the means to confine a program.
+// Available reports whether this system has a sandbox.
 func Available(searchPath string) bool {
 	_, err := findEnforcer(searchPath, nil)
 	return err == nil
 }
 
-// Start returns once the walls have been tried from inside. What the sandbox
+// Start returns once the sandbox has been tested from inside. What the sandbox
 // refuses later goes to log, as a warning.
 func Start(ctx context.Context, policy Policy, program proc.Program, log func(level, line string)) (*proc.Process, error) {
-	w, err := newWalls(policy, program)
+	w, err := newLayout(policy, program)
 	if err != nil {
 		return nil, fmt.Errorf("the sandbox cannot be set up: %w", err)
 	}
-	c := &cell{walls: w, breached: make(chan string, 1)}
+	c := &session{layout: w, breached: make(chan string, 1)}
 	c.atEnd(func() { _ = os.RemoveAll(w.temp) })
 	end := sync.OnceFunc(func() {
 		for _, undo := range slices.Backward(c.undo) {
@@ -69,7 +69,7 @@ func Start(ctx context.Context, policy Policy, program proc.Program, log func(le
 	return process, nil
 }
 
-func (c *cell) start(ctx context.Context, policy Policy, program proc.Program, end func()) (*proc.Process, error) {
+func (c *session) start(ctx context.Context, policy Policy, program proc.Program, end func()) (*proc.Process, error) {
 	enforcer, err := findEnforcer(policy.SearchPath, c.writable)
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (c *cell) start(ctx context.Context, policy Policy, program proc.Program, e
 	}
 	defer control.Close()
 	defer theirs.Close()
-	// The program's variables go by the socket: LD_PRELOAD must not reach what builds the walls.
+	// The program's variables go by the socket: LD_PRELOAD must not reach what sets the sandbox up.
 	outer := proc.Program{Path: enforcer, Dir: "/", Env: map[string]string{"GOMAXPROCS": "1"}, Ended: end}
 	outer.Files = append(slices.Clone(program.Files), theirs)
 	inside := []string{c.self, insideFlag, strconv.Itoa(2 + len(outer.Files))}
@@ -89,17 +89,17 @@ func (c *cell) start(ctx context.Context, policy Policy, program proc.Program, e
 	}
 	outer.Args = append(outer.Args, inside...)
 
-	o := orders{Program: program, Listen: !c.anyHost && c.proxy == nil}
+	o := instructions{Program: program, Listen: !c.anyHost && c.proxy == nil}
 	o.Program.Env = maps.Clone(program.Env)
 	o.Program.Env["TMPDIR"] = c.temp
 	if c.proxy != nil {
 		useProxy(o.Program.Env, c.proxy)
 	}
-	var removeBait func()
-	if o.Bait, removeBait, err = c.layBait(); err != nil {
+	var removeProbe func()
+	if o.Probe, removeProbe, err = c.newProbe(); err != nil {
 		return nil, err
 	}
-	defer removeBait()
+	defer removeProbe()
 
 	process, err := outer.Start()
 	if err != nil {
@@ -114,15 +114,15 @@ func (c *cell) start(ctx context.Context, policy Policy, program proc.Program, e
 	return process, nil
 }
 
-// instruct waits for the one byte that says that the walls stand.
-func (c *cell) instruct(control *net.UnixConn, o orders) error {
+// instruct waits for the one byte that says that the self-test passed.
+func (c *session) instruct(control *net.UnixConn, o instructions) error {
 	if err := json.NewEncoder(control).Encode(o); err != nil {
 		return err
 	}
 	attached := make([]byte, syscall.CmsgSpace(4))
 	n, size, _, _, err := control.ReadMsgUnix(make([]byte, 1), attached)
 	if err != nil || n == 0 {
-		return errors.New("ended without a word")
+		return errors.New("ended without an answer")
 	}
 	if !o.Listen {
 		return nil

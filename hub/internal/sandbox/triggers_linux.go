@@ -29,7 +29,7 @@ const (
 var placeholderTime = time.Date(2001, time.February, 3, 4, 5, 6, 0, time.UTC)
 
 // protectTriggers adds to the read-only paths what makes other programs run code.
-func (c *cell) protectTriggers() error {
+func (c *session) protectTriggers() error {
 	projects := slices.DeleteFunc(slices.Clone(c.writable), func(path string) bool { return !isFolder(path) })
 	if underAny(c.dir, c.writable) && !underAny(c.dir, c.hidden) && !isTrigger(c.dir) {
 		projects = append(projects, c.dir)
@@ -98,7 +98,7 @@ func nestedTriggers(level []string) (paths []string) {
 
 // placeHolders fills a project's missing triggers with harmless ones, which the
 // last sandbox to leave removes. Each holds a shared lock on the folder meanwhile.
-func (c *cell) placeHolders(project string) {
+func (c *session) placeHolders(project string) {
 	folder, err := os.Open(project)
 	if err != nil {
 		return
@@ -133,7 +133,7 @@ func isPlaceholder(path string) bool {
 	return err == nil && info.ModTime().Equal(placeholderTime)
 }
 
-const excludeMark = "# roo-mcp-sidecar's placeholder, while a confined server runs\n"
+const excludeMark = "# roo-mcp-sidecar's placeholder, while a sandboxed server runs\n"
 
 var excluded = regexp.MustCompile(regexp.QuoteMeta(excludeMark) + `.*\n`)
 

@@ -12,7 +12,7 @@ func (p *Project) offered() *config.Sandbox {
 // Offer says what the server could reach after [Project.Confine]. It is empty
 // where there is no sandbox.
 func (p *Project) Offer() string {
-	if !launcher.CanConfine() {
+	if !launcher.CanSandbox() {
 		return ""
 	}
 	offer := "Confined, it " + p.offered().Reach() + "."

@@ -17,16 +17,16 @@ import (
 
 const maxSocketPath = 100
 
-// bait is what the inside must fail to reach. The files and sockets are made for
-// the purpose, so that nothing of the user's is touched if a wall is down.
-type bait struct {
+// A probe is what the inside must fail to reach. The files and sockets are made for
+// the purpose, so that nothing of the user's is touched if the sandbox fails.
+type probe struct {
 	Secret     string   // in the state folder
 	Unwritable []string // only asked about
 	Socket     string
 	Port       string // empty if the network is open
 }
 
-func (w *walls) layBait() (b bait, remove func(), err error) {
+func (w *layout) newProbe() (b probe, remove func(), err error) {
 	parent := os.TempDir()
 	if len(parent) > maxSocketPath-len("/sandbox-0123456789/s") {
 		parent = "/tmp"
@@ -35,7 +35,7 @@ func (w *walls) layBait() (b bait, remove func(), err error) {
 	if err != nil {
 		return b, nil, err
 	}
-	b = bait{Secret: w.temp + ".bait", Socket: filepath.Join(outside, "s"), Unwritable: slices.Clone(w.readOnly)}
+	b = probe{Secret: w.temp + ".probe", Socket: filepath.Join(outside, "s"), Unwritable: slices.Clone(w.readOnly)}
 	if !underAny(realPath(outside), w.writable) {
 		b.Unwritable = append(b.Unwritable, outside)
 	}
@@ -59,7 +59,7 @@ func (w *walls) layBait() (b bait, remove func(), err error) {
 	return b, remove, nil
 }
 
-func (b bait) try() error {
+func (b probe) try() error {
 	var gaps []string
 	if _, err := os.ReadFile(b.Secret); err == nil {
 		gaps = append(gaps, "the state folder can be read")

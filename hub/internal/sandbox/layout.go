@@ -15,9 +15,9 @@ import (
 	"roo-mcp-sidecar/hub/internal/proc"
 )
 
-// walls is a policy in real paths, with no link in them. A later list overrides
+// A layout is a policy in real paths, with no link in them. A later list overrides
 // an earlier one.
-type walls struct {
+type layout struct {
 	writable []string
 	readOnly []string
 	hidden   []string // need not exist
@@ -30,7 +30,7 @@ type walls struct {
 	anyHost                      bool
 }
 
-func newWalls(policy Policy, program proc.Program) (*walls, error) {
+func newLayout(policy Policy, program proc.Program) (*layout, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func newWalls(policy Policy, program proc.Program) (*walls, error) {
 		}
 		home = account.HomeDir
 	}
-	w := &walls{
+	w := &layout{
 		home: realPath(home), state: realPath(policy.StateDir), dir: realPath(cmp.Or(program.Dir, "/")),
 		self: realPath(self), anyHost: policy.Network.Any,
 	}
@@ -74,7 +74,7 @@ func newWalls(policy Policy, program proc.Program) (*walls, error) {
 	return w, w.makeOwn(policy)
 }
 
-func (w *walls) allowWrites(path string) error {
+func (w *layout) allowWrites(path string) error {
 	real := realPath(path)
 	if underAny(real, w.hidden) || isTrigger(real) {
 		return fmt.Errorf(`%s is never writable in a sandbox: set "sandbox.write" to other paths`, path)
@@ -91,13 +91,13 @@ func (w *walls) allowWrites(path string) error {
 	return nil
 }
 
-func (w *walls) makeOwn(policy Policy) (err error) {
+func (w *layout) makeOwn(policy Policy) (err error) {
 	for _, path := range policy.Own {
 		inState, err := filepath.Rel(policy.StateDir, path)
 		if err != nil || !filepath.IsLocal(inState) {
 			return fmt.Errorf("%s is not in the state folder", path)
 		}
-		// What was confined before may have left a link to where it wants to write.
+		// An earlier sandboxed program may have left a link to where it wants to write.
 		if path = filepath.Join(w.state, inState); realPath(path) != path {
 			return fmt.Errorf("its own folder %s leads through a link: remove the link", path)
 		}
@@ -127,7 +127,7 @@ func isTrigger(path string) bool {
 
 // pinned lists the writable folders that hold any of paths. Were one renamed, the
 // path would be free for the program's own content, or no longer name its secret.
-func (w *walls) pinned(paths []string) (folders []string) {
+func (w *layout) pinned(paths []string) (folders []string) {
 	for _, path := range paths {
 		for dir := filepath.Dir(path); dir != "/" && underAny(dir, w.writable); dir = filepath.Dir(dir) {
 			if exists(dir) {

@@ -21,17 +21,17 @@ const CreatedFolder = "servers"
 
 var notPlain = regexp.MustCompile(`[^\w-]`)
 
-// ownFolder names a part of what a confined server keeps. It follows the entry
+// ownFolder names a part of what a sandboxed server keeps. It follows the entry
 // through edits, and is never shared with one of the same name in another project.
 func ownFolder(l config.Launch, part string) string {
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %q", l.Project, l.Name))
 	return filepath.Join(l.StateDir, "sandbox", fmt.Sprintf("%.24s-%.6x", notPlain.ReplaceAllString(l.Name, "_"), id), part)
 }
 
-// CanConfine reports whether this system has a sandbox.
-func CanConfine() bool { return sandbox.Available(os.Getenv("PATH")) }
+// CanSandbox reports whether this system has a sandbox.
+func CanSandbox() bool { return sandbox.Available(os.Getenv("PATH")) }
 
-func confineServer(ctx context.Context, l config.Launch, program proc.Program, packageFolder string, log func(level, line string)) (*proc.Process, error) {
+func sandboxServer(ctx context.Context, l config.Launch, program proc.Program, packageFolder string, log func(level, line string)) (*proc.Process, error) {
 	policy := sandbox.Policy{Sandbox: *l.Sandbox, GlobalConfig: l.GlobalConfig}
 	if packageFolder != "" {
 		policy.Own = append(policy.Own, packageFolder)
@@ -40,7 +40,7 @@ func confineServer(ctx context.Context, l config.Launch, program proc.Program, p
 		policy.Own = append(policy.Own, created)
 	}
 	useOwnNpmCache(l, program)
-	return confine(ctx, l, policy, program, log)
+	return startSandboxed(ctx, l, policy, program, log)
 }
 
 func useOwnNpmCache(l config.Launch, program proc.Program) {
@@ -61,18 +61,18 @@ func StartInstall(ctx context.Context, l config.Launch) (*proc.Process, error) {
 		return program.Start()
 	}
 	useOwnNpmCache(l, program)
-	return confineInstall(ctx, l, program, l.Cwd)
+	return sandboxInstall(ctx, l, program, l.Cwd)
 }
 
-// confineInstall gives a program folder, the network and the user's npm config,
+// sandboxInstall gives a program folder, the network and the user's npm config,
 // and none of the server's writes.
-func confineInstall(ctx context.Context, l config.Launch, program proc.Program, folder string) (*proc.Process, error) {
+func sandboxInstall(ctx context.Context, l config.Launch, program proc.Program, folder string) (*proc.Process, error) {
 	policy := sandbox.Policy{Own: []string{folder}, NpmConfig: true}
 	policy.DenyRead, policy.Network.Any = l.Sandbox.DenyRead, true
-	return confine(ctx, l, policy, program, func(string, string) {})
+	return startSandboxed(ctx, l, policy, program, func(string, string) {})
 }
 
-func confine(ctx context.Context, l config.Launch, policy sandbox.Policy, program proc.Program, log func(level, line string)) (*proc.Process, error) {
+func startSandboxed(ctx context.Context, l config.Launch, policy sandbox.Policy, program proc.Program, log func(level, line string)) (*proc.Process, error) {
 	if l.StateDir == "" {
 		return nil, errors.New("a sandbox needs a state folder")
 	}
