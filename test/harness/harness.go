@@ -1,6 +1,6 @@
-// Package harness tells stories to the real binary: it builds it, gives it a
-// private home, and plays the host. It imports none of the product, so a test
-// sees only what a user's program would.
+// Package harness runs end-to-end tests against the real binary: it builds it,
+// gives it a private home, and plays the host. It imports none of the product,
+// so a test sees only what a user's program would.
 package harness
 
 import (
@@ -11,8 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,47 +18,11 @@ import (
 	"roo-mcp-sidecar/test/fakeserver/script"
 )
 
-// patience only ends a test that would hang. No test measures speed with it.
-const patience = 90 * time.Second
-
-// The programs that Main has built.
-var Binary, FakeServer string
+// hangTimeout only ends a test that would hang. No test measures speed with it.
+const hangTimeout = 90 * time.Second
 
 // M is a JSON object.
 type M = map[string]any
-
-// Main is a package's TestMain. Under -race the sidecar is built with it too.
-func Main(m *testing.M) { run(m, true) }
-
-// MainInProcess is Main for a package that runs the sidecar in its own process.
-func MainInProcess(m *testing.M) {
-	os.Setenv("ROO_MCP_KEYCHAIN", "off")
-	run(m, false)
-}
-
-func run(m *testing.M, withBinary bool) {
-	dir, err := os.MkdirTemp("", "sidecar-test-")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(dir)
-	Binary, FakeServer = filepath.Join(dir, "roo-mcp-sidecar"), filepath.Join(dir, "fakeserver")
-	info, _ := debug.ReadBuildInfo()
-	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	if withBinary {
-		build(fmt.Sprintf("-race=%t", race), "-o", Binary, "./cmd/roo-mcp-sidecar")
-	}
-	build("-o", FakeServer, "./test/fakeserver")
-	m.Run()
-}
-
-func build(args ...string) {
-	cmd := exec.Command("go", append([]string{"build"}, args...)...)
-	cmd.Dir = Root()
-	if out, err := cmd.CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("go build: %v\n%s", err, out))
-	}
-}
 
 // Root is the top of the repository.
 func Root() string { return root }
@@ -198,7 +160,7 @@ func (w *World) Run(stdin string, args ...string) (stdout, stderr string, exitCo
 // Eventually waits for something that sends no event, such as a process's end.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(hangTimeout); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

@@ -65,14 +65,14 @@ func (s *Sidecar) List() (list List) {
 // Settled returns the servers once each has made its first attempt.
 func (s *Sidecar) Settled() (list List) {
 	s.T.Helper()
-	s.Must("servers/list", M{"waitMs": patience.Milliseconds()}, &list)
+	s.Must("servers/list", M{"waitMs": hangTimeout.Milliseconds()}, &list)
 	return list
 }
 
 // AwaitList looks at the list after each push until it is as wanted.
 func (s *Sidecar) AwaitList(what string, wanted func(List) bool) List {
 	s.T.Helper()
-	for timeout := time.After(patience); ; {
+	for timeout := time.After(hangTimeout); ; {
 		pushes := len(s.Received("webview/post"))
 		list := s.List()
 		if wanted(list) {
@@ -169,7 +169,7 @@ func (d Definitions) Names() []string {
 // Definitions waits for the servers' lists and returns the tools.
 func (s *Sidecar) Definitions(params ...M) (definitions Definitions) {
 	s.T.Helper()
-	all := M{"waitMs": patience.Milliseconds()}
+	all := M{"waitMs": hangTimeout.Milliseconds()}
 	for _, more := range params {
 		maps.Copy(all, more)
 	}

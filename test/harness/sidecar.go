@@ -138,7 +138,7 @@ func (s *Sidecar) Close() {
 		if s.Cmd != nil && s.Cmd.ProcessState.ExitCode() > 0 {
 			s.T.Errorf("the sidecar ended with %v", s.Cmd.ProcessState)
 		}
-	case <-time.After(patience):
+	case <-time.After(hangTimeout):
 		s.T.Error("the sidecar outlived its stdin")
 		if s.Cmd != nil {
 			_ = s.Cmd.Process.Kill()
@@ -242,7 +242,7 @@ func (s *Sidecar) Cancel(id int) {
 // await runs holds, under the lock, after each message until it is true.
 func (s *Sidecar) await(what string, holds func() bool) {
 	s.T.Helper()
-	timeout := time.After(patience)
+	timeout := time.After(hangTimeout)
 	for gone := false; ; {
 		s.mu.Lock()
 		done, arrived := holds(), s.arrived

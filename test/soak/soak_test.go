@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -56,6 +58,13 @@ type soak struct {
 
 func TestSoak(t *testing.T) {
 	w := harness.NewWorld(t)
+	// Other test packages run the fake server too. A name of our own tells our processes from theirs.
+	built, own := harness.FakeServer, filepath.Join(w.Dir, "fakeserver")
+	if err := os.Symlink(built, own); err != nil {
+		t.Fatal(err)
+	}
+	harness.FakeServer = own
+	defer func() { harness.FakeServer = built }()
 	// The runtime opens some descriptors on first use and keeps them.
 	start(t, harness.NewWorld(t)).Close()
 	// A finalizer would close a leaked file and so hide it.
