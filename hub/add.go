@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/foreign"
 	"roo-mcp-sidecar/hub/internal/server"
 	"roo-mcp-sidecar/hub/internal/workspace"
 )
@@ -28,7 +29,7 @@ func (h *Hub) Add(ctx context.Context, req AddRequest) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := config.ParseSnippet(req.Text)
+	found, err := foreign.ParseSnippet(req.Text)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +62,7 @@ func freeName(wanted string, taken func(string) bool) string {
 }
 
 // addFound writes new entries, then asks those that lack a type for it.
-func (h *Hub) addFound(ctx context.Context, path, project string, found []config.Found, how ImportRequest) (err error) {
+func (h *Hub) addFound(ctx context.Context, path, project string, found []foreign.Found, how ImportRequest) (err error) {
 	for i := range found {
 		if how.MoveKeys && project != "" {
 			if found[i], err = found[i].MoveKeys(h.keyStore(ctx)); err != nil {
@@ -71,7 +72,7 @@ func (h *Hub) addFound(ctx context.Context, path, project string, found []config
 	}
 	err = h.workspace.Edit(ctx, path, project, func(doc *config.Document) (err error) {
 		for _, server := range found {
-			err = errors.Join(err, doc.AddFound(server, how.CopyAlwaysAllow))
+			err = errors.Join(err, server.AddTo(doc, how.CopyAlwaysAllow))
 		}
 		return err
 	})
@@ -92,7 +93,7 @@ func (h *Hub) addFound(ctx context.Context, path, project string, found []config
 }
 
 // logNotes tells how a new entry differs from what the user gave.
-func (e *entry) logNotes(found config.Found, copiedAlwaysAllow bool) {
+func (e *entry) logNotes(found foreign.Found, copiedAlwaysAllow bool) {
 	for _, note := range found.Notes {
 		e.note(server.LevelWarn, note)
 	}

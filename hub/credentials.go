@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/oauth"
+	"roo-mcp-sidecar/hub/internal/redact"
 	"roo-mcp-sidecar/hub/internal/server"
 	"roo-mcp-sidecar/hub/internal/workspace"
 )
@@ -110,7 +110,7 @@ func (h *Hub) withSignIn(wanted *workspace.Entry, onToken func(string)) (server.
 	}
 	spec.Auth = oauth.New(oauth.Options{
 		Name: wanted.Ref.Name, URL: spec.Launch.URL, Headers: spec.Launch.Headers, Client: spec.Launch.OAuth,
-		Masker: config.NewMasker(spec.Launch.Secrets), OnToken: onToken, Secrets: h.secrets, State: h.state, HTTP: client,
+		Masker: redact.NewMasker(spec.Launch.Secrets), OnToken: onToken, Secrets: h.secrets, State: h.state, HTTP: client,
 	})
 	return spec, nil
 }

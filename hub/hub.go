@@ -27,6 +27,7 @@ import (
 	"roo-mcp-sidecar/hub/internal/secret"
 	"roo-mcp-sidecar/hub/internal/server"
 	"roo-mcp-sidecar/hub/internal/store"
+	"roo-mcp-sidecar/hub/internal/watch"
 	"roo-mcp-sidecar/hub/internal/workspace"
 )
 
@@ -85,7 +86,7 @@ type Hub struct {
 	opts      Options
 	state     *store.Dir
 	secrets   *secret.Store
-	watcher   *config.Watcher
+	watcher   *watch.Watcher
 	unwatched error // why no file can be watched
 	workspace *workspace.Workspace
 	shared    pool.Source
@@ -128,7 +129,7 @@ func newHub(opts Options, shared pool.Source) (*Hub, error) {
 		snapshot: &Snapshot{superseded: make(chan struct{})},
 	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
-	h.watcher, h.unwatched = config.NewWatcher(reloadDebounce)
+	h.watcher, h.unwatched = watch.New(reloadDebounce)
 	h.workspace = workspace.New(h.ctx, workspace.Options{
 		GlobalPath: opts.GlobalConfigPath, State: state, Watcher: h.watcher, Overrides: opts.Settings, Apply: h.apply,
 	})

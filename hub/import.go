@@ -10,6 +10,7 @@ import (
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/config/importer"
 	"roo-mcp-sidecar/hub/internal/digest"
+	"roo-mcp-sidecar/hub/internal/foreign"
 	"roo-mcp-sidecar/hub/internal/workspace"
 )
 
@@ -37,7 +38,7 @@ type ImportServer struct {
 	// Skip says why it cannot be added.
 	Skip string `json:"skip,omitempty"`
 
-	found   config.Found
+	found   foreign.Found
 	project string
 }
 
@@ -141,7 +142,7 @@ func (h *Hub) Import(ctx context.Context, req ImportRequest) (added []string, er
 		if len(chosen) == 0 {
 			continue
 		}
-		var found []config.Found
+		var found []foreign.Found
 		for _, server := range chosen {
 			delete(missing, server.ID)
 			found = append(found, server.found)

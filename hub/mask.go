@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/redact"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 
 // givenKeys are the keys and tokens that one launch has given its server.
 type givenKeys struct {
-	masker atomic.Pointer[config.Masker] // nil while there are none
+	masker atomic.Pointer[redact.Masker] // nil while there are none
 
 	mu           sync.Mutex
 	keys, tokens []string
@@ -26,7 +26,7 @@ func (g *givenKeys) addKeys(keys []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.keys = slices.Compact(slices.Sorted(slices.Values(append(g.keys, keys...)))); len(g.keys) > 0 {
-		g.masker.Store(config.NewMasker(slices.Concat(g.keys, g.tokens)))
+		g.masker.Store(redact.NewMasker(slices.Concat(g.keys, g.tokens)))
 	}
 }
 
@@ -35,12 +35,12 @@ func (g *givenKeys) addToken(token string) {
 	defer g.mu.Unlock()
 	if !slices.Contains(g.tokens, token) {
 		g.tokens = append(g.tokens[max(0, len(g.tokens)+1-keptTokens):], token)
-		g.masker.Store(config.NewMasker(slices.Concat(g.keys, g.tokens)))
+		g.masker.Store(redact.NewMasker(slices.Concat(g.keys, g.tokens)))
 	}
 }
 
 // resultMasker is nil if there is nothing to mask, or the user wants results as they are.
-func (s *Server) resultMasker() *config.Masker {
+func (s *Server) resultMasker() *redact.Masker {
 	if mask := s.wanted.MaskResults; mask != nil && !*mask {
 		return nil
 	}

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 // The "change" tag of an entry's field says what a change to it entails.
@@ -29,7 +31,7 @@ func (e Entry) only(kind string) Entry {
 // LaunchKey differs between two entries exactly when they are launched
 // differently. It is a digest, so it holds none of their values.
 func (e Entry) LaunchKey() string {
-	sum := sha256.Sum256(compact(e.only(changeRestarts)))
+	sum := sha256.Sum256(jsonc.Compact(e.only(changeRestarts)))
 	return hex.EncodeToString(sum[:])
 }
 
@@ -41,7 +43,7 @@ func (e Entry) ConsentDigest(envDigest string) string {
 	parts := append(slices.Compact(slices.Sorted(slices.Values(powers.AlwaysAllow))),
 		e.LaunchKey(), envDigest, fmt.Sprint(powers.AlwaysAllowResources, powers.AlwaysAllowReadOnly))
 	powers.AlwaysAllow, powers.AlwaysAllowResources, powers.AlwaysAllowReadOnly = nil, false, false
-	if others := string(compact(powers)); others != "{}" {
+	if others := string(jsonc.Compact(powers)); others != "{}" {
 		parts = append(parts, others)
 	}
 	var text strings.Builder
@@ -50,4 +52,10 @@ func (e Entry) ConsentDigest(envDigest string) string {
 	}
 	sum := sha256.Sum256([]byte(text.String()))
 	return hex.EncodeToString(sum[:16])
+}
+
+// SameLaunch reports whether two clients mean one server.
+func (e Entry) SameLaunch(other Entry) bool {
+	e.Type, other.Type = "", ""
+	return e.LaunchKey() == other.LaunchKey()
 }

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 func TestEveryFieldSaysWhatAChangeEntails(t *testing.T) {
@@ -64,7 +66,7 @@ func TestASandboxIsLocatedAndSurvivesJSON(t *testing.T) {
 		sent, err := entryOf(t, `{"command":"x","sandbox":`+text+`}`).Resolve(v)
 		must(t, err)
 		var received Launch
-		must(t, json.Unmarshal(compact(sent), &received))
+		must(t, json.Unmarshal(jsonc.Compact(sent), &received))
 		equal(t, []any{received, received.Sandbox}, []any{sent, want})
 	}
 }

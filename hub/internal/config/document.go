@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/tailscale/hujson"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 // Document is a file that is being edited. It keeps every byte that an edit
@@ -15,7 +17,7 @@ type Document struct {
 	path     string
 	original []byte
 	root     hujson.Value
-	layout   layout
+	layout   jsonc.Layout
 	keys     []string                       // of the sections; the first is for new ones
 	entries  map[string]hujson.ObjectMember // the one that counts, by name
 
@@ -23,26 +25,38 @@ type Document struct {
 }
 
 func newDocument(path string, raw, text []byte, root hujson.Value, keys []string) *Document {
-	d := &Document{keys: keys, path: path, original: raw, root: root, layout: layoutOf(text, root), entries: map[string]hujson.ObjectMember{}}
+	d := &Document{keys: keys, path: path, original: raw, root: root, layout: jsonc.LayoutOf(text, root), entries: map[string]hujson.ObjectMember{}}
 	if root.Value == nil {
-		d.root = hujson.Value{BeforeExtra: text, Value: &hujson.Object{}, AfterExtra: []byte(d.layout.eol + "\n")}
+		d.root = hujson.Value{BeforeExtra: text, Value: &hujson.Object{}, AfterExtra: []byte(d.layout.EOL + "\n")}
 		if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
-			d.root.BeforeExtra = slices.Concat(text, []byte(d.layout.eol))
+			d.root.BeforeExtra = slices.Concat(text, []byte(d.layout.EOL))
 		}
 		d.section()
 	}
 	for _, section := range d.sections() {
-		for _, member := range Members(section.Value) {
-			d.entries[Text(member.Name)] = member
+		for _, member := range jsonc.Members(section.Value) {
+			d.entries[jsonc.Text(member.Name)] = member
 		}
 	}
 	return d
 }
 
+// OpenSection opens a JSON text whose servers stand under key.
+func OpenSection(path string, text []byte, key string) (*Document, error) {
+	root, err := jsonc.ParseTree(text)
+	if err != nil {
+		return nil, err
+	}
+	if kind := jsonc.Kind(jsonc.Field(root, key)); root.Value != nil && jsonc.Kind(root) != '{' || kind != '{' && kind != 'n' {
+		return nil, fmt.Errorf("it is not an object with its servers under %q", key)
+	}
+	return newDocument(path, text, text, root, []string{key}), nil
+}
+
 // Bytes is the text as it would be saved.
 func (d *Document) Bytes() []byte {
 	packed := d.root.Pack()
-	return packed[:len(packed)-1] // the line feed that parseTree added
+	return packed[:len(packed)-1] // the line feed that jsonc.Parse added
 }
 
 // File is what [Load] would return if the document were saved now.
@@ -52,9 +66,9 @@ func (d *Document) File() File {
 }
 
 func (d *Document) sections() (sections []*hujson.ObjectMember) {
-	members := Members(d.root)
+	members := jsonc.Members(d.root)
 	for i := range members {
-		if slices.Contains(d.keys, Text(members[i].Name)) {
+		if slices.Contains(d.keys, jsonc.Text(members[i].Name)) {
 			sections = append(sections, &members[i])
 		}
 	}
@@ -64,11 +78,11 @@ func (d *Document) sections() (sections []*hujson.ObjectMember) {
 // section returns the object that new entries go into, which it creates if need be.
 func (d *Document) section() hujson.ObjectMember {
 	if len(d.sections()) == 0 {
-		d.layout.appendMember(hujson.ObjectMember{Value: d.root}, d.keys[0], &hujson.Object{})
+		d.layout.AppendMember(hujson.ObjectMember{Value: d.root}, d.keys[0], &hujson.Object{})
 	}
 	sections := d.sections()
 	last := sections[len(sections)-1]
-	if kindOf(last.Value) == 'n' {
+	if jsonc.Kind(last.Value) == 'n' {
 		last.Value.Value = &hujson.Object{}
 	}
 	return *last
@@ -83,7 +97,7 @@ func (d *Document) entry(name string) (hujson.ObjectMember, error) {
 	if !found {
 		return entry, d.errNoServer(name)
 	}
-	if kindOf(entry.Value) != '{' {
+	if jsonc.Kind(entry.Value) != '{' {
 		return entry, fmt.Errorf("the entry %q in %s is not an object: mend it in the file", name, d.path)
 	}
 	return entry, nil
@@ -98,7 +112,7 @@ func (d *Document) Set(name, field string, value any) error {
 	if list, ok := value.([]string); ok && list == nil {
 		value = []string{}
 	}
-	text, err := marshal(value)
+	text, err := jsonc.Marshal(value)
 	if err != nil {
 		return err
 	}
@@ -111,10 +125,10 @@ func (d *Document) Set(name, field string, value any) error {
 			list.Elements[i].BeforeExtra = []byte(" ")
 		}
 	}
-	if member := findMember(entry.Value, field); member != nil {
+	if member := jsonc.Member(entry.Value, field); member != nil {
 		member.Value.Value = tree.Value
 	} else {
-		d.layout.appendMember(entry, field, tree.Value)
+		d.layout.AppendMember(entry, field, tree.Value)
 	}
 	d.changed = true
 	return nil
@@ -123,7 +137,7 @@ func (d *Document) Set(name, field string, value any) error {
 // Unset takes a field out of an entry.
 func (d *Document) Unset(name, field string) error {
 	entry, err := d.entry(name)
-	d.changed = err == nil && Take(entry.Value, field).Value != nil || d.changed
+	d.changed = err == nil && jsonc.Take(entry.Value, field).Value != nil || d.changed
 	return err
 }
 
@@ -133,10 +147,10 @@ func (d *Document) SetListed(name, field, item string, present bool) error {
 	if err != nil {
 		return err
 	}
-	value := Field(entry.Value, field)
+	value := jsonc.Field(entry.Value, field)
 	var r reader
 	var items []string
-	if kindOf(value) != 'n' {
+	if jsonc.Kind(value) != 'n' {
 		items = r.list(field, value)
 	}
 	if r.fault != "" {
@@ -152,9 +166,9 @@ func (d *Document) SetListed(name, field, item string, present bool) error {
 	case !isList:
 		return d.Set(name, field, []string{})
 	case present:
-		d.layout.appendElement(list, hujson.String(item))
+		d.layout.AppendElement(list, hujson.String(item))
 	default:
-		removeElements(list, item)
+		jsonc.RemoveElements(list, item)
 	}
 	d.changed = true
 	return nil
@@ -166,12 +180,12 @@ func (d *Document) Add(name string, entry json.RawMessage) error {
 		return fmt.Errorf("%s has a server named %q already: choose another name", d.path, name)
 	}
 	section := d.section()
-	lead := d.layout.memberLead(section)
-	value, err := d.layout.format(entry, lead)
+	lead := d.layout.MemberLead(section)
+	value, err := d.layout.Format(entry, lead)
 	if err != nil {
 		return fmt.Errorf("the entry %q: %w", name, err)
 	}
-	d.entries[name] = d.layout.appendMember(section, name, value)
+	d.entries[name] = d.layout.AppendMember(section, name, value)
 	d.changed = true
 	return nil
 }
@@ -184,7 +198,7 @@ func (d *Document) Remove(name string) error {
 	}
 	for _, section := range d.sections() {
 		if object, ok := section.Value.Value.(*hujson.Object); ok {
-			removeMembers(object, name)
+			jsonc.RemoveMembers(object, name)
 		}
 	}
 	delete(d.entries, name)

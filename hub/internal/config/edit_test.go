@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"roo-mcp-sidecar/hub/internal/store"
+	"roo-mcp-sidecar/hub/internal/textfile"
 )
 
 func newState(t *testing.T) *store.Dir {
@@ -63,7 +64,7 @@ func TestAnEditChangesOnlyItsOwnBytes(t *testing.T) {
 			original := []byte(encode(wrap(c.before)))
 			_, doc := parse("", original)
 			must(t, c.change(doc))
-			got, err := encodeLike(original, doc.Bytes())
+			got, err := textfile.EncodeLike(original, doc.Bytes())
 			must(t, err)
 			equal(t, name+string(got), name+encode(wrap(c.after)))
 		}
@@ -96,7 +97,7 @@ func TestAFailedEditWritesNothing(t *testing.T) {
 		{`{"servers": {"a": 5}}`, disable, "not an object"},
 		{`{"servers": {"a": {"alwaysAllow": "s"}}}`, listed("t", true), "must be a list"},
 		{`{}`, func(d *Document) error { return errors.Join(add(d), errors.New("second thoughts")) }, "second thoughts"},
-		{`{"servers": {"a": {}}}`, func(d *Document) error { return d.Set("a", "cwd", strings.Repeat("x", maxFileBytes)) }, "5 MB"},
+		{`{"servers": {"a": {}}}`, func(d *Document) error { return d.Set("a", "cwd", strings.Repeat("x", textfile.MaxBytes)) }, "5 MB"},
 	} {
 		_, _, err := Edit(t.Context(), state, write(t, path, c.text), c.change)
 		contains(t, err, c.want)
@@ -127,15 +128,15 @@ func TestLinksAndModeSurvive(t *testing.T) {
 
 func TestARemovalIsBackedUp(t *testing.T) {
 	state, path := newState(t), filepath.Join(t.TempDir(), "mcp.json")
-	for i := range maxBackups {
-		write(t, state.Path(backupFolder, fmt.Sprintf("2000-%02d", i)), "")
+	for i := range textfile.MaxBackups {
+		write(t, state.Path(textfile.BackupFolder, fmt.Sprintf("2000-%02d", i)), "")
 	}
 	const text = "\ufeff" + `{"servers": {"a": {}}}`
 	_, _, err := Edit(t.Context(), state, write(t, path, text), remove)
 	must(t, err)
-	backups, err := os.ReadDir(state.Path(backupFolder))
+	backups, err := os.ReadDir(state.Path(textfile.BackupFolder))
 	must(t, err)
-	equal(t, []any{len(backups), backups[0].Name(), read(t, state.Path(backupFolder, backups[maxBackups-1].Name()))}, []any{maxBackups, "2000-01", text})
+	equal(t, []any{len(backups), backups[0].Name(), read(t, state.Path(textfile.BackupFolder, backups[textfile.MaxBackups-1].Name()))}, []any{textfile.MaxBackups, "2000-01", text})
 }
 
 func TestParallelEditsAreAllKept(t *testing.T) {

@@ -1,15 +1,16 @@
-// Package config reads, edits and watches the files that list servers, and
+// Package config reads and edits the files that list servers, and
 // turns an entry into what is needed to launch it. It starts nothing, and knows
 // nothing of consent, of precedence between files or of the protocol.
 package config
 
 import (
-	"bytes"
 	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 // The transports.
@@ -121,7 +122,7 @@ type OAuth struct {
 func (e Entry) Display() string {
 	e = e.Masked()
 	// Roo's view expects both lists, even when they are empty.
-	return string(compact(struct {
+	return string(jsonc.Compact(struct {
 		Entry
 		AlwaysAllow   []string `json:"alwaysAllow"`
 		DisabledTools []string `json:"disabledTools"`
@@ -151,20 +152,4 @@ func quoteUnless(plain *regexp.Regexp, word string) string {
 		return word
 	}
 	return strconv.Quote(word)
-}
-
-// marshal leaves <, > and & as they are, since people read the result. Stored
-// digests depend on its exact bytes.
-func marshal(value any) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSpace(text.Bytes()), err
-}
-
-// compact is for this package's own types, which always encode.
-func compact(value any) []byte {
-	text, _ := marshal(value)
-	return text
 }

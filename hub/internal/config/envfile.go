@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/joho/godotenv"
+
+	"roo-mcp-sidecar/hub/internal/textfile"
 )
 
 var (
@@ -32,11 +34,11 @@ func protect(text string) string {
 }
 
 func readEnvFile(path string) (map[string]string, error) {
-	raw, err := readBytes(path)
+	raw, err := textfile.ReadBytes(path)
 	if err != nil {
 		return nil, err
 	}
-	decoded, problem := decode(raw)
+	decoded, problem := textfile.Decode(raw)
 	if problem != nil {
 		return nil, problem
 	}

@@ -11,12 +11,14 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"github.com/tailscale/hujson"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
-const everyTool = "*"
+const EveryTool = "*"
 
-// synonyms are other clients' names for our fields.
-var synonyms = map[string]string{
+// Synonyms are other clients' names for our fields.
+var Synonyms = map[string]string{
 	"autoApprove": "alwaysAllow", "transportType": "type", "transport": "type",
 	"serverUrl": "url", "httpUrl": "url", "uri": "url", "cmd": "command", "arguments": "args",
 	"environment": "env", "envs": "env", "http_headers": "headers",
@@ -38,7 +40,7 @@ func meantGuard(name string) string {
 	return ""
 }
 
-func fieldsByName(of reflect.Type) map[string]reflect.StructField {
+func FieldsByName(of reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for field := range of.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
@@ -50,9 +52,9 @@ func fieldsByName(of reflect.Type) map[string]reflect.StructField {
 // readFields fills the struct that into points at, by its json tags.
 func (r *reader) readFields(prefix string, object hujson.Value, into any) {
 	target := reflect.ValueOf(into).Elem()
-	fields := fieldsByName(target.Type())
+	fields := FieldsByName(target.Type())
 	for _, member := range r.distinctFields(prefix, object) {
-		name := Text(member.Name)
+		name := jsonc.Text(member.Name)
 		field, known := fields[name]
 		switch {
 		case !known && meantGuard(name) != "":
@@ -61,15 +63,15 @@ func (r *reader) readFields(prefix string, object hujson.Value, into any) {
 			r.refuse(`Unknown field %.60q: a sandbox has "write", "denyRead" and "network".`, prefix+name)
 		case !known:
 			r.warnUnknown(prefix, member.Name, fields)
-		case kindOf(member.Value) != 'n':
+		case jsonc.Kind(member.Value) != 'n':
 			r.readValue(prefix+name, member.Value, field.Tag, target.FieldByIndex(field.Index).Addr().Interface())
 		}
 	}
 }
 
 func (r *reader) distinctFields(prefix string, object hujson.Value) []hujson.ObjectMember {
-	return distinct(Members(object), func(_, later hujson.ObjectMember) {
-		if name := Text(later.Name); prefix == "" && meantGuard(name) != "" {
+	return jsonc.Distinct(jsonc.Members(object), func(_, later hujson.ObjectMember) {
+		if name := jsonc.Text(later.Name); prefix == "" && meantGuard(name) != "" {
 			r.refuse("%q is given twice, and the first would protect nothing: join them.", name)
 		} else if !slices.Contains(remarks, name) {
 			r.warn(later.Name, "duplicate field %.60q: the last one is used", prefix+name)
@@ -78,11 +80,11 @@ func (r *reader) distinctFields(prefix string, object hujson.Value) []hujson.Obj
 }
 
 func (r *reader) warnUnknown(prefix string, at hujson.Value, fields map[string]reflect.StructField) {
-	name := Text(at)
+	name := jsonc.Text(at)
 	if len(r.warnings) == maxWarnings || slices.Contains(remarks, name) || strings.HasPrefix(name, "_") {
 		return
 	}
-	meant := synonyms[name]
+	meant := Synonyms[name]
 	if _, known := fields[meant]; !known {
 		meant = likely(name, slices.Sorted(maps.Keys(fields)))
 	}
@@ -142,7 +144,7 @@ func (r *reader) readValue(field string, v hujson.Value, tag reflect.StructTag, 
 	case *map[string]string:
 		*into = r.table(field, v)
 	case **OAuth:
-		if kindOf(v) != '{' {
+		if jsonc.Kind(v) != '{' {
 			r.refuse(`%q must be an object, such as {"clientId": "…"}.`, field)
 		}
 		*into = &OAuth{}
@@ -161,11 +163,11 @@ func (r *reader) readValue(field string, v hujson.Value, tag reflect.StructTag, 
 
 // text takes a number or a boolean as it is spelt.
 func (r *reader) text(field string, v hujson.Value) string {
-	if kind := kindOf(v); kind == '{' || kind == '[' || kind == 'n' {
+	if kind := jsonc.Kind(v); kind == '{' || kind == '[' || kind == 'n' {
 		r.refuse("%.60q must be text in double quotes.", field)
 		return ""
 	}
-	text := Text(v)
+	text := jsonc.Text(v)
 	if strings.ContainsRune(text, 0) {
 		r.refuse("%.60q holds a NUL character: remove it.", field)
 	}
@@ -174,7 +176,7 @@ func (r *reader) text(field string, v hujson.Value) string {
 }
 
 func (r *reader) flag(field string, v hujson.Value) bool {
-	word := strings.ToLower(strings.TrimSpace(Text(v)))
+	word := strings.ToLower(strings.TrimSpace(jsonc.Text(v)))
 	if word != "true" && word != "false" {
 		r.refuse("%q must be true or false.", field)
 	}
@@ -188,7 +190,7 @@ func (r *reader) number(field string, v hujson.Value, tag reflect.StructTag) (fl
 		name, value, _ := strings.Cut(keyword, "=")
 		bounds[name], _ = strconv.ParseFloat(value, 64)
 	}
-	n, err := strconv.ParseFloat(strings.TrimSpace(Text(v)), 64)
+	n, err := strconv.ParseFloat(strings.TrimSpace(jsonc.Text(v)), 64)
 	if err == nil && n >= bounds["minimum"] && n <= bounds["maximum"] {
 		return n, true
 	}
@@ -210,11 +212,11 @@ func (r *reader) list(field string, v hujson.Value) (items []string) {
 		for i, element := range array.Elements {
 			items = append(items, r.text(field+"["+strconv.Itoa(i)+"]", element))
 		}
-	case field == "alwaysAllow" && Text(v) == "true":
-		items = []string{everyTool}
-	case field == "alwaysAllow" && Text(v) == "false":
-	case field == "oauth.scopes" && kindOf(v) == '"':
-		items = strings.Fields(Text(v))
+	case field == "alwaysAllow" && jsonc.Text(v) == "true":
+		items = []string{EveryTool}
+	case field == "alwaysAllow" && jsonc.Text(v) == "false":
+	case field == "oauth.scopes" && jsonc.Kind(v) == '"':
+		items = strings.Fields(jsonc.Text(v))
 	default:
 		r.refuse(`%q must be a list, such as ["one", "two"].`, field)
 	}
@@ -222,12 +224,12 @@ func (r *reader) list(field string, v hujson.Value) (items []string) {
 }
 
 func (r *reader) table(field string, v hujson.Value) map[string]string {
-	if kindOf(v) != '{' {
+	if jsonc.Kind(v) != '{' {
 		r.refuse(`%q must be an object, such as {"NAME": "value"}.`, field)
 	}
 	table := map[string]string{}
 	for _, member := range r.distinctFields(field+".", v) {
-		if name := Text(member.Name); kindOf(member.Value) != 'n' {
+		if name := jsonc.Text(member.Name); jsonc.Kind(member.Value) != 'n' {
 			table[name] = r.text(field+"."+name, member.Value)
 		}
 	}

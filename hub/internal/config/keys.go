@@ -1,118 +1,19 @@
 package config
 
 import (
-	"cmp"
+	"maps"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
+	"roo-mcp-sidecar/hub/internal/redact"
 )
 
-// This file finds credentials within the words of a launch. It is stricter than
-// mayBeSecret, which judges a whole variable: a command must stay readable.
-
-const keyChars = `[^\s"'&;,|<>()\\` + "`" + `]+`
-
-var (
-	keyName = regexp.MustCompile(`(?i)(?:key|token|secret|pass(?:word|wd|phrase)?|auth(?:orization)?|cred(?:ential)?s?|cookie|signature|bearer)$|(?:^|[_.-])(?:pat|pw|pwd|sig)$`)
-	// Under these names a plain word is a choice: --sort-key name, --auth oauth.
-	vagueName = regexp.MustCompile(`(?i)(?:^-*|(?:sort|primary|partition|cache|project)[_-]?)key$|auth$`)
-	notAKey   = regexp.MustCompile(`^(?:-|\$(?:[A-Z_{(]|$)|(?:~|\.{0,2}|[A-Za-z]:)[/\\][^+=]*$|@[\w.-]+/|\w+://|[\w.-]+\.(?:json|pem|txt|ya?ml|[cm]?js|py|sh)$)`)
-	flagWord  = regexp.MustCompile(`^--?[A-Za-z][\w.-]*$`)
-	letters   = regexp.MustCompile(`^[a-z]{1,12}$`)
-
-	// In each of these, the first group is a name and the second its value.
-	namedValues = []*regexp.Regexp{
-		regexp.MustCompile(`^(--?[\w.-]+)=([^\n;&|$]+)$`),
-		regexp.MustCompile(`([\w.-]+)"?\s*[:=]\s*"(?i:(?:bearer|basic|token) +)?((?:[^"\\]|\\.)+)"`),
-		regexp.MustCompile(`([\w.-]+)(?:=|: ?)["']?(?i:(?:bearer|basic|token) +)?(` + keyChars + `)`),
-		regexp.MustCompile(`(?:^|\s)(--[\w.-]+) +["']?(` + keyChars + `)`),
-		regexp.MustCompile(`(?i)\b(bearer) +(` + keyChars + `)`),
-	}
-	urlLogin  = regexp.MustCompile(`://([^\s/:@]*)(?::([^\s/]+))?@`)
-	token     = regexp.MustCompile(`[\w-]{16,}(?:\.[\w-]{10,})*=*`)
-	issuedKey = regexp.MustCompile(`^(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|eyJ|hf_|ntn_|sbp_|figd_|lin_api_|tvly-)`)
-	uuid      = regexp.MustCompile(`^[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
-	longRun   = regexp.MustCompile(`[[:alnum:]]{20,}`)
-)
-
-// NamesKey reports whether a variable, header or option of this name holds a credential.
-func NamesKey(name string) bool { return keyName.MatchString(name) && name != "PWD" }
-
-func isKey(name, value string) bool {
-	return NamesKey(name) && value != "" && !switchWord.MatchString(value) && !notAKey.MatchString(value) &&
-		(!vagueName.MatchString(name) || !letters.MatchString(value))
-}
-
-func looksRandom(text string) bool {
-	mixed := func(run string) bool {
-		return strings.ContainsAny(run, "0123456789") && strings.Trim(run, "0123456789") != ""
-	}
-	return issuedKey.MatchString(text) && mixed(text) || slices.ContainsFunc(longRun.FindAllString(text, -1), mixed)
-}
-
-// A keySpan is where a credential stands in a value.
-type keySpan struct {
-	name       string
-	start, end int
-}
-
-// keysIn finds the credentials in a value, given the name that it goes by.
-func keysIn(name, value string) (spans []keySpan) {
-	variables := variablePattern.FindAllStringIndex(value, -1)
-	add := func(name string, start, end int) {
-		if !slices.ContainsFunc(variables, func(v []int) bool { return start < v[1] && v[0] < end }) {
-			spans = append(spans, keySpan{name, start, end})
-		}
-	}
-	if start := len(authScheme.FindString(value)); isKey(name, value[start:]) {
-		add(name, start, len(value))
-	}
-	for _, pattern := range namedValues {
-		for offset := 0; ; {
-			m := pattern.FindStringSubmatchIndex(value[offset:])
-			if m == nil {
-				break
-			}
-			// The value of one name may hold another: --env=TOKEN=….
-			name, start, end := value[offset+m[2]:offset+m[3]], offset+m[4], offset+m[5]
-			if offset = end; isKey(name, value[start:end]) {
-				add(name, start, end)
-			} else if end-start < 2048 {
-				offset = start
-			}
-		}
-	}
-	for _, m := range urlLogin.FindAllStringSubmatchIndex(value, -1) {
-		if m[4] >= 0 {
-			add("password", m[4], m[5])
-		}
-	}
-	inAddress := strings.Contains(value, "://")
-	for _, m := range token.FindAllStringIndex(value, -1) {
-		text, before, after := value[m[0]:m[1]], value[:m[0]], value[m[1]:]
-		// A host, a folder or a digest may look random too, and says what is run.
-		standsAlone := before == "" && after == "" || issuedKey.MatchString(text) && !strings.HasSuffix(before, "/") ||
-			inAddress && !strings.HasPrefix(after, ".") && (strings.HasSuffix(before, "/") || strings.HasSuffix(before, "="))
-		if standsAlone && (looksRandom(text) || inAddress && uuid.MatchString(text)) {
-			add(cmp.Or(name, "key"), m[0], m[1])
-		}
-	}
-	slices.SortStableFunc(spans, func(a, b keySpan) int { return cmp.Or(a.start-b.start, b.end-a.end) })
-	end := 0
-	return slices.DeleteFunc(spans, func(s keySpan) bool {
-		overlaps := s.start < end
-		if !overlaps {
-			end = s.end
-		}
-		return overlaps
-	})
-}
-
-// mapKeys returns a copy of e in which replace has replaced each credential.
-func (e Entry) mapKeys(replace func(field, name, key string) string) Entry {
+// MapKeys returns a copy of e in which replace has replaced each credential.
+func (e Entry) MapKeys(replace func(field, name, key string) string) Entry {
 	previous := ""
 	return e.mapValues(func(field, value string) string {
 		_, name, _ := strings.Cut(field, ".")
@@ -125,23 +26,8 @@ func (e Entry) mapKeys(replace func(field, name, key string) string) Entry {
 		case field != "url" && field != "command" && field != "oauth.clientSecret" && !strings.HasPrefix(field, "env.") && !strings.HasPrefix(field, "headers."):
 			return value
 		}
-		return replaceKeys(name, value, func(name, key string) string { return replace(field, name, key) })
+		return redact.ReplaceKeys(name, value, func(name, key string) string { return replace(field, name, key) })
 	})
-}
-
-func replaceKeys(name, value string, replace func(name, key string) string) string {
-	var text strings.Builder
-	done := 0
-	for _, span := range keysIn(name, value) {
-		text.WriteString(value[done:span.start] + replace(span.name, value[span.start:span.end]))
-		done = span.end
-	}
-	return text.String() + value[done:]
-}
-
-// MaskKeys hides the credentials that can be recognised in any text.
-func MaskKeys(text string) string {
-	return replaceKeys("", text, func(_, _ string) string { return masked })
 }
 
 // Masked is the entry with asterisks for whatever may be a credential. It is not
@@ -151,7 +37,7 @@ func (e Entry) Masked() Entry {
 		e.Registry = &Origin{e.Registry.Name, e.Registry.Version, e.Registry.Kind, nil}
 	}
 	e.Env, e.Headers = maskLiterals(e.Env), maskLiterals(e.Headers)
-	if e = e.mapKeys(func(_, _, _ string) string { return masked }); e.OAuth != nil {
+	if e = e.MapKeys(func(_, _, _ string) string { return redact.Masked }); e.OAuth != nil {
 		e.OAuth.ClientSecret = maskLiteral("clientSecret", e.OAuth.ClientSecret)
 	}
 	return e
@@ -159,7 +45,7 @@ func (e Entry) Masked() Entry {
 
 // noteKeys adds the credentials of an expanded entry to those that are masked.
 func (x *expander) noteKeys(e Entry) {
-	e.mapKeys(func(_, _, key string) string {
+	e.MapKeys(func(_, _, key string) string {
 		x.secrets = append(x.secrets, key)
 		if plain, err := url.PathUnescape(key); err == nil {
 			x.secrets = append(x.secrets, plain)
@@ -168,42 +54,12 @@ func (x *expander) noteKeys(e Entry) {
 	})
 }
 
-// KeyFields names the fields that hold a credential in clear.
-func (f Found) KeyFields() (fields []string) {
-	f.Read().mapKeys(func(field, _, key string) string {
-		fields = append(fields, field)
-		return key
-	})
-	return slices.Compact(fields)
-}
-
-// A KeyStore stores a credential under a name like the suggested one, and returns that name.
-type KeyStore func(suggested, value string) (name string, err error)
-
-// SecretName suggests a name for one of a server's secrets.
-func SecretName(server, name string) string {
-	return notInSecret.ReplaceAllString(server+"_"+strings.TrimLeft(name, "-"), "_")
-}
-
-// MoveKeys returns the entry with ${secret:…} in the place of each credential.
-func (f Found) MoveKeys(store KeyStore) (_ Found, err error) {
-	tree, _ := hujson.Parse(slices.Clone(f.Entry))
-	replaceKeysIn(tree, func(_, name, key string) string {
-		if err == nil {
-			name, err = store(SecretName(f.Name, name), key)
-		}
-		return "${secret:" + name + "}"
-	})
-	f.Entry = tree.Pack()
-	return f, err
-}
-
-// replaceKeysIn is mapKeys for an entry as it is written.
-func replaceKeysIn(entry hujson.Value, replace func(field, name, key string) string) {
-	rewritten, _ := hujson.Parse(compact(readEntry(entry).mapKeys(replace)))
+// ReplaceKeysIn is MapKeys for an entry as it is written.
+func ReplaceKeysIn(entry hujson.Value, replace func(field, name, key string) string) {
+	rewritten, _ := hujson.Parse(jsonc.Compact(ReadEntry(entry).MapKeys(replace)))
 	for _, field := range []string{"command", "args", "env", "url", "headers", "oauth"} {
-		if member := findMember(entry, field); member != nil {
-			copyTexts(&member.Value, Field(rewritten, field))
+		if member := jsonc.Member(entry, field); member != nil {
+			copyTexts(&member.Value, jsonc.Field(rewritten, field))
 		}
 	}
 }
@@ -213,15 +69,56 @@ func copyTexts(into *hujson.Value, from hujson.Value) {
 	switch parent := into.Value.(type) {
 	case *hujson.Object:
 		for i, member := range parent.Members {
-			copyTexts(&parent.Members[i].Value, Field(from, Text(member.Name)))
+			copyTexts(&parent.Members[i].Value, jsonc.Field(from, jsonc.Text(member.Name)))
 		}
 	case *hujson.Array:
-		for i, element := range Elements(from) {
+		for i, element := range jsonc.Elements(from) {
 			copyTexts(&parent.Elements[i], element)
 		}
 	default:
-		if kindOf(from) == '"' && Text(from) != Text(*into) {
+		if jsonc.Kind(from) == '"' && jsonc.Text(from) != jsonc.Text(*into) {
 			into.Value = from.Value
 		}
 	}
+}
+
+// A KeyStore stores a credential under a name like the suggested one, and returns that name.
+type KeyStore func(suggested, value string) (name string, err error)
+
+// SecretName suggests a name for one of a server's secrets.
+func SecretName(server, name string) string {
+	return SafeSecretName(server + "_" + strings.TrimLeft(name, "-"))
+}
+
+var notInSecret = regexp.MustCompile(`[^\w.-]`)
+
+// SafeSecretName replaces the characters that the name of a secret cannot have.
+func SafeSecretName(name string) string { return notInSecret.ReplaceAllString(name, "_") }
+
+var flagWord = regexp.MustCompile(`^--?[A-Za-z][\w.-]*$`)
+
+// maskLiteral hides an unexpanded value. Variables are no secret themselves, so
+// a value that has some is judged by the text around them.
+func maskLiteral(name, value string) string {
+	literal := VariablePattern.ReplaceAllStringFunc(value, func(written string) string { return parseVariable(written).fallback })
+	if literal != value && !strings.Contains(value, ":-") {
+		name = ""
+	}
+	if redact.MayBeSecret(name, strings.TrimSpace(literal)) {
+		return redact.Masked
+	}
+	return value
+}
+
+func maskLiterals(values map[string]string) map[string]string {
+	values = maps.Clone(values)
+	for name, value := range values {
+		values[name] = maskLiteral(name, value)
+	}
+	return values
+}
+
+// KeysOf returns the values in the entry's launch that look like keys.
+func (e Entry) KeysOf(l Launch) []string {
+	return redact.Keys(l.Secrets, [2]map[string]string{l.Env, e.Env}, [2]map[string]string{l.Headers, e.Headers})
 }

@@ -8,20 +8,26 @@ import (
 	"syscall"
 
 	"github.com/tailscale/hujson"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
+	"roo-mcp-sidecar/hub/internal/textfile"
 )
 
 const (
-	serversKey = "mcpServers"
+	ServersKey = "mcpServers"
 
-	maxServers  = 1000
+	MaxServers  = 1000
 	maxWarnings = 20 // of one entry, and of one file
 )
 
 var (
-	sectionKeys = []string{serversKey, "servers"}
+	SectionKeys = []string{ServersKey, "servers"}
 
-	errTooManyServers = errors.New("it has more than the limit of 1,000 servers")
+	ErrTooManyServers = errors.New("it has more than the limit of 1,000 servers")
 )
+
+// Problem is an error in a file, with its place.
+type Problem = textfile.Problem
 
 // File is a config file as it was read.
 type File struct {
@@ -52,7 +58,7 @@ func Load(path string) File {
 }
 
 func load(path string) (File, *Document) {
-	raw, err := readBytes(path)
+	raw, err := textfile.ReadBytes(path)
 	missing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 	if err != nil && !missing {
 		return File{Path: path, Exists: true, Problem: &Problem{Path: path, Message: "cannot be read: " + err.Error()}}, nil
@@ -65,10 +71,10 @@ func load(path string) (File, *Document) {
 // parse returns no document for a file with a problem.
 func parse(path string, raw []byte) (File, *Document) {
 	file := File{Path: path, Exists: true}
-	text, problem := decode(raw)
+	text, problem := textfile.Decode(raw)
 	var root hujson.Value
 	if problem == nil {
-		root, problem = parseTree(text)
+		root, problem = jsonc.Parse(text)
 	}
 	if problem == nil {
 		problem = file.readServers(text, root)
@@ -77,33 +83,33 @@ func parse(path string, raw []byte) (File, *Document) {
 		problem.Path = path
 		return File{Path: path, Exists: true, Problem: problem}, nil
 	}
-	return file, newDocument(path, raw, text, root, sectionKeys)
+	return file, newDocument(path, raw, text, root, SectionKeys)
 }
 
 func (f *File) readServers(text []byte, root hujson.Value) *Problem {
-	if root.Value != nil && kindOf(root) != '{' {
-		return problemAt(text, root.StartOffset, `the file must be an object: {"mcpServers": {…}}`)
+	if root.Value != nil && jsonc.Kind(root) != '{' {
+		return textfile.ProblemAt(text, root.StartOffset, `the file must be an object: {"mcpServers": {…}}`)
 	}
 	r := reader{path: f.Path, lineEnds: lineEndsOf(text)}
 	var entries []hujson.ObjectMember
-	for _, member := range Members(root) {
-		switch key := Text(member.Name); {
-		case slices.Contains(sectionKeys, key):
-			if kind := kindOf(member.Value); kind != '{' && kind != 'n' {
-				return problemAt(text, member.Value.StartOffset, fmt.Sprintf(`%q must be an object of servers by name: {"name": {"command": …}}`, key))
+	for _, member := range jsonc.Members(root) {
+		switch key := jsonc.Text(member.Name); {
+		case slices.Contains(SectionKeys, key):
+			if kind := jsonc.Kind(member.Value); kind != '{' && kind != 'n' {
+				return textfile.ProblemAt(text, member.Value.StartOffset, fmt.Sprintf(`%q must be an object of servers by name: {"name": {"command": …}}`, key))
 			}
-			entries = append(entries, Members(member.Value)...)
-		case looksLikeEntry(member.Value):
-			r.warn(member.Name, "%.60q looks like a server, and is ignored here: move it into %q", key, serversKey)
-		case key == "mcp" || likely(key, sectionKeys) != "":
-			r.warn(member.Name, "%.60q is ignored: did you mean %q?", key, serversKey)
+			entries = append(entries, jsonc.Members(member.Value)...)
+		case LooksLikeEntry(member.Value):
+			r.warn(member.Name, "%.60q looks like a server, and is ignored here: move it into %q", key, ServersKey)
+		case key == "mcp" || likely(key, SectionKeys) != "":
+			r.warn(member.Name, "%.60q is ignored: did you mean %q?", key, ServersKey)
 		}
 	}
-	entries = distinct(entries, func(earlier, later hujson.ObjectMember) {
-		r.warn(later.Name, "duplicate server name %.60q: this entry is used, and the one on line %d is ignored", Text(later.Name), r.line(earlier.Name))
+	entries = jsonc.Distinct(entries, func(earlier, later hujson.ObjectMember) {
+		r.warn(later.Name, "duplicate server name %.60q: this entry is used, and the one on line %d is ignored", jsonc.Text(later.Name), r.line(earlier.Name))
 	})
-	if len(entries) > maxServers {
-		return problemAt(text, entries[maxServers].Name.StartOffset, errTooManyServers.Error())
+	if len(entries) > MaxServers {
+		return textfile.ProblemAt(text, entries[MaxServers].Name.StartOffset, ErrTooManyServers.Error())
 	}
 	for _, member := range entries {
 		f.Servers = append(f.Servers, r.server(member))
@@ -112,8 +118,8 @@ func (f *File) readServers(text []byte, root hujson.Value) *Problem {
 	return nil
 }
 
-func looksLikeEntry(v hujson.Value) bool {
-	return kindOf(Field(v, "command")) == '"' || kindOf(Field(v, "url")) == '"'
+func LooksLikeEntry(v hujson.Value) bool {
+	return jsonc.Kind(jsonc.Field(v, "command")) == '"' || jsonc.Kind(jsonc.Field(v, "url")) == '"'
 }
 
 func lineEndsOf(text []byte) (offsets []int) {
@@ -149,4 +155,15 @@ func (r *reader) refuse(format string, args ...any) {
 	if r.fault == "" {
 		r.fault = fmt.Sprintf(format, args...)
 	}
+}
+
+// ReadEntry takes what it can of the fields, and checks nothing.
+func ReadEntry(tree hujson.Value) (entry Entry) {
+	new(reader).readFields("", tree, &entry)
+	return entry
+}
+
+// ReadServer reads and checks one entry that stands in no file of ours.
+func ReadServer(name string, entry hujson.Value) Server {
+	return new(reader).server(hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: entry})
 }

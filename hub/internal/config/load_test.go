@@ -12,6 +12,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"golang.org/x/text/encoding/unicode"
+
+	"roo-mcp-sidecar/hub/internal/textfile"
 )
 
 func must(t testing.TB, err error) {
@@ -134,14 +136,14 @@ func TestLimits(t *testing.T) {
 	contains(t, parseText(`/*/"*/`+strings.Repeat("[", 100_000)).Problem, "256")
 
 	var many strings.Builder
-	for i := range maxServers + 1 {
+	for i := range MaxServers + 1 {
 		fmt.Fprintf(&many, `"%d":{},`, i)
 	}
 	contains(t, parseText(`{"mcpServers":{`+many.String()+`}}`).Problem, "1,000 servers")
 	equal(t, len(serverOf(t, "{"+many.String()+"}").Warnings), maxWarnings)
 
 	folder := t.TempDir()
-	contains(t, Load(write(t, folder+"/big", strings.Repeat(" ", maxFileBytes+1))).Problem, "5 MB")
+	contains(t, Load(write(t, folder+"/big", strings.Repeat(" ", textfile.MaxBytes+1))).Problem, "5 MB")
 	contains(t, Load(folder).Problem, "not a regular file")
 }
 

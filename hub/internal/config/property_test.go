@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
+	"roo-mcp-sidecar/hub/internal/textfile"
 )
 
 // messyFile puts random space and numbered comments between all tokens.
@@ -82,7 +85,9 @@ func editBoth(t *testing.T, r *rand.Rand, doc *Document, model []namedEntry) (_ 
 func sameEntries(t *testing.T, doc *Document, model []namedEntry) {
 	t.Helper()
 	file := doc.File()
-	same := func(a, b namedEntry) bool { return a.name == b.name && bytes.Equal(compact(a.entry), compact(b.entry)) }
+	same := func(a, b namedEntry) bool {
+		return a.name == b.name && bytes.Equal(jsonc.Compact(a.entry), jsonc.Compact(b.entry))
+	}
 	if file.Problem != nil || !slices.EqualFunc(entriesOf(file), model, same) {
 		t.Fatalf("%q\nbecame %q\nproblem: %v\nwant %+v", doc.original, doc.Bytes(), file.Problem, model)
 	}
@@ -126,7 +131,7 @@ func FuzzEdit(f *testing.F) {
 		if doc == nil {
 			return
 		}
-		if text, _ := decode(raw); !bytes.HasPrefix(doc.Bytes(), text) {
+		if text, _ := textfile.Decode(raw); !bytes.HasPrefix(doc.Bytes(), text) {
 			t.Fatalf("%q became %q without an edit", text, doc.Bytes())
 		}
 		r, model := rand.New(rand.NewPCG(seed, 0)), entriesOf(file)

@@ -7,12 +7,14 @@ import (
 	"fmt"
 
 	"github.com/tailscale/hujson"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 // Replace gives an entry new content. undo puts back what was there, byte for
 // byte, in a later edit of the file.
 func (d *Document) Replace(name string, entry json.RawMessage) (undo Change, err error) {
-	value, err := d.layout.format(entry, d.layout.memberLead(d.section()))
+	value, err := d.layout.Format(entry, d.layout.MemberLead(d.section()))
 	object, isObject := value.(*hujson.Object)
 	if !isObject {
 		return nil, fmt.Errorf("the entry %q is not an object: %w", name, err)
@@ -32,7 +34,7 @@ func (d *Document) Relaunch(name string, e Entry) error {
 		return err
 	}
 	var was, is map[string]json.RawMessage
-	err = errors.Join(json.Unmarshal(compact(readEntry(current.Value)), &was), json.Unmarshal(compact(e), &is))
+	err = errors.Join(json.Unmarshal(jsonc.Compact(ReadEntry(current.Value)), &was), json.Unmarshal(jsonc.Compact(e), &is))
 	for _, field := range []string{"command", "args", "env", "url", "headers", "registry"} {
 		if is[field] == nil {
 			err = errors.Join(err, d.Unset(name, field))

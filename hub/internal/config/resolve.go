@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"roo-mcp-sidecar/hub/internal/redact"
 )
 
 // Launch is an entry with its variables expanded. It holds secrets, so it is
@@ -77,7 +79,7 @@ func (e Entry) Resolve(v Vars) (Launch, error) {
 	if path := within(v.DefaultCwd, e.EnvFile); path != "" {
 		var err error
 		if l.Env, err = readEnvFile(path); err != nil {
-			return Launch{}, fmt.Errorf(`"envFile" %s cannot be read: %w`, NewMasker(x.secrets).Mask(path), err)
+			return Launch{}, fmt.Errorf(`"envFile" %s cannot be read: %w`, redact.NewMasker(x.secrets).Mask(path), err)
 		}
 		maps.Copy(l.Env, e.Env)
 	}
@@ -97,7 +99,7 @@ func (x *expander) noteValues(l Launch) {
 		x.note("clientSecret", l.OAuth.ClientSecret)
 	}
 	if address, err := url.Parse(l.URL); err == nil {
-		for _, form := range loginOf(address) {
+		for _, form := range redact.LoginOf(address) {
 			x.note("password", form)
 		}
 		for name, values := range address.Query() {

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"roo-mcp-sidecar/hub/internal/redact"
 )
 
 func entryOf(t *testing.T, text string) Entry { return serverOf(t, text).Entry }
@@ -132,7 +134,15 @@ func TestTargetShowsEachWord(t *testing.T) {
 func TestMaskerKnowsHowValuesArePrinted(t *testing.T) {
 	l, err := entryOf(t, `{"url":"http://me:pass1@a/?api_key=query1&v=2024","headers":{"Authorization":"Bearer token1"}}`).Resolve(Vars{})
 	must(t, err)
-	m := NewMasker(append(l.Secrets, "", "on", "token1-longer", `a"b c`, "line one\r\nline two", "db://me:pass2@host"))
+	m := redact.NewMasker(append(l.Secrets, "", "on", "token1-longer", `a"b c`, "line one\r\nline two", "db://me:pass2@host"))
 	equal(t, m.Mask(`pass1 query1 2024 token1 token1-longer on a\"b c a%22b+c line two pass2`), "*** *** 2024 *** *** on *** *** *** ***")
-	equal(t, (*Masker)(nil).Mask("text"), "text")
+	equal(t, (*redact.Masker)(nil).Mask("text"), "text")
+}
+
+func TestAnEnvFileKeepsBackslashes(t *testing.T) {
+	env, err := readEnvFile(write(t, filepath.Join(t.TempDir(), ".env"), strings.Join([]string{
+		`A=C:\new\dir`, `B="C:\new\rust\"`, `C='D:\'`, `D="C:\\new\\dir"`, `E="\d+\n\"x\""`, `F="\\host\new" # share`, `G="me\admin"`,
+	}, "\r\n")))
+	must(t, err)
+	equal(t, env, map[string]string{"A": `C:\new\dir`, "B": `C:\new\rust\`, "C": `D:\`, "D": `C:\new\dir`, "E": "\\d+\n\"x\"", "F": `\\host\new`, "G": `me\admin`})
 }

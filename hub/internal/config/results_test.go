@@ -1,6 +1,10 @@
 package config
 
-import "testing"
+import (
+	"testing"
+
+	"roo-mcp-sidecar/hub/internal/redact"
+)
 
 func TestOnlyWhatLooksLikeAKeyIsMaskedInResults(t *testing.T) {
 	entry := serverOf(t, `{"command": "x", "args": ["--token", "arg-0123456789"], "env": {
@@ -21,7 +25,7 @@ func TestOnlyWhatLooksLikeAKeyIsMaskedInResults(t *testing.T) {
 		`{"a": "postgres \" b"}`: `{"a": "postgres \" b"}`,
 		`["cut off`:              `["cut off`,
 	} {
-		got, found := NewMasker(keys).MaskJSON([]byte(text))
+		got, found := redact.NewMasker(keys).MaskJSON([]byte(text))
 		equal(t, []any{string(got), found}, []any{want, want != text})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/invopop/jsonschema"
 	"github.com/tailscale/hujson"
 
+	"roo-mcp-sidecar/hub/internal/jsonc"
 	"roo-mcp-sidecar/hub/internal/rules"
 )
 
@@ -41,21 +42,19 @@ func (d *Document) AddRule(name string, rule json.RawMessage) error {
 	if err != nil {
 		return err
 	}
-	if kindOf(Field(entry.Value, "rules")) == 'n' {
+	if jsonc.Kind(jsonc.Field(entry.Value, "rules")) == 'n' {
 		if err := d.Set(name, "rules", []string{}); err != nil {
 			return err
 		}
 	}
-	list, isList := Field(entry.Value, "rules").Value.(*hujson.Array)
+	list, isList := jsonc.Field(entry.Value, "rules").Value.(*hujson.Array)
 	added, err := hujson.Parse(rule)
 	if !isList || err != nil {
 		return fmt.Errorf(`mend "rules" of the entry %q in %s first`, name, d.path)
 	}
-	if indent, ownLine := indentOf(findMember(entry.Value, "rules").Name.BeforeExtra); ownLine && len(list.Elements) == 0 && isBlank(list.AfterExtra) {
-		list.AfterExtra = []byte(d.layout.eol + indent) // so that each rule gets a line
-	}
+	d.layout.OpenList(*jsonc.Member(entry.Value, "rules")) // so that each rule gets a line
 	if !slices.ContainsFunc(list.Elements, func(v hujson.Value) bool { return bytes.Equal(minimized(v), rule) }) {
-		d.layout.appendElement(list, added.Value)
+		d.layout.AppendElement(list, added.Value)
 		d.changed = true
 	}
 	return nil
@@ -76,10 +75,10 @@ func (s Server) KeepGuards(entry json.RawMessage) (json.RawMessage, error) {
 		kept = append(kept, rule.JSON)
 	}
 	if len(kept) > 0 {
-		Put(tree, "rules", kept)
+		jsonc.Put(tree, "rules", kept)
 	}
 	if s.Entry.Sandbox != nil {
-		Put(tree, "sandbox", s.Entry.Sandbox)
+		jsonc.Put(tree, "sandbox", s.Entry.Sandbox)
 	}
 	return tree.Pack(), nil
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/invopop/jsonschema"
 	"github.com/tailscale/hujson"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 // Sandbox is what a confined command may reach.
@@ -81,8 +83,8 @@ func (s Sandbox) Reach() string {
 
 func (r *reader) sandbox(v hujson.Value) *Sandbox {
 	s := &Sandbox{}
-	switch word := strings.ToLower(Text(v)); {
-	case kindOf(v) == '{':
+	switch word := strings.ToLower(jsonc.Text(v)); {
+	case jsonc.Kind(v) == '{':
 		r.readFields("sandbox.", v, s)
 	case word == "false":
 		return nil
@@ -90,7 +92,7 @@ func (r *reader) sandbox(v hujson.Value) *Sandbox {
 		r.refuse(`"sandbox" must be true, false or an object, such as {"network": ["api.example.com"]}.`)
 	}
 	for _, name := range []string{"write", "denyRead"} {
-		if list, isList := Field(v, name).Value.(*hujson.Array); isList && slices.ContainsFunc(list.Elements, isNoPath) {
+		if list, isList := jsonc.Field(v, name).Value.(*hujson.Array); isList && slices.ContainsFunc(list.Elements, isNoPath) {
 			r.refuse(`Each item of "sandbox.%s" must be the path of a file or folder, with no "*".`, name)
 		}
 	}
@@ -99,12 +101,12 @@ func (r *reader) sandbox(v hujson.Value) *Sandbox {
 
 // isNoPath also holds for a glob, which would be taken for a name and guard nothing.
 func isNoPath(v hujson.Value) bool {
-	return kindOf(v) != '"' || strings.TrimSpace(Text(v)) == "" || strings.Contains(Text(v), "*")
+	return jsonc.Kind(v) != '"' || strings.TrimSpace(jsonc.Text(v)) == "" || strings.Contains(jsonc.Text(v), "*")
 }
 
 func (r *reader) network(v hujson.Value) Network {
-	if kindOf(v) != '[' {
-		word := strings.ToLower(Text(v))
+	if jsonc.Kind(v) != '[' {
+		word := strings.ToLower(jsonc.Text(v))
 		if word != "true" && word != "false" {
 			r.refuse(`"sandbox.network" must be true, false or a list of hosts, such as ["api.example.com"].`)
 		}
@@ -112,7 +114,7 @@ func (r *reader) network(v hujson.Value) Network {
 	}
 	hosts := r.list("sandbox.network", v)
 	for _, host := range hosts {
-		if !variablePattern.MatchString(host) && !IsHostPattern(host) {
+		if !VariablePattern.MatchString(host) && !IsHostPattern(host) {
 			r.refuse(`%.60q in "sandbox.network" is not a host: write "api.example.com" or "*.example.com", with no scheme, port or path.`, host)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 
 	"github.com/invopop/jsonschema"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 type fileShape struct {
@@ -32,5 +34,5 @@ func Schema() json.RawMessage {
 	sandbox := fields.Value("sandbox")
 	sandbox.Ref, sandbox.AnyOf = "", []*jsonschema.Schema{{Type: "boolean"}, {Ref: sandbox.Ref}}
 	describeRules(fields.Value("rules"))
-	return compact(schema)
+	return jsonc.Compact(schema)
 }

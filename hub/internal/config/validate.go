@@ -11,20 +11,25 @@ import (
 
 	"github.com/tailscale/hujson"
 	"golang.org/x/net/http/httpguts"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 const urlAdvice = `"url" must be a whole address that begins with http:// or https://`
 
 var transports = map[string]string{"stdio": Stdio, "sse": SSE, "streamablehttp": StreamableHTTP, "http": StreamableHTTP}
 
+// Transport returns the transport that a "type" stands for, or nothing.
+func Transport(spelling string) string { return transports[fold(spelling)] }
+
 func (r *reader) server(member hujson.ObjectMember) Server {
-	s := Server{Name: Text(member.Name), Line: r.line(member.Name)}
+	s := Server{Name: jsonc.Text(member.Name), Line: r.line(member.Name)}
 	s.Entry = Entry{Timeout: defaultTimeout, StartTimeout: defaultStartTimeout, MaxOutputChars: defaultMaxOutputChars}
 	own := reader{path: r.path, lineEnds: r.lineEnds}
 	if strings.TrimSpace(s.Name) == "" {
 		own.refuse("The server's name is empty: give it one.")
 	}
-	if kindOf(member.Value) != '{' {
+	if jsonc.Kind(member.Value) != '{' {
 		own.refuse(`The entry must be an object, such as {"command": "npx", "args": ["-y", "a-server"]}.`)
 	}
 	own.readFields("", member.Value, &s.Entry)
@@ -33,7 +38,7 @@ func (r *reader) server(member hujson.ObjectMember) Server {
 	if s.MissingType = own.fault == "" && s.Entry.Type == ""; s.MissingType {
 		own.refuse(`An entry with "url" needs a "type": add "type": "streamable-http", or "sse" for an older server.`)
 	}
-	s.Guarded = slices.ContainsFunc(Members(member.Value), func(m hujson.ObjectMember) bool { return meantGuard(Text(m.Name)) != "" })
+	s.Guarded = slices.ContainsFunc(jsonc.Members(member.Value), func(m hujson.ObjectMember) bool { return meantGuard(jsonc.Text(m.Name)) != "" })
 	s.Invalid, s.Warnings = own.fault, own.warnings
 	return s
 }
@@ -79,7 +84,7 @@ func (r *reader) checkTransport(e *Entry) {
 }
 
 func (r *reader) checkValues(e Entry) {
-	if e.URL != "" && !variablePattern.MatchString(e.URL) && !isWebAddress(e.URL) {
+	if e.URL != "" && !VariablePattern.MatchString(e.URL) && !isWebAddress(e.URL) {
 		r.refuse("%s.", urlAdvice)
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
@@ -112,7 +117,7 @@ var ownParams = []string{"client_id", "client_secret", "code_challenge", "code_c
 
 func (r *reader) checkOAuth(o OAuth) {
 	for _, field := range [][2]string{{"redirectUri", o.RedirectURI}, {"metadataUrl", o.MetadataURL}} {
-		if address := field[1]; address != "" && !variablePattern.MatchString(address) && !isWebAddress(address) {
+		if address := field[1]; address != "" && !VariablePattern.MatchString(address) && !isWebAddress(address) {
 			r.refuse(`"oauth.%s" must be a whole address that begins with http:// or https://.`, field[0])
 		}
 	}
@@ -153,7 +158,7 @@ func (r *reader) lint(field, text string, at hujson.Value) {
 	if swallowedBackslash.MatchString(text) {
 		r.warn(at, `%.60q looks like a Windows path whose backslash was read as an escape: write \\ or /`, field)
 	}
-	if list, _, _ := strings.Cut(field, "["); (list == "alwaysAllow" && text != everyTool || list == "disabledTools") && strings.ContainsAny(text, "*?") {
+	if list, _, _ := strings.Cut(field, "["); (list == "alwaysAllow" && text != EveryTool || list == "disabledTools") && strings.ContainsAny(text, "*?") {
 		r.warn(at, `%.60q in %q is taken as a name, not a pattern: to match several tools, write it as the "tool" of one of the "rules"`, text, list)
 	}
 	if strings.Contains(text, "${input:") {

@@ -9,9 +9,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"roo-mcp-sidecar/hub/internal/redact"
 )
 
-var variablePattern = regexp.MustCompile(
+var VariablePattern = regexp.MustCompile(
 	`\$\{(?:env:([\w()]+)(:-[^{}]*)?|secret:([\w.-]+)|(workspaceFolder|workspaceFolderBasename|userHome|pathSeparator|/))\}`)
 
 // A variable has exactly one of env, secret and builtin.
@@ -22,7 +24,7 @@ type variable struct {
 }
 
 func parseVariable(written string) variable {
-	match := variablePattern.FindStringSubmatch(written)
+	match := VariablePattern.FindStringSubmatch(written)
 	fallback, hasFallback := strings.CutPrefix(match[2], ":-")
 	return variable{env: match[1], secret: match[3], builtin: match[4], fallback: fallback, hasFallback: hasFallback}
 }
@@ -97,7 +99,7 @@ func (e Entry) mapValues(f func(field, value string) string) Entry {
 
 func (e Entry) eachVariable(visit func(field string, v variable)) {
 	e.mapValues(func(field, value string) string {
-		for _, written := range variablePattern.FindAllString(value, -1) {
+		for _, written := range VariablePattern.FindAllString(value, -1) {
 			visit(field, parseVariable(written))
 		}
 		return value
@@ -166,7 +168,7 @@ func (x *expander) expand(field, value string) string {
 	if startsAtHome(value) && !neverPath {
 		value = "${userHome}" + value[1:]
 	}
-	return variablePattern.ReplaceAllStringFunc(value, func(written string) string {
+	return VariablePattern.ReplaceAllStringFunc(value, func(written string) string {
 		if x.err != nil {
 			return ""
 		}
@@ -218,7 +220,7 @@ func (x *expander) secret(name string) (string, error) {
 }
 
 func (x *expander) note(name, value string) {
-	if mayBeSecret(name, value) {
+	if redact.MayBeSecret(name, value) {
 		x.secrets = append(x.secrets, value)
 	}
 }

@@ -24,6 +24,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/redact"
 	"roo-mcp-sidecar/hub/internal/secret"
 	"roo-mcp-sidecar/hub/internal/store"
 )
@@ -45,7 +46,7 @@ type Options struct {
 	URL     string
 	Headers map[string]string // sent to URL's origin only
 	Client  *config.OAuth     // may be nil
-	Masker  *config.Masker    // knows the values that must stay out of the notes
+	Masker  *redact.Masker    // knows the values that must stay out of the notes
 	OnToken func(string)      // is told each token that a connection sends; may be nil
 	Secrets *secret.Store
 	State   *store.Dir
@@ -56,7 +57,7 @@ type Options struct {
 type Authorizer struct {
 	url     string
 	config  config.OAuth
-	masker  *config.Masker
+	masker  *redact.Masker
 	onToken func(string)
 	secrets *secret.Store
 	state   *store.Dir

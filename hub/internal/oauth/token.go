@@ -18,7 +18,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/redact"
 )
 
 const assertionLifetime = 5 * time.Minute
@@ -53,7 +53,7 @@ func (a *Authorizer) requestToken(ctx context.Context, g *grant, form url.Values
 	}
 	// The rest of the body is left out, and a description may echo what was sent.
 	sent := []string{request.ClientSecret, form.Get("code"), form.Get("code_verifier"), form.Get("refresh_token"), form.Get("client_assertion")}
-	text := fmt.Sprintf("the issuer answered HTTP %d %s", answer.Response.StatusCode, quoteError(answer.ErrorCode, config.NewMasker(sent).Mask(answer.ErrorDescription)))
+	text := fmt.Sprintf("the issuer answered HTTP %d %s", answer.Response.StatusCode, quoteError(answer.ErrorCode, redact.NewMasker(sent).Mask(answer.ErrorDescription)))
 	if !isFinal(answer) {
 		return passing{errors.New(text)}
 	}

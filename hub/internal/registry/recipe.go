@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/redact"
 )
 
 // The parts of a listing that say how a server is run.
@@ -201,7 +202,7 @@ type builder struct {
 
 func (b *builder) ask(name string, f field) string {
 	in := Input{
-		Name: name, Description: f.Description, Required: f.IsRequired, Secret: f.IsSecret || config.NamesKey(name) && len(f.Choices) == 0,
+		Name: name, Description: f.Description, Required: f.IsRequired, Secret: f.IsSecret || redact.NamesKey(name) && len(f.Choices) == 0,
 		Default: f.Default, Choices: f.Choices, format: f.Format,
 	}
 	if i := slices.IndexFunc(b.inputs, func(other Input) bool { return other.Name == name }); i < 0 {

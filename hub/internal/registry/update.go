@@ -10,6 +10,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/redact"
 )
 
 // Newer reports whether latest should replace current. Of versions that have no
@@ -130,5 +131,5 @@ func (u *Upgrade) Diff() (string, error) {
 			changed.WriteString(line[:1] + " " + line[1:])
 		}
 	}
-	return config.MaskKeys(strings.TrimSuffix(changed.String(), "\n")), nil
+	return redact.MaskKeys(strings.TrimSuffix(changed.String(), "\n")), nil
 }

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"roo-mcp-sidecar/hub/internal/catalog"
-	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/launcher"
+	"roo-mcp-sidecar/hub/internal/redact"
 )
 
 // State is what a server is doing, or what it waits for.
@@ -85,7 +85,7 @@ type Line struct {
 // A Server is one launch. Its methods are safe for concurrent use.
 type Server struct {
 	spec   Spec
-	masker *config.Masker
+	masker *redact.Masker
 	ctx    context.Context // ends when it is stopped
 	wake   chan struct{}
 
@@ -101,7 +101,7 @@ type Server struct {
 // New starts nothing before [Server.Run]. The server is stopped by ending ctx.
 func New(ctx context.Context, spec Spec) *Server {
 	return &Server{
-		spec: spec, masker: config.NewMasker(spec.Launch.Secrets), ctx: ctx,
+		spec: spec, masker: redact.NewMasker(spec.Launch.Secrets), ctx: ctx,
 		wake: make(chan struct{}, 1), changed: make(chan struct{}), status: Status{State: Connecting},
 		traffic: traffic{open: map[*openRequest]bool{}, abandoned: map[*Caller]time.Time{}},
 	}

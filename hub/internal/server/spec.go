@@ -11,6 +11,7 @@ import (
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/oauth"
 	"roo-mcp-sidecar/hub/internal/proc"
+	"roo-mcp-sidecar/hub/internal/redact"
 	"roo-mcp-sidecar/hub/internal/transport"
 )
 
@@ -41,7 +42,7 @@ func (s Spec) Mask(err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New(config.NewMasker(s.Launch.Secrets).Mask(err.Error()))
+	return errors.New(redact.NewMasker(s.Launch.Secrets).Mask(err.Error()))
 }
 
 // DetectType asks a remote server which transport it speaks.

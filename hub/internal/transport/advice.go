@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/redact"
 )
 
 // A remoteError is a failure of HTTP or of what lies below it, with advice.
@@ -51,7 +52,7 @@ func maskAddress(address string, secrets []string) string {
 	if err != nil || u.Host == "" {
 		return ""
 	}
-	masker := config.NewMasker(secrets)
+	masker := redact.NewMasker(secrets)
 	return masker.Mask(u.Scheme + "://" + u.Host + longSegment.ReplaceAllString(masker.Mask(u.EscapedPath()), "***"))
 }
 

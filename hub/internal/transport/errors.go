@@ -11,7 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/redact"
 )
 
 // ErrNotSent marks a request that the server provably did not run, on a
@@ -84,7 +84,7 @@ func logLine(output []byte, secrets []string) string {
 // recognised by whoever masks the result.
 func clip(text string, limit int, secrets []string) string {
 	if len(text) > limit {
-		text = config.NewMasker(secrets).Mask(text)
+		text = redact.NewMasker(secrets).Mask(text)
 	}
 	if len(text) > limit {
 		text = text[:limit] + "…"

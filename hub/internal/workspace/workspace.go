@@ -12,6 +12,7 @@ import (
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/store"
+	"roo-mcp-sidecar/hub/internal/watch"
 )
 
 const neutralFolder = "neutral"
@@ -62,7 +63,7 @@ type Reading struct {
 type Options struct {
 	GlobalPath string
 	State      *store.Dir
-	Watcher    *config.Watcher
+	Watcher    *watch.Watcher
 	Overrides  SettingsPatch // for this process; never saved
 	// Apply gets each reading, one at a time and in order. It may not call back.
 	Apply func(*Reading)
@@ -191,7 +192,7 @@ type Watch struct {
 }
 
 // Follow replaces the paths. None ends the watch.
-func (w *Watch) Follow(watcher *config.Watcher, paths []string, changed func()) {
+func (w *Watch) Follow(watcher *watch.Watcher, paths []string, changed func()) {
 	if slices.Equal(w.paths, paths) {
 		return
 	}

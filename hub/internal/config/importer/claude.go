@@ -8,15 +8,15 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 // claudeProject is what Claude Code keeps about a folder in the user's own file.
 // It files that under the root of the folder's repository.
 func claudeProject(root hujson.Value, folder string) hujson.Value {
 	for _, name := range []string{folder, repositoryRoot(folder)} {
-		for _, project := range config.Members(config.Field(root, "projects")) {
-			key := filepath.FromSlash(config.Text(project.Name))
+		for _, project := range jsonc.Members(jsonc.Field(root, "projects")) {
+			key := filepath.FromSlash(jsonc.Text(project.Name))
 			// Only a likely key is looked up on disk, as another may be on a share that hangs.
 			if key == name || strings.EqualFold(filepath.Base(key), filepath.Base(name)) && sameFolder(key, name) {
 				return project.Value
@@ -58,7 +58,7 @@ func switchedOffInClaude(folders []string) (names []string) {
 		shared, _ := readTree(filepath.Join(folder, ".claude", "settings.json"))
 		local, _ := readTree(filepath.Join(folder, ".claude", "settings.local.json"))
 		for _, settings := range []hujson.Value{claudeProject(root, folder), shared, local} {
-			names = slices.Concat(names, config.Texts(config.Field(settings, "disabledMcpServers")), config.Texts(config.Field(settings, "disabledMcpjsonServers")))
+			names = slices.Concat(names, jsonc.Texts(jsonc.Field(settings, "disabledMcpServers")), jsonc.Texts(jsonc.Field(settings, "disabledMcpjsonServers")))
 		}
 	}
 	return names

@@ -17,7 +17,11 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/foreign"
+	"roo-mcp-sidecar/hub/internal/jsonc"
+	"roo-mcp-sidecar/hub/internal/redact"
 	"roo-mcp-sidecar/hub/internal/store"
+	"roo-mcp-sidecar/hub/internal/textfile"
 	"roo-mcp-sidecar/prompt/rawjson"
 )
 
@@ -26,7 +30,7 @@ const connectionsFile = "connections.json"
 var ownGateway = regexp.MustCompile(`roo-mcp-sidecar\S* (.* )?gateway( |$)`)
 
 // IsGateway reports whether an entry starts our own gateway.
-func IsGateway(f config.Found) bool { return ownGateway.MatchString(f.Read().Target()) }
+func IsGateway(f foreign.Found) bool { return ownGateway.MatchString(f.Read().Target()) }
 
 // A target is how one client wants a local server written.
 type target struct {
@@ -98,7 +102,7 @@ func NewConnection(state *store.Dir, client, name string, command []string) (*Co
 
 // Diff shows what Apply would change, with keys masked. It is empty if nothing would.
 func (c *Connection) Diff() (string, error) {
-	before, err := config.ReadText(c.Path)
+	before, err := jsonc.ReadText(c.Path)
 	var after []byte
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		after, err = c.change(before)
@@ -107,13 +111,13 @@ func (c *Connection) Diff() (string, error) {
 		return "", fmt.Errorf("%s cannot be changed: %w", c.Path, err)
 	}
 	diff, err := udiff.ToUnified(c.Path, c.Path, string(before), udiff.Lines(string(before), string(after)), 1)
-	return config.MaskKeys(diff), err
+	return redact.MaskKeys(diff), err
 }
 
 // Apply changes the file as it is now, and returns where its backup is.
 func (c *Connection) Apply(ctx context.Context) (backup string, err error) {
 	var before, after []byte
-	backup, err = config.Rewrite(ctx, c.state, c.Path, func(text []byte) (_ []byte, err error) {
+	backup, err = textfile.Rewrite(ctx, c.state, c.Path, func(text []byte) (_ []byte, err error) {
 		before = text
 		after, err = c.change(text)
 		return after, err
@@ -145,14 +149,14 @@ func digest(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)) 
 func (c *Connection) isTOML() bool { return c.target.client == codex }
 
 // present returns the entry of our name, if text has one.
-func (c *Connection) present(text []byte) (*config.Found, error) {
-	parse := config.ParseTree
+func (c *Connection) present(text []byte) (*foreign.Found, error) {
+	parse := jsonc.ParseTree
 	if c.isTOML() {
 		parse = parseTOML
 	}
 	root, err := parse(bytes.Clone(text))
-	if entry := config.Field(config.Field(root, c.target.section), c.name); err == nil && entry.Value != nil {
-		return new(config.NewFound(c.name, entry)), nil
+	if entry := jsonc.Field(jsonc.Field(root, c.target.section), c.name); err == nil && entry.Value != nil {
+		return new(foreign.NewFound(c.name, entry)), nil
 	}
 	return nil, err
 }
@@ -170,7 +174,7 @@ func (c *Connection) change(text []byte) ([]byte, error) {
 	if receipts, _ := store.Read[map[string]receipt](c.state, connectionsFile); c.command == nil && receipts[c.key()].Result == digest(text) {
 		if backup := receipts[c.key()].Backup; backup == "" {
 			return nil, nil
-		} else if original, err := config.ReadText(backup); err == nil {
+		} else if original, err := jsonc.ReadText(backup); err == nil {
 			return append([]byte{}, original...), nil
 		}
 	}
@@ -187,7 +191,7 @@ func (c *Connection) change(text []byte) ([]byte, error) {
 	return text, nil
 }
 
-func commandOf(f config.Found) []string {
+func commandOf(f foreign.Found) []string {
 	entry := f.Read()
 	return append([]string{entry.Command}, entry.Args...)
 }

@@ -13,23 +13,24 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/jsonc"
 	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // readers turn each format into a JSON tree, by the file's ending.
 var readers = map[string]func([]byte) (hujson.Value, error){
-	".json": config.ParseTree, ".jsonc": config.ParseTree, ".toml": parseTOML, ".yaml": parseYAML, ".yml": parseYAML,
+	".json": jsonc.ParseTree, ".jsonc": jsonc.ParseTree, ".toml": parseTOML, ".yaml": parseYAML, ".yml": parseYAML,
 }
 
 func readTree(path string) (hujson.Value, error) {
-	text, err := config.ReadText(path)
+	text, err := jsonc.ReadText(path)
 	if err != nil {
 		return hujson.Value{}, err
 	}
 	if parse := readers[strings.ToLower(filepath.Ext(path))]; parse != nil {
 		return parse(text)
 	}
-	return config.ParseTree(text)
+	return jsonc.ParseTree(text)
 }
 
 func parseTOML(text []byte) (hujson.Value, error) {
@@ -45,7 +46,7 @@ func parseTOML(text []byte) (hujson.Value, error) {
 	if err != nil {
 		return hujson.Value{}, err
 	}
-	return config.ParseTree(encoded)
+	return jsonc.ParseTree(encoded)
 }
 
 func parseYAML(text []byte) (hujson.Value, error) {
@@ -91,8 +92,8 @@ func fromYAML(node *yaml.Node) hujson.Value {
 				own = append(own, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: value})
 				continue
 			}
-			for _, base := range append(config.Elements(value), value) {
-				merged = append(config.Members(base), merged...)
+			for _, base := range append(jsonc.Elements(value), value) {
+				merged = append(jsonc.Members(base), merged...)
 			}
 		}
 		return hujson.Value{Value: &hujson.Object{Members: append(merged, own...)}}

@@ -15,6 +15,8 @@ import (
 	"github.com/tailscale/hujson"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/foreign"
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 // Source is a list of servers in another client's file.
@@ -22,7 +24,7 @@ type Source struct {
 	Client    string
 	Path      string
 	Workspace string // the folder whose servers these are; empty for the user's own
-	Servers   []config.Found
+	Servers   []foreign.Found
 	Problem   string // why the file cannot be read
 }
 
@@ -59,7 +61,7 @@ func ReadFile(path string, workspaces []string) Source {
 		source = known[i]
 	}
 	root, err := readTree(path)
-	switch source = source.read(config.Sectioned(root), err, workspaces); {
+	switch source = source.read(foreign.Sectioned(root), err, workspaces); {
 	case len(source.Servers) > 0 || source.Problem != "":
 	case has(root, "projects") && source.Client == claudeCode:
 		source.Problem = "it has no servers for all projects: to get one project's, import without a file in that project's folder"
@@ -72,7 +74,7 @@ func ReadFile(path string, workspaces []string) Source {
 func (s Source) read(root hujson.Value, err error, workspaces []string) Source {
 	var entries []hujson.ObjectMember
 	if err == nil {
-		entries, err = config.Entries(root)
+		entries, err = foreign.Entries(root)
 	}
 	if err != nil {
 		s.Problem = err.Error()
@@ -87,7 +89,7 @@ func (s Source) read(root hujson.Value, err error, workspaces []string) Source {
 		switchedOff = switchedOffInClaude(workspaces)
 	}
 	for _, entry := range entries {
-		t := translation{client: client, name: config.Text(entry.Name), root: root, entry: entry.Value}
+		t := translation{client: client, name: jsonc.Text(entry.Name), root: root, entry: entry.Value}
 		if slices.Contains(switchedOff, t.name) {
 			t.switchOff()
 			t.note("It is added disabled, since Claude Code has it switched off in this project.")

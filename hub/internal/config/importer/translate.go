@@ -12,10 +12,12 @@ import (
 	"github.com/tailscale/hujson"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/foreign"
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 // This file holds what only one client means by a value or by the rest of its
-// file. Fields that are merely spelt differently are left to config.NewFound.
+// file. Fields that are merely spelt differently are left to foreign.NewFound.
 
 var (
 	bracedVariable   = regexp.MustCompile(`\$\{([A-Za-z_]\w*)(:-[^{}]*)?\}`)
@@ -48,7 +50,7 @@ func clientByShape(root hujson.Value, entries []hujson.ObjectMember) string {
 		return zed
 	case anyHas("cmd", "uri") || anyOfType("builtin"):
 		return goose
-	case config.Elements(config.Field(root, "mcpServers")) != nil:
+	case jsonc.Elements(jsonc.Field(root, "mcpServers")) != nil:
 		return continueDev
 	case anyOfType("local", "remote") && has(root, "mcp"):
 		return opencode
@@ -56,14 +58,14 @@ func clientByShape(root hujson.Value, entries []hujson.ObjectMember) string {
 		return copilot
 	case anyHas("includeTools", "excludeTools", "httpUrl", "trust"):
 		return gemini
-	case has(root, "servers") || has(config.Field(root, "mcp"), "servers"):
+	case has(root, "servers") || has(jsonc.Field(root, "mcp"), "servers"):
 		return vsCode
 	}
 	return unknown
 }
 
-func has(v hujson.Value, field string) bool    { return config.Field(v, field).Value != nil }
-func text(v hujson.Value, field string) string { return config.Text(config.Field(v, field)) }
+func has(v hujson.Value, field string) bool    { return jsonc.Field(v, field).Value != nil }
+func text(v hujson.Value, field string) string { return jsonc.Text(jsonc.Field(v, field)) }
 
 // A translation is one entry on its way, with the file that it stands in.
 type translation struct {
@@ -78,7 +80,7 @@ func (t *translation) note(format string, args ...any) {
 	}
 }
 
-func (t *translation) run() config.Found {
+func (t *translation) run() foreign.Found {
 	refusal := t.refusal()
 	triesBoth := t.client == vsCode && text(t.entry, "type") == "http"
 	t.translateVariables()
@@ -87,20 +89,20 @@ func (t *translation) run() config.Found {
 	case vsCode:
 		t.translateSandbox()
 	case gemini:
-		mcp := config.Field(t.root, "mcp")
-		if lists(mcp, "excluded", t.name) || len(config.Elements(config.Field(mcp, "allowed"))) > 0 && !lists(mcp, "allowed", t.name) {
+		mcp := jsonc.Field(t.root, "mcp")
+		if lists(mcp, "excluded", t.name) || len(jsonc.Elements(jsonc.Field(mcp, "allowed"))) > 0 && !lists(mcp, "allowed", t.name) {
 			t.switchOff()
 		}
 	case opencode, kiloCode:
 		t.translateToolSwitches()
 	case codex:
 		if has(t.entry, "url") && !has(t.entry, "type") {
-			config.Put(t.entry, "type", config.StreamableHTTP)
+			jsonc.Put(t.entry, "type", config.StreamableHTTP)
 		}
 	case zed:
-		config.Take(t.entry, "settings")
+		jsonc.Take(t.entry, "settings")
 	}
-	found := config.NewFound(t.name, t.entry)
+	found := foreign.NewFound(t.name, t.entry)
 	found.Notes, found.DoubtedType = append(t.notes, found.Notes...), triesBoth
 	if refusal != "" {
 		found.Invalid, found.MissingType = refusal, false
@@ -109,12 +111,12 @@ func (t *translation) run() config.Found {
 }
 
 func lists(v hujson.Value, field, item string) bool {
-	return slices.Contains(config.Texts(config.Field(v, field)), item)
+	return slices.Contains(jsonc.Texts(jsonc.Field(v, field)), item)
 }
 
 func (t *translation) switchOff() {
-	config.Take(t.entry, "enabled")
-	config.Put(t.entry, "disabled", true)
+	jsonc.Take(t.entry, "enabled")
+	jsonc.Put(t.entry, "disabled", true)
 }
 
 // refusal explains an entry that names no launch, because its client has one built in.
@@ -136,7 +138,7 @@ func (t *translation) translateVariables() {
 	if t.client == unknown && lists(t.entry, "args", "-c") {
 		pattern = nil // a script expands such names itself
 	}
-	config.ReplaceText(t.entry, func(value string) string {
+	jsonc.ReplaceText(t.entry, func(value string) string {
 		if pattern != nil {
 			value = pattern.ReplaceAllStringFunc(value, func(written string) string { return t.ourVariable(pattern.FindStringSubmatch(written)) })
 		}
@@ -180,38 +182,38 @@ func (t *translation) ourVariable(match []string) string {
 
 func (t *translation) translateTimeouts() {
 	if seconds, err := strconv.ParseFloat(text(t.entry, "tool_timeout_sec"), 64); err == nil && seconds > config.MaxTimeout {
-		config.Put(t.entry, "tool_timeout_sec", config.MaxTimeout)
+		jsonc.Put(t.entry, "tool_timeout_sec", config.MaxTimeout)
 		t.note("Its timeout is cut to %d seconds.", config.MaxTimeout)
 	}
 	n, err := strconv.ParseFloat(text(t.entry, "timeout"), 64)
 	inMilliseconds := slices.Contains([]string{gemini, copilot, opencode}, t.client) ||
 		t.client == kiloCode && has(t.root, "mcp") || t.client == claudeCode && n >= 1000
 	if err == nil && inMilliseconds {
-		config.Put(t.entry, "timeout", config.Seconds(n))
-		t.note("Its timeout of %.0f milliseconds becomes %g seconds.", n, config.Seconds(n))
+		jsonc.Put(t.entry, "timeout", foreign.Seconds(n))
+		t.note("Its timeout of %.0f milliseconds becomes %g seconds.", n, foreign.Seconds(n))
 	}
 }
 
 // translateSandbox reads VS Code's, whose rules stand in the entry or beside all entries.
 func (t *translation) translateSandbox() {
-	rules := config.Field(t.root, "sandbox")
-	if own := config.Field(t.entry, "sandbox"); has(own, "filesystem") || has(config.Field(own, "network"), "allowedDomains") {
-		rules = config.Take(t.entry, "sandbox")
+	rules := jsonc.Field(t.root, "sandbox")
+	if own := jsonc.Field(t.entry, "sandbox"); has(own, "filesystem") || has(jsonc.Field(own, "network"), "allowedDomains") {
+		rules = jsonc.Take(t.entry, "sandbox")
 	}
-	if config.Text(config.Take(t.entry, "sandboxEnabled")) != "true" || !has(t.entry, "command") {
+	if jsonc.Text(jsonc.Take(t.entry, "sandboxEnabled")) != "true" || !has(t.entry, "command") {
 		return
 	}
-	files, network, sandbox := config.Field(rules, "filesystem"), config.Field(rules, "network"), map[string][]string{}
+	files, network, sandbox := jsonc.Field(rules, "filesystem"), jsonc.Field(rules, "network"), map[string][]string{}
 	for ours, theirs := range map[string]hujson.Value{
-		"write": config.Field(files, "allowWrite"), "denyRead": config.Field(files, "denyRead"), "network": config.Field(network, "allowedDomains"),
+		"write": jsonc.Field(files, "allowWrite"), "denyRead": jsonc.Field(files, "denyRead"), "network": jsonc.Field(network, "allowedDomains"),
 	} {
-		if items := config.Texts(theirs); len(items) > 0 {
+		if items := jsonc.Texts(theirs); len(items) > 0 {
 			sandbox[ours] = items
 		}
 	}
-	config.Put(t.entry, "sandbox", sandbox)
+	jsonc.Put(t.entry, "sandbox", sandbox)
 	t.note("It stays in a sandbox, which is this program's own. Its calls ask, though VS Code's did not.")
-	if len(config.Texts(config.Field(files, "denyWrite")))+len(config.Texts(config.Field(network, "deniedDomains"))) > 0 {
+	if len(jsonc.Texts(jsonc.Field(files, "denyWrite")))+len(jsonc.Texts(jsonc.Field(network, "deniedDomains"))) > 0 {
 		t.note(`The sandbox's "denyWrite" and "deniedDomains" are not copied: narrow "write" and "network" instead.`)
 	}
 }
@@ -219,8 +221,8 @@ func (t *translation) translateSandbox() {
 // translateToolSwitches reads opencode's, which name a tool as server_tool.
 func (t *translation) translateToolSwitches() {
 	var disabled []string
-	for _, member := range slices.Concat(config.Members(config.Field(t.root, "tools")), config.Members(config.Field(t.root, "permission"))) {
-		pattern, value := config.Text(member.Name), config.Text(member.Value)
+	for _, member := range slices.Concat(jsonc.Members(jsonc.Field(t.root, "tools")), jsonc.Members(jsonc.Field(t.root, "permission"))) {
+		pattern, value := jsonc.Text(member.Name), jsonc.Text(member.Value)
 		tool, ours := strings.CutPrefix(pattern, t.name+"_")
 		whole, _ := path.Match(pattern, t.name+"_")
 		switch {
@@ -235,6 +237,6 @@ func (t *translation) translateToolSwitches() {
 		}
 	}
 	if len(disabled) > 0 {
-		config.Put(t.entry, "disabledTools", disabled)
+		jsonc.Put(t.entry, "disabledTools", disabled)
 	}
 }

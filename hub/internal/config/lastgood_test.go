@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"roo-mcp-sidecar/hub/internal/textfile"
 )
 
 func TestTheLastGoodContentOutlivesItsFile(t *testing.T) {
@@ -19,7 +21,7 @@ func TestTheLastGoodContentOutlivesItsFile(t *testing.T) {
 	equal(t, read(t, LastGood(state, path)), two)
 
 	LoadAndKeep(state, write(t, path, one), File{})
-	dated, _ := filepath.Glob(state.Path(backupFolder, "2*"))
+	dated, _ := filepath.Glob(state.Path(textfile.BackupFolder, "2*"))
 	equal(t, []any{read(t, LastGood(state, path)), len(dated), read(t, dated[0])}, []any{one, 1, two})
 }
 

@@ -1,4 +1,6 @@
-package config
+// Package jsonc reads JSON with comments into a tree, and edits the tree so that
+// every other byte of the text stays as it was.
+package jsonc
 
 import (
 	"slices"
@@ -16,13 +18,13 @@ func Text(v hujson.Value) string {
 // Field returns the member of an object that counts, which is the last of that
 // name. Its Value is nil if there is none.
 func Field(v hujson.Value, name string) hujson.Value {
-	if member := findMember(v, name); member != nil {
+	if member := Member(v, name); member != nil {
 		return member.Value
 	}
 	return hujson.Value{}
 }
 
-func findMember(v hujson.Value, name string) *hujson.ObjectMember {
+func Member(v hujson.Value, name string) *hujson.ObjectMember {
 	members := Members(v)
 	for i := range slices.Backward(members) {
 		if Text(members[i].Name) == name {
@@ -60,7 +62,7 @@ func Texts(v hujson.Value) (texts []string) {
 func Take(v hujson.Value, name string) hujson.Value {
 	value := Field(v, name)
 	if value.Value != nil {
-		removeMembers(v.Value.(*hujson.Object), name)
+		RemoveMembers(v.Value.(*hujson.Object), name)
 	}
 	return value
 }
@@ -69,27 +71,27 @@ func Take(v hujson.Value, name string) hujson.Value {
 func Put(v hujson.Value, name string, value any) {
 	tree, isTree := value.(hujson.Value)
 	if !isTree {
-		tree, _ = hujson.Parse(compact(value))
+		tree, _ = hujson.Parse(Compact(value))
 	}
 	object, isObject := v.Value.(*hujson.Object)
-	if member := findMember(v, name); member != nil {
+	if member := Member(v, name); member != nil {
 		member.Value.Value = tree.Value
 	} else if isObject {
 		object.Members = append(object.Members, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{Value: tree.Value}})
 	}
 }
 
-// kindOf takes a missing value for null.
-func kindOf(v hujson.Value) hujson.Kind {
+// Kind takes a missing value for null.
+func Kind(v hujson.Value) hujson.Kind {
 	if v.Value == nil {
 		return 'n'
 	}
 	return v.Value.Kind()
 }
 
-// distinct keeps, as JavaScript does, the last value of each name in the place
+// Distinct keeps, as JavaScript does, the last value of each name in the place
 // of the first. It calls repeated for each one that it replaces.
-func distinct(members []hujson.ObjectMember, repeated func(earlier, later hujson.ObjectMember)) []hujson.ObjectMember {
+func Distinct(members []hujson.ObjectMember, repeated func(earlier, later hujson.ObjectMember)) []hujson.ObjectMember {
 	var kept []hujson.ObjectMember
 	places := map[string]int{}
 	for _, member := range members {
@@ -109,7 +111,7 @@ func distinct(members []hujson.ObjectMember, repeated func(earlier, later hujson
 // The names of members stay.
 func ReplaceText(v hujson.Value, replace func(string) string) {
 	visit := func(child *hujson.Value) {
-		if kindOf(*child) != '"' {
+		if Kind(*child) != '"' {
 			ReplaceText(*child, replace)
 		} else if text := replace(Text(*child)); text != Text(*child) {
 			child.Value = hujson.String(text)

@@ -1,4 +1,6 @@
-package config
+// Package foreign turns servers that are written in other forms into our entries:
+// other clients' JSON, snippets from a README, command lines and URLs.
+package foreign
 
 import (
 	"encoding/json"
@@ -8,17 +10,19 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 var (
 	inputVariable = regexp.MustCompile(`\$\{input:([^{}]+)\}`)
-	notInSecret   = regexp.MustCompile(`[^\w.-]`)
 
 	// otherSections are where Codex, Zed and Goose keep their servers.
 	otherSections = []string{"mcp_servers", "context_servers", "extensions"}
 )
 
-// Found is an entry from elsewhere, ready for [Document.AddFound].
+// Found is an entry from elsewhere, ready for [Found.AddTo].
 type Found struct {
 	Name        string
 	Guessed     bool            // nobody chose the name
@@ -42,39 +46,27 @@ func (f Found) Fault() string {
 func (f Found) Target() string { return f.Read().Masked().Target() }
 
 // Read is the entry, as far as it can be read.
-func (f Found) Read() Entry {
+func (f Found) Read() config.Entry {
 	tree, _ := hujson.Parse(f.Entry)
-	return readEntry(tree)
-}
-
-// SameLaunch reports whether two clients mean one server.
-func (e Entry) SameLaunch(other Entry) bool {
-	e.Type, other.Type = "", ""
-	return e.LaunchKey() == other.LaunchKey()
-}
-
-// readEntry takes what it can of the fields, and checks nothing.
-func readEntry(tree hujson.Value) (entry Entry) {
-	new(reader).readFields("", tree, &entry)
-	return entry
+	return config.ReadEntry(tree)
 }
 
 // Entries returns the servers of another client's file by name, in file order.
 func Entries(root hujson.Value) ([]hujson.ObjectMember, error) {
 	var entries []hujson.ObjectMember
 	// Under "mcp", VS Code has a section of servers, and opencode the servers themselves.
-	mcp := Members(Field(root, "mcp"))
-	for i, member := range slices.Concat(mcp, Members(root)) {
-		switch key, kind := Text(member.Name), kindOf(member.Value); {
+	mcp := jsonc.Members(jsonc.Field(root, "mcp"))
+	for i, member := range slices.Concat(mcp, jsonc.Members(root)) {
+		switch key, kind := jsonc.Text(member.Name), jsonc.Kind(member.Value); {
 		case i < len(mcp) && looksForeign(member.Value):
 			entries = append(entries, member)
 		case slices.Contains(otherSections, key):
-			entries = append(entries, slices.DeleteFunc(slices.Clone(Members(member.Value)), func(m hujson.ObjectMember) bool { return kindOf(m.Value) != '{' })...)
-		case !slices.Contains(sectionKeys, key):
+			entries = append(entries, slices.DeleteFunc(slices.Clone(jsonc.Members(member.Value)), func(m hujson.ObjectMember) bool { return jsonc.Kind(m.Value) != '{' })...)
+		case !slices.Contains(config.SectionKeys, key):
 		case kind == '[': // Continue's
-			for _, entry := range Elements(member.Value) {
-				name := Text(Take(entry, "name")) + Text(Field(entry, "uses"))
-				if kindOf(entry) != '{' || name == "" {
+			for _, entry := range jsonc.Elements(member.Value) {
+				name := jsonc.Text(jsonc.Take(entry, "name")) + jsonc.Text(jsonc.Field(entry, "uses"))
+				if jsonc.Kind(entry) != '{' || name == "" {
 					return nil, fmt.Errorf(`each server in the list %q needs a "name"`, key)
 				}
 				entries = append(entries, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: entry})
@@ -82,7 +74,7 @@ func Entries(root hujson.Value) ([]hujson.ObjectMember, error) {
 		case kind != '{' && kind != 'n':
 			return nil, fmt.Errorf("%q must be an object of servers by name", key)
 		default:
-			entries = append(entries, Members(member.Value)...)
+			entries = append(entries, jsonc.Members(member.Value)...)
 		}
 	}
 	return byName(entries)
@@ -90,26 +82,26 @@ func Entries(root hujson.Value) ([]hujson.ObjectMember, error) {
 
 // Sectioned puts entries that stand bare in root into a section, as a whole file has them.
 func Sectioned(root hujson.Value) hujson.Value {
-	bare := slices.DeleteFunc(slices.Clone(Members(root)), func(m hujson.ObjectMember) bool { return !looksForeign(m.Value) })
+	bare := slices.DeleteFunc(slices.Clone(jsonc.Members(root)), func(m hujson.ObjectMember) bool { return !looksForeign(m.Value) })
 	if len(bare) == 0 {
 		return root
 	}
 	if entries, err := Entries(root.Clone()); len(entries) > 0 || err != nil {
 		return root
 	}
-	section := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(serversKey)}, Value: hujson.Value{Value: &hujson.Object{Members: bare}}}
+	section := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(config.ServersKey)}, Value: hujson.Value{Value: &hujson.Object{Members: bare}}}
 	return hujson.Value{Value: &hujson.Object{Members: []hujson.ObjectMember{section}}}
 }
 
 // looksForeign reports whether v is an entry in any client's shape.
 func looksForeign(v hujson.Value) bool {
-	return Elements(Field(v, "command")) != nil || looksLikeEntry(Field(v, "transport")) || kindOf(Field(Field(v, "command"), "path")) == '"' ||
-		slices.ContainsFunc([]string{"command", "url", "serverUrl", "httpUrl"}, func(field string) bool { return kindOf(Field(v, field)) == '"' })
+	return jsonc.Elements(jsonc.Field(v, "command")) != nil || config.LooksLikeEntry(jsonc.Field(v, "transport")) || jsonc.Kind(jsonc.Field(jsonc.Field(v, "command"), "path")) == '"' ||
+		slices.ContainsFunc([]string{"command", "url", "serverUrl", "httpUrl"}, func(field string) bool { return jsonc.Kind(jsonc.Field(v, field)) == '"' })
 }
 
 func byName(entries []hujson.ObjectMember) ([]hujson.ObjectMember, error) {
-	if entries = distinct(entries, func(_, _ hujson.ObjectMember) {}); len(entries) > maxServers {
-		return nil, errTooManyServers
+	if entries = jsonc.Distinct(entries, func(_, _ hujson.ObjectMember) {}); len(entries) > config.MaxServers {
+		return nil, config.ErrTooManyServers
 	}
 	return entries, nil
 }
@@ -125,12 +117,12 @@ func NewFound(name string, entry hujson.Value) Found {
 		}
 	}
 	if object, ok := entry.Value.(*hujson.Object); ok {
-		object.Members = distinct(object.Members, func(_, _ hujson.ObjectMember) {})
+		object.Members = jsonc.Distinct(object.Members, func(_, _ hujson.ObjectMember) {})
 		draft{entry, &f}.translate()
 		f.inputsToSecrets(entry)
 	}
 	entry.Minimize()
-	server := new(reader).server(hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: entry})
+	server := config.ReadServer(name, entry)
 	f.Entry, f.Invalid, f.MissingType = entry.Pack(), server.Invalid, server.MissingType
 	for _, warning := range server.Warnings {
 		f.Notes = append(f.Notes, warning.Message)
@@ -144,9 +136,9 @@ func NewFound(name string, entry hujson.Value) Found {
 // inputsToSecrets turns what another client would ask for into what we ask for.
 func (f *Found) inputsToSecrets(entry hujson.Value) {
 	noted := map[string]bool{}
-	ReplaceText(entry, func(text string) string {
+	jsonc.ReplaceText(entry, func(text string) string {
 		return inputVariable.ReplaceAllStringFunc(text, func(input string) string {
-			name := notInSecret.ReplaceAllString(inputVariable.FindStringSubmatch(input)[1], "_")
+			name := config.SafeSecretName(inputVariable.FindStringSubmatch(input)[1])
 			if !noted[name] {
 				noted[name] = true
 				f.Notes = append(f.Notes, fmt.Sprintf("Its input becomes the secret %s, which you enter once.", name))
@@ -156,21 +148,21 @@ func (f *Found) inputsToSecrets(entry hujson.Value) {
 	})
 }
 
-// AddFound appends an entry from elsewhere. One whose type is not known gets the
+// AddTo appends the entry to a file. One whose type is not known gets the
 // likelier one, and is marked so that the server is asked.
-func (d *Document) AddFound(f Found, copyAlwaysAllow bool) error {
+func (f Found) AddTo(d *config.Document, copyAlwaysAllow bool) error {
 	entry, err := hujson.Parse(slices.Clone(f.Entry))
 	if err != nil {
 		return err
 	}
 	if f.MissingType {
-		Put(entry, "type", StreamableHTTP)
+		jsonc.Put(entry, "type", config.StreamableHTTP)
 		if address, _, _ := strings.Cut(f.Read().URL, "?"); strings.HasSuffix(strings.TrimRight(address, "/"), "/sse") {
-			Put(entry, "type", SSE)
+			jsonc.Put(entry, "type", config.SSE)
 		}
 	}
 	if f.MissingType || f.DoubtedType {
-		Put(entry, "detectType", true)
+		jsonc.Put(entry, "detectType", true)
 	}
 	if err := d.Add(f.Name, entry.Pack()); err != nil || !copyAlwaysAllow || len(f.AlwaysAllow) == 0 {
 		return err

@@ -1,4 +1,5 @@
-package config
+// Package watch reports changes to files and folders.
+package watch
 
 import (
 	"fmt"
@@ -36,9 +37,9 @@ type subscription struct {
 	touched bool // an event hit a path itself, and not just the way to it
 }
 
-// NewWatcher returns a watcher that reports a change once debounce has passed
+// New returns a watcher that reports a change once debounce has passed
 // without another. If it fails, the nil watcher can still be used, and reports nothing.
-func NewWatcher(debounce time.Duration) (*Watcher, error) {
+func New(debounce time.Duration) (*Watcher, error) {
 	system, err := fsnotify.NewWatcher()
 	if err != nil {
 		return nil, fmt.Errorf("cannot watch files (on Linux, raise fs.inotify.max_user_instances): %w", err)

@@ -1,4 +1,4 @@
-package config
+package redact
 
 import (
 	"bytes"
@@ -28,11 +28,11 @@ func looksLikeKey(text string) bool {
 	return (len(text) >= minWordyKeyLength || len(text) >= minKeyLength && mixed) && !spacedOrPath.MatchString(text)
 }
 
-// KeysOf returns the values in the entry's launch that look like keys.
-func (e Entry) KeysOf(l Launch) (keys []string) {
+// Keys returns the secrets that look like keys. Each table is given expanded, then as written.
+func Keys(secrets []string, tables ...[2]map[string]string) (keys []string) {
 	// A value that nothing calls a credential must look the part all the more.
 	plain, credential := map[string]bool{}, map[string]bool{}
-	for _, table := range [][2]map[string]string{{l.Env, e.Env}, {l.Headers, e.Headers}} {
+	for _, table := range tables {
 		for name, value := range table[0] {
 			if NamesKey(name) || strings.Contains(table[1][name], "${secret:") || issuedKey.MatchString(value) {
 				credential[value] = true
@@ -42,7 +42,7 @@ func (e Entry) KeysOf(l Launch) (keys []string) {
 		}
 	}
 	maps.DeleteFunc(plain, func(value string, _ bool) bool { return credential[value] })
-	for _, value := range l.Secrets {
+	for _, value := range secrets {
 		for _, part := range partsOf(value) {
 			if !plain[part] && looksLikeKey(part) {
 				keys = append(keys, part)

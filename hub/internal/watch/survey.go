@@ -1,4 +1,4 @@
-package config
+package watch
 
 import (
 	"io/fs"
@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+
+	"roo-mcp-sidecar/hub/internal/config"
 )
 
 const (
@@ -19,7 +21,7 @@ var maxWatchedFiles = map[string]int{"darwin": 2000}[runtime.GOOS]
 
 // unwatched names what is large, what a server writes to by itself, and what a
 // sandbox puts in place at each start.
-var unwatched = slices.Concat([]string{".git", "node_modules", "__pycache__", ".venv"}, TriggerFolders, slices.Collect(maps.Keys(TriggerFiles)))
+var unwatched = slices.Concat([]string{".git", "node_modules", "__pycache__", ".venv"}, config.TriggerFolders, slices.Collect(maps.Keys(config.TriggerFiles)))
 
 // A survey says what must be watched to follow some paths. Systems watch folders
 // and not names, and a file that is replaced by rename is a new file.
@@ -68,7 +70,10 @@ func (s survey) resolve(path string, links *int) string {
 	}
 	*links++
 	s.addWayTo(path)
-	return s.resolve(within(filepath.Dir(path), target), links)
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(path), target)
+	}
+	return s.resolve(filepath.Clean(target), links)
 }
 
 // addWayTo watches the nearest folder above path that exists.

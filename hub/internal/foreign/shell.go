@@ -1,4 +1,4 @@
-package config
+package foreign
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"roo-mcp-sidecar/hub/internal/config"
 )
 
 const maxCommandBytes = 64 << 10
@@ -36,9 +38,9 @@ var (
 )
 
 // parseCommandLine reads what a shell would run, with its variables turned into ours.
-func parseCommandLine(line string, onWindows bool) (Entry, error) {
+func parseCommandLine(line string, onWindows bool) (config.Entry, error) {
 	if len(line) > maxCommandBytes {
-		return Entry{}, fmt.Errorf("the command is longer than the limit of %d KB", maxCommandBytes>>10)
+		return config.Entry{}, fmt.Errorf("the command is longer than the limit of %d KB", maxCommandBytes>>10)
 	}
 	line = continuation.ReplaceAllString(strings.ReplaceAll(strings.TrimPrefix(line, "$ "), "\r\n", "\n"), " ")
 	if onWindows || windowsPath.MatchString(line) {
@@ -50,25 +52,25 @@ func parseCommandLine(line string, onWindows bool) (Entry, error) {
 		})
 		line = windowsVariable.ReplaceAllString(line, "$${env:$1$2}")
 	}
-	for _, ours := range []*regexp.Regexp{variablePattern, inputVariable} {
+	for _, ours := range []*regexp.Regexp{config.VariablePattern, inputVariable} {
 		line = ours.ReplaceAllStringFunc(line, func(written string) string { return hiddenDollar + written[1:] })
 	}
 	script, err := syntax.NewParser().Parse(strings.NewReader(line), "")
 	switch {
 	case err != nil:
-		return Entry{}, errors.New("the command has an unclosed quote, or a bracket outside quotes")
+		return config.Entry{}, errors.New("the command has an unclosed quote, or a bracket outside quotes")
 	case len(script.Stmts) == 0:
-		return Entry{}, errNoCommand
+		return config.Entry{}, errNoCommand
 	case len(script.Stmts) > 1 && !script.Stmts[0].Semicolon.IsValid():
-		return Entry{}, errors.New(`give one command; to continue it on another line, end the line with \`)
+		return config.Entry{}, errors.New(`give one command; to continue it on another line, end the line with \`)
 	}
 	statement := script.Stmts[0]
 	call, simple := statement.Cmd.(*syntax.CallExpr)
 	if !simple || len(script.Stmts) > 1 || statement.Background || statement.Negated || len(statement.Redirs) > 0 {
-		return Entry{}, errNoShell
+		return config.Entry{}, errNoShell
 	}
 	r := wordReader{line: line}
-	entry := Entry{Env: map[string]string{}}
+	entry := config.Entry{Env: map[string]string{}}
 	for _, assignment := range call.Assigns {
 		entry.Env[assignment.Name.Value] = r.word(assignment.Value)
 	}
@@ -77,7 +79,7 @@ func parseCommandLine(line string, onWindows bool) (Entry, error) {
 		words = append(words, r.word(word))
 	}
 	if len(words) == 0 || words[0] == "" {
-		return Entry{}, errNoCommand
+		return config.Entry{}, errNoCommand
 	}
 	entry.Command, entry.Args = words[0], words[1:]
 	return entry, r.err

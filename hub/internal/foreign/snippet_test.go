@@ -1,4 +1,4 @@
-package config
+package foreign
 
 import (
 	"encoding/json"

@@ -1,6 +1,7 @@
-package config
+package watch
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,7 +16,7 @@ const (
 )
 
 func newTestWatcher(t *testing.T) *Watcher {
-	w, err := NewWatcher(testDebounce)
+	w, err := New(testDebounce)
 	must(t, err)
 	t.Cleanup(func() { must(t, w.Close()) })
 	return w
@@ -136,4 +137,19 @@ func TestStoppingFreesTheSystemsWatches(t *testing.T) {
 	equal(t, len(w.system.WatchList()) > 0, true)
 	stop()
 	equal(t, len(w.system.WatchList()), 0)
+}
+
+func TestWatchingIsBoundedByFiles(t *testing.T) {
+	defer func(limit int) { maxWatchedFiles = limit }(maxWatchedFiles)
+	maxWatchedFiles = 10
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	for folder, files := range map[string]int{"data": 20, "src": 3} {
+		must(t, os.Mkdir(filepath.Join(root, folder), 0o755))
+		for i := range files {
+			write(t, filepath.Join(root, folder, fmt.Sprint(i)), "")
+		}
+	}
+	folders := takeSurvey([]string{root}).folders
+	equal(t, []bool{folders[root], folders[filepath.Join(root, "data")], folders[filepath.Join(root, "src")]}, []bool{true, false, true})
 }

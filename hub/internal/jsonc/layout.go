@@ -1,4 +1,4 @@
-package config
+package jsonc
 
 import (
 	"bytes"
@@ -14,13 +14,13 @@ import (
 
 const whitespace = " \t\r\n"
 
-// A layout is how a file ends its lines and indents one level.
-type layout struct{ eol, step string }
+// A Layout is how a file ends its lines and indents one level.
+type Layout struct{ EOL, step string }
 
-func layoutOf(text []byte, root hujson.Value) layout {
-	l := layout{eol: "\n", step: "  "}
+func LayoutOf(text []byte, root hujson.Value) Layout {
+	l := Layout{EOL: "\n", step: "  "}
 	if line, _, found := bytes.Cut(text, []byte("\n")); found && bytes.HasSuffix(line, []byte("\r")) {
-		l.eol = "\r\n"
+		l.EOL = "\r\n"
 	}
 	if members := Members(root); len(members) > 0 {
 		if indent, _ := indentOf(members[0].Name.BeforeExtra); indent != "" {
@@ -56,20 +56,20 @@ func startsLine(extra []byte) bool {
 }
 
 // leadAfter is the lead for an item that follows one with the given lead.
-func (l layout) leadAfter(previous []byte) []byte {
+func (l Layout) leadAfter(previous []byte) []byte {
 	if indent, ownLine := indentOf(previous); ownLine {
-		return []byte(l.eol + indent)
+		return []byte(l.EOL + indent)
 	}
 	return []byte(" ")
 }
 
-// memberLead is the lead for a new last member of parent's object.
-func (l layout) memberLead(parent hujson.ObjectMember) []byte {
+// MemberLead is the lead for a new last member of parent's object.
+func (l Layout) MemberLead(parent hujson.ObjectMember) []byte {
 	if members := Members(parent.Value); len(members) > 0 {
 		return l.leadAfter(members[len(members)-1].Name.BeforeExtra)
 	}
 	indent, _ := indentOf(parent.Name.BeforeExtra)
-	return []byte(l.eol + indent + l.step)
+	return []byte(l.EOL + indent + l.step)
 }
 
 // makeRoom moves the comments of closing before a new last item, so that they
@@ -90,36 +90,36 @@ func commaLike(last hujson.Value) hujson.Extra {
 	return hujson.Extra{}
 }
 
-func (l layout) appendMember(parent hujson.ObjectMember, name string, value hujson.ValueTrimmed) hujson.ObjectMember {
+func (l Layout) AppendMember(parent hujson.ObjectMember, name string, value hujson.ValueTrimmed) hujson.ObjectMember {
 	object := parent.Value.Value.(*hujson.Object)
 	member := hujson.ObjectMember{
-		Name:  hujson.Value{BeforeExtra: makeRoom(&object.AfterExtra, l.memberLead(parent)), Value: hujson.String(name)},
+		Name:  hujson.Value{BeforeExtra: makeRoom(&object.AfterExtra, l.MemberLead(parent)), Value: hujson.String(name)},
 		Value: hujson.Value{BeforeExtra: []byte(" "), Value: value},
 	}
 	if n := len(object.Members); n > 0 {
 		member.Value.AfterExtra = commaLike(object.Members[n-1].Value)
 	} else if !startsLine(object.AfterExtra) {
 		indent, _ := indentOf(parent.Name.BeforeExtra)
-		object.AfterExtra = []byte(l.eol + indent)
+		object.AfterExtra = []byte(l.EOL + indent)
 	}
 	object.Members = append(object.Members, member)
 	return member
 }
 
-func (l layout) appendElement(list *hujson.Array, value hujson.ValueTrimmed) {
+func (l Layout) AppendElement(list *hujson.Array, value hujson.ValueTrimmed) {
 	element := hujson.Value{Value: value}
 	var lead []byte
 	if n := len(list.Elements); n > 0 {
 		lead, element.AfterExtra = l.leadAfter(list.Elements[n-1].BeforeExtra), commaLike(list.Elements[n-1])
 	} else if indent, ownLine := indentOf(list.AfterExtra); ownLine {
-		lead = []byte(l.eol + indent + l.step)
+		lead = []byte(l.EOL + indent + l.step)
 	}
 	element.BeforeExtra = makeRoom(&list.AfterExtra, lead)
 	list.Elements = append(list.Elements, element)
 }
 
-// format lays out a value for the member that has the given lead.
-func (l layout) format(value json.RawMessage, lead []byte) (hujson.ValueTrimmed, error) {
+// Format lays out a value for the member that has the given lead.
+func (l Layout) Format(value json.RawMessage, lead []byte) (hujson.ValueTrimmed, error) {
 	var text bytes.Buffer
 	var err error
 	if indent, ownLine := indentOf(lead); ownLine {
@@ -130,16 +130,16 @@ func (l layout) format(value json.RawMessage, lead []byte) (hujson.ValueTrimmed,
 	if err != nil {
 		return nil, err
 	}
-	tree, err := hujson.Parse(bytes.ReplaceAll(text.Bytes(), []byte("\n"), []byte(l.eol)))
+	tree, err := hujson.Parse(bytes.ReplaceAll(text.Bytes(), []byte("\n"), []byte(l.EOL)))
 	return tree.Value, err
 }
 
-func removeMembers(object *hujson.Object, name string) {
+func RemoveMembers(object *hujson.Object, name string) {
 	object.Members = removeItems(object.Members, &object.AfterExtra, name,
 		func(m *hujson.ObjectMember) (first, last *hujson.Value) { return &m.Name, &m.Value })
 }
 
-func removeElements(list *hujson.Array, text string) {
+func RemoveElements(list *hujson.Array, text string) {
 	list.Elements = removeItems(list.Elements, &list.AfterExtra, text,
 		func(v *hujson.Value) (first, last *hujson.Value) { return v, v })
 }
@@ -191,4 +191,13 @@ func closeGap(before, after []byte) []byte {
 		return append(head, after...)
 	}
 	return append(before, bytes.TrimLeft(after, " \t")...)
+}
+
+// OpenList makes a member's list, if it is empty, take each new item on a line of its own.
+func (l Layout) OpenList(member hujson.ObjectMember) {
+	list := member.Value.Value.(*hujson.Array)
+	indent, ownLine := indentOf(member.Name.BeforeExtra)
+	if ownLine && len(list.Elements) == 0 && isBlank(list.AfterExtra) {
+		list.AfterExtra = []byte(l.EOL + indent)
+	}
 }

@@ -7,16 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
+	"roo-mcp-sidecar/hub/internal/redact"
 	"roo-mcp-sidecar/hub/internal/store"
-)
-
-const (
-	backupFolder   = "backups"
-	maxBackups     = 50
-	lastGoodPrefix = "last-good-"
+	"roo-mcp-sidecar/hub/internal/textfile"
 )
 
 // LoadAndKeep is [Load], and keeps a copy of the last content that had a valid
@@ -49,7 +43,7 @@ func LastGood(state *store.Dir, path string) string {
 
 func lastGoodPath(state *store.Dir, path string) string {
 	sum := sha256.Sum256([]byte(path))
-	return state.Path(backupFolder, fmt.Sprintf("%s%x-%s", lastGoodPrefix, sum[:6], filepath.Base(path)))
+	return state.Path(textfile.BackupFolder, fmt.Sprintf("%s%x-%s", textfile.LastGoodPrefix, sum[:6], filepath.Base(path)))
 }
 
 func (f File) hasValidServer() bool {
@@ -62,11 +56,11 @@ func keep(state *store.Dir, kept string, file File, doc *Document, earlier File)
 	}
 	for _, server := range file.Servers {
 		if entry, err := doc.entry(server.Name); err == nil {
-			replaceKeysIn(entry.Value, func(string, string, string) string { return masked })
+			ReplaceKeysIn(entry.Value, func(string, string, string) string { return redact.Masked })
 		}
 	}
 	content := doc.Bytes()
-	previous, _ := readBytes(kept)
+	previous, _ := textfile.ReadBytes(kept)
 	if bytes.Equal(previous, content) {
 		return nil
 	} else if earlier.goodContent != nil {
@@ -79,7 +73,7 @@ func keep(state *store.Dir, kept string, file File, doc *Document, earlier File)
 	}
 	old, _ := parse(kept, previous)
 	if slices.ContainsFunc(old.Servers, func(s Server) bool { return s.Invalid == "" && !valid[s.Name] }) {
-		if _, err := backUp(state, file.Path, previous); err != nil {
+		if _, err := textfile.BackUp(state, file.Path, previous); err != nil {
 			return err
 		}
 	}
@@ -87,29 +81,4 @@ func keep(state *store.Dir, kept string, file File, doc *Document, earlier File)
 		return err
 	}
 	return store.WriteFile(kept, content, 0o600)
-}
-
-// backUp adds content to the dated backups, unless it is the newest of them.
-func backUp(state *store.Dir, path string, content []byte) (backup string, err error) {
-	folder := state.Path(backupFolder)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return "", err
-	}
-	older, err := os.ReadDir(folder)
-	if err != nil {
-		return "", err
-	}
-	older = slices.DeleteFunc(older, func(entry os.DirEntry) bool { return strings.Contains(entry.Name(), lastGoodPrefix) })
-	if len(older) > 0 {
-		backup = filepath.Join(folder, older[len(older)-1].Name())
-		if newest, err := readBytes(backup); err == nil && bytes.Equal(newest, content) {
-			return backup, nil
-		}
-	}
-	// Older ones go first, so that a clock set back cannot cost the new one.
-	for _, entry := range older[:max(0, len(older)+1-maxBackups)] {
-		_ = os.Remove(filepath.Join(folder, entry.Name())) // another process may have been first
-	}
-	backup = filepath.Join(folder, time.Now().UTC().Format("2006-01-02T150405.000000000Z-")+filepath.Base(path))
-	return backup, store.WriteFile(backup, content, 0o600)
 }

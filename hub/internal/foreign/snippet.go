@@ -1,4 +1,4 @@
-package config
+package foreign
 
 import (
 	"cmp"
@@ -9,6 +9,10 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/jsonc"
+	"roo-mcp-sidecar/hub/internal/textfile"
 )
 
 var (
@@ -23,15 +27,15 @@ var (
 // ParseSnippet reads servers as people type or paste them: a command line, a
 // URL, or JSON from a README. Where text has no name, one is guessed.
 func ParseSnippet(text string) ([]Found, error) {
-	if len(text) > maxFileBytes {
-		return nil, errTooLarge
+	if len(text) > textfile.MaxBytes {
+		return nil, textfile.ErrTooLarge
 	}
-	decoded, problem := decode([]byte(text))
+	decoded, problem := textfile.Decode([]byte(text))
 	if problem != nil {
 		return nil, problem
 	}
 	text = strings.TrimSpace(codeFence.ReplaceAllString(strings.TrimSpace(string(decoded)), ""))
-	var entry Entry
+	var entry config.Entry
 	var err error
 	switch {
 	case addressOf(text) != "":
@@ -39,7 +43,7 @@ func ParseSnippet(text string) ([]Found, error) {
 	case startsJSON.MatchString(text):
 		return parseJSONSnippet(text)
 	case startsURL.MatchString(text):
-		if entry.URL = text; strings.ContainsAny(text, whitespace) {
+		if entry.URL = text; strings.ContainsAny(text, " \t\r\n") {
 			err = errors.New("a URL cannot hold spaces: to give headers or a name, paste the entry as JSON")
 		}
 	default:
@@ -48,7 +52,7 @@ func ParseSnippet(text string) ([]Found, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseJSONSnippet(string(compact(entry)))
+	return parseJSONSnippet(string(jsonc.Compact(entry)))
 }
 
 func parseJSONSnippet(text string) ([]Found, error) {
@@ -56,7 +60,7 @@ func parseJSONSnippet(text string) ([]Found, error) {
 	if text[0] == '"' { // "name": {…}, cut out of a file
 		text, shift = "{"+text+"\n}", 1
 	}
-	root, problem := parseTree([]byte(text))
+	root, problem := jsonc.Parse([]byte(text))
 	if problem != nil {
 		if problem.Line == 1 {
 			problem.Column -= shift
@@ -64,7 +68,7 @@ func parseJSONSnippet(text string) ([]Found, error) {
 		return nil, problem
 	}
 	if looksForeign(root) {
-		name := Text(Field(root, "name"))
+		name := jsonc.Text(jsonc.Field(root, "name"))
 		found := NewFound(cmp.Or(name, "server"), root)
 		if found.Guessed = name == ""; found.Guessed {
 			found.Name = guessName(found.Read())
@@ -77,7 +81,7 @@ func parseJSONSnippet(text string) ([]Found, error) {
 	}
 	var found []Found
 	for _, member := range entries {
-		found = append(found, NewFound(Text(member.Name), member.Value))
+		found = append(found, NewFound(jsonc.Text(member.Name), member.Value))
 	}
 	return found, nil
 }
@@ -112,7 +116,7 @@ var (
 )
 
 // guessName takes the first telling word of the package, script or host.
-func guessName(e Entry) string {
+func guessName(e config.Entry) string {
 	e = e.Masked() // a name is shown everywhere
 	var candidates []string
 	if address, err := url.Parse(e.URL); err == nil && e.URL != "" && net.ParseIP(address.Hostname()) == nil {

@@ -1,9 +1,12 @@
-package config
+package foreign
 
 import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/redact"
 )
 
 // Each line is pasted. KEY stands for a credential, which alone must be hidden.
@@ -27,11 +30,11 @@ func TestAKeyIsMaskedWhereverItStands(t *testing.T) {
 		t.Helper()
 		f := pasted(t, strings.ReplaceAll(line, "KEY", key))
 		whole := f.Read()
-		equal(t, f.Target(), strings.ReplaceAll(whole.Target(), key, masked))
+		equal(t, f.Target(), strings.ReplaceAll(whole.Target(), key, redact.Masked))
 		equal(t, []any{line, strings.Contains(whole.Display(), key)}, []any{line, false})
-		launch, err := entryOf(t, string(f.Entry)).Resolve(Vars{})
+		launch, err := entryOf(t, string(f.Entry)).Resolve(config.Vars{})
 		must(t, err)
-		equal(t, []any{line, NewMasker(launch.Secrets).Mask("bad key " + key)}, []any{line, "bad key ***"})
+		equal(t, []any{line, redact.NewMasker(launch.Secrets).Mask("bad key " + key)}, []any{line, "bad key ***"})
 	}
 	for _, line := range linesWithKeys {
 		check(line, "hunter22")
@@ -69,8 +72,8 @@ func TestMovedKeysLeaveTheLaunchAsItWas(t *testing.T) {
 		})
 		must(t, err)
 		equal(t, []any{line, strings.Contains(string(moved.Entry), "hunter22"), len(f.KeyFields()) > 0, len(moved.KeyFields())}, []any{line, false, true, 0})
-		before, _ := entryOf(t, string(f.Entry)).Resolve(Vars{})
-		after, err := entryOf(t, string(moved.Entry)).Resolve(Vars{Secret: func(name string) (string, bool, error) { return secrets[name], true, nil }})
+		before, _ := entryOf(t, string(f.Entry)).Resolve(config.Vars{})
+		after, err := entryOf(t, string(moved.Entry)).Resolve(config.Vars{Secret: func(name string) (string, bool, error) { return secrets[name], true, nil }})
 		must(t, err)
 		equal(t, after, before)
 	}

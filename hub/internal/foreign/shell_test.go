@@ -1,9 +1,6 @@
-package config
+package foreign
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -40,27 +37,4 @@ func TestAnAddressNeedsNoScheme(t *testing.T) {
 		got, _, _ := strings.Cut(pasted(t, text).Read().URL, "://")
 		equal(t, text+" "+got, text+" "+scheme)
 	}
-}
-
-func TestAnEnvFileKeepsBackslashes(t *testing.T) {
-	env, err := readEnvFile(write(t, filepath.Join(t.TempDir(), ".env"), strings.Join([]string{
-		`A=C:\new\dir`, `B="C:\new\rust\"`, `C='D:\'`, `D="C:\\new\\dir"`, `E="\d+\n\"x\""`, `F="\\host\new" # share`, `G="me\admin"`,
-	}, "\r\n")))
-	must(t, err)
-	equal(t, env, map[string]string{"A": `C:\new\dir`, "B": `C:\new\rust\`, "C": `D:\`, "D": `C:\new\dir`, "E": "\\d+\n\"x\"", "F": `\\host\new`, "G": `me\admin`})
-}
-
-func TestWatchingIsBoundedByFiles(t *testing.T) {
-	defer func(limit int) { maxWatchedFiles = limit }(maxWatchedFiles)
-	maxWatchedFiles = 10
-	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	for folder, files := range map[string]int{"data": 20, "src": 3} {
-		must(t, os.Mkdir(filepath.Join(root, folder), 0o755))
-		for i := range files {
-			write(t, filepath.Join(root, folder, fmt.Sprint(i)), "")
-		}
-	}
-	folders := takeSurvey([]string{root}).folders
-	equal(t, []bool{folders[root], folders[filepath.Join(root, "data")], folders[filepath.Join(root, "src")]}, []bool{true, false, true})
 }

@@ -1,18 +1,19 @@
-package config
+package redact
 
 import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"maps"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 const (
-	masked = "***"
+	Masked = "***"
 
 	// Masking shorter values would garble every message.
 	minSecretLength = 4
@@ -31,33 +32,12 @@ var (
 	authScheme = regexp.MustCompile(`(?i)^(?:bearer|basic|token|api-?key) +`)
 )
 
-// mayBeSecret judges a value by its name or, failing that, by its looks.
-func mayBeSecret(name, value string) bool {
+// MayBeSecret judges a value by its name or, failing that, by its looks.
+func MayBeSecret(name, value string) bool {
 	if secretName.MatchString(name) {
 		return value != "" && !switchWord.MatchString(value)
 	}
 	return len(value) >= minOpaqueLength && !ordinary.MatchString(value)
-}
-
-// maskLiteral hides an unexpanded value. Variables are no secret themselves, so
-// a value that has some is judged by the text around them.
-func maskLiteral(name, value string) string {
-	literal := variablePattern.ReplaceAllStringFunc(value, func(written string) string { return parseVariable(written).fallback })
-	if literal != value && !strings.Contains(value, ":-") {
-		name = ""
-	}
-	if mayBeSecret(name, strings.TrimSpace(literal)) {
-		return masked
-	}
-	return value
-}
-
-func maskLiterals(values map[string]string) map[string]string {
-	values = maps.Clone(values)
-	for name, value := range values {
-		values[name] = maskLiteral(name, value)
-	}
-	return values
 }
 
 // Masker hides known values in text. A nil Masker hides nothing.
@@ -73,7 +53,7 @@ func NewMasker(values []string) *Masker {
 	for _, value := range values {
 		for _, part := range partsOf(value) {
 			if len(part) >= minSecretLength {
-				quoted := compact(part)
+				quoted := jsonc.Compact(part)
 				forms = append(forms, part, string(quoted[1:len(quoted)-1]), url.QueryEscape(part), url.PathEscape(part))
 			}
 		}
@@ -83,7 +63,7 @@ func NewMasker(values []string) *Masker {
 	forms = slices.Compact(forms)
 	var pairs []string
 	for _, form := range forms {
-		pairs = append(pairs, form, masked)
+		pairs = append(pairs, form, Masked)
 	}
 	return &Masker{forms, strings.NewReplacer(pairs...)}
 }
@@ -94,21 +74,21 @@ func partsOf(value string) []string {
 		parts = append(parts, strings.TrimSpace(line))
 	}
 	if address, err := url.Parse(value); err == nil {
-		parts = append(parts, loginOf(address)...)
+		parts = append(parts, LoginOf(address)...)
 	}
 	// Some servers take their headers or credentials as one JSON object.
 	var members map[string]string
 	_ = json.Unmarshal([]byte(value), &members) // the texts are read whatever else it holds
 	for name, member := range members {
-		if mayBeSecret(name, member) {
+		if MayBeSecret(name, member) {
 			parts = append(parts, partsOf(member)...)
 		}
 	}
 	return parts
 }
 
-// loginOf returns a URL's password, bare and as a Basic header carries it.
-func loginOf(address *url.URL) []string {
+// LoginOf returns a URL's password, bare and as a Basic header carries it.
+func LoginOf(address *url.URL) []string {
 	password, given := address.User.Password()
 	if !given {
 		return nil
