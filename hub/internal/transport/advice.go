@@ -30,15 +30,15 @@ type remoteError struct {
 
 	unconnected bool // no connection was made, so nothing was sent
 	heldBack    bool // we did not try to send it
-	passing     bool // it may go away by itself
+	temporary   bool // it may go away by itself
 	retryAfter  time.Duration
 }
 
 func (e *remoteError) Error() string { return e.text + " (address: " + e.address + ")" }
 func (e *remoteError) Unwrap() error { return e.cause }
 
-func (r *remote) failure(passing bool, format string, args ...any) *remoteError {
-	return &remoteError{text: fmt.Sprintf(format, args...), passing: passing, address: addressOf(r.launch)}
+func (r *remote) failure(temporary bool, format string, args ...any) *remoteError {
+	return &remoteError{text: fmt.Sprintf(format, args...), temporary: temporary, address: addressOf(r.launch)}
 }
 
 func addressOf(l config.Launch) string { return maskAddress(l.URL, l.Secrets) }
@@ -74,10 +74,10 @@ func (e *remoteError) wantsCredentials(resp *http.Response) bool {
 	if e.status != http.StatusUnauthorized && e.status != http.StatusForbidden {
 		return false
 	}
-	return resp.Header.Get("WWW-Authenticate") != "" || resp.Request.Header.Get(sessionHeader) == "" || !blamesSession(e)
+	return resp.Header.Get("WWW-Authenticate") != "" || resp.Request.Header.Get(sessionHeader) == "" || !mentionsSession(e)
 }
 
-func blamesSession(e *remoteError) bool {
+func mentionsSession(e *remoteError) bool {
 	return strings.Contains(strings.ToLower(e.summary), "session")
 }
 
@@ -93,10 +93,10 @@ func (r *remote) statusError(resp *http.Response) *remoteError {
 
 	code := resp.StatusCode
 	e := &remoteError{
-		status:  code,
-		address: maskAddress(resp.Request.URL.String(), r.launch.Secrets),
-		summary: strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code))),
-		passing: code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout,
+		status:    code,
+		address:   maskAddress(resp.Request.URL.String(), r.launch.Secrets),
+		summary:   strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code))),
+		temporary: code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout,
 	}
 	if m := splitMessages(body); len(m) == 1 && present(m[0].failure) {
 		e.cause = newServerError(m[0].failure, r.launch.Secrets)
@@ -118,7 +118,7 @@ func (r *remote) statusAdvice(resp *http.Response, e *remoteError) string {
 	switch code := e.status; {
 	case e.retryAfter > 0:
 		return fmt.Sprintf("try again in %v", e.retryAfter.Round(time.Second))
-	case e.passing:
+	case e.temporary:
 		return "it may work again later"
 	case code/100 == 3:
 		target, err := resp.Location()
@@ -126,7 +126,7 @@ func (r *remote) statusAdvice(resp *http.Response, e *remoteError) string {
 			return `check "url"`
 		}
 		return fmt.Sprintf(`the redirect to %s was not followed; if you trust that address, put it in "url"`, maskAddress(target.String(), r.launch.Secrets))
-	case r.certificateWanted.Load() && r.launch.ClientCertFile == "" && e.cause == nil && (code == http.StatusBadRequest || code == http.StatusForbidden):
+	case r.certificateRequested.Load() && r.launch.ClientCertFile == "" && e.cause == nil && (code == http.StatusBadRequest || code == http.StatusForbidden):
 		return r.certificateAdvice() // a front door that turns us away only after the handshake
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return `check the credentials in "headers", or sign in`
@@ -182,14 +182,14 @@ func (r *remote) dropped(cause error) *remoteError {
 // networkError describes a request that got no response.
 func (r *remote) networkError(err error, connected bool) *remoteError {
 	err = withoutURL(err)
-	advice, passing := connectAdvice(err)
-	if r.certificateWanted.Load() && !r.answered.Load() && passing {
+	advice, temporary := connectAdvice(err)
+	if r.certificateRequested.Load() && !r.answered.Load() && temporary {
 		// Since TLS 1.3 a refusal comes after the handshake, and may look like any lost connection.
-		advice, passing = r.certificateAdvice(), false
+		advice, temporary = r.certificateAdvice(), false
 	} else if connected {
 		return r.dropped(err)
 	}
-	e := r.failure(passing, "cannot connect to %s: %v; %s", r.url.Host, err, advice)
+	e := r.failure(temporary, "cannot connect to %s: %v; %s", r.url.Host, err, advice)
 	e.cause, e.unconnected = err, !connected
 	return e
 }
@@ -209,7 +209,7 @@ func (r *remote) certificateAdvice() string {
 	return `the server asks for a client certificate; name its PEM files in "clientCertFile" and "clientKeyFile"`
 }
 
-func connectAdvice(err error) (advice string, passing bool) {
+func connectAdvice(err error) (advice string, temporary bool) {
 	op, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case op != nil && op.Op == "proxyconnect":
@@ -230,7 +230,7 @@ func connectAdvice(err error) (advice string, passing bool) {
 }
 
 // temporary reports whether an Authorizer expects its error to pass.
-func temporary(err error) bool {
+func isTemporary(err error) bool {
 	var trouble interface{ Temporary() bool }
 	return errors.As(err, &trouble) && trouble.Temporary()
 }

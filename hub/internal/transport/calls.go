@@ -60,7 +60,7 @@ func (s *Session) GetPrompt(ctx context.Context, name string, args, meta json.Ra
 
 // Complete returns the result of completion/complete for the given params.
 func (s *Session) Complete(ctx context.Context, request json.RawMessage) (json.RawMessage, error) {
-	if !s.offers("completions") {
+	if !s.supports("completions") {
 		return json.RawMessage(`{"completion":{"values":[]}}`), nil
 	}
 	var p struct{ Ref, Argument, Context json.RawMessage }
@@ -96,6 +96,9 @@ func (s *Session) mirrorsArguments() bool {
 // server asks for input. The SDK's own loop would reorder the fields of a form.
 func (s *Session) converse(ctx context.Context, method string, p params) reply {
 	const maxRounds = 10
+	if err := s.link.checkSession(ctx); err != nil {
+		return reply{err: err}
+	}
 	for round := range maxRounds {
 		var r reply
 		if method == methodCallTool && s.mirrorsArguments() {

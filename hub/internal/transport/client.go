@@ -45,7 +45,7 @@ func NewHTTPClient(l config.Launch, proxy string, noProxy ...string) (*http.Clie
 	transport.TLSClientConfig = &tls.Config{
 		RootCAs: roots,
 		GetClientCertificate: func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			if wanted, ok := request.Context().Value(certificateWantedKey{}).(*atomic.Bool); ok {
+			if wanted, ok := request.Context().Value(certificateRequestedKey{}).(*atomic.Bool); ok {
 				wanted.Store(true)
 			}
 			return &certificate, nil
@@ -54,7 +54,7 @@ func NewHTTPClient(l config.Launch, proxy string, noProxy ...string) (*http.Clie
 	return &http.Client{Transport: transport}, nil
 }
 
-type certificateWantedKey struct{}
+type certificateRequestedKey struct{}
 
 // withCookies gives a session the cookies by which a balancer keeps it on one
 // server. They live in memory, and the next session starts without them.

@@ -39,7 +39,7 @@ func TestPrivateAuthority(t *testing.T) {
 	l := config.Launch{Type: config.StreamableHTTP, URL: server.URL}
 	_, err := Connect(deadline(t), withClient(t, l, ""))
 	if contains(t, fmt.Sprint(err), "caFile"); Unreachable(err) {
-		t.Error("an unknown authority is not a passing trouble")
+		t.Error("an unknown authority is not a temporary trouble")
 	}
 
 	l.CAFile = filepath.Join(t.TempDir(), "ca.pem")

@@ -10,8 +10,8 @@ import (
 	"roo-mcp-sidecar/hub/internal/config"
 )
 
-// endpointPatience is how long an event stream may take to name its endpoint.
-const endpointPatience = 5 * time.Second
+// endpointTimeout is how long an event stream may take to name its endpoint.
+const endpointTimeout = 5 * time.Second
 
 // Detect finds out which transport is spoken at l.URL: config.StreamableHTTP
 // or config.SSE. A server that wants credentials before it shows either is
@@ -27,7 +27,7 @@ func Detect(ctx context.Context, l config.Launch, client *http.Client) (string, 
 		return "", postErr
 	}
 	l.Type = config.SSE
-	ctx, cancel := context.WithTimeout(ctx, endpointPatience)
+	ctx, cancel := context.WithTimeout(ctx, endpointTimeout)
 	defer cancel()
 	stream, getErr := openLink(ctx, Options{Launch: l, HTTP: client})
 	address, _, _ := strings.Cut(l.URL, "?")
@@ -35,16 +35,16 @@ func Detect(ctx context.Context, l config.Launch, client *http.Client) (string, 
 	case getErr == nil:
 		stream.close()
 		return config.SSE, nil
-	case barred(getErr) && (!barred(postErr) || strings.HasSuffix(strings.TrimRight(address, "/"), "/sse")):
+	case unauthorized(getErr) && (!unauthorized(postErr) || strings.HasSuffix(strings.TrimRight(address, "/"), "/sse")):
 		return config.SSE, nil
-	case barred(postErr):
+	case unauthorized(postErr):
 		return config.StreamableHTTP, nil
 	default:
 		return "", fmt.Errorf("neither %s nor %s is spoken there: %w", config.StreamableHTTP, config.SSE, postErr)
 	}
 }
 
-// barred reports whether the server wants other credentials.
-func barred(err error) bool {
+// unauthorized reports whether the server wants other credentials.
+func unauthorized(err error) bool {
 	return status(err) == http.StatusUnauthorized || status(err) == http.StatusForbidden
 }

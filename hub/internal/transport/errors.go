@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,14 +28,22 @@ var (
 
 // Unreachable reports whether err is trouble with a remote server that may
 // pass by itself, and so is worth retrying without end.
-func Unreachable(err error) bool { return httpFailure(err).passing }
+func Unreachable(err error) bool { return httpFailure(err).temporary }
 
 // MayHaveRun reports whether a request that ended in err left its outcome unknown.
 func MayHaveRun(err error) bool {
-	if remote, ok := errors.AsType[*remoteError](err); ok {
-		return remote.status >= 500 || remote.status == 0 && !remote.unconnected && !remote.heldBack
+	remote, ok := errors.AsType[*remoteError](err)
+	if !ok {
+		return !is[*serverError](err) && !errors.Is(err, ErrNotSent)
 	}
-	return !is[*serverError](err) && !errors.Is(err, ErrNotSent)
+	switch remote.status {
+	case 0:
+		return !remote.unconnected && !remote.heldBack
+	case http.StatusBadRequest, http.StatusNotFound, http.StatusGone, http.StatusRequestTimeout:
+		return remote.cause == nil // a JSON-RPC error is the server's own account of the request
+	default:
+		return remote.status >= 500
+	}
 }
 
 // RetryAfter returns how long the server asked to be left alone, or 0.

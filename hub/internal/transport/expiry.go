@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"regexp"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -13,53 +12,75 @@ import (
 
 const checkTimeout = 3 * time.Second
 
-// diagnose ends the link if a request's failure shows that the remote server is
-// gone or has forgotten us. It reports whether that failure is also proof that
-// the request was refused, rather than the outcome of running it.
+// A server that has forgotten a session answers with an error, often a 404. But it
+// can give the same answer after it has run the request, so no such answer allows
+// a resend. The session is checked with a ping before each request instead.
+
+// enableSessionCheck finds out whether the server answers pings while its session
+// is new. Otherwise a failed ping would say nothing about the session.
+func (l *link) enableSessionCheck(ctx context.Context) {
+	if !l.wire.stateful() {
+		return
+	}
+	pinging, done := context.WithTimeout(l.life, notifyTimeout)
+	go func() {
+		defer done()
+		l.answersPing.Store(pingSucceeded(l.roundTrip(pinging, l.ping()).err))
+	}()
+	waiting, cancel := either(ctx, pinging)
+	defer cancel()
+	sleep(waiting, streamOpenTimeout)
+}
+
+func pingSucceeded(err error) bool { return err == nil || hasCode(err, jsonrpc.CodeMethodNotFound) }
+
+// checkSession ends the link if the server has forgotten the session, so that the
+// next request fails with ErrNotSent. It fails only if the server asks for a pause.
+func (l *link) checkSession(ctx context.Context) error {
+	if !l.answersPing.Load() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	if err := l.request(ctx, l.ping()).err; RetryAfter(err) > 0 {
+		return err
+	}
+	return nil
+}
+
+// endIfLost ends the link if a request's error shows that the remote server is gone
+// or has forgotten the session. It reports whether the session was forgotten.
 //
-// Servers word a lost session in many ways, and a tool may use the same words
-// for its own trouble, even the specified 404. So a ping is sent, which cannot
-// be at fault, and the session is lost if that fails in the same way.
-func (l *link) diagnose(ctx context.Context, err error) (refusal bool) {
+// Servers word a lost session in many ways, and a tool may use the same words for
+// its own errors. So the session counts as lost if a ping fails in the same way.
+func (l *link) endIfLost(ctx context.Context, err error) (forgotten bool) {
 	first, overHTTP := errors.AsType[*remoteError](err)
 	if overHTTP && first.unconnected && l.tasks.Load() == 0 {
 		l.end(err) // with a task running, the session is worth waiting for
 	}
-	if l.opts.Launch.URL == "" || !suspicious(err, l.wire.stateful()) {
+	if l.opts.Launch.URL == "" || !mayMeanLostSession(err, l.wire.stateful()) {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	again := l.roundTrip(ctx, l.ping()).err
-	if again == nil || hasCode(again, jsonrpc.CodeMethodNotFound) || status(again) != status(err) || !overHTTP && again.Error() != err.Error() {
+	if pingSucceeded(again) || status(again) != status(err) || !overHTTP && again.Error() != err.Error() {
 		return false
 	}
 	summary := err.Error()
-	if second, ok := errors.AsType[*remoteError](again); ok && overHTTP {
-		// A call can break its own session, so the ping alone proves nothing. It takes
-		// a 4xx which itself says that the request had no session to run in.
+	if overHTTP {
 		summary = first.summary
-		refusal = deniesSession(first) && deniesSession(second) && (first.summary == second.summary || blamesSession(first) && blamesSession(second))
 	}
-	l.end(&remoteError{text: "the server has ended the session (" + summary + ")", passing: true, address: addressOf(l.opts.Launch)})
-	return refusal
+	l.end(l.sessionEnded(summary))
+	return true
 }
 
-var noSession = regexp.MustCompile(`(?i)\b(?:no|not|missing|unknown|invalid|expired|bad|unsupported)\b.{0,30}(?:session|initiali[sz]ed|protocol.version)` +
-	`|session.{0,60}\b(?:not|no longer|missing|unknown|invalid|expired|terminated|required)\b`)
-
-// deniesSession reports whether a server turned a request away at its door. An MCP
-// error may come from a tool, so it has to say so.
-func deniesSession(e *remoteError) bool {
-	if e.status/100 != 4 || hasCode(e, jsonrpc.CodeInternalError) {
-		return false
-	}
-	atTheDoor := e.status == http.StatusBadRequest || e.status == http.StatusNotFound || e.status == http.StatusGone
-	return atTheDoor && e.cause == nil || noSession.MatchString(e.summary)
+func (l *link) sessionEnded(summary string) *remoteError {
+	text := "the server has ended the session (" + summary + ")"
+	return &remoteError{text: text, temporary: true, address: addressOf(l.opts.Launch)}
 }
 
-// suspicious reports whether err could be how a server says "who are you?".
-func suspicious(err error, stateful bool) bool {
+func mayMeanLostSession(err error, stateful bool) bool {
 	if hasCode(err, jsonrpc.CodeMethodNotFound, mcp.CodeHeaderMismatch, mcp.CodeMissingRequiredClientCapabilities) {
 		return false
 	}
@@ -69,10 +90,10 @@ func suspicious(err error, stateful bool) bool {
 	}
 	switch remote.status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return stateful && blamesSession(remote)
+		return stateful && mentionsSession(remote)
 	case http.StatusInternalServerError:
 		return stateful
 	default:
-		return remote.status/100 == 4 && !remote.passing
+		return remote.status/100 == 4 && !remote.temporary
 	}
 }

@@ -20,9 +20,9 @@ const (
 	clientName   = "roo-mcp-sidecar"
 	latestLegacy = "2025-11-25"
 
-	// probePatience is how long the probe has the server to itself, and how long
+	// probeTimeout is how long the probe has the server to itself, and how long
 	// one handshake may then lag behind the other.
-	probePatience = 2 * time.Second
+	probeTimeout = 2 * time.Second
 )
 
 // Connect starts or contacts a server and agrees on a protocol revision.
@@ -46,7 +46,7 @@ func Connect(ctx context.Context, opts Options) (*Session, error) {
 func attempt(ctx context.Context, opts Options, probe bool) (s *Session, otherWay bool, err error) {
 	l, err := openLink(ctx, opts)
 	if err == nil {
-		if s, err = shakeHands(ctx, l, probe); err == nil {
+		if s, err = negotiate(ctx, l, probe); err == nil {
 			return s, false, nil
 		}
 		died := opts.Launch.URL == "" && l.err() != nil
@@ -58,7 +58,7 @@ func attempt(ctx context.Context, opts Options, probe bool) (s *Session, otherWa
 	}
 	cause := context.Cause(ctx)
 	if opts.Launch.URL != "" {
-		return nil, false, &remoteError{text: "the server did not answer: " + cause.Error(), cause: cause, passing: true, address: addressOf(opts.Launch)}
+		return nil, false, &remoteError{text: "the server did not answer: " + cause.Error(), cause: cause, temporary: true, address: addressOf(opts.Launch)}
 	}
 	var lastWords string
 	if child, ok := l.wire.(*child); ok {
@@ -67,10 +67,10 @@ func attempt(ctx context.Context, opts Options, probe bool) (s *Session, otherWa
 	return nil, false, fmt.Errorf("the server did not answer: %w%s", cause, lastWords)
 }
 
-// shakeHands probes with server/discover and falls back to initialize. Silence
+// negotiate probes with server/discover and falls back to initialize. Silence
 // can mean an old server that ignores the probe or any server that is still
 // starting, so after a while both are under way, and the answers decide.
-func shakeHands(ctx context.Context, l *link, probe bool) (*Session, error) {
+func negotiate(ctx context.Context, l *link, probe bool) (*Session, error) {
 	if pin := l.opts.ProtocolVersion; pin != "" || !probe {
 		s, err := startHandshake(ctx, l, cmp.Or(pin, latestLegacy)).session(ctx, false)
 		if err != nil && pin != "" && !Unreachable(err) {
@@ -79,14 +79,14 @@ func shakeHands(ctx context.Context, l *link, probe bool) (*Session, error) {
 		return s, err
 	}
 	modern := startHandshake(ctx, l, mcp.SupportedProtocolVersions()[0])
-	if !sleep(modern.done, probePatience) && (modern.err == nil || unavailable(modern.err)) {
+	if !sleep(modern.done, probeTimeout) && (modern.err == nil || unavailable(modern.err)) {
 		return modern.session(ctx, false)
 	}
 	legacy := startHandshake(ctx, l, latestLegacy)
 	select {
 	case <-modern.done.Done():
 		if modern.err == nil {
-			legacy.finish(probePatience)
+			legacy.finish(probeTimeout)
 		}
 		<-legacy.done.Done()
 	case <-legacy.done.Done():
@@ -96,11 +96,11 @@ func shakeHands(ctx context.Context, l *link, probe bool) (*Session, error) {
 		case hasCode(legacy.err, mcp.CodeUnsupportedProtocolVersion, jsonrpc.CodeMethodNotFound):
 			<-modern.done.Done() // it is new-only, so the answer will come
 		default:
-			modern.finish(probePatience)
+			modern.finish(probeTimeout)
 		}
 	}
 	// A new-only server refuses initialize, whatever was wrong with the probe.
-	if legacy.err != nil && modern.err == nil || refused(legacy.err) && (barred(modern.err) || Unreachable(modern.err)) {
+	if legacy.err != nil && modern.err == nil || refused(legacy.err) && (unauthorized(modern.err) || Unreachable(modern.err)) {
 		return modern.session(ctx, false)
 	}
 	return legacy.session(ctx, modern.err == nil)
@@ -157,8 +157,8 @@ func (h *handshake) carry(ctx context.Context, method string, params json.RawMes
 
 // finish gives h some more time. It then drops h without a cancellation
 // notice, which an old server would not expect before initialize.
-func (h *handshake) finish(patience time.Duration) {
-	sleep(h.done, patience)
+func (h *handshake) finish(timeout time.Duration) {
+	sleep(h.done, timeout)
 	h.stop()
 	<-h.done.Done()
 }
@@ -186,6 +186,7 @@ func (h *handshake) session(ctx context.Context, alsoModern bool) (*Session, err
 	if child, ok := h.link.wire.(*child); ok {
 		s.info.Pid = child.process.Pid()
 	}
+	h.link.enableSessionCheck(ctx)
 	s.listenForListChanges(ctx)
 	return s, nil
 }

@@ -1,10 +1,12 @@
 package transport
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -27,60 +29,146 @@ func connectScripted(t *testing.T, opts Options, handle func(http.ResponseWriter
 	return connect(t, opts)
 }
 
-func TestExpiryHoweverWorded(t *testing.T) {
+// lostSessionAnswers are the ways in which servers say that they do not know a session.
+var lostSessionAnswers = []struct {
+	status int
+	text   string
+	rpc    bool
+}{
+	{404, "", false},
+	{404, "Session not found", true},
+	{400, "No valid session ID provided", true},
+	{400, "", false},
+	{401, "unknown session", false},
+	{410, "Sitzung abgelaufen", false},
+	{200, "who are you?", true},
+	{500, "cannot read properties of undefined", false},
+}
+
+func TestLostSession(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct {
-		status  int
-		text    string
-		rpc     bool
-		notSent bool
-	}{
-		{404, "", false, true},
-		{404, "Session not found", true, true},
-		{400, "No valid session ID provided", true, true},
-		{400, "", false, true},
-		{401, "unknown session", false, true},
-		{410, "Sitzung abgelaufen", false, true},
-		{200, "who are you?", true, false},
-		{500, "cannot read properties of undefined", false, false},
-	} {
-		t.Run(fmt.Sprint(c.status, c.text), func(t *testing.T) {
-			t.Parallel()
-			const parallel = 4
-			var arrived sync.WaitGroup
-			arrived.Add(parallel)
-			s := connectScripted(t, Options{}, func(w http.ResponseWriter, _ *http.Request, r request) bool {
-				if r.ID == nil {
-					return false
-				}
-				if r.Method == methodCallTool {
-					arrived.Done()
-					arrived.Wait()
-				}
-				w.WriteHeader(c.status)
-				if c.rpc {
-					fmt.Fprint(w, r.failure(-32001, c.text))
-				} else {
-					fmt.Fprint(w, c.text)
-				}
-				return true
-			})
-			var calls sync.WaitGroup
-			for range parallel {
-				calls.Go(func() {
-					_, err := s.Call(deadline(t), ToolCall{Name: "any"})
-					if err == nil || errors.Is(err, ErrNotSent) != c.notSent || s.Err() == nil {
-						t.Errorf("call: %v; session: %v", err, s.Err())
+	for _, c := range lostSessionAnswers {
+		for _, beforeCalls := range []bool{true, false} {
+			t.Run(fmt.Sprint(c, " before the calls: ", beforeCalls), func(t *testing.T) {
+				t.Parallel()
+				const parallel = 4
+				var lost atomic.Bool
+				var received atomic.Int32
+				lost.Store(beforeCalls)
+				allReceived := make(chan bool)
+				s := connectScripted(t, Options{}, func(w http.ResponseWriter, _ *http.Request, r request) bool {
+					if r.Method == methodCallTool && received.Add(1) == parallel {
+						lost.Store(true)
+						close(allReceived)
 					}
-					s.Close() // as the hub does, while the other calls are still out
+					if r.Method == methodCallTool && !beforeCalls {
+						<-allReceived
+					}
+					if r.ID == nil || !lost.Load() {
+						return false
+					}
+					w.WriteHeader(c.status)
+					if c.rpc {
+						fmt.Fprint(w, r.failure(-32001, c.text))
+					} else {
+						fmt.Fprint(w, c.text)
+					}
+					return true
 				})
-			}
-			calls.Wait()
-			if !Unreachable(s.Err()) {
-				t.Errorf("not worth a retry: %v", s.Err())
-			}
-		})
+				var calls sync.WaitGroup
+				for range parallel {
+					calls.Go(func() {
+						_, err := s.Call(deadline(t), ToolCall{Name: "any"})
+						if errors.Is(err, ErrNotSent) != beforeCalls || !beforeCalls && !MayHaveRun(err) {
+							t.Errorf("call: %v; session: %v", err, s.Err())
+						}
+						s.Close() // as the hub does, while the other calls are still out
+					})
+				}
+				calls.Wait()
+				if !Unreachable(s.Err()) || beforeCalls && received.Load() > 0 {
+					t.Errorf("%d calls were sent; session: %v", received.Load(), s.Err())
+				}
+			})
+		}
 	}
+}
+
+func TestServerThatRejectsPingIsNotChecked(t *testing.T) {
+	t.Parallel()
+	var pings atomic.Int32
+	next := scripted(func(http.ResponseWriter, *http.Request, request) bool { return false })
+	launch := serve(t, config.StreamableHTTP, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if bytes.Contains(body, []byte(`"ping"`)) {
+			pings.Add(1)
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}))
+	s := connect(t, Options{Launch: launch})
+	if got := call(t, s, "any", ""); got != exact || pings.Load() > 1 {
+		t.Errorf("got %s after %d pings", got, pings.Load())
+	}
+}
+
+func TestAcceptedCallEndsWithItsStream(t *testing.T) {
+	t.Parallel()
+	for _, resumable := range []bool{true, false} {
+		calls, dropped := make(chan request, 1), make(chan request, 1)
+		s := connectScripted(t, Options{}, func(w http.ResponseWriter, httpReq *http.Request, r request) bool {
+			switch {
+			case r.Method == methodCallTool:
+				w.WriteHeader(http.StatusAccepted)
+				calls <- r
+			case httpReq.Method != http.MethodGet:
+				return false
+			case httpReq.Header.Get("Last-Event-ID") == "e1":
+				sendEvents(w, "id: e2\ndata: "+(<-dropped).result(exact)+"\n\n")
+			default:
+				sendEvents(w, map[bool]string{true: "id: e1\ndata:\n\n"}[resumable])
+				select {
+				case r := <-calls:
+					dropped <- r
+				case <-httpReq.Context().Done():
+				}
+			}
+			return true
+		})
+		if resumable {
+			contains(t, call(t, s, "slow", ""), exact)
+		} else if err := callFails(t, s, "slow", "", "202", "cannot be resumed"); !MayHaveRun(err) {
+			t.Errorf("it may have run: %v", err)
+		}
+	}
+}
+
+type revocableToken struct {
+	tokens
+	signedOut atomic.Bool
+}
+
+func (a *revocableToken) Token(context.Context) (string, error) {
+	if a.signedOut.Load() {
+		return "", errNoMoreTokens
+	}
+	return "mine", nil
+}
+
+func TestSessionIsDeletedAfterSignOut(t *testing.T) {
+	t.Parallel()
+	auth, deleted := &revocableToken{}, make(chan string, 1)
+	s := connectScripted(t, Options{Auth: auth}, func(_ http.ResponseWriter, r *http.Request, _ request) bool {
+		if r.Method == http.MethodDelete {
+			deleted <- r.Header.Get(sessionHeader) + " " + r.Header.Get("Authorization")
+		}
+		return false
+	})
+	auth.signedOut.Store(true)
+	s.Close()
+	contains(t, await(t, deleted), "s1 Bearer mine")
 }
 
 func TestFailureOfOneCallSparesTheSessionAndIsNotRepeated(t *testing.T) {
@@ -177,7 +265,7 @@ func TestNotificationStreamReopens(t *testing.T) {
 	s := connectScripted(t, opts, func(w http.ResponseWriter, httpReq *http.Request, _ request) bool {
 		switch opens.Add(1) {
 		case 1:
-			time.Sleep(streamPatience + 100*time.Millisecond) // withholds the headers
+			time.Sleep(streamOpenTimeout + 100*time.Millisecond) // withholds the headers
 			w.WriteHeader(http.StatusBadGateway)
 		case 2:
 			sendEvents(w, `data: {"jsonrpc":"2.0","method":"notifications/resources/updated","params":{"uri":"a:b"}}`+"\n\n")

@@ -10,14 +10,16 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"roo-mcp-sidecar/hub/internal/config"
 )
 
 const (
-	// courtesyTimeout bounds a message whose outcome nobody waits for.
-	courtesyTimeout = 10 * time.Second
-	// goodbyeTimeout is how long such messages may hold up Close.
-	goodbyeTimeout = time.Second
+	// notifyTimeout bounds a message whose outcome nobody waits for.
+	notifyTimeout = 10 * time.Second
+	// closeTimeout is how long such messages may hold up Close.
+	closeTimeout = time.Second
 )
 
 // A wire carries frames to a server, and hands what comes back to link.receive.
@@ -43,6 +45,8 @@ type link struct {
 	heard    atomic.Pointer[time.Time]
 	lastID   atomic.Int64
 	tasks    atomic.Int32 // that are being followed
+
+	answersPing atomic.Bool // see enableSessionCheck
 
 	life     context.Context // while it lasts, requests are taken
 	end      context.CancelCauseFunc
@@ -102,7 +106,7 @@ func (l *link) close() {
 			return
 		}
 		l.giveUp()
-		waitAtMost(goodbyeTimeout, &l.inFlight)
+		waitAtMost(closeTimeout, &l.inFlight)
 		l.wire.close()
 	})
 }
@@ -144,7 +148,7 @@ func (l *link) ping() *exchange {
 }
 
 // request makes one request. Its error wraps ErrNotSent only on proof about
-// this very request: it never left, or its own answer was a refusal.
+// this very request: it never left, or the server does not speak its revision.
 func (l *link) request(caller context.Context, e *exchange) reply {
 	if caller.Err() != nil {
 		return reply{err: caller.Err()}
@@ -159,10 +163,11 @@ func (l *link) request(caller context.Context, e *exchange) reply {
 	if r.err == nil {
 		return r
 	}
-	notRun := e.withdraw()
+	notRun, forgotten := e.withdraw(), false
 	switch {
 	case !errors.Is(r.err, ctx.Err()):
-		notRun = l.diagnose(ctx, r.err) || notRun
+		forgotten = l.endIfLost(ctx, r.err)
+		notRun = notRun || forgotten && hasCode(r.err, mcp.CodeUnsupportedProtocolVersion)
 	case !notRun:
 		l.cancel(e)
 	}
@@ -171,7 +176,7 @@ func (l *link) request(caller context.Context, e *exchange) reply {
 		r.err = caller.Err()
 	case notRun && l.err() != nil:
 		r.err = l.notSent()
-	case errors.Is(r.err, ctx.Err()):
+	case forgotten || errors.Is(r.err, ctx.Err()):
 		r.err = l.err()
 	}
 	return r
@@ -205,7 +210,7 @@ func (l *link) cancel(e *exchange) {
 // tell sends a notification or a response. If that is lost, the server's own
 // timeout deals with it.
 func (l *link) tell(frame []byte) {
-	ctx, cancel := context.WithTimeout(context.Background(), courtesyTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), notifyTimeout)
 	defer cancel()
 	_ = l.wire.send(ctx, &exchange{frame: frame})
 }
@@ -217,11 +222,11 @@ func either(ctx, other context.Context) (context.Context, context.CancelFunc) {
 	return ctx, func() { stop(); cancel() }
 }
 
-func waitAtMost(patience time.Duration, group *sync.WaitGroup) {
+func waitAtMost(timeout time.Duration, group *sync.WaitGroup) {
 	done := make(chan struct{})
 	go func() { group.Wait(); close(done) }()
 	select {
 	case <-done:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 }

@@ -10,15 +10,18 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// streamPatience is how long we wait for a stream of notifications to open
+// streamOpenTimeout is how long we wait for a stream of notifications to open
 // before going on without it. What happens before it is open would be missed.
-const streamPatience = time.Second
+const streamOpenTimeout = time.Second
 
 // Subscribe asks for ResourceUpdated calls, until unsubscribe is called or the
 // session ends. If unsubscribing fails, the server at worst goes on sending.
 func (s *Session) Subscribe(ctx context.Context, uri string) (unsubscribe func(context.Context), err error) {
 	l := s.link
 	if !l.modern() {
+		if err := l.checkSession(ctx); err != nil {
+			return nil, err
+		}
 		unsubscribe = func(ctx context.Context) { l.request(ctx, l.newRequest("resources/unsubscribe", params{URI: uri})) }
 		return unsubscribe, l.request(ctx, l.newRequest("resources/subscribe", params{URI: uri})).err
 	}
@@ -32,9 +35,9 @@ func (s *Session) Subscribe(ctx context.Context, uri string) (unsubscribe func(c
 
 func (s *Session) listenForListChanges(ctx context.Context) {
 	l, wanted := s.link, mcp.NotificationSubscriptions{
-		ToolsListChanged:     s.offers("tools", "listChanged"),
-		PromptsListChanged:   s.offers("prompts", "listChanged"),
-		ResourcesListChanged: s.offers("resources", "listChanged"),
+		ToolsListChanged:     s.supports("tools", "listChanged"),
+		PromptsListChanged:   s.supports("prompts", "listChanged"),
+		ResourcesListChanged: s.supports("resources", "listChanged"),
 	}
 	offered := wanted.ToolsListChanged || wanted.PromptsListChanged || wanted.ResourcesListChanged
 	if !l.modern() || !offered || l.opts.Plain {
@@ -84,7 +87,7 @@ func listen(ctx, lasting context.Context, l *link, wanted mcp.NotificationSubscr
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(streamPatience):
+	case <-time.After(streamOpenTimeout):
 		return nil
 	}
 }

@@ -55,9 +55,9 @@ type List struct {
 
 // List fetches one list. It is empty if the server does not offer it.
 func (s *Session) List(ctx context.Context, kind ListKind) (List, error) {
-	offered := s.offers(listShapes[kind].capability)
+	offered := s.supports(listShapes[kind].capability)
 	// An old server that offers nothing has most likely forgotten to say.
-	forgotten := kind == Tools && !s.link.modern() && !s.offers("resources") && !s.offers("prompts")
+	forgotten := kind == Tools && !s.link.modern() && !s.supports("resources") && !s.supports("prompts")
 	if !offered && !forgotten {
 		return List{}, nil
 	}
@@ -74,7 +74,7 @@ func (s *Session) List(ctx context.Context, kind ListKind) (List, error) {
 
 // learnTools notes how each tool must be called, and drops those that cannot be.
 func (s *Session) learnTools(ctx context.Context, list List) (List, error) {
-	if !s.link.modern() && s.offers("tasks", "requests", "tools", "call") {
+	if !s.link.modern() && s.supports("tasks", "requests", "tools", "call") {
 		required := map[string]bool{}
 		for _, tool := range list.Items {
 			if rawjson.Text(tool, "execution", "taskSupport") == "required" {

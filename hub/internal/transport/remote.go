@@ -52,9 +52,10 @@ type remote struct {
 	auth    Authorizer
 	version string
 
-	quietUntil        atomic.Pointer[time.Time] // from the last Retry-After
-	answered          atomic.Bool               // some request has had a response
-	certificateWanted atomic.Bool               // set by NewHTTPClient's TLS handshake
+	retryAt              atomic.Pointer[time.Time] // from the last Retry-After
+	lastToken            atomic.Pointer[string]    // of the last request that was accepted
+	answered             atomic.Bool               // some request has had a response
+	certificateRequested atomic.Bool               // set by NewHTTPClient's TLS handshake
 }
 
 func newRemote(opts Options) (*remote, error) {
@@ -94,7 +95,7 @@ func (r *remote) checkRedirect(next *http.Request, via []*http.Request) error {
 // do sends a request with the entry's headers and token. Any outcome but a
 // 2xx response is a *remoteError.
 func (r *remote) do(ctx context.Context, method string, target *url.URL, header http.Header, body []byte) (*http.Response, error) {
-	if err := r.keepQuiet(ctx); err != nil {
+	if err := r.awaitRetryAfter(ctx); err != nil {
 		return nil, err
 	}
 	for try := 1; ; try++ {
@@ -103,12 +104,16 @@ func (r *remote) do(ctx context.Context, method string, target *url.URL, header 
 			return nil, err
 		}
 		resp, err := r.doOnce(ctx, method, target, header, body, token)
-		if err != nil || resp.StatusCode/100 == 2 {
-			return resp, err
+		if err != nil {
+			return nil, err
+		}
+		if resp.StatusCode/100 == 2 {
+			r.lastToken.Store(&token)
+			return resp, nil
 		}
 		failure := r.statusError(resp)
 		if failure.retryAfter > 0 {
-			r.quietUntil.Store(new(time.Now().Add(failure.retryAfter)))
+			r.retryAt.Store(new(time.Now().Add(failure.retryAfter)))
 		}
 		if r.auth == nil || !failure.wantsCredentials(resp) {
 			return nil, failure
@@ -120,7 +125,7 @@ func (r *remote) do(ctx context.Context, method string, target *url.URL, header 
 		}
 		if err != nil {
 			failure.text, failure.cause = fmt.Sprintf("%v (%s)", err, failure.summary), err
-			failure.passing = temporary(err)
+			failure.temporary = isTemporary(err)
 			return nil, failure
 		}
 	}
@@ -132,13 +137,13 @@ func (r *remote) token(ctx context.Context) (string, error) {
 	}
 	token, err := r.auth.Token(ctx)
 	if err != nil {
-		return "", &remoteError{text: err.Error(), cause: err, passing: temporary(err), heldBack: true, address: addressOf(r.launch)}
+		return "", &remoteError{text: err.Error(), cause: err, temporary: isTemporary(err), heldBack: true, address: addressOf(r.launch)}
 	}
 	return token, nil
 }
 
-func (r *remote) keepQuiet(ctx context.Context) error {
-	until := r.quietUntil.Load()
+func (r *remote) awaitRetryAfter(ctx context.Context) error {
+	until := r.retryAt.Load()
 	if until == nil {
 		return nil
 	}
@@ -151,7 +156,7 @@ func (r *remote) keepQuiet(ctx context.Context) error {
 }
 
 func (r *remote) doOnce(ctx context.Context, method string, target *url.URL, header http.Header, body []byte, token string) (*http.Response, error) {
-	ctx = context.WithValue(ctx, certificateWantedKey{}, &r.certificateWanted)
+	ctx = context.WithValue(ctx, certificateRequestedKey{}, &r.certificateRequested)
 	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, r.networkError(err, false)

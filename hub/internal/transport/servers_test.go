@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -81,7 +82,7 @@ func serveStdio(quirks string) {
 	has := func(quirk string) bool { return strings.Contains(quirks, quirk) }
 	fmt.Fprintln(os.Stderr, "started")
 	if has("slow") {
-		time.Sleep(probePatience + 300*time.Millisecond)
+		time.Sleep(probeTimeout + 300*time.Millisecond)
 	}
 	switch {
 	case has("sdk"):
@@ -275,6 +276,7 @@ func sdkHandler(kind string, options *mcp.StreamableHTTPOptions) http.Handler {
 // scripted is a legacy Streamable HTTP server. It leaves to handle all but the
 // handshake, and the default answer to itself if handle returns false.
 func scripted(handle func(http.ResponseWriter, *http.Request, request) bool) http.Handler {
+	var pinged atomic.Bool // the first ping belongs to the handshake
 	return http.HandlerFunc(func(w http.ResponseWriter, httpReq *http.Request) {
 		var r request
 		body, _ := io.ReadAll(httpReq.Body)
@@ -286,6 +288,8 @@ func scripted(handle func(http.ResponseWriter, *http.Request, request) bool) htt
 		case r.Method == methodInitialize:
 			w.Header().Set(sessionHeader, "s1")
 			fmt.Fprint(w, r.result(initializeResult(latestLegacy)))
+		case r.Method == "ping" && !pinged.Swap(true):
+			fmt.Fprint(w, r.result("{}"))
 		case strings.HasPrefix(r.Method, "notifications/"):
 			w.WriteHeader(http.StatusAccepted)
 		case handle(w, httpReq, r):

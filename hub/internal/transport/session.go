@@ -66,7 +66,7 @@ type Session struct {
 // Info describes the server.
 func (s *Session) Info() Info { return s.info }
 
-func (s *Session) offers(capability ...string) bool {
+func (s *Session) supports(capability ...string) bool {
 	value := rawjson.Member(s.capabilities, capability...)
 	return present(value) && string(value) != "false"
 }

@@ -23,21 +23,32 @@ const (
 )
 
 // streamable is Streamable HTTP: each message is a POST, and a legacy server
-// has a session and a stream on which it speaks unasked.
+// has a session and a stream on which it sends its own messages.
 type streamable struct {
 	link    *link
 	remote  *remote
 	session atomic.Pointer[string]
 
 	following sync.Once
-	stream    context.Context // ends when that stream has, for good
-	endStream context.CancelCauseFunc
+	replies   atomic.Pointer[replyStream]
+}
+
+// A replyStream is the session's stream, from one gap that may have lost a message to
+// the next. Requests that were answered with 202 wait for their replies on it.
+type replyStream struct {
+	ctx context.Context
+	end context.CancelCauseFunc
+}
+
+func newReplyStream(parent context.Context) *replyStream {
+	ctx, end := context.WithCancelCause(parent)
+	return &replyStream{ctx, end}
 }
 
 func openStreamable(l *link) (err error) {
 	t := &streamable{link: l}
 	t.session.Store(new(""))
-	t.stream, t.endStream = context.WithCancelCause(l.life)
+	t.replies.Store(newReplyStream(l.life))
 	t.remote, err = newRemote(l.opts)
 	l.wire = t
 	return err
@@ -94,7 +105,7 @@ func (t *streamable) send(ctx context.Context, e *exchange) error {
 	select {
 	case <-ctx.Done():
 		if e.settle(reply{err: ctx.Err()}); e.startsTask {
-			time.AfterFunc(courtesyTimeout, stop)
+			time.AfterFunc(notifyTimeout, stop)
 		} else {
 			stop()
 		}
@@ -108,6 +119,7 @@ func (t *streamable) send(ctx context.Context, e *exchange) error {
 // converse posts a request and reads what comes back. Its error matters only
 // if that has not settled the request.
 func (t *streamable) converse(ctx context.Context, e *exchange) error {
+	replies := t.replies.Load()
 	resp, err := t.post(ctx, e)
 	if err != nil {
 		return err
@@ -124,8 +136,8 @@ func (t *streamable) converse(ctx context.Context, e *exchange) error {
 	}
 	if resp.StatusCode == http.StatusAccepted && legacy && !e.isSettled() {
 		t.follow()
-		if err = e.await(ctx, t.stream); err != nil {
-			return t.remote.failure(false, "the server accepted the request (HTTP 202), but no stream is open for its reply: %v", err)
+		if err = e.await(ctx, replies.ctx); err != nil {
+			return t.remote.failure(false, "the server accepted the request (HTTP 202), but its reply cannot arrive: %v", err)
 		}
 	}
 	return err
@@ -194,34 +206,42 @@ func (t *streamable) readStream(ctx context.Context, events *eventReader, owner 
 	return t.link.receiveEvents(events, owner)
 }
 
-// follow keeps open the stream on which a legacy server speaks unasked. It
+// follow keeps open the stream on which a legacy server sends its own messages. It
 // returns once the first attempt has an outcome, or is slow to have one.
 func (t *streamable) follow() {
 	t.following.Do(func() {
-		first, tried := context.WithCancel(t.stream)
+		first, tried := context.WithCancel(t.link.life)
 		defer tried()
-		go func() { t.endStream(t.keepFollowing(tried)) }()
-		sleep(first, streamPatience)
+		go func() {
+			err := t.keepFollowing(tried)
+			t.replies.Load().end(err)
+		}()
+		sleep(first, streamOpenTimeout)
 	})
 }
 
 func (t *streamable) keepFollowing(tried func()) error {
 	l, events := t.link, &eventReader{}
-	offered, gap := false, false
+	supported, gap, failures := false, false, 0
 	for retry := newBackoff(); ; gap = true {
 		err := t.readStream(l.life, events, nil, func() {
-			if tried(); gap && events.lastID == "" {
+			tried()
+			if gap && events.lastID == "" {
 				l.opts.OnListChanged(allLists...) // nothing will be replayed
 			}
-			offered = true
+			supported, failures = true, 0
 		})
 		tried()
 		if is[*remoteError](err) && !Unreachable(err) {
-			if !offered || status(err) == http.StatusMethodNotAllowed {
-				return errors.New("the server offers none")
+			if !supported || status(err) == http.StatusMethodNotAllowed {
+				return errors.New("the server has no event stream")
 			}
 			events.lastID = ""
-			l.diagnose(l.life, err)
+			l.endIfLost(l.life, err)
+		}
+		failures++
+		if events.lastID == "" || failures > maxResumes {
+			t.replies.Swap(newReplyStream(l.life)).end(errors.New("the event stream was lost and cannot be resumed"))
 		}
 		if !retry.wait(l.life, cmp.Or(RetryAfter(err), events.retry)) {
 			return l.err()
@@ -235,9 +255,14 @@ func (t *streamable) close() {
 	if !t.stateful() || is[*remoteError](t.link.err()) {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), goodbyeTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	if resp, err := t.remote.do(ctx, http.MethodDelete, t.remote.url, t.header(), nil); err == nil {
+	r := t.remote
+	token, err := r.token(ctx)
+	if err != nil || token == "" {
+		token = *r.lastToken.Load() // after a sign-out, only the token that used the session can end it
+	}
+	if resp, err := r.doOnce(ctx, http.MethodDelete, r.url, t.header(), nil, token); err == nil {
 		resp.Body.Close()
 	}
 }

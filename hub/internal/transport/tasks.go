@@ -103,7 +103,7 @@ func (t *task) attach(l *link, then func()) {
 
 // cancelTask outlasts a short outage. The caller holds the link.
 func (l *link) cancelTask(id string) {
-	ctx, cancel := context.WithTimeout(context.Background(), courtesyTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), notifyTimeout)
 	defer cancel()
 	for retry := newBackoff(); ; {
 		if err := l.roundTrip(ctx, l.newRequest("tasks/cancel", params{TaskID: id})).err; !Unreachable(err) || !retry.wait(ctx, RetryAfter(err)) {
