@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"roo-mcp-sidecar/hub/internal/config/importer"
+	"roo-mcp-sidecar/hub/internal/clients"
 )
 
 // ConnectRequest puts the gateway into another client's config, or takes it out.
@@ -27,7 +27,7 @@ type Connection struct {
 }
 
 // ConnectableClients lists the clients that [Hub.Connect] knows.
-func ConnectableClients() []string { return importer.Connectable() }
+func ConnectableClients() []string { return clients.Connectable() }
 
 // Connect keeps the rest of the client's file, and a backup of it. The entry
 // runs a copy of [Options.Program] in the state folder.
@@ -35,15 +35,15 @@ func (h *Hub) Connect(ctx context.Context, req ConnectRequest) (result Connectio
 	var command []string
 	if !req.Undo {
 		if !slices.ContainsFunc(req.Flags, func(flag string) bool { return strings.HasPrefix(flag, "--approval") }) {
-			req.Flags = append([]string{"--approval", importer.UsualApproval(req.Client)}, req.Flags...)
+			req.Flags = append([]string{"--approval", clients.UsualApproval(req.Client)}, req.Flags...)
 		}
 		// Clients withhold the variables that say where the state folder is.
-		command = slices.Concat([]string{importer.ProgramPath(h.state), "gateway"}, req.Flags, []string{"--state-dir", h.opts.StateDir})
+		command = slices.Concat([]string{clients.ProgramPath(h.state), "gateway"}, req.Flags, []string{"--state-dir", h.opts.StateDir})
 		if h.opts.GlobalConfigPath != h.state.Path(globalConfigName) {
 			command = append(command, "--config", h.opts.GlobalConfigPath)
 		}
 	}
-	change, err := importer.NewConnection(h.state, req.Client, req.Name, command)
+	change, err := clients.NewConnection(h.state, req.Client, req.Name, command)
 	if err != nil {
 		return result, err
 	}
@@ -52,7 +52,7 @@ func (h *Hub) Connect(ctx context.Context, req ConnectRequest) (result Connectio
 		return result, err
 	}
 	if !req.Undo {
-		if err := importer.KeepProgram(h.state, h.opts.Program, h.opts.Version); err != nil {
+		if err := clients.KeepProgram(h.state, h.opts.Program, h.opts.Version); err != nil {
 			return result, fmt.Errorf("cannot copy the program to the state folder: %w", err)
 		}
 	}

@@ -18,8 +18,8 @@ import (
 
 	"roo-mcp-sidecar/hub/internal/audit"
 	"roo-mcp-sidecar/hub/internal/catalog"
+	"roo-mcp-sidecar/hub/internal/clients"
 	"roo-mcp-sidecar/hub/internal/config"
-	"roo-mcp-sidecar/hub/internal/config/importer"
 	"roo-mcp-sidecar/hub/internal/outputs"
 	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/hub/internal/pool"
@@ -136,7 +136,7 @@ func newHub(opts Options, shared pool.Source) (*Hub, error) {
 	h.watcher.Watch(h.secrets.Files(), h.credentialsChanged)
 	h.SetWorkspace(opts.Workspace)
 	h.spawn(h.sweep)
-	h.spawn(func() { _ = importer.RefreshProgram(state, opts.Program, opts.Version) }) // the older copy still works
+	h.spawn(func() { _ = clients.RefreshProgram(state, opts.Program, opts.Version) }) // the older copy still works
 	return h, nil
 }
 

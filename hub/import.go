@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"roo-mcp-sidecar/hub/internal/clients"
 	"roo-mcp-sidecar/hub/internal/config"
-	"roo-mcp-sidecar/hub/internal/config/importer"
 	"roo-mcp-sidecar/hub/internal/digest"
 	"roo-mcp-sidecar/hub/internal/foreign"
 	"roo-mcp-sidecar/hub/internal/workspace"
@@ -55,11 +55,11 @@ type ImportRequest struct {
 // .roo/mcp.json, where they need consent like any other.
 func (h *Hub) FindImports(file string) []ImportSource {
 	snapshot := h.Snapshot()
-	var found []importer.Source
+	var found []clients.Source
 	if file == "" {
-		found = importer.Discover(snapshot.Workspace.Folders)
+		found = clients.Discover(snapshot.Workspace.Folders)
 	} else {
-		found = []importer.Source{importer.ReadFile(file, snapshot.Workspace.Folders)}
+		found = []clients.Source{clients.ReadFile(file, snapshot.Workspace.Folders)}
 	}
 	names := importNames{}
 	for _, server := range snapshot.Servers {
@@ -82,7 +82,7 @@ func (h *Hub) FindImports(file string) []ImportSource {
 			if from.Workspace != "" {
 				server.Keys = entry.KeyFields()
 			}
-			if importer.IsGateway(entry) {
+			if clients.IsGateway(entry) {
 				server.Skip = "It is the gateway to these very servers."
 			}
 			if server.Skip == "" {

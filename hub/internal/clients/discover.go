@@ -1,8 +1,8 @@
-// Package importer finds the servers that other MCP clients on this machine are
+// Package clients finds the servers that other MCP clients on this machine are
 // set up with, and writes the gateway into their files. It decides nothing about
 // what is copied, and knows nothing of consent beyond which workspace a file
 // belongs to.
-package importer
+package clients
 
 import (
 	"errors"
