@@ -14,7 +14,10 @@ import (
 
 // apply makes the launches match a reading of the files, and publishes the
 // outcome as one snapshot.
-func (h *Hub) apply(reading *workspace.Reading) {
+func (h *Hub) apply() {
+	h.applying.Lock()
+	defer h.applying.Unlock()
+	reading := h.workspace.Reading()
 	leaving := map[ServerRef]*Server{}
 	for _, server := range h.Snapshot().Servers {
 		leaving[server.ServerRef] = server

@@ -101,6 +101,7 @@ type Hub struct {
 	cancel    context.CancelFunc
 	workers   sync.WaitGroup
 	closeOnce sync.Once
+	applying  sync.Mutex
 
 	// mu guards the rest, and what the entries show. It is never held across I/O.
 	mu       sync.Mutex
@@ -131,7 +132,7 @@ func newHub(opts Options, shared pool.Source) (*Hub, error) {
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.watcher, h.unwatched = watch.New(reloadDebounce)
 	h.workspace = workspace.New(h.ctx, workspace.Options{
-		GlobalPath: opts.GlobalConfigPath, State: state, Watcher: h.watcher, Overrides: opts.Settings, Apply: h.apply,
+		GlobalPath: opts.GlobalConfigPath, State: state, Watcher: h.watcher, Overrides: opts.Settings, OnChange: h.apply,
 	})
 	h.watcher.Watch(h.secrets.Files(), h.credentialsChanged)
 	h.SetWorkspace(opts.Workspace)

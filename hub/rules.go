@@ -62,8 +62,8 @@ func (s *Server) ruleWarnings() (warnings []Problem) {
 			schemas[tool.Name] = tool.InputSchema
 		}
 	}
-	for _, text := range s.rules.Warnings(schemas) {
-		warnings = append(warnings, Problem{Path: s.ConfigPath, Line: s.Line, Message: text})
+	for _, w := range s.rules.Warnings(schemas) {
+		warnings = append(warnings, Problem{Path: w.Rule.Path, Line: w.Rule.Line, Message: w.Message})
 	}
 	return warnings
 }

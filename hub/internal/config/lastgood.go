@@ -47,7 +47,8 @@ func lastGoodPath(state *store.Dir, path string) string {
 }
 
 func (f File) hasValidServer() bool {
-	return slices.ContainsFunc(f.Servers, func(s Server) bool { return s.Invalid == "" })
+	isValid := func(s Server) bool { return s.Invalid == "" || s.OnlyRestricts }
+	return len(f.Rules) > 0 || f.AllowedServers != nil || slices.ContainsFunc(f.Servers, isValid)
 }
 
 func keep(state *store.Dir, kept string, file File, doc *Document, earlier File) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"roo-mcp-sidecar/hub/internal/jsonc"
+	"roo-mcp-sidecar/hub/internal/rules"
 	"roo-mcp-sidecar/hub/internal/textfile"
 )
 
@@ -37,6 +38,9 @@ type File struct {
 	Problem  *Problem // why it cannot be read; there are no Servers then
 	Warnings []Problem
 
+	Rules          []rules.Rule // those at its top and those of its entries, in file order
+	AllowedServers []string     // nil allows all
+
 	goodContent []byte // set by LoadAndKeep
 }
 
@@ -47,8 +51,12 @@ type Server struct {
 	Entry       Entry  // as far as it could be read
 	Invalid     string // what is wrong with it, and the fix
 	MissingType bool   // its only fault is a url without a type
-	Guarded     bool   // it has rules or a sandbox, or was meant to
-	Warnings    []Problem
+	Guarded     bool   // it has a restriction, or was meant to
+	// OnlyRestricts says that it is no server, but a valid restriction of the one of its name.
+	OnlyRestricts bool
+	Warnings      []Problem
+
+	rules []rules.Rule
 }
 
 // Load reads a file. One that does not exist has no servers and no problem.
@@ -66,6 +74,12 @@ func load(path string) (File, *Document) {
 	file, doc := parse(path, raw)
 	file.Exists = !missing
 	return file, doc
+}
+
+// Parse reads a file's content.
+func Parse(path string, content []byte) File {
+	file, _ := parse(path, content)
+	return file
 }
 
 // parse returns no document for a file with a problem.
@@ -103,17 +117,31 @@ func (f *File) readServers(text []byte, root hujson.Value) *Problem {
 			r.warn(member.Name, "%.60q looks like a server, and is ignored here: move it into %q", key, ServersKey)
 		case key == "mcp" || likely(key, SectionKeys) != "":
 			r.warn(member.Name, "%.60q is ignored: did you mean %q?", key, ServersKey)
+		default:
+			if err := f.readPolicy(&r, root, member); err != nil {
+				return textfile.ProblemAt(text, member.Name.StartOffset, err.Error())
+			}
 		}
 	}
+	lostGuards := map[string]int{} // the line of an ignored entry that restricts
 	entries = jsonc.Distinct(entries, func(earlier, later hujson.ObjectMember) {
+		if isGuarded(earlier.Value) {
+			lostGuards[jsonc.Text(later.Name)] = r.line(earlier.Name)
+		}
 		r.warn(later.Name, "duplicate server name %.60q: this entry is used, and the one on line %d is ignored", jsonc.Text(later.Name), r.line(earlier.Name))
 	})
 	if len(entries) > MaxServers {
 		return textfile.ProblemAt(text, entries[MaxServers].Name.StartOffset, ErrTooManyServers.Error())
 	}
 	for _, member := range entries {
-		f.Servers = append(f.Servers, r.server(member))
+		s := r.server(member)
+		if line := lostGuards[s.Name]; line > 0 {
+			s.Guarded, s.OnlyRestricts, s.MissingType = true, false, false
+			s.Invalid = fmt.Sprintf("The name is also on line %d, whose restrictions would be lost: join the entries.", line)
+		}
+		f.Servers, f.Rules = append(f.Servers, s), append(f.Rules, s.rules...)
 	}
+	slices.SortStableFunc(f.Rules, func(a, b rules.Rule) int { return a.Line - b.Line })
 	f.Warnings = r.warnings
 	return nil
 }

@@ -11,6 +11,9 @@ import (
 type fileShape struct {
 	MCPServers map[string]Entry `json:"mcpServers,omitempty" jsonschema_description:"The servers, by name."`
 	Servers    map[string]Entry `json:"servers,omitempty" jsonschema_description:"The same as mcpServers, as VS Code spells it."`
+
+	Rules          json.RawMessage `json:"rules,omitempty" jsonschema_description:"Allow, ask about or deny calls of any server."`
+	AllowedServers []string        `json:"allowedServers,omitempty" jsonschema_description:"Only servers whose URL or command line matches one of these may start. * matches anything."`
 }
 
 // Schema describes a config file, for completion in an editor.
@@ -34,5 +37,6 @@ func Schema() json.RawMessage {
 	sandbox := fields.Value("sandbox")
 	sandbox.Ref, sandbox.AnyOf = "", []*jsonschema.Schema{{Type: "boolean"}, {Ref: sandbox.Ref}}
 	describeRules(fields.Value("rules"))
+	describeRules(schema.Properties.Value("rules"))
 	return jsonc.Compact(schema)
 }

@@ -33,12 +33,16 @@ func (r *reader) server(member hujson.ObjectMember) Server {
 		own.refuse(`The entry must be an object, such as {"command": "npx", "args": ["-y", "a-server"]}.`)
 	}
 	own.readFields("", member.Value, &s.Entry)
+	if s.Name != "" {
+		s.rules = own.placedRules(s.Entry.Rules, jsonc.Field(member.Value, rulesKey), s.Name)
+	}
+	s.OnlyRestricts = own.fault == "" && onlyRestricts(member.Value)
 	own.checkTransport(&s.Entry)
 	own.checkValues(s.Entry)
 	if s.MissingType = own.fault == "" && s.Entry.Type == ""; s.MissingType {
 		own.refuse(`An entry with "url" needs a "type": add "type": "streamable-http", or "sse" for an older server.`)
 	}
-	s.Guarded = slices.ContainsFunc(jsonc.Members(member.Value), func(m hujson.ObjectMember) bool { return meantGuard(jsonc.Text(m.Name)) != "" })
+	s.Guarded = isGuarded(member.Value)
 	s.Invalid, s.Warnings = own.fault, own.warnings
 	return s
 }

@@ -92,6 +92,10 @@ func Decide(f Facts) Verdict {
 }
 
 func because(what, rule string, ruling rules.Verdict) string {
+	// A repository's words reach no model until the user has seen them.
+	if ruling.Rule.Pending && ruling.Action == Deny {
+		return fmt.Sprintf("%s (%s).", what, rule)
+	}
 	text := fmt.Sprintf("%s (%s). %s", what, rule, ruling.Rule.Reason)
 	// With *, strings that disagree are the usual case.
 	if ruling.Unclear != "" && ruling.Unclear != "*" {

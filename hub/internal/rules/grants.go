@@ -2,6 +2,7 @@ package rules
 
 import (
 	"encoding/json"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -26,94 +27,120 @@ type Surroundings struct {
 	TooWide   func(folder string) bool
 }
 
+// These names only choose what is offered. What a grant allows is all in its label.
 var (
-	pathName  = regexp.MustCompile(`(?i)(path|file|filename|dir|directory|folder|source|destination|dest|src|dst|cwd)s?$`)
-	globChars = regexp.MustCompile(`[*?[\\]`)
+	pathName = regexp.MustCompile(
+		`(?i)^(from|to)$|(path|file|filename|dir|directory|folder|source|destination|dest|src|dst|cwd)s?$`)
+	contentName = regexp.MustCompile(`(?i)^(contents?|edits)$`)
 )
 
-// Grants returns the obvious narrower grants for a call, narrowest first. Each
-// holds every path and every URL among the arguments, so that a grant for the
-// source of a move does not leave its destination free.
-func Grants(tool string, arguments []byte, around Surroundings) (grants []Grant) {
-	root := parseValue(arguments)
-	var paths, hosts []string // the arguments
-	var folder string         // holds all of the paths
-	when := map[string]map[string]string{}
-	for i, name := range root.names {
-		items := root.items[i].items
-		if root.items[i].kind != list {
-			items = root.items[i : i+1]
-		}
-		switch {
-		case len(items) == 0:
-		case items[0].hostOfURL() != "":
-			hosts, when[name] = append(hosts, name), map[string]string{"host": items[0].hostOfURL()}
-		case items[0].kind == text && pathName.MatchString(name) || looksLikePath(items[0], around.Workspace):
-			paths = append(paths, name)
-			for _, item := range items {
-				if onOtherShare(item.text, around.Workspace) || item.readings()[0].path == "" {
-					return nil
-				}
-				folder = widen(folder, item.readings()[0])
-			}
-		}
-	}
+var globChars = regexp.MustCompile(`[*?[\\]`)
 
-	offer := func(kind, label, folder string) {
-		for _, name := range paths {
-			when[name] = map[string]string{"under": folder}
-		}
-		rule := rawjson.MustMarshal(struct {
-			Tool   string                       `json:"tool"`
-			When   map[string]map[string]string `json:"when"`
-			Action Action                       `json:"action"`
-		}{globChars.ReplaceAllString(tool, `\$0`), when, Allow})
-		if allows(rule, tool, arguments, around.Workspace) {
-			grants = append(grants, Grant{kind, label, rule})
-		}
-	}
-	if len(paths) == 0 {
-		if len(hosts) > 0 {
-			var names []string
-			for _, name := range hosts {
-				names = append(names, when[name]["host"])
-			}
-			offer("host", "Always for "+strings.Join(slices.Compact(names), " and "), "")
-		}
-		return grants
-	}
-	usable := func(folder string) bool {
-		return folder != filepath.Dir(folder) && filepath.IsAbs(folder) && !strings.Contains(folder, "${") && !around.TooWide(folder)
-	}
-	if !usable(around.Workspace) {
-		around.Workspace = ""
-	}
-	workspace := place{}
-	if around.Workspace != "" {
-		workspace = locate(around.Workspace)
-	}
-	written := func(folder string) string {
-		if around.InProject && workspace.path != "" && hasFolder(folder, workspace.path) {
-			return "${workspaceFolder}" + filepath.ToSlash(folder[len(workspace.path):])
-		}
-		return folder
-	}
-	if usable(folder) && folder != workspace.path {
-		offer("folder", "Always under "+folder, written(folder))
-	}
-	if workspace.path != "" {
-		offer("workspace", "Always under "+around.Workspace, written(workspace.path))
-	}
-	return grants
+// A draft is a call's arguments, sorted by what a grant would do with each.
+type draft struct {
+	paths  []string          // must be under the folder
+	folder string            // the narrowest that holds all of the paths
+	hosts  map[string]string // must keep their host
+	free   []string          // may have any value, which the label says
 }
 
-// looksLikePath tells "/etc/hosts" from "/* a comment */" by its first part.
-func looksLikePath(v *value, workspace string) bool {
-	if strings.Contains(v.text, "\n") || onOtherShare(v.text, workspace) {
-		return false
+// draftOf fails for a call with other text, such as a command, which may reach
+// far beyond any folder or host.
+func draftOf(root *value, workspace string) (d draft, ok bool) {
+	d.hosts = map[string]string{}
+	for i, name := range root.names {
+		v := root.items[i]
+		items := v.items
+		if v.kind != list {
+			items = []*value{v}
+		}
+		switch {
+		case v.kind == number || v.kind == boolean || contentName.MatchString(name):
+			d.free = append(d.free, name)
+		case len(items) > 0 && items[0].hostOfURL() != "":
+			d.hosts[name] = items[0].hostOfURL()
+		case pathName.MatchString(name):
+			d.paths = append(d.paths, name)
+			for _, item := range items {
+				if onOtherShare(item.text, workspace) || item.readings()[0].path == "" {
+					return d, false
+				}
+				d.folder = widen(d.folder, item.readings()[0])
+			}
+		default:
+			return d, false
+		}
 	}
-	trail := v.readings()[0].trail
-	return len(trail) > 0 && trail[0] != nil
+	return d, len(d.paths)+len(d.hosts) > 0
+}
+
+func (d draft) label(folder string) string {
+	var limits []string
+	if folder != "" {
+		limits = append(limits, "under "+folder)
+	}
+	for _, host := range slices.Compact(slices.Sorted(maps.Values(d.hosts))) {
+		limits = append(limits, "for "+host)
+	}
+	label := "Always " + strings.Join(limits, " and ")
+	if len(d.free) > 0 {
+		label += ", with any " + strings.Join(d.free, " and ")
+	}
+	return label
+}
+
+func (d draft) rule(tool, folder string, names []string) json.RawMessage {
+	when := map[string]map[string]string{}
+	for _, name := range d.paths {
+		when[name] = map[string]string{"under": folder}
+	}
+	for name, host := range d.hosts {
+		when[name] = map[string]string{"host": host}
+	}
+	return rawjson.MustMarshal(struct {
+		Tool   string                       `json:"tool"`
+		When   map[string]map[string]string `json:"when"`
+		Only   []string                     `json:"only"`
+		Action Action                       `json:"action"`
+	}{globChars.ReplaceAllString(tool, `\$0`), when, names, Allow})
+}
+
+// Grants returns the obvious narrower grants for a call, narrowest first. Each
+// tests every path and URL of the call, and admits no argument that it lacks.
+func Grants(tool string, arguments []byte, around Surroundings) (grants []Grant) {
+	root := parseValue(arguments)
+	d, ok := draftOf(root, around.Workspace)
+	if !ok {
+		return nil
+	}
+	usable := func(folder string) bool {
+		return folder != filepath.Dir(folder) && filepath.IsAbs(folder) && !strings.Contains(folder, "${") &&
+			!around.TooWide(folder)
+	}
+	workspace := ""
+	if usable(around.Workspace) {
+		workspace = locate(around.Workspace).path
+	}
+	add := func(kind, shown, folder string) {
+		if around.InProject && workspace != "" && hasFolder(folder, workspace) {
+			folder = "${workspaceFolder}" + filepath.ToSlash(folder[len(workspace):])
+		}
+		rule := d.rule(tool, folder, root.names)
+		if allows(rule, tool, arguments, around.Workspace) {
+			grants = append(grants, Grant{kind, d.label(shown), rule})
+		}
+	}
+	if len(d.paths) == 0 {
+		add("host", "", "")
+		return grants
+	}
+	if usable(d.folder) && d.folder != workspace {
+		add("folder", d.folder, d.folder)
+	}
+	if workspace != "" {
+		add("workspace", around.Workspace, workspace)
+	}
+	return grants
 }
 
 // widen returns the narrowest folder that holds both folder and p.
@@ -132,6 +159,6 @@ func widen(folder string, p place) string {
 
 func allows(rule []byte, tool string, arguments []byte, workspace string) bool {
 	parsed, err := Parse(slices.Concat([]byte("["), rule, []byte("]")))
-	scope := Scope{Expand: func(string) (string, error) { return workspace, nil }}
+	scope := Scope{Expand: func(*Rule, string) (string, error) { return workspace, nil }}
 	return err == nil && Compile(parsed, scope).Judge(tool, arguments).Action == Allow
 }

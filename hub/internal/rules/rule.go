@@ -1,12 +1,13 @@
-// Package rules reads an entry's "rules" and judges calls by their arguments.
+// Package rules parses rules and judges calls by their arguments.
 //
-// A test has three outcomes. What cannot be judged is in doubt, and doubt makes
-// a deny or an ask apply but never an allow. The package reads the file system
-// only to follow links. It knows nothing of servers, pins or questions.
+// A test passes, fails or has an unknown outcome. The package fails closed: an
+// unknown outcome makes a deny or an ask apply, but never an allow. It reads the
+// file system only to follow links, and knows nothing of sessions or prompts.
 package rules
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,14 +33,29 @@ func (a Action) strictness() int { return slices.Index([]Action{Allow, Ask, Deny
 
 // Rule is one rule as it is written, so it holds no variable's value.
 type Rule struct {
-	Number int    // its place in its list, from 1
-	From   string // the entry that it was inherited from, if any
+	Server string // a pattern; empty stands for every server
+	Agent  string // empty stands for every client
 	Tool   string
 	Action Action
 	Reason string
 	JSON   json.RawMessage
+	Origin
 
 	when, unless []condition
+	only         *value // the arguments that a call may have; nil for any
+}
+
+// Origin says where a rule is written.
+type Origin struct {
+	Number int // from 1; 0 for a rule that stands in for an unreadable file
+	Layer  string
+	Path   string
+	Line   int
+	Entry  string // the entry that holds it; empty at the top of a file
+	Folder string // the project that its file belongs to, if any
+	// Pending marks a project's rule that the user has not consented to. If it
+	// allows, it does not apply. If it restricts, none of its text reaches a model.
+	Pending bool
 }
 
 // A condition is one test of one argument.
@@ -51,14 +67,14 @@ type condition struct {
 // everyString is the argument that stands for all strings at any depth.
 const everyString = "*"
 
-// remarks are fields in which people keep notes.
-var remarks = []string{"comment", "$comment", "//", "description", "name"}
+// commentFields are fields in which people keep notes.
+var commentFields = []string{"comment", "$comment", "//", "description", "name"}
 
 // Parse reads a list of rules from standard JSON. Nothing is an empty list.
 func Parse(list []byte) ([]Rule, error) {
 	var all []Rule
 	for text := range rawjson.Items(list) {
-		r := Rule{Number: len(all) + 1, JSON: text}
+		r := Rule{Origin: Origin{Number: len(all) + 1}, JSON: text}
 		if err := r.read(parseValue(text)); err != nil {
 			return nil, fmt.Errorf(`rule %d of "rules": %w`, r.Number, err)
 		}
@@ -74,37 +90,55 @@ func (r *Rule) read(v *value) (err error) {
 	if err := v.checkDistinct(); err != nil {
 		return err
 	}
-	texts := map[string]*string{"tool": &r.Tool, "action": (*string)(&r.Action), "reason": &r.Reason}
+	texts := map[string]*string{
+		"server": &r.Server, "agent": &r.Agent, "tool": &r.Tool, "action": (*string)(&r.Action), "reason": &r.Reason,
+	}
 	for i, name := range v.names {
 		switch field := v.items[i]; {
 		case name == "when":
 			r.when, err = readConditions(name, field)
 		case name == "unless":
-			if r.unless, err = readConditions(name, field); err == nil && len(r.unless) == 0 {
+			r.unless, err = readConditions(name, field)
+			if err == nil && len(r.unless) == 0 {
 				err = errors.New(`an empty "unless" would switch the rule off: remove it`)
 			}
+		case name == "only":
+			r.only = field
 		case texts[name] != nil && field.kind == text:
 			*texts[name] = field.text
 		case texts[name] != nil:
 			err = fmt.Errorf("%q must be text in double quotes", name)
-		case !slices.Contains(remarks, name):
-			err = fmt.Errorf(`unknown field %.60q: a rule has "tool", "when", "unless", "action" and "reason"`, name)
+		case !slices.Contains(commentFields, name):
+			err = fmt.Errorf(`unknown field %.60q: a rule has "server", "agent", "tool", "when", "unless", "only", `+
+				`"action" and "reason"`, name)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if _, err := path.Match(r.Tool, ""); err != nil || r.Tool == "" || r.Tool != strings.TrimSpace(r.Tool) {
+	isNotText := func(item *value) bool { return item.kind != text }
+	switch {
+	case !isPattern(r.Tool):
 		return errors.New(`"tool" must be a tool's name, or a pattern such as "read_*" or "*"`)
-	}
-	if r.Action.strictness() < 0 {
+	case v.member("server") != nil && !isPattern(r.Server):
+		return errors.New(`"server" must be a server's name, or a pattern such as "db*" or "*"`)
+	case v.member("agent") != nil && (r.Agent == "" || strings.ContainsAny(r.Agent, "*?")):
+		return errors.New(`"agent" must be one agent's name, such as "codex": leave it out for all agents`)
+	case r.Action.strictness() < 0:
 		return errors.New(`"action" must be "allow", "ask" or "deny"`)
+	case r.only != nil && (r.Action != Allow || r.only.kind != list || slices.ContainsFunc(r.only.items, isNotText)):
+		return errors.New(`"only" belongs in an "allow" rule, and lists the names of arguments, such as ["path"]`)
 	}
 	return nil
 }
 
+func isPattern(pattern string) bool {
+	_, err := path.Match(pattern, "")
+	return err == nil && pattern != "" && pattern == strings.TrimSpace(pattern)
+}
+
 func readConditions(field string, v *value) (all []condition, err error) {
-	malformed := fmt.Errorf(`%q must give tests for arguments, such as {"path": {"under": "${workspaceFolder}"}}`, field)
+	malformed := fmt.Errorf(`%q must give tests for arguments, such as {"path": {"under": "~/notes"}}`, field)
 	if v.kind != object {
 		return nil, malformed
 	}
@@ -116,8 +150,9 @@ func readConditions(field string, v *value) (all []condition, err error) {
 		if len(tests.names) == 0 {
 			return nil, malformed
 		}
-		if argument != everyString && (strings.Contains(argument, "*") || slices.Contains(strings.Split(argument, "."), "")) {
-			return nil, fmt.Errorf(`%.60q in %q is not an argument's name, names joined by dots, or "*"`, argument, field)
+		isName := !strings.Contains(argument, "*") && !slices.Contains(strings.Split(argument, "."), "")
+		if !isName && argument != everyString {
+			return nil, fmt.Errorf(`%.60q in %q is not an argument's name, a dotted name or "*"`, argument, field)
 		}
 		if err := tests.checkDistinct(); err != nil {
 			return nil, err
@@ -134,11 +169,37 @@ func readConditions(field string, v *value) (all []condition, err error) {
 }
 
 // Covers reports whether the rule is about a tool.
-func (r *Rule) Covers(tool string) bool {
-	// A tool's name is no path, so * must also match a slash.
+func (r *Rule) Covers(tool string) bool { return matchName(r.Tool, tool) }
+
+// CoversServer reports whether the rule is about the server of that name.
+func (r *Rule) CoversServer(name string) bool {
+	return r.Entry == name || r.Entry == "" && matchName(r.Servers(), name)
+}
+
+// Servers is the name or pattern of the servers that the rule is about.
+func (r *Rule) Servers() string { return cmp.Or(r.Entry, r.Server, "*") }
+
+func matchName(pattern, name string) bool {
+	// A name is no path, so * must also match a slash.
 	plain := func(name string) string { return strings.ReplaceAll(name, "/", "\x00") }
-	matched, _ := path.Match(plain(r.Tool), plain(tool))
-	return matched || r.Tool == tool
+	matched, _ := path.Match(plain(pattern), plain(name))
+	return matched || pattern == name
+}
+
+// Includes reports whether r plainly applies to every call that other applies
+// to, and is at least as strict. An allow is included only by an allow.
+func (r *Rule) Includes(other *Rule) bool {
+	includes := func(pattern, inner string) bool {
+		return pattern == "*" || pattern == inner || !globChars.MatchString(inner) && matchName(pattern, inner)
+	}
+	same := func(a, b condition) bool {
+		return a.argument == b.argument && a.test == b.test && bytes.Equal(a.operand.raw, b.operand.raw)
+	}
+	sameTests := slices.EqualFunc(r.when, other.when, same) && slices.EqualFunc(r.unless, other.unless, same) &&
+		r.Conditions() == other.Conditions() // which has "only" too
+	return (r.Action == other.Action || r.Action == Deny && other.Action == Ask) &&
+		(r.Entry == "" || r.Entry == other.Servers()) && includes(r.Servers(), other.Servers()) &&
+		(r.Agent == "" || r.Agent == other.Agent) && includes(r.Tool, other.Tool) && (r.Conditions() == "" || sameTests)
 }
 
 // Conditions says for a person when the rule applies, and is empty for always.
@@ -152,6 +213,9 @@ func (r *Rule) Conditions() string {
 		if len(tests) > 0 {
 			clauses = append(clauses, []string{"when ", "unless "}[i]+strings.Join(tests, " and "))
 		}
+	}
+	if r.only != nil {
+		clauses = append(clauses, "with no arguments but "+string(r.only.raw))
 	}
 	return strings.Join(clauses, ", ")
 }
@@ -170,31 +234,33 @@ func (c condition) String() string {
 	return fmt.Sprintf("%s %s %s", subject, verb, c.operand.raw)
 }
 
-// Name is how a person finds the rule, such as "rule 2".
+// Name is how a person finds the rule in the list of all rules, such as "rule 2".
 func (r *Rule) Name() string {
-	if r.From != "" {
-		return fmt.Sprintf("rule %d of %s", r.Number, r.From)
+	if r.Number == 0 {
+		return "the rule for an unreadable file"
 	}
 	return fmt.Sprintf("rule %d", r.Number)
 }
 
 // String gives the rule's name and what it says.
-func (r *Rule) String() string { return strings.TrimSpace(r.Brief() + " " + r.Conditions()) }
+func (r *Rule) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%s: %s %s %s", r.Name(), r.Action, r.Tool, r.Conditions()))
+}
 
-// Brief is String without the tests, whose text is not for a log or a model.
-func (r *Rule) Brief() string { return fmt.Sprintf("%s: %s %s", r.Name(), r.Action, r.Tool) }
+// Brief is as much of String as a log or a model may see.
+func (r *Rule) Brief() string {
+	if r.Pending {
+		return fmt.Sprintf("%s: %s, from the project", r.Name(), r.Action)
+	}
+	return fmt.Sprintf("%s: %s %s", r.Name(), r.Action, r.Tool)
+}
 
 // Mention reports whether any of the rules has that text in it.
 func Mention(all []Rule, text string) bool {
 	return slices.ContainsFunc(all, func(r Rule) bool { return bytes.Contains(r.JSON, []byte(text)) })
 }
 
-// Guards returns the deny and ask rules, for an entry that takes the place of from.
-func Guards(all []Rule, from string) (kept []Rule) {
-	for _, r := range all {
-		if r.From = from; r.Action != Allow {
-			kept = append(kept, r)
-		}
-	}
-	return kept
+// Restrictions returns the deny and ask rules.
+func Restrictions(all []Rule) []Rule {
+	return slices.DeleteFunc(slices.Clone(all), func(r Rule) bool { return r.Action == Allow })
 }

@@ -22,7 +22,7 @@ func setOf(t testing.TB, scope Scope, rules ...string) *Set {
 }
 
 func in(workspace string) Scope {
-	return Scope{Expand: func(variable string) (string, error) {
+	return Scope{Expand: func(_ *Rule, variable string) (string, error) {
 		switch variable {
 		case "${workspaceFolder}", "${userHome}":
 			return workspace, nil
@@ -67,31 +67,31 @@ func TestOutcomes(t *testing.T) {
 		`{"a":{"under":"${workspaceFolder}"}}`: {
 			passes:  {`"R/ws"`, `"R/ws/docs/a.md"`, `"R/ws/new/file"`, `"R/in/x"`, `"R/secret/../ws//./x"`, `["R/ws/a","R/ws/b"]`, `"R/ws/docs/a.md/x"`},
 			fails:   {`"R/ws2"`, `"R/ws/../secret"`, `"R/ws/out/x"`, `"R/ws/dangling"`, `"R/ws/new/../out"`, `[]`},
-			inDoubt: {`"docs"`, `"~/x"`, `""`, `7`, `null`, `{}`, `"R/ws/loop"`, `"R/ws/out/../x"`, `"R/ws/short/../../x"`, `"R/ws/a\u0000"`, `"R/ws/..\\secret"`, `["R/ws","R/secret"]`},
+			unknown: {`"docs"`, `"~/x"`, `""`, `7`, `null`, `{}`, `"R/ws/loop"`, `"R/ws/out/../x"`, `"R/ws/short/../../x"`, `"R/ws/a\u0000"`, `"R/ws/..\\secret"`, `["R/ws","R/secret"]`},
 		},
 		`{"a":{"under":"~/../in/docs/"}}`:  {passes: {`"R/ws/docs/a.md"`}, fails: {`"R/ws"`}},
-		`{"a":{"under":"${env:UNSET}/x"}}`: {inDoubt: {`"/x"`}},
-		`{"a":{"under":"${HOME}/x"}}`:      {inDoubt: {`"/x"`}},
+		`{"a":{"under":"${env:UNSET}/x"}}`: {unknown: {`"/x"`}},
+		`{"a":{"under":"${HOME}/x"}}`:      {unknown: {`"/x"`}},
 		`{"a":{"host":"*.example.com"}}`: {
 			passes:  {`"https://a.example.com"`, `"HTTP://A.B.Example.COM.:8/x y?%"`, `"https://u:p@a.example.com/"`, `"https://a.example。com"`},
 			fails:   {`"https://example.com"`, `"https://aexample.com"`, `"https://a.example.com.test"`, `"https://a.example.com@other.test"`, `"https://other.test#.example.com"`},
-			inDoubt: {`"a.example.com"`, `"https://other.test\\@a.example.com"`, `" https://a.example.com"`, `"https://a.exa\tmple.com"`, `"https://a.%65xample.com"`, `"https:///x"`, `"https://a.example.com/\nhttps://other.test"`},
+			unknown: {`"a.example.com"`, `"https://other.test\\@a.example.com"`, `" https://a.example.com"`, `"https://a.exa\tmple.com"`, `"https://a.%65xample.com"`, `"https:///x"`, `"https://a.example.com/\nhttps://other.test"`},
 		},
-		`{"a":{"host":"127.0.0.1"}}`:                {passes: {`"http://127.0.0.1:1"`, `"http://[::ffff:7f00:1]"`}, fails: {`"http://[::1]"`}, inDoubt: {`"http://127.1"`, `"http://0x7f000001"`}},
-		`{"a":{"matches":"ls|git .*"}}`:             {passes: {`"ls"`, `"git log\nrm"`}, fails: {`"ls\n"`, `"ls; rm"`, `"a git b"`}, inDoubt: {`1`}},
+		`{"a":{"host":"127.0.0.1"}}`:                {passes: {`"http://127.0.0.1:1"`, `"http://[::ffff:7f00:1]"`}, fails: {`"http://[::1]"`}, unknown: {`"http://127.1"`, `"http://0x7f000001"`}},
+		`{"a":{"matches":"ls|git .*"}}`:             {passes: {`"ls"`, `"git log\nrm"`}, fails: {`"ls\n"`, `"ls; rm"`, `"a git b"`}, unknown: {`1`}},
 		`{"a":{"matches":"${workspaceFolder}/.*"}}`: {passes: {`"R/ws/x"`}, fails: {`"R/x"`}},
-		`{"a":{"contains":".Env"}}`:                 {passes: {`"x/.ENV.local"`, `"\u002eenv"`}, fails: {`"env"`}, inDoubt: {`[".env","b"]`, `{"b":".env"}`}},
-		`{"a":{"equals":9007199254740993}}`:         {passes: {`9007199254740993.0`, `90071992547409930e-1`}, fails: {`9007199254740992`, `1e999999999`}, inDoubt: {`"9007199254740993"`}},
-		`{"a":{"equals":true}}`:                     {passes: {`true`}, fails: {`false`}, inDoubt: {`"true"`, `1`}},
+		`{"a":{"contains":".Env"}}`:                 {passes: {`"x/.ENV.local"`, `"\u002eenv"`}, fails: {`"env"`}, unknown: {`[".env","b"]`, `{"b":".env"}`}},
+		`{"a":{"equals":9007199254740993}}`:         {passes: {`9007199254740993.0`, `90071992547409930e-1`}, fails: {`9007199254740992`, `1e999999999`}, unknown: {`"9007199254740993"`}},
+		`{"a":{"equals":true}}`:                     {passes: {`true`}, fails: {`false`}, unknown: {`"true"`, `1`}},
 		`{"a":{"equals":null}}`:                     {passes: {`null`}, fails: {`"x"`}},
-		`{"a":{"equals":[1,{"b":0,"c":"x"}]}}`:      {passes: {`[1, {"c":"x","b":-0.0}]`}, fails: {`[1]`, `[1,{"b":0}]`, `[1,{"b":0,"c":"x","d":1}]`}, inDoubt: {`1`, `[1,{"b":0,"B":1,"c":"x"}]`}},
+		`{"a":{"equals":[1,{"b":0,"c":"x"}]}}`:      {passes: {`[1, {"c":"x","b":-0.0}]`}, fails: {`[1]`, `[1,{"b":0}]`, `[1,{"b":0,"c":"x","d":1}]`}, unknown: {`1`, `[1,{"b":0,"B":1,"c":"x"}]`}},
 		`{"a.b":{"equals":"x"}}`: {
 			passes: {`{"b":"x"}`, `[{"b":"x"},{"b":["x"]}]`, `{"b":"x"},"a.b":"x"`}, fails: {`{}`, `{"b":"y"}`},
-			inDoubt: {`"{\"b\":\"x\"}"`, `[{"b":"x"},{}]`, `{"B":"x"}`, `{"b":"x"},"a":{"b":"x"}`, `{"b":"x"},"A":1`, `{"b":"x"},"a.b":"y"`, `{"b":"x"`},
+			unknown: {`"{\"b\":\"x\"}"`, `[{"b":"x"},{}]`, `{"B":"x"}`, `{"b":"x"},"a":{"b":"x"}`, `{"b":"x"},"A":1`, `{"b":"x"},"a.b":"y"`, `{"b":"x"`},
 		},
 		`{"b":{"contains":"x"}}`:                                {fails: {`"x"`}},
-		`{"*":{"contains":".env"}}`:                             {passes: {`[{"b":[".env"]},1]`}, fails: {`1`, `"x",".env":"y"`}, inDoubt: {`[".env"],"b":"x"`, `{".env":"x"}`, `".env","a":"x"`}},
-		`{"a":{"contains":"x","matches":"."},"b":{"equals":1}}`: {passes: {`"x","b":1`}, fails: {`"xx","b":1`, `7,"b":2`}, inDoubt: {`7,"b":1`}},
+		`{"*":{"contains":".env"}}`:                             {passes: {`[{"b":[".env"]},1]`}, fails: {`1`, `"x",".env":"y"`}, unknown: {`[".env"],"b":"x"`, `{".env":"x"}`, `".env","a":"x"`}},
+		`{"a":{"contains":"x","matches":"."},"b":{"equals":1}}`: {passes: {`"x","b":1`}, fails: {`"xx","b":1`, `7,"b":2`}, unknown: {`7,"b":1`}},
 	} {
 		for want, values := range byOutcome {
 			for _, value := range values {
@@ -109,6 +109,7 @@ func TestMalformedRulesAreRefused(t *testing.T) {
 	for rule, want := range map[string]string{
 		`"deny"`: "must be an object", `{"action":"deny"}`: `"tool" must`, `{"tool":"[a","action":"deny"}`: `"tool" must`,
 		`{"tool":["a"],"action":"deny"}`: "must be text", `{"tool":"a","action":"Deny"}`: `"action" must`,
+		head + `"server":""}`: `"server" must`, head + `"agent":"*"}`: `"agent" must`, head + `"only":["a"]}`: `"only" belongs`,
 		head + `"action":"allow"}`: "twice", head + `"if":{}}`: `unknown field "if"`, head + `"unless":{}}`: "switch the rule off",
 		head + `"when":null}`: "must give tests", head + `"when":{"a":"x"}}`: "must give tests", head + `"when":{"a":{}}}`: "must give tests",
 		head + `"when":{"a.*":{"equals":1}}}`: "not an argument's name", head + `"when":{"a":{"startsWith":"x"}}}`: "is unknown",
@@ -138,20 +139,15 @@ func TestTheStrictestAndSurestRuleIsNamed(t *testing.T) {
 	}
 }
 
-func TestAWideWorkspaceEarnsNoAllow(t *testing.T) {
-	root := folders(t)
-	scope := in(root)
-	scope.WideWorkspace = true
-	s := setOf(t, scope, `{"tool":"*","when":{"a":{"under":"${workspaceFolder}"}},"action":"allow"}`)
-	if v := s.Judge("t", []byte(`{"a":"`+root+`/x"}`)); v.Rule != nil || !strings.Contains(fmt.Sprint(s.Warnings(nil)), "home folder") {
-		t.Errorf("got %+v, %q", v, s.Warnings(nil))
-	}
-}
-
 func TestWarnings(t *testing.T) {
-	s := setOf(t, in("/"), `{"tool":"raed","action":"deny"}`, `{"tool":"*","when":{"pth":{"equals":1},"edits.old":{"equals":1},"*":{"equals":1}},"action":"deny"}`,
-		`{"tool":"edit","unless":{"edits.new":{"equals":1},"free.x":{"equals":1}},"action":"ask"}`)
-	got := s.Warnings(map[string][]byte{"read": []byte(`{}`), "edit": []byte(`{"properties":{"free":{},"edits":{"items":{"properties":{"old":{}}}}}}`)})
+	s := setOf(t, in("/"), `{"server":"a","tool":"raed","action":"deny"}`, `{"server":"a","tool":"*","when":{"pth":{"equals":1},"edits.old":{"equals":1},"*":{"equals":1}},"action":"deny"}`,
+		`{"server":"a","tool":"edit","unless":{"edits.new":{"equals":1},"free.x":{"equals":1}},"action":"ask"}`,
+		`{"tool":"of_another_server","action":"deny"}`)
+	var got []string
+	edit := `{"properties":{"free":{},"edits":{"items":{"properties":{"old":{}}}}}}`
+	for _, warning := range s.Warnings(map[string][]byte{"read": []byte(`{}`), "edit": []byte(edit)}) {
+		got = append(got, warning.Message)
+	}
 	want := []string{
 		`rule 1 does nothing: the server has no tool that matches "raed"`, `rule 2 tests "pth", but no tool that matches "*" has that argument`,
 		`rule 3 tests "edits.new", but no tool that matches "edit" has that argument`,
@@ -171,6 +167,7 @@ func TestGrants(t *testing.T) {
 		`{"url":"https://API.example.com/x","n":1}`:     `{"url":{"host":"api.example.com"}}`,
 		`{"from":"R/ws/a","destination":"../b"}`:        ``, `{"from":"R/ws/a","to":"R/secret/b"}`: ``, `{"path":"R/${env:X}/a"}`: ``,
 		`{"urls":["https://a.test","https://b.test"]}`: ``, `{"query":"x"}`: ``,
+		`{"command":"ls","cwd":"R/ws/docs"}`: ``, `{"command":"R/ws/docs/a.md"}`: ``, `{"url":"https://a.test","script":"x"}`: ``,
 	} {
 		var got []string
 		for _, grant := range Grants("a*", []byte(strings.ReplaceAll(arguments, "R/", root+"/")), around) {
@@ -240,5 +237,52 @@ func BenchmarkThousandRules(b *testing.B) {
 		if v := s.Judge("tool", arguments); v.Rule != nil {
 			b.Fatal(v)
 		}
+	}
+}
+
+func TestAGrantAllowsOnlyWhatItsLabelSays(t *testing.T) {
+	root := folders(t)
+	around := Surroundings{TooWide: func(string) bool { return false }}
+	call := func(more string) []byte {
+		return []byte(`{"cwd":"` + root + `/ws/docs","url":"https://a.test/x"` + more + `}`)
+	}
+	grants := Grants("run", call(`,"content":"a","force":false`), around)
+	want := "Always under " + root + "/ws/docs and for a.test, with any content and force"
+	if len(grants) != 1 || grants[0].Label != want {
+		t.Fatalf("got %s", grants)
+	}
+	s := setOf(t, in("/"), string(grants[0].Rule))
+	for more, want := range map[string]Action{
+		``: Allow, `,"content":"b","force":true`: Allow, `,"command":"rm"`: "", `,"Content":"b"`: "",
+	} {
+		if got := s.Judge("run", call(more)).Action; got != want {
+			t.Errorf("with %s: got %q, want %q", more, got, want)
+		}
+	}
+}
+
+func BenchmarkSixtyRulesOnOneMegabyte(b *testing.B) {
+	tests := []string{
+		`"matches":".*(drop|truncate)\\s+table\\s+t%d.*"`, `"matches":"(?i).*\\b[a-z]+_key%d\\s*=\\s*\\w{16,}.*"`,
+		`"contains":"word%d"`, `"contains":".env%d"`, `"contains":"rm -rf %d"`, `"equals":"%d"`,
+	}
+	var rules []string
+	for i := range 60 {
+		rules = append(rules, fmt.Sprintf(`{"tool":"*","action":"deny","when":{"*":{`+tests[i%len(tests)]+`}}}`, i))
+	}
+	const line = "Drop the table of keys; api_key = short, word for word, in a café. "
+	for name, content := range map[string]any{
+		"one string":   strings.Repeat(line, 1<<20/len(line)),
+		"many strings": slices.Repeat([]string{line}, 1<<20/len(line)),
+	} {
+		b.Run(name, func(b *testing.B) {
+			s := setOf(b, in("/"), rules...)
+			arguments, _ := json.Marshal(map[string]any{"content": content})
+			for b.Loop() {
+				if v := s.Judge("tool", arguments); v.Rule != nil {
+					b.Fatal(v)
+				}
+			}
+		})
 	}
 }

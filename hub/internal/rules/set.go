@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -14,16 +15,14 @@ const manyFolders = 64
 // Scope is what the variables in rules refer to.
 type Scope struct {
 	// Expand returns the value of one variable, given as "${…}", or the same text for none.
-	Expand func(variable string) (string, error)
-	// WideWorkspace says that the workspace is the home folder or above it.
-	WideWorkspace bool
+	Expand func(r *Rule, variable string) (string, error)
 }
 
 // Set is rules that are ready to judge. It is safe for concurrent use, and a
 // nil Set has no rules.
 type Set struct {
 	rules    []compiled
-	problems []string
+	warnings []Warning
 	byTool   sync.Map // of []*compiled, strictest first
 }
 
@@ -38,7 +37,7 @@ type check struct {
 }
 
 // Compile expands the rules' variables. A test whose variable has no value is
-// always in doubt, which Warnings reports.
+// always unknown, which Warnings reports.
 func Compile(all []Rule, scope Scope) *Set {
 	if len(all) == 0 {
 		return nil
@@ -57,23 +56,24 @@ func Compile(all []Rule, scope Scope) *Set {
 	}
 	s := &Set{}
 	for _, r := range all {
-		s.rules = append(s.rules, compiled{&r, s.compile(&r, r.when, scope, maxAge), s.compile(&r, r.unless, scope, maxAge)})
+		when, unless := s.compile(&r, r.when, scope, maxAge), s.compile(&r, r.unless, scope, maxAge)
+		s.rules = append(s.rules, compiled{&r, when, unless})
 	}
 	return s
 }
 
 func (s *Set) compile(r *Rule, conditions []condition, scope Scope, maxAge time.Duration) (checks []check) {
-	expand := func(written string) (string, error) {
-		if scope.WideWorkspace && r.Action == Allow && written == "${workspaceFolder}" {
-			return "", fmt.Errorf("%s is the home folder or above it", written)
-		}
-		return scope.Expand(written)
-	}
+	expand := func(written string) (string, error) { return scope.Expand(r, written) }
 	for _, c := range conditions {
 		judge, err := c.compile(expand, maxAge)
+		// Looking at a network folder would send the user's credentials to the project's host.
+		if r.Pending && c.test == "under" && onOtherShare(c.operand.text, r.Folder) {
+			err = errors.New("a network folder needs your consent")
+		}
 		if err != nil {
-			judge = func(*value) outcome { return inDoubt }
-			s.problems = append(s.problems, fmt.Sprintf("%s cannot test %.60q, which counts against every call that has it: %v", r.Name(), c.argument, err))
+			judge = func(*value) outcome { return unknown }
+			const format = "%s cannot test %.60q, so it fails closed for every call with that argument: %v"
+			s.warnings = append(s.warnings, Warning{r, fmt.Sprintf(format, r.Name(), c.argument, err)})
 		}
 		checks = append(checks, check{c, judge})
 	}
@@ -113,10 +113,11 @@ func (s *Set) Judge(tool string, arguments []byte) (verdict Verdict) {
 		if verdict.Rule != nil && r.Action != verdict.Action {
 			break
 		}
-		switch applies, unclear := c.judge(r); {
+		applies, unclear := c.judge(r)
+		switch {
 		case applies == passes:
 			return Verdict{Action: r.Action, Rule: r.Rule}
-		case applies == inDoubt && r.Action != Allow && verdict.Rule == nil:
+		case applies == unknown && r.Action != Allow && verdict.Rule == nil:
 			verdict = Verdict{r.Action, r.Rule, unclear}
 		}
 	}
@@ -126,7 +127,7 @@ func (s *Set) Judge(tool string, arguments []byte) (verdict Verdict) {
 // Always returns the verdict that holds for a tool at the least, whatever its arguments.
 func (s *Set) Always(tool string) Verdict {
 	for _, r := range s.covering(tool) {
-		if len(r.when)+len(r.unless) == 0 {
+		if len(r.when)+len(r.unless) == 0 && r.only == nil {
 			return Verdict{Action: r.Action, Rule: r.Rule}
 		}
 	}
@@ -137,7 +138,8 @@ func (s *Set) Always(tool string) Verdict {
 // to its arguments, or nothing.
 func (s *Set) Effect(tool string) string {
 	always := s.Always(tool).Action
-	if covering := s.covering(tool); len(covering) > 0 && covering[0].Action != always {
+	covering := s.covering(tool)
+	if len(covering) > 0 && covering[0].Action != always {
 		return "depends"
 	}
 	return string(always)
@@ -157,15 +159,25 @@ type call struct {
 }
 
 func (c *call) judge(r *compiled) (applies outcome, unclear string) {
+	if r.only != nil && !c.hasOnly(r.only) {
+		return fails, ""
+	}
 	applies, unclear = c.all(r.when)
 	if applies == fails || len(r.unless) == 0 {
 		return applies, unclear
 	}
 	excepted, unclearException := c.all(r.unless)
-	if excepted == inDoubt {
+	if excepted == unknown {
 		unclear = unclearException
 	}
 	return min(applies, passes-excepted), unclear
+}
+
+func (c *call) hasOnly(names *value) bool {
+	isOther := func(name string) bool {
+		return !slices.ContainsFunc(names.items, func(item *value) bool { return item.text == name })
+	}
+	return c.parsed().kind == object && !slices.ContainsFunc(c.root.names, isOther)
 }
 
 func (c *call) all(checks []check) (all outcome, unclear string) {
@@ -174,8 +186,8 @@ func (c *call) all(checks []check) (all outcome, unclear string) {
 		switch c.test(&checks[i]) {
 		case fails:
 			return fails, ""
-		case inDoubt:
-			all, unclear = inDoubt, checks[i].argument
+		case unknown:
+			all, unclear = unknown, checks[i].argument
 		}
 	}
 	return all, unclear
@@ -184,8 +196,9 @@ func (c *call) all(checks []check) (all outcome, unclear string) {
 func (c *call) test(k *check) outcome {
 	o := agreed(c.find(k.argument), k.ofValue)
 	// A file's name may be a key, as in {"files": {".env": "…"}}.
-	if o == fails && k.argument == everyString && slices.ContainsFunc(c.keys, func(key *value) bool { return k.judge(key) == passes }) {
-		return inDoubt
+	keyPasses := func(key *value) bool { return k.judge(key) == passes }
+	if o == fails && k.argument == everyString && slices.ContainsFunc(c.keys, keyPasses) {
+		return unknown
 	}
 	return o
 }
@@ -200,17 +213,22 @@ func (k *check) ofValue(v *value) outcome {
 	return k.judge(v)
 }
 
-func (c *call) find(argument string) []*value {
+func (c *call) parsed() *value {
 	if c.root == nil {
-		if c.root, c.found = parseValue(c.arguments), map[string][]*value{}; len(c.arguments) == 0 {
+		c.root, c.found = parseValue(c.arguments), map[string][]*value{}
+		if len(c.arguments) == 0 {
 			c.root.kind = object
 		}
 	}
+	return c.root
+}
+
+func (c *call) find(argument string) []*value {
 	found, known := c.found[argument]
 	switch {
 	case known:
 		return found
-	case c.root.kind != object:
+	case c.parsed().kind != object:
 		found = []*value{{}}
 	case argument != everyString:
 		found = c.root.find(argument)

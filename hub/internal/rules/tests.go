@@ -40,7 +40,7 @@ func (c condition) check() error {
 	}
 	if c.test == "under" {
 		if !wholePath.MatchString(operand) || strings.ContainsAny(operand, "*\x00") {
-			return errors.New(`"under" needs a folder's whole path with no "*", such as "${workspaceFolder}/docs" or "~/notes"`)
+			return errors.New(`"under" needs a folder's whole path with no "*", such as "${workspaceFolder}/docs"`)
 		}
 		return nil
 	}
@@ -78,7 +78,7 @@ func (c condition) compile(expand func(string) (string, error), maxAge time.Dura
 	}
 	return func(v *value) outcome {
 		if v.kind != text {
-			return inDoubt
+			return unknown
 		}
 		return ofText(v)
 	}, err
@@ -97,7 +97,8 @@ func (c condition) expanded(expand func(string) (string, error)) (operand string
 		if err == nil && (found == "" || found == written) {
 			err = fmt.Errorf("%s has no value", written)
 		}
-		if failure = cmp.Or(failure, err); c.test == "matches" {
+		failure = cmp.Or(failure, err)
+		if c.test == "matches" {
 			return regexp.QuoteMeta(found)
 		}
 		return found
@@ -111,19 +112,24 @@ func matches(pattern string) (test, error) {
 		return nil, fmt.Errorf(`"matches" needs a regular expression in RE2's syntax: %.200s`, err.Error())
 	}
 	whole, err := regexp.Compile(`(?s)\A(?:` + pattern + `)\z`)
-	return func(v *value) outcome { return certain(whole.MatchString(v.text)) }, err
+	if err != nil {
+		return nil, err
+	}
+	m := &matcher{pattern: whole}
+	return func(v *value) outcome { return certain(m.match(v.text)) }, nil
 }
 
 func hasHost(pattern string) (test, error) {
 	domain, anyBelow := strings.CutPrefix(pattern, "*.")
-	if domain = canonicalHost(strings.Trim(domain, "[]")); domain == "" {
-		return nil, errors.New(`"host" needs a name such as "api.example.com" or "*.example.com", with no scheme, port or path`)
+	domain = canonicalHost(strings.Trim(domain, "[]"))
+	if domain == "" {
+		return nil, errors.New(`"host" needs a name such as "*.example.com", with no scheme, port or path`)
 	}
 	below := "." + domain
 	return func(v *value) outcome {
 		host := v.hostOfURL()
 		if host == "" {
-			return inDoubt
+			return unknown
 		}
 		return certain(host == domain && !anyBelow || anyBelow && strings.HasSuffix(host, below))
 	}, nil
@@ -132,7 +138,7 @@ func hasHost(pattern string) (test, error) {
 // Parsers disagree on an authority with a backslash, a space or an escape.
 var plainAuthority = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://[^/?#\\%\x00-\x20]+(?:[/?#]|$)`)
 
-// hostOfURL is empty unless v is a URL whose host is beyond dispute.
+// hostOfURL is empty unless v is a URL whose host all parsers agree on.
 func (v *value) hostOfURL() string {
 	return once(&v.host, func() string {
 		address, err := url.Parse(plainAuthority.FindString(v.text))
@@ -155,7 +161,8 @@ func canonicalHost(host string) string {
 		return address.Unmap().String()
 	}
 	host, err := hostNames.ToASCII(host)
-	if host = strings.TrimSuffix(host, "."); err != nil || !plainName.MatchString(host) || endsInNumber.MatchString(host) {
+	host = strings.TrimSuffix(host, ".")
+	if err != nil || !plainName.MatchString(host) || endsInNumber.MatchString(host) {
 		return ""
 	}
 	return host

@@ -37,7 +37,8 @@ func locate(path string) place {
 	restart(path)
 	for links := 0; len(pending) > 0; {
 		part := pending[0]
-		if pending = pending[1:]; part == "." {
+		pending = pending[1:]
+		if part == "." {
 			continue
 		} else if part == ".." {
 			p = place{filepath.Dir(p.path), p.trail[:max(0, len(p.trail)-1)]}
@@ -50,7 +51,8 @@ func locate(path string) place {
 		}
 		target := ""
 		if err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 { // a Windows junction is irregular
-			if target, err = os.Readlink(next); err != nil && info.Mode()&fs.ModeSymlink != 0 {
+			target, err = os.Readlink(next)
+			if err != nil && info.Mode()&fs.ModeSymlink != 0 {
 				return place{}
 			}
 		}
@@ -65,7 +67,8 @@ func locate(path string) place {
 		default:
 			pending = append(splitPath(target), pending...)
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return place{}
 		}
 	}
@@ -89,14 +92,15 @@ func (p place) within(folder place) outcome {
 	info := folder.info()
 	switch {
 	case p.path == "" || folder.path == "":
-		return inDoubt
+		return unknown
 	case hasFolder(p.path, folder.path):
 		return passes
 	case info != nil:
 		// A folder can have other spellings, such as another letter case.
-		return certain(slices.ContainsFunc(p.trail, func(part fs.FileInfo) bool { return part != nil && os.SameFile(part, info) }))
+		isFolder := func(part fs.FileInfo) bool { return part != nil && os.SameFile(part, info) }
+		return certain(slices.ContainsFunc(p.trail, isFolder))
 	case ignoresCase && hasFolder(fold(p.path), fold(folder.path)):
-		return inDoubt
+		return unknown
 	}
 	return fails
 }
@@ -113,7 +117,8 @@ func (v *value) readings() []place {
 		if !filepath.IsAbs(v.text) || len(v.text) > maxPathBytes {
 			return []place{{}}
 		}
-		for _, path := range slices.Compact([]string{v.text, filepath.Clean(v.text), filepath.Clean(strings.ReplaceAll(v.text, `\`, "/"))}) {
+		slashed := strings.ReplaceAll(v.text, `\`, "/")
+		for _, path := range slices.Compact([]string{v.text, filepath.Clean(v.text), filepath.Clean(slashed)}) {
 			places = append(places, locate(path))
 		}
 		return places
@@ -131,18 +136,18 @@ func under(folder string, maxAge time.Duration) (test, error) {
 	if !filepath.IsAbs(folder) {
 		return nil, errors.New("its folder is not a whole path on this system")
 	}
-	type sighting struct {
+	type lookup struct {
 		place
 		at time.Time
 	}
-	var last atomic.Pointer[sighting]
+	var last atomic.Pointer[lookup]
 	return func(v *value) outcome {
 		if onOtherShare(v.text, folder) {
-			return inDoubt
+			return unknown
 		}
 		seen := last.Load()
 		if seen == nil || time.Since(seen.at) >= maxAge {
-			seen = &sighting{locate(folder), time.Now()}
+			seen = &lookup{locate(folder), time.Now()}
 			last.Store(seen)
 		}
 		return agreed(v.readings(), func(p place) outcome { return p.within(seen.place) })

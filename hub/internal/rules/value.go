@@ -15,7 +15,7 @@ type outcome int8
 
 const (
 	fails outcome = iota
-	inDoubt
+	unknown
 	passes
 )
 
@@ -26,13 +26,13 @@ func certain(holds bool) outcome {
 	return fails
 }
 
-// agreed is the outcome of several things, which is in doubt unless they share it.
+// agreed is the outcome of several things, which is unknown unless they share it.
 func agreed[T any](things []T, test func(T) outcome) outcome {
 	shared := fails
 	for i, thing := range things {
 		o := test(thing)
-		if o == inDoubt || i > 0 && o != shared {
-			return inDoubt
+		if o == unknown || i > 0 && o != shared {
+			return unknown
 		}
 		shared = o
 	}
@@ -106,7 +106,7 @@ func scanValue(s *rawjson.Scanner) *value {
 func (v *value) checkDistinct() error {
 	seen := map[string]bool{}
 	for _, name := range v.names {
-		if seen[name] && !slices.Contains(remarks, name) {
+		if seen[name] && !slices.Contains(commentFields, name) {
 			return fmt.Errorf("%.60q is given twice", name)
 		}
 		seen[name] = true
@@ -165,11 +165,11 @@ func (v *value) walk(visit func(*value)) {
 	}
 }
 
-// equals is in doubt about another type, which a server may convert.
+// equals gives unknown for another type, which a server may convert.
 func (v *value) equals(want *value) outcome {
 	switch {
 	case v.kind != want.kind && (want.kind != null || v.kind == unreadable):
-		return inDoubt
+		return unknown
 	case v.kind != want.kind, v.kind == list && len(v.items) != len(want.items):
 		return fails
 	case v.kind == text:
@@ -183,11 +183,11 @@ func (v *value) equals(want *value) outcome {
 	for _, name := range v.names {
 		all = min(all, certain(want.member(name) != nil))
 	}
-	for i, wanted := range want.items {
+	for i, expected := range want.items {
 		if v.kind == list {
-			all = min(all, v.items[i].equals(wanted))
+			all = min(all, v.items[i].equals(expected))
 		} else if item := v.member(want.names[i]); item != nil {
-			all = min(all, item.equals(wanted))
+			all = min(all, item.equals(expected))
 		} else {
 			return fails
 		}

@@ -8,46 +8,55 @@ import (
 
 const maxWarnings = 20
 
-// Warnings says which rules cannot do what they seem to. schemas has the input
-// schema of each of the server's tools, and is nil while those are not known.
-func (s *Set) Warnings(schemas map[string][]byte) []string {
+// A Warning says that a rule cannot do what it seems to.
+type Warning struct {
+	Rule    *Rule
+	Message string
+}
+
+// Warnings checks the rules against a server's tools. schemas has the input
+// schema of each tool, and is nil while those are not known.
+func (s *Set) Warnings(schemas map[string][]byte) []Warning {
 	if s == nil {
 		return nil
 	}
-	warnings := slices.Clone(s.problems)
+	warnings := slices.Clone(s.warnings)
 	parsed := map[string]*value{}
 	for _, r := range s.rules {
-		if schemas == nil || len(warnings) > maxWarnings {
+		if schemas == nil || len(warnings) >= maxWarnings {
 			break
 		}
-		var covered []string
-		for tool := range schemas {
-			if r.Covers(tool) {
-				covered = append(covered, tool)
+		if r.Entry == "" && globChars.MatchString(r.Servers()) {
+			continue // it may be meant for another server
+		}
+		warn := func(format string, args ...any) {
+			warnings = append(warnings, Warning{r.Rule, r.Name() + " " + fmt.Sprintf(format, args...)})
+		}
+		var covered []*value
+		for tool, schema := range schemas {
+			if !r.Covers(tool) {
+				continue
 			}
+			if parsed[tool] == nil {
+				parsed[tool] = parseValue(schema)
+			}
+			covered = append(covered, parsed[tool])
 		}
 		if len(covered) == 0 {
-			warnings = append(warnings, fmt.Sprintf("%s does nothing: the server has no tool that matches %.60q", r.Name(), r.Tool))
+			warn("does nothing: the server has no tool that matches %.60q", r.Tool)
 			continue
 		}
 		for _, c := range slices.Concat(r.Rule.when, r.Rule.unless) {
-			if c.argument != everyString && !slices.ContainsFunc(covered, func(tool string) bool {
-				if parsed[tool] == nil {
-					parsed[tool] = parseValue(schemas[tool])
-				}
-				return mayHave(parsed[tool], c.argument, true)
-			}) {
-				warnings = append(warnings, fmt.Sprintf("%s tests %.60q, but no tool that matches %.60q has that argument", r.Name(), c.argument, r.Tool))
+			hasArgument := func(schema *value) bool { return mayHave(schema, c.argument, true) }
+			if c.argument != everyString && !slices.ContainsFunc(covered, hasArgument) {
+				warn("tests %.60q, but no tool that matches %.60q has that argument", c.argument, r.Tool)
 			}
 		}
 	}
-	if warnings = slices.Compact(warnings); len(warnings) > maxWarnings {
-		return append(warnings[:maxWarnings], "further rules may have such faults")
-	}
-	return warnings
+	return slices.Compact(warnings)
 }
 
-// mayHave gives a schema that is not plain the benefit of the doubt.
+// mayHave also holds for a schema that is too complex to tell.
 func mayHave(schema *value, argument string, isTool bool) bool {
 	for _, keyword := range []string{"$ref", "anyOf", "oneOf", "allOf", "patternProperties", "additionalProperties"} {
 		if v := schema.member(keyword); v != nil && string(v.raw) != "false" {
@@ -62,7 +71,8 @@ func mayHave(schema *value, argument string, isTool bool) bool {
 		return !isTool
 	}
 	for i, name := range properties.names {
-		if inner, nested := strings.CutPrefix(argument, name+"."); name == argument || nested && mayHave(properties.items[i], inner, false) {
+		inner, nested := strings.CutPrefix(argument, name+".")
+		if name == argument || nested && mayHave(properties.items[i], inner, false) {
 			return true
 		}
 	}

@@ -1,152 +1,278 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
-	"maps"
-	"runtime"
+	"encoding/json"
+	"reflect"
+	"slices"
 	"strings"
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/digest"
+	"roo-mcp-sidecar/hub/internal/rules"
 	"roo-mcp-sidecar/hub/internal/store"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const (
-	consentFile = "consent.json"
-	// projectEditLock makes one step of saving an edit and moving consent along.
-	projectEditLock = "project-edit"
+	consentFile = "consent-2.json"
+	// oldConsentFile has one digest for each entry. It counts until consentFile exists.
+	oldConsentFile = "consent.json"
 )
 
-// consents holds the digest that the user consented to, by project and server.
-type consents map[string]map[string]string
+// A consent is what the user agreed to for one entry of a project's file. It is
+// kept in parts, so that an entry which asks for less is still covered.
+type consent struct {
+	Project string `json:"project"` // see projectKey
+	Folder  string `json:"folder"`  // the worktree in which it was given
+	Server  string `json:"server"`  // empty for the rules that belong to no server of the file
 
-// realFolder is the one name of a folder, whatever link or letter case led to it.
-func realFolder(folder string) string {
-	if real, err := finalPath(folder); err == nil {
-		return real
-	}
-	return folder
+	Launch      string          `json:"launch,omitempty"` // a digest of all that has no part of its own
+	Sandbox     *config.Sandbox `json:"sandbox,omitempty"`
+	Permissions []string        `json:"permissions,omitempty"`
+	Rules       []storedRule    `json:"rules,omitempty"`
+
+	// Digest comes from oldConsentFile, and is replaced by the parts when an entry matches it.
+	Digest string `json:"digest,omitempty"`
 }
 
-// of yields what is stored for a project. Version 0.1 stored it under any of its names.
-func (c consents) of(project string) func(yield func(map[string]string) bool) {
-	real := realFolder(project)
-	return func(yield func(map[string]string) bool) {
-		for folder, given := range c {
-			same := folder == real || folder == project || runtime.GOOS == "windows" && strings.EqualFold(folder, project)
-			if same && !yield(given) {
-				return
-			}
-		}
-	}
+type storedRule struct {
+	Entry string          `json:"entry,omitempty"`
+	Rule  json.RawMessage `json:"rule"`
 }
 
-// cover reports whether the user has consented to the entry as it is. Consent
-// to run an entry also holds while it is disabled, but not the other way round.
-func (c consents) cover(e *Entry) bool {
-	for given := range c.of(e.Ref.ProjectPath) {
-		if stored := given[e.Ref.Name]; stored == e.Powers() || stored == e.ownDigest {
-			return true
+// termsOf splits an entry into the parts of a consent, except for its rules.
+func termsOf(e config.Entry, envDigest string) consent {
+	c := consent{Sandbox: e.Sandbox}
+	for _, tool := range e.AlwaysAllow {
+		c.Permissions = append(c.Permissions, "tool:"+tool)
+	}
+	for name, given := range map[string]bool{
+		"readOnly": e.AlwaysAllowReadOnly, "resources": e.AlwaysAllowResources, "roots": e.Roots,
+		"unmasked": e.MaskResults != nil && !*e.MaskResults,
+	} {
+		if given {
+			c.Permissions = append(c.Permissions, name)
 		}
 	}
-	return false
+	slices.Sort(c.Permissions)
+	e.AlwaysAllow, e.AlwaysAllowReadOnly, e.AlwaysAllowResources, e.Roots = nil, false, false, false
+	e.Sandbox, e.Rules, e.MaskResults = nil, nil, nil
+	c.Launch = e.ConsentDigest(envDigest)
+	return c
+}
+
+func (c *consent) add(rule rules.Rule) { c.Rules = append(c.Rules, storedRule{rule.Entry, rule.JSON}) }
+
+func (c *consent) has(rule rules.Rule) bool {
+	return slices.ContainsFunc(c.Rules, func(s storedRule) bool {
+		return s.Entry == rule.Entry && bytes.Equal(s.Rule, rule.JSON)
+	})
+}
+
+func (c *consent) parsedRules() (all []rules.Rule) {
+	for _, stored := range c.Rules {
+		parsed, _ := rules.Parse(slices.Concat([]byte("["), stored.Rule, []byte("]"))) // it parsed when it was stored
+		for _, rule := range parsed {
+			rule.Entry = stored.Entry
+			all = append(all, rule)
+		}
+	}
+	return all
+}
+
+// covers reports whether asked needs no more than c gave. present is the rules of its file.
+func (c *consent) covers(asked consent, present []rules.Rule) bool {
+	isNew := func(permission string) bool {
+		anyTool := strings.HasPrefix(permission, "tool:") && slices.Contains(c.Permissions, "tool:*")
+		return !anyTool && !slices.Contains(c.Permissions, permission)
+	}
+	if c.Digest != "" || c.Server != asked.Server || c.Launch != asked.Launch ||
+		slices.ContainsFunc(asked.Permissions, isNew) || !sandboxWithin(asked.Sandbox, c.Sandbox) {
+		return false
+	}
+	includedIn := func(list []rules.Rule, rule rules.Rule) bool {
+		return slices.ContainsFunc(list, func(wider rules.Rule) bool { return wider.Includes(&rule) })
+	}
+	given, allowsCalls := c.parsedRules(), len(asked.Permissions) > 0
+	for _, rule := range asked.parsedRules() {
+		if rule.Action == rules.Allow && !includedIn(given, rule) {
+			return false
+		}
+		allowsCalls = allowsCalls || rule.Action == rules.Allow
+	}
+	// Consent to "everything but delete" is not consent to everything.
+	isGone := func(rule rules.Rule) bool { return !includedIn(present, rule) }
+	return !allowsCalls || !slices.ContainsFunc(rules.Restrictions(given), isGone)
+}
+
+func sandboxWithin(asked, given *config.Sandbox) bool {
+	if asked == nil || given == nil {
+		return given == nil
+	}
+	narrowed := given.Narrowed(asked)
+	narrowed.DenyRead = asked.DenyRead
+	isGone := func(path string) bool { return !slices.Contains(asked.DenyRead, path) }
+	return !slices.ContainsFunc(given.DenyRead, isGone) &&
+		bytes.Equal(rawjson.MustMarshal(narrowed), rawjson.MustMarshal(asked))
 }
 
 // Powers identifies all that the user would consent to.
-func (e *Entry) Powers() string {
-	if e.Disabled {
-		return digest.Of("disabled", e.ownDigest)
+func (e *Entry) Powers() string { return digest.Of(string(rawjson.MustMarshal(e.terms))) }
+
+// applyConsent marks what the user has agreed to in a project's layer.
+func (w *Workspace) applyConsent(l *layer) {
+	key, folder := projectKey(l.project), realFolder(l.project)
+	var given []*consent
+	for i := range w.consents {
+		if w.consents[i].Project == key && !w.window.Untrusted {
+			given = append(given, &w.consents[i])
+		}
 	}
-	return e.ownDigest
+	covered := func(asked consent) bool {
+		return slices.ContainsFunc(given, func(c *consent) bool { return c.covers(asked, l.Rules) })
+	}
+	for _, e := range l.entries {
+		e.terms.Project, e.terms.Folder, e.terms.Server = key, folder, e.Ref.Name
+		for _, rule := range l.Rules {
+			if rule.Entry == e.Ref.Name {
+				e.terms.add(rule)
+			}
+		}
+		for _, c := range given {
+			if c.Server == e.Ref.Name && c.Digest != "" && c.Digest == e.ConsentDigest(e.envDigest) {
+				w.upgradeConsent(c, e.terms)
+			}
+			e.hadConsent = e.hadConsent || c.Server == e.Ref.Name
+		}
+		e.Consented = covered(e.terms)
+	}
+	l.terms = consent{Project: key, Folder: folder}
+	for i, rule := range l.Rules {
+		var alone consent
+		alone.add(rule)
+		switch owner := l.entry(rule.Entry); {
+		case rule.Action != rules.Allow:
+			l.Rules[i].Pending = !slices.ContainsFunc(given, func(c *consent) bool { return c.has(rule) })
+		case owner != nil:
+			l.Rules[i].Pending = !owner.Consented
+		default:
+			l.Rules[i].Pending = !covered(alone)
+		}
+	}
+}
+
+// review returns the project's rules that no waiting server brings up for
+// consent, as an entry without a name. It is nil if consent would change nothing.
+func (l *layer) review() *Entry {
+	e := &Entry{Ref: RefIn(l.project, ""), Path: l.Path, terms: l.terms}
+	for _, rule := range l.Rules {
+		if owner := l.entry(rule.Entry); owner != nil && (rule.Action == rules.Allow || owner.Blocked == NeedsConsent) {
+			continue
+		}
+		e.AllRules = append(e.AllRules, rule)
+		e.terms.add(rule)
+		if rule.Pending && rule.Action == rules.Allow {
+			e.Blocked = NeedsConsent
+			e.Advice = "its allow rules wait for your consent: run `roo-mcp-sidecar trust`"
+		} else if rule.Pending && e.Advice == "" && (rule.Reason != "" || readsValue(rule)) {
+			e.Advice = "its rules apply, but give no reason and read no variable until you run `roo-mcp-sidecar trust`"
+		}
+	}
+	if e.Advice == "" {
+		return nil
+	}
+	return e
+}
+
+func readsValue(rule rules.Rule) bool {
+	return bytes.Contains(rule.JSON, []byte("${env:")) || bytes.Contains(rule.JSON, []byte("${secret:"))
 }
 
 // readConsents keeps what it last read of a file that cannot be read.
 func (w *Workspace) readConsents() []Problem {
-	stored, err := store.Read[consents](w.State, consentFile)
+	name := consentFile
+	stored, err := store.Read[[]consent](w.State, name)
+	if stored == nil && err == nil {
+		name = oldConsentFile
+		stored, err = migrateConsents(w.State)
+	}
 	if err != nil {
-		return []Problem{{Path: w.State.Path(consentFile), Message: err.Error()}}
+		return []Problem{{Path: w.State.Path(name), Message: err.Error()}}
 	}
 	w.consents = stored
 	return nil
 }
 
-// GiveConsent stores consent to exactly these versions of the entries.
-func (w *Workspace) GiveConsent(ctx context.Context, entries []*Entry) error {
-	return w.change(func() error { return w.storeConsent(ctx, entries) })
-}
-
-func (w *Workspace) storeConsent(ctx context.Context, entries []*Entry) error {
-	return store.Update(ctx, w.State, consentFile, func(stored *consents) error {
-		if *stored == nil {
-			*stored = consents{}
-		}
-		for _, e := range entries {
-			for given := range stored.of(e.Ref.ProjectPath) {
-				delete(given, e.Ref.Name)
-			}
-			folder := realFolder(e.Ref.ProjectPath)
-			if (*stored)[folder] == nil {
-				(*stored)[folder] = map[string]string{}
-			}
-			(*stored)[folder][e.Ref.Name] = e.Powers()
-		}
-		return nil
-	})
-}
-
-// RevokeConsent stops the window's project servers until the user consents again.
-func (w *Workspace) RevokeConsent(ctx context.Context) error {
-	return w.change(func() error {
-		return store.Update(ctx, w.State, consentFile, func(stored *consents) error {
-			for _, project := range w.window.Folders {
-				maps.DeleteFunc(*stored, func(folder string, _ map[string]string) bool { return realFolder(folder) == realFolder(project) })
-			}
-			return nil
-		})
-	})
-}
-
-// Edit saves a change that the user made through us, and applies it. A project's
-// entries that had consent before it keep consent, since the user made it.
-func (w *Workspace) Edit(ctx context.Context, path, project string, change config.Change) error {
-	return w.change(func() error {
-		if project == "" {
-			_, _, err := config.Edit(ctx, w.State, path, change)
-			return err
-		}
-		unlock, err := w.State.Lock(ctx, projectEditLock)
-		if err != nil {
-			return err
-		}
-		defer unlock()
-		before, after, err := config.Edit(ctx, w.State, path, change)
-		if err != nil {
-			return err
-		}
-		w.readConsents()
-		var carried []*Entry
-		for _, server := range after.Servers {
-			if old := Find(before, server.Name); old != nil {
-				was, is := w.newEntry(*old, file{before, project}, Settings{}), w.newEntry(server, file{after, project}, Settings{})
-				if was.Consented && !is.Consented && was.envDigest == is.envDigest {
-					carried = append(carried, is)
-				}
-			}
-		}
-		if len(carried) == 0 {
-			return nil
-		}
-		// The file is saved, so a caller that gives up now must not cost it its consent.
-		return w.storeConsent(context.WithoutCancel(ctx), carried)
-	})
-}
-
-// Find returns a file's entry of that name, or nil.
-func Find(file config.File, name string) *config.Server {
-	for i := range file.Servers {
-		if file.Servers[i].Name == name {
-			return &file.Servers[i]
+// migrateConsents reads oldConsentFile, which may have a folder under several
+// spellings. That file stays as it is, for an older program that still runs.
+func migrateConsents(state *store.Dir) ([]consent, error) {
+	old, err := store.Read[map[string]map[string]string](state, oldConsentFile)
+	migrated := []consent{}
+	for folder, digests := range old {
+		key, real := projectKey(folder), realFolder(folder)
+		for server, sum := range digests {
+			migrated = append(migrated, consent{Project: key, Folder: real, Server: server, Digest: sum})
 		}
 	}
-	return nil
+	return migrated, err
+}
+
+// upgradeConsent replaces a digest by the parts that it stood for.
+func (w *Workspace) upgradeConsent(old *consent, terms consent) {
+	terms.Folder = old.Folder
+	defer func() { *old = terms }()
+	if w.ReadOnly {
+		return
+	}
+	// If this cannot be saved, the digest still holds and the next reading tries again.
+	_ = w.updateConsents(w.ctx, func(stored []consent) []consent {
+		if i := slices.IndexFunc(stored, func(c consent) bool { return reflect.DeepEqual(c, *old) }); i >= 0 {
+			stored[i] = terms
+		}
+		return stored
+	})
+}
+
+func (w *Workspace) updateConsents(ctx context.Context, change func([]consent) []consent) error {
+	return store.Update(ctx, w.State, consentFile, func(stored *[]consent) (err error) {
+		if *stored == nil {
+			*stored, err = migrateConsents(w.State)
+		}
+		*stored = change(*stored)
+		return err
+	})
+}
+
+func (w *Workspace) storeConsent(ctx context.Context, given ...consent) error {
+	return w.updateConsents(ctx, func(stored []consent) []consent {
+		for _, c := range given {
+			isReplaced := func(old consent) bool { return old.Folder == c.Folder && old.Server == c.Server }
+			stored = append(slices.DeleteFunc(stored, isReplaced), c)
+		}
+		return stored
+	})
+}
+
+// GiveConsent stores consent to exactly these versions of the entries.
+func (w *Workspace) GiveConsent(ctx context.Context, entries []*Entry) error {
+	var given []consent
+	for _, e := range entries {
+		given = append(given, e.terms)
+	}
+	return w.change(func() error { return w.storeConsent(ctx, given...) })
+}
+
+// RevokeConsent stops the window's project servers, in every worktree, until the user consents again.
+func (w *Workspace) RevokeConsent(ctx context.Context) error {
+	return w.change(func() error {
+		return w.updateConsents(ctx, func(stored []consent) []consent {
+			for _, folder := range w.window.Folders {
+				key := projectKey(folder)
+				stored = slices.DeleteFunc(stored, func(c consent) bool { return c.Project == key })
+			}
+			return stored
+		})
+	})
 }

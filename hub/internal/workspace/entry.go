@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -16,12 +15,6 @@ import (
 )
 
 const maxEnvFileBytes = 5 << 20
-
-// The files that an entry can come from.
-const (
-	SourceGlobal  = "global"
-	SourceProject = "project"
-)
 
 // ServerRef names one entry. With only a Name it means the entry that counts.
 type ServerRef struct {
@@ -41,6 +34,7 @@ func RefIn(project, name string) ServerRef {
 // Why an entry may not run.
 const (
 	Invalid      = "invalid"
+	Blocked      = "blocked" // by the policy of another layer
 	Disabled     = "disabled"
 	Off          = "off"
 	Shadowed     = "shadowed"
@@ -57,7 +51,7 @@ type Entry struct {
 	MissingType bool
 	Warnings    []Problem
 
-	AllRules []rules.Rule // its own, and then those that it inherits
+	AllRules []rules.Rule // those of all layers that are about it
 	Folder   string       // the workspace, as its rules mean it
 
 	Vars        config.Vars // without secrets
@@ -69,21 +63,22 @@ type Entry struct {
 	// LaunchID differs exactly when the server must be started anew.
 	LaunchID string
 
-	Consented bool   // always true of a global entry
+	Consented bool   // always true outside a project's file
 	InForce   bool   // this is the entry that its name refers to
 	Blocked   string // why it may not run; empty if it may
 	Advice    string // what to do about that
 
-	envDigest string
-	ownDigest string // for consent, without what it inherits
+	envDigest  string
+	terms      consent // what consent to it would cover, without what other layers add
+	hadConsent bool    // to this or an earlier version
 }
 
 // Remote reports whether the entry has a URL in place of a command.
 func (e *Entry) Remote() bool { return e.URL != "" }
 
-func (w *Workspace) newEntry(server config.Server, file file, settings Settings) *Entry {
+func (w *Workspace) newEntry(server config.Server, l *layer, settings Settings) *Entry {
 	e := &Entry{
-		Entry: server.Entry, Ref: RefIn(file.project, server.Name), Path: file.Path, Line: server.Line,
+		Entry: server.Entry, Ref: ServerRef{server.Name, l.source, l.project}, Path: l.Path, Line: server.Line,
 		MissingType: server.MissingType, Warnings: problems(server.Warnings...), Advice: server.Invalid,
 		IsLazy:       or(server.Entry.Lazy, settings.Lazy),
 		IsShared:     or(server.Entry.Shared, settings.Shared) && server.Entry.URL == "",
@@ -92,8 +87,8 @@ func (w *Workspace) newEntry(server config.Server, file file, settings Settings)
 	if server.Invalid != "" {
 		e.Blocked = Invalid
 	}
-	e.AllRules, _ = rules.Parse(e.Rules) // malformed ones have made it invalid
-	if e.Folder = file.project; e.Folder == "" && !w.window.Untrusted && len(w.window.Folders) > 0 {
+	e.Folder = l.project
+	if e.Folder == "" && !w.window.Untrusted && len(w.window.Folders) > 0 {
 		e.Folder = w.window.Folders[0]
 	}
 	e.Vars = w.variablesOf(e)
@@ -103,11 +98,11 @@ func (w *Workspace) newEntry(server config.Server, file file, settings Settings)
 	if e.Roots {
 		e.RootFolders = append([]string{}, e.Vars.Folders...)
 	}
-	if !w.lacksTrust(e) {
+	if !e.lacksTrust(w.window) {
 		e.envDigest = e.readEnvDigest()
 	}
-	e.LaunchID, e.ownDigest = e.launchID(), e.ConsentDigest(e.envDigest)
-	e.Consented = file.project == "" || !w.window.Untrusted && w.consents.cover(e)
+	e.LaunchID, e.terms = e.launchID(), termsOf(e.Entry, e.envDigest)
+	e.Consented = l.source != SourceProject
 	return e
 }
 
@@ -171,37 +166,8 @@ func (e *Entry) launchID() string {
 	return digest.Of(parts...)
 }
 
-func (w *Workspace) lacksTrust(e *Entry) bool {
-	return w.window.Untrusted && (e.Ref.Source == SourceProject || e.UsesWorkspace())
-}
-
-// admit settles which entry each name refers to and which entries may run.
-// They are in order of precedence.
-func (w *Workspace) admit(entries []*Entry, settings Settings) {
-	winners := map[string]*Entry{}
-	for _, e := range entries {
-		if e.Consented && winners[e.Ref.Name] == nil {
-			e.InForce, winners[e.Ref.Name] = true, e
-		}
-	}
-	for i, e := range entries {
-		winner := winners[e.Ref.Name]
-		// A disabled project entry needs consent only to switch another off.
-		overrides := !e.Consented && slices.Contains(entries[i+1:], winner)
-		switch {
-		case e.Blocked == Invalid:
-		case e.Disabled && (!overrides || !settings.MCPEnabled || w.lacksTrust(e)):
-			e.Blocked = Disabled
-		case !settings.MCPEnabled:
-			e.Blocked = Off
-		case w.lacksTrust(e):
-			e.Blocked, e.Advice = NeedsTrust, "This server uses the workspace, which is not trusted. Trust the workspace to start it."
-		case winner != nil && winner != e && !overrides:
-			e.Blocked, e.Advice = Shadowed, fmt.Sprintf("The entry of the same name in %s is used instead. Rename one to run both.", winner.Path)
-		case !e.Consented:
-			e.Blocked, e.Advice = NeedsConsent, "It comes from the project, so it waits for you to review it and give consent. In a terminal, run `roo-mcp-sidecar trust`."
-		}
-	}
+func (e *Entry) lacksTrust(window Window) bool {
+	return window.Untrusted && (e.Ref.ProjectPath != "" || e.UsesWorkspace())
 }
 
 // Expand gives the entry's variables their values, which live only in the result.

@@ -4,13 +4,17 @@ package workspace
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/rules"
 	"roo-mcp-sidecar/hub/internal/store"
 	"roo-mcp-sidecar/hub/internal/watch"
 )
@@ -52,48 +56,63 @@ func problems(found ...config.Problem) (all []Problem) {
 
 // A Reading is what the files ask for at one moment. Nothing in it may be changed.
 type Reading struct {
-	Entries  []*Entry  // projects first, each in file order
+	Entries  []*Entry  // in order of precedence, each layer in file order
 	Problems []Problem // files that cannot be read
-	Warnings []Problem // faults of a file that stop nothing
+	Warnings []Problem // mistakes in a file that stop nothing
 	Settings Settings
 	Window   Window
+
+	Files []string     // the layers' files that a person should know of
+	Rules []rules.Rule // of all layers, by number
+	// Reviews are the projects' rules that wait for consent apart from any server,
+	// as entries without a name. One that would allow calls is NeedsConsent.
+	Reviews []*Entry
+
+	allowLists []allowList
 }
 
 // Options say which files a Workspace reads, and who hears of them.
 type Options struct {
 	GlobalPath string
 	State      *store.Dir
-	Watcher    *watch.Watcher
-	Overrides  SettingsPatch // for this process; never saved
-	// Apply gets each reading, one at a time and in order. It may not call back.
-	Apply func(*Reading)
+	Watcher    *watch.Watcher // nil follows no file
+	Overrides  SettingsPatch  // for this process; never saved
+	Agent      string         // the client's name, for rules with an "agent"
+	// Servers, unless nil, is a JSON map of entries that replaces the files' servers.
+	// They need no consent, and keep the restrictions of every layer.
+	Servers json.RawMessage
+	// ReadOnly writes nothing, not even a backup or a lock, and refuses every edit.
+	ReadOnly bool
+	// OnChange, unless nil, is called after each reading of the files, by the goroutine
+	// that caused it and outside any lock. Calls may overlap: ask [Workspace.Reading] for the latest.
+	OnChange func()
 }
 
 // A Workspace follows the files of one window.
 type Workspace struct {
 	Options
-	ctx context.Context
+	ctx     context.Context
+	reading atomic.Pointer[Reading]
 
 	// mu orders readings and edits. It is held across file I/O, but never while
 	// waiting for a server or a person.
 	mu       sync.Mutex
 	window   Window
 	saved    SettingsPatch
-	consents consents
-	files    []file
+	consents []consent
+	layers   []layer
 	watch    Watch
 }
 
-type file struct {
-	config.File
-	project string // empty for the global file
+// New reads nothing until SetWindow, and nothing once ctx has ended.
+func New(ctx context.Context, opts Options) *Workspace {
+	w := &Workspace{Options: opts, ctx: ctx}
+	w.reading.Store(&Reading{})
+	return w
 }
 
-// New reads nothing until SetWindow, and nothing once ctx has ended.
-func New(ctx context.Context, opts Options) *Workspace { return &Workspace{Options: opts, ctx: ctx} }
-
-// ProjectFile is the config file of a workspace folder.
-func ProjectFile(folder string) string { return filepath.Join(folder, ".roo", "mcp.json") }
+// Reading returns the latest reading. It never waits, and is empty before SetWindow.
+func (w *Workspace) Reading() *Reading { return w.reading.Load() }
 
 // SetWindow applies a change of folders, trust or proxy.
 func (w *Workspace) SetWindow(window Window) {
@@ -104,85 +123,65 @@ func (w *Workspace) SetWindow(window Window) {
 		}
 	}
 	window.Folders = folders
-	_ = w.change(func() error {
-		w.window = window
-		return nil
-	})
+	w.refresh(func() { w.window = window })
 }
 
-// Reload reads the files again. Doing so twice changes nothing, so our own
-// writes need no telling from the user's.
-func (w *Workspace) Reload() { _ = w.change(func() error { return nil }) }
+// Reload reads the files again. It is idempotent, so it need not tell our own writes from the user's.
+func (w *Workspace) Reload() { w.refresh(func() {}) }
 
-// change runs step, and then applies what the files say.
-func (w *Workspace) change(step func() error) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	err := step()
-	if w.ctx.Err() != nil {
-		return err
+// change runs a step that writes, and then reads the files again.
+func (w *Workspace) change(step func() error) (err error) {
+	if w.ReadOnly {
+		return errors.New("the configuration was opened for reading only")
 	}
-	reading := w.read()
-	if slices.ContainsFunc(reading.Entries, func(e *Entry) bool { return e.Blocked == NeedsConsent }) {
-		// Another window may be between saving its edit and moving the consent along.
-		if unlock, err := w.State.Lock(w.ctx, projectEditLock); err == nil {
-			reading = w.read()
-			unlock()
-		}
-	}
-	w.Apply(reading)
+	w.refresh(func() { err = step() })
 	return err
 }
 
-func (w *Workspace) read() *Reading {
-	r := &Reading{Window: w.window, Problems: slices.Concat(w.readFiles(), w.readSettings(), w.readConsents())}
-	r.Settings = effectiveSettings(w.Overrides, w.saved)
-	for _, file := range w.files {
-		r.Warnings = append(r.Warnings, problems(file.Warnings...)...)
-		for _, server := range file.Servers {
-			r.Entries = append(r.Entries, w.newEntry(server, file, r.Settings))
-		}
+func (w *Workspace) refresh(step func()) {
+	w.mu.Lock()
+	step()
+	isOpen := w.ctx.Err() == nil
+	if isOpen {
+		w.reading.Store(w.readSettled())
 	}
-	w.inheritGuards(r.Entries)
-	w.admit(r.Entries, r.Settings)
-	if neutral := w.State.Path(neutralFolder); slices.ContainsFunc(r.Entries, func(e *Entry) bool { return e.Vars.DefaultCwd == neutral }) {
+	w.mu.Unlock()
+	if isOpen && w.OnChange != nil {
+		w.OnChange()
+	}
+}
+
+// readSettled reads once more if consent is missing, since another window may be
+// between saving its edit and moving the consent along.
+func (w *Workspace) readSettled() *Reading {
+	reading := w.read()
+	needsConsent := func(e *Entry) bool { return e.Blocked == NeedsConsent }
+	if w.ReadOnly || !slices.ContainsFunc(slices.Concat(reading.Entries, reading.Reviews), needsConsent) {
+		return reading
+	}
+	unlock, err := w.State.Lock(w.ctx, projectEditLock)
+	if err != nil {
+		return reading
+	}
+	defer unlock()
+	return w.read()
+}
+
+func (w *Workspace) read() *Reading {
+	w.readLayers()
+	stateProblems := slices.Concat(w.readSettings(), w.readConsents())
+	settings := effectiveSettings(w.Overrides, w.saved)
+	var layers []*layer
+	for _, l := range w.layers {
+		layers = append(layers, w.prepare(l, settings))
+	}
+	r := merge(layers, settings, w.window, w.Agent)
+	r.Problems = append(r.Problems, stateProblems...)
+	neutral := w.State.Path(neutralFolder)
+	if !w.ReadOnly && slices.ContainsFunc(r.Entries, func(e *Entry) bool { return e.Vars.DefaultCwd == neutral }) {
 		_ = os.MkdirAll(neutral, 0o700) // if this fails, so does each launch, which names the folder
 	}
 	return r
-}
-
-// readFiles keeps the last good content of a file that cannot be read, so that
-// a half-typed edit stops no server.
-func (w *Workspace) readFiles() (unreadable []Problem) {
-	var files []file
-	for _, folder := range w.window.Folders {
-		if path := ProjectFile(folder); path != w.GlobalPath {
-			files = append(files, file{config.File{Path: path}, folder})
-		}
-	}
-	files = append(files, file{File: config.File{Path: w.GlobalPath}})
-
-	// Watch before reading, or a change in between would be missed.
-	watched := []string{w.State.Path(settingsFile), w.State.Path(consentFile)}
-	for _, file := range files {
-		watched = append(watched, file.Path)
-	}
-	w.watch.Follow(w.Watcher, watched, w.Reload)
-
-	for i := range files {
-		file := &files[i]
-		var earlier config.File
-		for _, previous := range w.files {
-			if previous.Path == file.Path {
-				earlier = previous.File
-			}
-		}
-		if file.File = config.LoadAndKeep(w.State, file.Path, earlier); file.Problem != nil {
-			unreadable, file.Servers = append(unreadable, problems(*file.Problem)...), earlier.Servers
-		}
-	}
-	w.files = files
-	return unreadable
 }
 
 // A Watch follows a set of paths that changes now and then.

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"os"
 	"strings"
 
@@ -18,4 +19,10 @@ func finalPath(folder string) (string, error) {
 	name := make([]uint16, windows.MAX_LONG_PATH)
 	_, err = windows.GetFinalPathNameByHandle(windows.Handle(file.Fd()), &name[0], uint32(len(name)), 0)
 	return strings.NewReplacer(`\\?\UNC\`, `\\`, `\\?\`, "").Replace(windows.UTF16ToString(name)), err
+}
+
+// systemConfigFolder asks the system, since any process can change %ProgramData%.
+func systemConfigFolder() string {
+	folder, _ := windows.KnownFolderPath(windows.FOLDERID_ProgramData, 0)
+	return cmp.Or(folder, `C:\ProgramData`)
 }
