@@ -1,21 +1,37 @@
-// What the Roo MCP extension exports to other extensions. To use it, copy this
-// file and shared/protocol.d.ts. A member that has been released keeps working.
+// The API of the Roo MCP extension and of roo-mcp-sidecar/client. A member that has been released keeps working.
 
-import type { CancellationToken, Event } from "vscode";
-import type { ApprovalAnswer, ApprovalQuestion, McpServer, Progressed, Requests } from "./shared/protocol";
+import type { HostRequests, McpServer, Notifications, Requests } from "./shared/protocol";
 
 export type Params<Method extends keyof Requests> = Requests[Method]["params"];
 export type Result<Method extends keyof Requests> = Requests[Method]["result"];
 
+/** The same shape as VS Code's. */
+export type Event<T> = (
+  listener: (event: T) => unknown,
+  thisArgs?: unknown,
+  disposables?: { dispose(): unknown }[],
+) => { dispose(): void };
+
+/** The same shape as VS Code's. */
+export interface CancellationToken {
+  readonly isCancellationRequested: boolean;
+  readonly onCancellationRequested: Event<unknown>;
+}
+
+/** Shows an approval prompt. Throwing denies the call. The token says when to close the prompt. */
+export type AskApproval = (
+  request: HostRequests["askApproval"]["params"],
+  token: CancellationToken,
+) => HostRequests["askApproval"]["result"] | PromiseLike<HostRequests["askApproval"]["result"]>;
+
 export interface CallOptions {
-  /** Withdraws the question or cancels the call, which then ends with the status "error" and, from `call`, with `cancelled` set. */
+  /** Withdraws the prompt or cancels the call. It ends with the status "error" and, from `call`, with `cancelled`. */
   token?: CancellationToken;
-  /**
-   * Shows the approval question in the caller's own interface, in place of the
-   * extension's panel. Throwing denies. The token says when to take it down.
-   */
-  askApproval?: (question: ApprovalQuestion, token: CancellationToken) => PromiseLike<ApprovalAnswer> | ApprovalAnswer;
-  onProgress?: (progress: Progressed) => void;
+  /** Does the same as `token`. */
+  signal?: AbortSignal;
+  /** Shows this call's approval prompt, in place of the extension's panel or the client's handler. */
+  askApproval?: AskApproval;
+  onProgress?: (progress: Notifications["tools/progress"]) => void;
 }
 
 /** Every method rejects, with the reason, if the sidecar cannot run or dies meanwhile. */

@@ -21,8 +21,9 @@ for (const path of shipped) {
 await cp(join(root, "extension/README.md"), join(folder, "README.md"));
 
 const manifest = JSON.parse(await readFile(join(root, "package.json"), "utf8"));
-delete manifest.devDependencies;
-delete manifest.bin;
+for (const key of ["bin", "exports", "typesVersions", "dependencies", "devDependencies"]) {
+  delete manifest[key];
+}
 await writeFile(join(folder, "package.json"), JSON.stringify({ ...manifest, files: ["bin", "README.md", ...shipped] }, null, 2));
 
 await createVSIX({ cwd: resolve(folder), packagePath: resolve(output), target, dependencies: false, allowMissingRepository: true });

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { GatewayParams } from "../shared/protocol";
 import { newer } from "./newer";
-import type { Sidecar } from "./sidecar/sidecar";
+import type { Sidecar } from "../client/sidecar";
 
 /** VS Code puts this in every tool's name, which it cuts at 64 characters. */
 const LABEL = "roo";

@@ -2,9 +2,10 @@
 
 import * as vscode from "vscode";
 import type { RooMcpApi } from "../api";
+import { createApi } from "../client/api";
+import { Approvals } from "../client/approvals";
+import { Sidecar, type SidecarStatus } from "../client/sidecar";
 import { registerAgentMode } from "./agentMode";
-import { createApi } from "./api";
-import { Approvals } from "./approvals";
 import { registerParticipant } from "./chat/participant";
 import { registerCommands } from "./commands";
 import { serveConfigFiles } from "./configFiles";
@@ -16,7 +17,6 @@ import { createHandlers } from "./prompts/handlers";
 import { PromptPanel } from "./prompts/panel";
 import { PromptQueue } from "./prompts/queue";
 import { followSettings, launchSettings, putOnTerminalPath } from "./settings";
-import { Sidecar, type SidecarStatus } from "./sidecar/sidecar";
 import { showStatus } from "./status";
 import { ServersView, VIEW_ID } from "./view";
 

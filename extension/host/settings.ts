@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import * as vscode from "vscode";
 import type { InitializeParams, Workspace } from "../shared/protocol";
-import type { Sidecar } from "./sidecar/sidecar";
+import type { Sidecar } from "../client/sidecar";
 
 export function launchSettings(extensionPath: string): { binary: string; params: InitializeParams } {
   return {

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { Overview } from "../shared/protocol";
 import type { PromptQueue } from "./prompts/queue";
-import type { Sidecar, SidecarStatus } from "./sidecar/sidecar";
+import type { Sidecar, SidecarStatus } from "../client/sidecar";
 
 interface Summary {
   icon: string;

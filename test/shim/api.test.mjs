@@ -39,7 +39,7 @@ test("arguments given as text keep their digits", async (t) => {
   assert.equal((await api.call(echo('{"n":9007199254740993}'), approve)).text, '{"n":9007199254740993}');
 });
 
-test("parallel questions queue, and each answer goes to its own call", async (t) => {
+test("parallel prompts queue, and each answer goes to its own call", async (t) => {
   const { api, queue, journal } = startShim(t, { servers });
   const first = api.call(echo({ n: 1 }));
   await until(() => queue.length === 1);
@@ -65,7 +65,7 @@ test("refusing the whole queue denies every call", async (t) => {
   assert.deepEqual((await calls).map((result) => result.status), ["denied", "denied"]);
 });
 
-test("a cancelled call's question is withdrawn and can no longer approve it", async (t) => {
+test("a cancelled call's prompt is withdrawn and can no longer approve it", async (t) => {
   const { api, queue, journal } = startShim(t, { servers });
   const source = new CancellationTokenSource();
   const call = api.call(echo({ late: true }), { token: source.token });
@@ -91,7 +91,7 @@ test("a call is cancelled at the server, or never sent if it is cancelled first"
   assert.match((await api.call({ name: "mcp--fake--hang" }, { token: source.token })).text, /before it was sent/);
 });
 
-test("a caller's own question is asked for its call alone, and denies by throwing", async (t) => {
+test("a caller's own prompt is asked for its call alone, and denies by throwing", async (t) => {
   const { api, queue } = startShim(t, { servers });
   const other = api.call(echo({}, { executionId: "other" }));
   await until(() => queue.current);
@@ -135,7 +135,7 @@ test("an edit of the config file fires both change events", async (t) => {
   await until(() => toolsChanged && names?.includes("added"));
 });
 
-test("a subscription outlasts another's end, and the sidecar's", async (t) => {
+test("a subscription survives the end of another one, and a restart of the sidecar", async (t) => {
   const { api, journal, pid } = startShim(t, { servers });
   const resource = { serverName: "fake", uri: "fake://readme" };
   const touch = () => api.call({ name: "mcp--fake--touch", arguments: { uri: resource.uri } }, approve);

@@ -17,7 +17,7 @@ test("a killed sidecar fails its pending call with the reason, and its successor
   assert.deepEqual(seen(journal, "tools/call").map((event) => event.params.name), ["hang", "echo"]);
 });
 
-test("a dead sidecar's questions leave the queue", async (t) => {
+test("a dead sidecar's prompts leave the queue", async (t) => {
   const { api, queue, pid } = startShim(t, { servers: () => ({ fake: fake() }) });
   const call = api.call({ name: "mcp--fake--echo" });
   await until(() => queue.current);
@@ -58,7 +58,7 @@ test("stop ends the sidecar and its servers", async (t) => {
   await assert.rejects(api.servers(), /stopped/);
 });
 
-test("a missing binary is named, and a restart takes the mended setting", async (t) => {
+test("a missing binary is named, and a restart takes the corrected setting", async (t) => {
   const { api, sidecar, launch } = startShim(t, { binary: "/no/such/sidecar" });
   await assert.rejects(api.servers(), /could not be run.*\/no\/such\/sidecar/);
   launch.binary = realBinary;
@@ -69,7 +69,7 @@ test("a missing binary is named, and a restart takes the mended setting", async 
 test("another protocol version is refused", async (t) => {
   const answer = JSON.stringify({ jsonrpc: "2.0", id: 0, result: { name: "roo-mcp-sidecar", version: "9.0.0", protocolVersion: 2 } });
   const program = `read -r header; printf 'Content-Length: ${answer.length}\\r\\n\\r\\n${answer}'; cat >/dev/null`;
-  await assert.rejects(startShim(t, { program }).api.servers(), /speaks protocol 2, and this extension needs 1/);
+  await assert.rejects(startShim(t, { program }).api.servers(), /speaks protocol 2, and this client needs 1/);
 });
 
 test("a program that is no sidecar is ended", async (t) => {

@@ -1,11 +1,11 @@
-// The parts of the shim that need no editor, compiled for Node.
+// The extension's prompt queue, which needs no editor, compiled for Node.
 import { createRequire } from "node:module";
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
 import { buildSync } from "esbuild";
 
-const contents = ["api", "approvals", "prompts/queue", "sidecar/sidecar"].map((path) => `export * from "./${path}";`).join("");
-const bundle = buildSync({ stdin: { contents, resolveDir: fileURLToPath(new URL("../../extension/host", import.meta.url)) }, bundle: true, platform: "node", write: false });
+const entryPoints = [join(import.meta.dirname, "../../extension/host/prompts/queue.ts")];
+const bundle = buildSync({ entryPoints, bundle: true, platform: "node", write: false });
 const loaded = { exports: {} };
 new Function("module", "require", bundle.outputFiles[0].text)(loaded, createRequire(import.meta.url));
 
-export const { Approvals, createApi, PromptQueue, Sidecar } = loaded.exports;
+export const { PromptQueue } = loaded.exports;

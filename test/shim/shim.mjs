@@ -1,8 +1,11 @@
 // Wires the parts of the extension that need no editor to the real binary, as host/main.ts does.
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { createApi } from "../../extension/client/api.js";
+import { Approvals } from "../../extension/client/approvals.js";
+import { Sidecar } from "../../extension/client/sidecar.js";
 import { root, scratch, until, writeJson } from "./fixtures.mjs";
-import { Approvals, createApi, PromptQueue, Sidecar } from "./load.mjs";
+import { PromptQueue } from "./load.mjs";
 
 export const realBinary = join(root, "bin/roo-mcp-sidecar");
 
@@ -15,11 +18,11 @@ export function startShim(t, { servers = () => ({}), program = `exec "${realBina
 
   const launch = { binary: binary ?? wrapper, params: { globalConfigPath: config, stateDir: join(dir, "state") } };
   const queue = new PromptQueue();
-  const approvals = new Approvals((question, token) => queue.ask("approval", question, token));
+  const approvals = new Approvals((request, token) => queue.ask("approval", request, token));
   const log = [];
   const sidecar = new Sidecar({
     launch: () => launch,
-    handlers: { askApproval: (question, token) => approvals.ask(question, token) },
+    handlers: { askApproval: (request, token) => approvals.ask(request, token) },
     log: (line) => log.push(line),
     backoffMs,
   });
