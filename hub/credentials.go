@@ -94,7 +94,7 @@ func (h *Hub) credentialsChanged() {
 // resolve expands a launch, and notes the keys that its server is given.
 func (h *Hub) resolve(l *launch) (server.Spec, error) {
 	spec, err := h.withSignIn(l.wanted, l.given.addToken)
-	l.given.addKeys(l.wanted.KeysOf(spec.Launch))
+	l.given.addKeys(spec.Launch.Keys)
 	return spec, err
 }
 

@@ -1,9 +1,11 @@
 package config
 
 import (
-	"maps"
+	"encoding/base64"
+	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -12,46 +14,80 @@ import (
 	"roo-mcp-sidecar/hub/internal/redact"
 )
 
-// MapKeys returns a copy of e in which replace has replaced each credential.
-func (e Entry) MapKeys(replace func(field, name, key string) string) Entry {
-	previous := ""
+// mapFound returns a copy of e in which f has replaced each value, given the keys that are in it.
+func (e Entry) mapFound(f func(field, value string, keys []redact.Key) string) Entry {
+	words, next := append([]string{e.Command}, e.Args...), 0
 	return e.mapValues(func(field, value string) string {
-		_, name, _ := strings.Cut(field, ".")
-		switch {
-		case field == "args":
-			if flagWord.MatchString(previous) {
-				name = previous
-			}
-			previous = value
-		case field != "url" && field != "command" && field != "oauth.clientSecret" && !strings.HasPrefix(field, "env.") && !strings.HasPrefix(field, "headers."):
-			return value
+		var keys []redact.Key
+		switch section, name, _ := strings.Cut(field, "."); {
+		case field == "command" || field == "args":
+			keys = redact.InArgument(words, next)
+			next++
+		case field == "url":
+			keys = redact.InText(value)
+		case section == "env" || section == "headers" || field == "oauth.clientSecret":
+			keys = redact.InValue(name, value)
+		case strings.HasPrefix(name, "authorizationParams."):
+			keys = redact.InArgument([]string{"", "--" + name[len("authorizationParams."):], value}, 2)
 		}
-		return redact.ReplaceKeys(name, value, func(name, key string) string { return replace(field, name, key) })
+		return f(field, value, keys)
 	})
 }
 
-// Masked is the entry with asterisks for whatever may be a credential. It is not
-// for a consent question, where a mask could hide what is run.
+// MapKeys returns a copy of e in which replace has replaced whatever might be a key.
+func (e Entry) MapKeys(replace func(field, name, key string) string) Entry {
+	return e.mapFound(func(field, value string, keys []redact.Key) string {
+		return redact.Replace(value, keys, func(name, key string) string { return replace(field, name, key) })
+	})
+}
+
+// Masked is the entry with asterisks for whatever might be a key. It is not for a consent prompt, where a mask could
+// hide what is run.
 func (e Entry) Masked() Entry {
 	if e.Registry != nil {
 		e.Registry = &Origin{e.Registry.Name, e.Registry.Version, e.Registry.Kind, nil}
 	}
-	e.Env, e.Headers = maskLiterals(e.Env), maskLiterals(e.Headers)
-	if e = e.MapKeys(func(_, _, _ string) string { return redact.Masked }); e.OAuth != nil {
-		e.OAuth.ClientSecret = maskLiteral("clientSecret", e.OAuth.ClientSecret)
-	}
-	return e
+	return e.MapKeys(func(_, _, _ string) string { return redact.Masked })
 }
 
-// noteKeys adds the credentials of an expanded entry to those that are masked.
-func (x *expander) noteKeys(e Entry) {
-	e.MapKeys(func(_, _, key string) string {
-		x.secrets = append(x.secrets, key)
-		if plain, err := url.PathUnescape(key); err == nil {
-			x.secrets = append(x.secrets, plain)
+// checkUnmasked refuses an entry that was copied from a masked text.
+func (e Entry) checkUnmasked() (err error) {
+	e.mapFound(func(field, value string, keys []redact.Key) string {
+		isMask := func(key redact.Key) bool { return value[key.Start:key.End] == redact.Masked }
+		if slices.ContainsFunc(keys, isMask) || field == "url" && strings.Contains(value, redact.Masked) {
+			err = fmt.Errorf("%q has *** where a key was masked: put the key back, or write ${secret:NAME}", field)
 		}
-		return key
+		return value
 	})
+	return err
+}
+
+// note records the keys in an expanded value, to be masked.
+func (x *expander) note(value string, keys []redact.Key) {
+	for _, key := range keys {
+		forms := []string{value[key.Start:key.End]}
+		if plain, err := url.PathUnescape(forms[0]); err == nil {
+			forms = append(forms, plain)
+		}
+		x.secrets = append(x.secrets, forms...)
+		if key.Sure {
+			x.keys = append(x.keys, forms...)
+		}
+	}
+}
+
+// noteEntry records the keys in an expanded entry.
+func (x *expander) noteEntry(e Entry) {
+	e.mapFound(func(_, value string, keys []redact.Key) string {
+		x.note(value, keys)
+		return value
+	})
+	// A login in the address is sent as a Basic header.
+	if address, err := url.Parse(e.URL); err == nil && address.User != nil {
+		password, _ := address.User.Password()
+		header := base64.StdEncoding.EncodeToString([]byte(address.User.Username() + ":" + password))
+		x.note(header, []redact.Key{{End: len(header), Sure: true}})
+	}
 }
 
 // ReplaceKeysIn is MapKeys for an entry as it is written.
@@ -94,31 +130,3 @@ var notInSecret = regexp.MustCompile(`[^\w.-]`)
 
 // SafeSecretName replaces the characters that the name of a secret cannot have.
 func SafeSecretName(name string) string { return notInSecret.ReplaceAllString(name, "_") }
-
-var flagWord = regexp.MustCompile(`^--?[A-Za-z][\w.-]*$`)
-
-// maskLiteral hides an unexpanded value. Variables are no secret themselves, so
-// a value that has some is judged by the text around them.
-func maskLiteral(name, value string) string {
-	literal := VariablePattern.ReplaceAllStringFunc(value, func(written string) string { return parseVariable(written).fallback })
-	if literal != value && !strings.Contains(value, ":-") {
-		name = ""
-	}
-	if redact.MayBeSecret(name, strings.TrimSpace(literal)) {
-		return redact.Masked
-	}
-	return value
-}
-
-func maskLiterals(values map[string]string) map[string]string {
-	values = maps.Clone(values)
-	for name, value := range values {
-		values[name] = maskLiteral(name, value)
-	}
-	return values
-}
-
-// KeysOf returns the values in the entry's launch that look like keys.
-func (e Entry) KeysOf(l Launch) []string {
-	return redact.Keys(l.Secrets, [2]map[string]string{l.Env, e.Env}, [2]map[string]string{l.Headers, e.Headers})
-}

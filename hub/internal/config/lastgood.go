@@ -8,23 +8,17 @@ import (
 	"path/filepath"
 	"slices"
 
-	"roo-mcp-sidecar/hub/internal/redact"
 	"roo-mcp-sidecar/hub/internal/store"
 	"roo-mcp-sidecar/hub/internal/textfile"
 )
 
-// LoadAndKeep is [Load], and keeps a copy of the last content that had a valid
-// server, for when another program spoils, empties or deletes the file. The copy
-// has its keys only once they are lost, and then from earlier, the last reading.
-func LoadAndKeep(state *store.Dir, path string, earlier File) File {
+// LoadAndKeep is [Load], and keeps a private copy of the last content that had a valid server, for when another program
+// corrupts, empties or deletes the file.
+func LoadAndKeep(state *store.Dir, path string) File {
 	file, doc := load(path)
 	kept := lastGoodPath(state, path)
-	// A full disk must not stop the servers.
 	if file.hasValidServer() {
-		file.goodContent = doc.original
-		_ = keep(state, kept, file, doc, earlier)
-	} else if earlier.goodContent != nil {
-		_ = store.WriteFile(kept, earlier.goodContent, 0o600)
+		_ = keep(state, kept, file, doc.original) // a full disk must not stop the servers
 	}
 	if file.Problem != nil && LastGood(state, path) != "" {
 		file.Problem.Message += ". Its last good content is in " + kept
@@ -51,23 +45,12 @@ func (f File) hasValidServer() bool {
 	return len(f.Rules) > 0 || f.AllowedServers != nil || slices.ContainsFunc(f.Servers, isValid)
 }
 
-func keep(state *store.Dir, kept string, file File, doc *Document, earlier File) error {
-	if bytes.Equal(earlier.goodContent, file.goodContent) && LastGood(state, file.Path) != "" {
-		return nil
-	}
-	for _, server := range file.Servers {
-		if entry, err := doc.entry(server.Name); err == nil {
-			ReplaceKeysIn(entry.Value, func(string, string, string) string { return redact.Masked })
-		}
-	}
-	content := doc.Bytes()
+func keep(state *store.Dir, kept string, file File, content []byte) error {
 	previous, _ := textfile.ReadBytes(kept)
 	if bytes.Equal(previous, content) {
 		return nil
-	} else if earlier.goodContent != nil {
-		previous = earlier.goodContent
 	}
-	// A file can be spoilt and still parse, so a copy with more servers is not just dropped.
+	// A corrupted file can still parse, so a copy with more servers is not just dropped.
 	valid := map[string]bool{}
 	for _, server := range file.Servers {
 		valid[server.Name] = server.Invalid == ""

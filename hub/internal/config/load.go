@@ -41,7 +41,6 @@ type File struct {
 	Rules          []rules.Rule // those at its top and those of its entries, in file order
 	AllowedServers []string     // nil allows all
 
-	goodContent []byte // set by LoadAndKeep
 }
 
 // Server is a named entry.

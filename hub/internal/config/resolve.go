@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,7 +31,8 @@ type Launch struct {
 	ClientKeyFile  string // empty if the key is in the certificate's file
 	OAuth          *OAuth
 
-	Secrets []string // values to mask
+	Secrets []string // values to mask in logs and errors
+	Keys    []string // those of them to mask in results too
 
 	// These come from the caller, not the entry, and do not tell launches apart.
 	Name         string
@@ -51,6 +51,9 @@ type Inherited struct {
 // Resolve expands the entry's variables and reads its env file. A secret that
 // has no value gives a [*MissingSecretError].
 func (e Entry) Resolve(v Vars) (Launch, error) {
+	if err := e.checkUnmasked(); err != nil {
+		return Launch{}, err
+	}
 	x := expander{Vars: v}
 	e = e.mapValues(x.expand)
 	if x.err != nil {
@@ -83,29 +86,10 @@ func (e Entry) Resolve(v Vars) (Launch, error) {
 		}
 		maps.Copy(l.Env, e.Env)
 	}
-	x.noteValues(l)
-	x.noteKeys(e)
-	l.Secrets = slices.Compact(slices.Sorted(slices.Values(x.secrets)))
+	e.Env = l.Env
+	x.noteEntry(e)
+	l.Secrets, l.Keys = slices.Compact(slices.Sorted(slices.Values(x.secrets))), redact.Distinct(x.keys)
 	return l, nil
-}
-
-func (x *expander) noteValues(l Launch) {
-	for _, table := range []map[string]string{l.Env, l.Headers} {
-		for name, value := range table {
-			x.note(name, value)
-		}
-	}
-	if l.OAuth != nil {
-		x.note("clientSecret", l.OAuth.ClientSecret)
-	}
-	if address, err := url.Parse(l.URL); err == nil {
-		for _, form := range redact.LoginOf(address) {
-			x.note("password", form)
-		}
-		for name, values := range address.Query() {
-			x.note(name, values[0])
-		}
-	}
 }
 
 func within(folder, path string) string {

@@ -11,13 +11,14 @@ func TestOnlyWhatLooksLikeAKeyIsMaskedInResults(t *testing.T) {
 		"API_KEY": "k/3f9a1c77e2+", "ANY": "${secret:S}", "OPAQUE": "9fQ2xLm7Tz04bVn81KcdYw3",
 		"HEADERS": "{\"Authorization\": \"Bearer ntn_0123456789ab\"}", "DB": "postgres://app:Zx81-kq0P-77aa@db/app",
 		"DB_PASSWORD": "postgres", "LOCAL_DB": "postgres://postgres:postgres@db/app", "MODEL": "gpt-4o-mini-2024-07-18",
-		"PAGE_ID": "0123456789abcdef0123456789abcdef", "KEY_FILE": "/home/me/keys/id_ed25519", "AUTH_USER": "somebody.else.1@example.com"}}`).Entry
-	launch, err := entry.Resolve(Vars{Secret: func(string) (string, bool, error) { return "stored-77e2-3f9a", true, nil }})
+		"PAGE_ID": "0123456789abcdef0123456789abcdef", "TEAM": "${secret:notes_TEAM_ID}", "KEY_FILE": "/home/me/keys/id_ed25519", "AUTH_USER": "somebody.else.1@example.com"}}`).Entry
+	stored := map[string]string{"S": "stored-77e2-3f9a", "notes_TEAM_ID": "fedcba9876543210fedcba9876543210"}
+	launch, err := entry.Resolve(Vars{Secret: func(name string) (string, bool, error) { return stored[name], true, nil }})
 	must(t, err)
-	keys := entry.KeysOf(launch)
+	keys := launch.Keys
 	equal(t, keys, []string{
-		"9fQ2xLm7Tz04bVn81KcdYw3", "YXBwOlp4ODEta3EwUC03N2Fh", "Zx81-kq0P-77aa", "arg-0123456789",
-		"cG9zdGdyZXM6cG9zdGdyZXM=", "k/3f9a1c77e2+", "ntn_0123456789ab", "stored-77e2-3f9a",
+		"9fQ2xLm7Tz04bVn81KcdYw3", "Zx81-kq0P-77aa", "arg-0123456789",
+		"k/3f9a1c77e2+", "ntn_0123456789ab", "stored-77e2-3f9a",
 	})
 
 	for text, want := range map[string]string{

@@ -14,7 +14,11 @@ import (
 )
 
 var VariablePattern = regexp.MustCompile(
-	`\$\{(?:env:([\w()]+)(:-[^{}]*)?|secret:([\w.-]+)|(workspaceFolder|workspaceFolderBasename|userHome|pathSeparator|/))\}`)
+	`\$\{(?:env:([\w()]+)(:-(?:[^{}]|\$\{secret:[\w.-]+\})*)?|` +
+		`secret:([\w.-]+)|(workspaceFolder|workspaceFolderBasename|userHome|pathSeparator|/))\}`)
+
+// secretVariable is the one kind of variable that can stand in another's default value.
+var secretVariable = regexp.MustCompile(`\$\{secret:[\w.-]+\}`)
 
 // A variable has exactly one of env, secret and builtin.
 type variable struct {
@@ -100,7 +104,11 @@ func (e Entry) mapValues(f func(field, value string) string) Entry {
 func (e Entry) eachVariable(visit func(field string, v variable)) {
 	e.mapValues(func(field, value string) string {
 		for _, written := range VariablePattern.FindAllString(value, -1) {
-			visit(field, parseVariable(written))
+			v := parseVariable(written)
+			visit(field, v)
+			for _, inner := range secretVariable.FindAllString(v.fallback, -1) {
+				visit(field, parseVariable(inner))
+			}
 		}
 		return value
 	})
@@ -158,8 +166,8 @@ func startsAtHome(value string) bool {
 // An expander keeps the first error, and the values that must not be shown.
 type expander struct {
 	Vars
-	secrets []string
-	err     error
+	secrets, keys []string // as in Launch
+	err           error
 }
 
 // expand makes one pass, so a variable's value is never expanded in its turn.
@@ -168,11 +176,15 @@ func (x *expander) expand(field, value string) string {
 	if startsAtHome(value) && !neverPath {
 		value = "${userHome}" + value[1:]
 	}
-	return VariablePattern.ReplaceAllStringFunc(value, func(written string) string {
+	return x.replace(VariablePattern, field, value)
+}
+
+func (x *expander) replace(variables *regexp.Regexp, field, value string) string {
+	return variables.ReplaceAllStringFunc(value, func(written string) string {
 		if x.err != nil {
 			return ""
 		}
-		found, err := x.lookUp(parseVariable(written))
+		found, err := x.lookUp(field, parseVariable(written))
 		if err != nil {
 			x.err = fmt.Errorf("%q uses %s, but %w", field, written, err)
 		}
@@ -180,16 +192,16 @@ func (x *expander) expand(field, value string) string {
 	})
 }
 
-func (x *expander) lookUp(v variable) (string, error) {
+func (x *expander) lookUp(field string, v variable) (string, error) {
 	switch {
 	case v.env != "":
 		value, set := os.LookupEnv(v.env)
 		if value == "" && v.hasFallback {
-			value = v.fallback
+			value = x.replace(secretVariable, field, v.fallback)
 		} else if !set {
 			return "", fmt.Errorf("the environment variable %s is not set: set it and restart the editor, or use ${secret:%[1]s} to be asked for it", v.env)
 		}
-		x.note(v.env, value)
+		x.note(value, redact.InValue(v.env, value))
 		return value, nil
 	case v.secret != "":
 		return x.secret(v.secret)
@@ -215,12 +227,7 @@ func (x *expander) secret(name string) (string, error) {
 	} else if !found {
 		return "", &MissingSecretError{name}
 	}
-	x.secrets = append(x.secrets, value)
+	// An identifier that was moved out of a project's file must stay readable in results.
+	x.note(value, []redact.Key{{End: len(value), Sure: !redact.NamesFact(name)}})
 	return value, nil
-}
-
-func (x *expander) note(name, value string) {
-	if redact.MayBeSecret(name, value) {
-		x.secrets = append(x.secrets, value)
-	}
 }

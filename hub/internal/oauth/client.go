@@ -11,6 +11,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
+
+	"roo-mcp-sidecar/hub/internal/neterr"
 )
 
 // client is how one issuer knows us.
@@ -79,7 +81,9 @@ func (a *Authorizer) chooseClient(ctx context.Context, s site, earlier client, c
 		TokenEndpointAuthMethod: method,
 		Scope:                   strings.Join(scopes, " "),
 	}, a.http)
-	if err != nil && s.guessed {
+	if _, unreachable := errors.AsType[*url.Error](err); unreachable {
+		return client{}, fmt.Errorf("cannot register with the issuer: %w", neterr.Explain(err))
+	} else if err != nil && s.guessed {
 		return client{}, errors.New(`the server does not offer OAuth sign-in: if it wants an API key, send that in "headers"`)
 	} else if err != nil {
 		return client{}, fmt.Errorf("the issuer did not register this client (%.600s): %s", err.Error(), registerAdvice)

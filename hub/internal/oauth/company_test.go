@@ -186,31 +186,24 @@ func TestAssertionIsSignedWithAKeyAsOpenSSLSavesIt(t *testing.T) {
 	}
 }
 
-func TestAGrantForTheAddressIsUsedInPlace(t *testing.T) {
+func TestAnUnnamedSignInMovesToTheFirstEntryThatAsks(t *testing.T) {
 	w := newWorld(t)
 	earlier := w.signedIn()
 	g, _ := earlier.load()
-	g.key, g.ID = earlier.addressKey, ""
-	if err := errors.Join(earlier.save(t.Context(), g), earlier.secrets.Delete(t.Context(), earlier.key)); err != nil {
+	g.ID = ""
+	stored := earlier.secrets.Set(t.Context(), earlier.unnamedKey, g.encode())
+	if err := errors.Join(stored, earlier.secrets.Delete(t.Context(), earlier.key)); err != nil {
 		t.Fatal(err)
 	}
-	named := func(name string) *Authorizer {
-		w.name = name
-		return w.process()
-	}
-	work, home := named("work"), named("home")
-	for _, a := range []*Authorizer{work, home, work} {
-		w.ExpireAccessTokens()
-		w.expectAccess(a)
-	}
-	if !work.SharesSignIn(home) || w.signedIn().SharesSignIn(work) {
-		t.Error("the address's grant must serve just the entries without their own")
-	}
-	if err := home.Logout(t.Context()); err != nil || home.SignedIn() {
-		t.Errorf("signing out fell back on another account: %v", err)
-	}
+	w.name = "work"
+	work := w.process()
+	w.ExpireAccessTokens()
 	w.expectAccess(work)
-	w.expectCounts(issuer.Counts{Registrations: 1, SignIns: 2, Refreshes: 3, Revocations: 1})
+	w.name = "home"
+	if w.process().SignedIn() {
+		t.Error("a second entry got a refresh token that works only once")
+	}
+	w.expectCounts(issuer.Counts{Registrations: 1, SignIns: 1, Refreshes: 1})
 }
 
 func TestAConnectionKeepsToItsSignIn(t *testing.T) {

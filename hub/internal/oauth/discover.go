@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
+
+	"roo-mcp-sidecar/hub/internal/neterr"
 )
 
 const (
@@ -186,7 +188,7 @@ func (a *Authorizer) fetch(ctx context.Context, address string, into any) error 
 	if errors.Is(err, errRedirect) {
 		return nil
 	} else if err != nil {
-		return passing{err}
+		return passing{neterr.Explain(err)}
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode >= 500 || resp.StatusCode == http.StatusTooManyRequests {
@@ -196,7 +198,7 @@ func (a *Authorizer) fetch(ctx context.Context, address string, into any) error 
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxMetadataBytes))
 	if err != nil {
-		return passing{err}
+		return passing{neterr.Explain(err)}
 	}
 	_ = json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), into) // a mistyped field costs only itself
 	return nil

@@ -13,8 +13,6 @@ import (
 // grant is the outcome of a sign-in, as kept in the secret store. It records
 // the issuer's endpoints, so that no later metadata can divert a refresh token.
 type grant struct {
-	key string // where it is kept
-
 	ID            string `json:"id,omitempty"` // the same through every refresh
 	Issuer        string `json:"issuer"`
 	Resource      string `json:"resource"`
@@ -49,7 +47,7 @@ func (g grant) signIn() string {
 	if g.AccessToken == "" {
 		return ""
 	}
-	return g.key + g.ID
+	return "signed in " + g.ID // an early grant has no ID
 }
 
 func (g grant) signInNeeded() error {
@@ -64,49 +62,44 @@ func (g grant) encode() string {
 	return string(text)
 }
 
-func decodeGrant(key, text string) (grant, error) {
-	g := grant{key: key}
+func decodeGrant(text string) (g grant, err error) {
 	if err := json.Unmarshal([]byte(text), &g); err != nil {
-		return grant{key: key}, fmt.Errorf("the stored sign-in is damaged: %w", err)
+		return grant{}, fmt.Errorf("the stored sign-in is damaged: %w", err)
 	}
 	return g, nil
 }
 
-// load returns the entry's own grant, or else its address's, or else an empty
-// one. An own grant that has ended still counts: the other may be another account.
+// load returns the entry's grant, or an empty one.
 func (a *Authorizer) load() (grant, error) {
-	for _, key := range []string{a.key, a.addressKey} {
-		if text, ok, err := a.secrets.Get(key); err != nil {
-			return grant{key: key}, err
-		} else if ok {
-			return decodeGrant(key, text)
-		}
+	if err := a.migrate(); err != nil {
+		return grant{}, err
 	}
-	return grant{key: a.key}, nil
+	text, found, err := a.secrets.Get(a.key)
+	if !found {
+		return grant{}, err
+	}
+	return decodeGrant(text)
 }
 
-// save is called with the grant locked.
+// migrate gives the entry a sign-in that an early release stored under its address alone. That is moved, not copied,
+// because an issuer may accept a refresh token only once.
+func (a *Authorizer) migrate() error {
+	if a.migrated.Load() || a.unattended() {
+		return nil
+	}
+	err := a.secrets.Rename(context.Background(), a.unnamedKey, a.key)
+	a.migrated.Store(err == nil)
+	return err
+}
+
 func (a *Authorizer) save(ctx context.Context, g grant) error {
-	if err := a.secrets.Set(ctx, g.key, g.encode()); err != nil {
+	if err := a.secrets.Set(ctx, a.key, g.encode()); err != nil {
 		return fmt.Errorf("cannot store the sign-in: %w", err)
 	}
 	return nil
 }
 
-func (a *Authorizer) lock(ctx context.Context, key string) (unlock func(), err error) {
-	return a.state.Lock(ctx, key+"-grant")
-}
-
-// lockCurrent locks the grant that load finds.
-func (a *Authorizer) lockCurrent(ctx context.Context) (unlock func(), err error) {
-	for {
-		before, _ := a.load()
-		if unlock, err = a.lock(ctx, before.key); err != nil {
-			return nil, err
-		}
-		if after, _ := a.load(); after.key == before.key {
-			return unlock, nil
-		}
-		unlock()
-	}
+// lockRefresh is held while a grant's refresh token is in use. A new sign-in has a new lock.
+func (a *Authorizer) lockRefresh(ctx context.Context, g grant) (unlock func(), err error) {
+	return a.state.Lock(ctx, a.key+"-spending-"+g.ID)
 }

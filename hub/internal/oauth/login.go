@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -59,22 +60,26 @@ func (a *Authorizer) Login(ctx context.Context, b Browser) error {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case last.Failed:
-			return errors.New("a later attempt took the place of this sign-in, and did not succeed")
+			return errors.New(cmp.Or(last.Reason, "the sign-in did not succeed"))
 		}
 		return nil
+	}
+	reason := ""
+	if err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		reason = strings.Replace(a.masker.Mask(err.Error()), context.Canceled.Error(), "the sign-in was cancelled", 1)
 	}
 	// Without the note, the next attempt merely registers anew.
 	_ = a.updateNotes(context.WithoutCancel(ctx), func(n *notes) {
 		if !replaced(*n) {
-			n.Ended, n.Failed = n.Begun, err != nil
+			n.Ended, n.Failed, n.Reason = n.Begun, err != nil, reason
 		}
 		if err == nil {
-			n.StepUp, n.Told.Scopes, n.Exhausted = nil, nil, time.Time{}
+			n.forgetRefusals()
 		}
 	})
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
 	return err
 }
 
@@ -90,13 +95,11 @@ func (a *Authorizer) awaitNotes(ctx context.Context, wanted func(notes) bool) no
 	}
 }
 
-func (a *Authorizer) signIn(ctx context.Context, b Browser, n notes) error {
-	// The attempt that gives way must first free its port.
-	leave, err := a.state.Lock(ctx, a.key+"-login")
-	if err != nil {
-		return err
+func (a *Authorizer) signIn(ctx context.Context, b Browser, n notes) (err error) {
+	// The attempt that gives way should first free its port. If it is suspended, another port may do.
+	if unlock, err := a.state.LockBriefly(ctx, a.key+"-login"); err == nil {
+		defer unlock()
 	}
-	defer leave()
 	var g grant
 	if a.unattended() {
 		g, _ = a.load()
@@ -107,17 +110,12 @@ func (a *Authorizer) signIn(ctx context.Context, b Browser, n notes) error {
 	if err != nil {
 		return err
 	}
-	unlock, err := a.lock(ctx, g.key)
-	if err != nil {
-		return err
-	}
-	defer unlock()
 	return a.save(ctx, g)
 }
 
 func (a *Authorizer) newGrant(s site) grant {
 	return grant{
-		key: a.key, ID: rand.Text(),
+		ID:     rand.Text(),
 		Issuer: s.issuer.Issuer, Resource: s.resource, TokenURL: s.issuer.TokenEndpoint, RevocationURL: s.issuer.RevocationEndpoint,
 	}
 }

@@ -16,12 +16,16 @@ type notes struct {
 	StepUp []string  `json:"stepUp,omitempty"` // scopes that the server has asked for since
 
 	// Attempts are numbered from 1.
-	Begun  int  `json:"begun"`
-	Ended  int  `json:"ended"`
-	Failed bool `json:"failed,omitempty"` // the one that ended was refused or given up
+	Begun  int    `json:"begun"`
+	Ended  int    `json:"ended"`
+	Failed bool   `json:"failed,omitempty"` // the one that ended was refused or given up
+	Reason string `json:"reason,omitempty"` // why, for the attempts that it replaced
 
 	Exhausted time.Time `json:"exhausted,omitzero"` // when a refresh last failed to help
 }
+
+// forgetRefusals drops what the server said of a sign-in that is over.
+func (n *notes) forgetRefusals() { n.StepUp, n.Told.Scopes, n.Exhausted = nil, nil, time.Time{} }
 
 func (a *Authorizer) notesFile() string { return "sign-in/" + a.key + ".json" }
 

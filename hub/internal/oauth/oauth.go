@@ -16,9 +16,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -55,18 +58,18 @@ type Options struct {
 
 // Authorizer supplies the tokens for one entry. It is safe for concurrent use.
 type Authorizer struct {
-	url     string
-	config  config.OAuth
-	masker  *redact.Masker
-	onToken func(string)
-	secrets *secret.Store
-	state   *store.Dir
-	http    *http.Client
-	key     string // names this entry's grant, locks and notes
-	// addressKey is where earlier versions kept one grant for all entries
-	// at an address. Its refresh token may rotate, so it is used in place.
-	addressKey string
+	url        string
+	config     config.OAuth
+	masker     *redact.Masker
+	onToken    func(string)
+	secrets    *secret.Store
+	state      *store.Dir
+	http       *http.Client
+	key        string // names this entry's grant, locks and notes
+	keyHeader  string // a header that holds a key, if the entry has no "oauth"
+	unnamedKey string // see migrate
 
+	migrated  atomic.Bool
 	refreshes singleflight.Group
 
 	mu   sync.Mutex
@@ -79,16 +82,20 @@ func New(o Options) *Authorizer {
 	if o.Client != nil {
 		a.config = *o.Client
 	}
+	for _, name := range slices.Sorted(maps.Keys(o.Headers)) {
+		isSure := func(key redact.Key) bool { return key.Sure }
+		if o.Client == nil && slices.ContainsFunc(redact.InValue(name, o.Headers[name]), isSure) {
+			a.keyHeader = name
+		}
+	}
 	// A token is found only by the URL and client that it was issued for.
 	address := fmt.Sprintf("%q %q %q", o.URL, a.config.ClientID, a.config.ClientMetadataURL)
 	entry := fmt.Sprintf("%s %q", address, o.Name)
 	if a.unattended() {
 		// Nobody will sign in again to put such a change into effect.
 		entry += fmt.Sprintf(" %q %q %q %t", a.config.Scopes, a.config.MetadataURL, a.config.AuthorizationParams, a.sendsResource())
-	} else {
-		a.addressKey = keyOf(address)
 	}
-	a.key = keyOf(entry)
+	a.key, a.unnamedKey = keyOf(entry), keyOf(address)
 	return a
 }
 
@@ -109,11 +116,7 @@ func (a *Authorizer) SignedIn() bool {
 }
 
 // SharesSignIn reports whether signing a out would sign other out too.
-func (a *Authorizer) SharesSignIn(other *Authorizer) bool {
-	ours, _ := a.load()
-	theirs, _ := other.load()
-	return ours.key == theirs.key
-}
+func (a *Authorizer) SharesSignIn(other *Authorizer) bool { return a.key == other.key }
 
 // Token returns the access token to send, refreshed if it is due, or "".
 func (a *Authorizer) Token(ctx context.Context) (string, error) {
@@ -159,6 +162,8 @@ func (a *Authorizer) Rejected(ctx context.Context, usedToken string, resp *http.
 		if err := a.stepUp(ctx, g, c.Scopes); !a.unattended() || !errors.Is(err, ErrSignInNeeded) {
 			return err
 		}
+	case g.Issuer == "" && a.keyHeader != "":
+		return a.keyRefused(ctx)
 	case !a.renewable(g):
 		return g.signInNeeded()
 	}
@@ -169,6 +174,16 @@ func (a *Authorizer) Rejected(ctx context.Context, usedToken string, resp *http.
 		return g.signInNeeded()
 	}
 	return err
+}
+
+// keyRefused is the error for a 401 to a request that carried a key. The key may also be for a gateway in front of a
+// server that wants a sign-in.
+func (a *Authorizer) keyRefused(ctx context.Context) error {
+	reason := fmt.Sprintf("the server refused the key in the header %q: check that key", a.keyHeader)
+	if s, err := a.discover(ctx); err == nil && !s.guessed {
+		return &SignInError{reason + ", or sign in"}
+	}
+	return errors.New(reason)
 }
 
 // Exhausted returns the error for a request that is refused even with the

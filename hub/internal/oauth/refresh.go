@@ -3,19 +3,30 @@ package oauth
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
+
+	"roo-mcp-sidecar/hub/internal/neterr"
 )
 
 const (
-	refreshLimit = 3 * requestLimit // includes waiting for another process's refresh
+	refreshLimit = 3 * requestLimit
+	turnLimit    = 10 * time.Second // for another process's refresh
 	revokeLimit  = 3 * time.Second
 )
+
+var errRefreshStuck = errors.New("another process is renewing it, and may be suspended: resume or end that one, " +
+	"or sign in again")
+
+// ErrNotRevoked is wrapped by the error of a Logout that has removed the sign-in here, but not at the issuer.
+var ErrNotRevoked = errors.New("you are signed out here, but the token was not revoked")
 
 // refresh returns a grant whose token replaces stale, or has none if it is over.
 //
@@ -39,23 +50,15 @@ func (a *Authorizer) refresh(ctx context.Context, stale string) (grant, error) {
 }
 
 func (a *Authorizer) refreshOnce(ctx context.Context, stale string) (grant, error) {
-	unlock, err := a.lockCurrent(ctx)
+	// Whoever holds the lock may have spent the refresh token. An issuer that saw it again would end the sign-in.
+	locked, _ := a.load()
+	waiting, cancel := context.WithTimeoutCause(ctx, turnLimit, errRefreshStuck)
+	defer cancel()
+	unlock, err := a.lockRefresh(waiting, locked)
 	if err != nil {
 		return grant{}, passing{err}
 	}
-	// Whoever is stopped loses that lock, but may have spent the refresh token. An
-	// issuer that saw it again would end the sign-in.
-	g, _ := a.load()
-	unlockGrant, unlockSpending := unlock, a.state.TryLock(g.key+"-spending-"+g.ID)
-	if unlockSpending == nil {
-		unlock()
-		if g.AccessToken != stale && g.AccessToken != "" {
-			return g, nil
-		}
-		return grant{}, passing{errors.New("another process was stopped while it was renewing it: resume or end that one, or sign in again")}
-	}
-	unlock = func() { unlockSpending(); unlockGrant() }
-	g, err = a.load()
+	g, err := a.load()
 	switch {
 	case g.AccessToken != stale && g.AccessToken != "", !a.renewable(g):
 	case a.unattended():
@@ -90,46 +93,52 @@ func (a *Authorizer) rotate(ctx context.Context, g grant, unlock func()) (grant,
 		unlock()
 		return g, err
 	}
-	// If this process was stopped meanwhile, others have gone on without it.
+	// The user may have signed out, or in again, meanwhile.
 	stillOurs := func(text string) bool {
-		stored, _ := decodeGrant(g.key, text)
-		return stored.RefreshToken == spent || stored.ID == g.ID && stored.Refusal != ""
+		stored, _ := decodeGrant(text)
+		return stored.RefreshToken == spent
 	}
 	readable, release := context.WithCancel(context.Background())
 	go func() {
 		defer release()
 		defer place.Done()
 		defer unlock()
-		place.Replace(g.key, g.encode(), stillOurs, release)
+		place.Replace(a.key, g.encode(), stillOurs, release)
 	}()
 	<-readable.Done()
 	return g, nil
 }
 
-// Logout forgets the sign-in in every process and asks the issuer to revoke it.
-func (a *Authorizer) Logout(ctx context.Context) error {
-	unlock, err := a.lockCurrent(ctx)
-	if err != nil {
-		return err
+// Logout forgets the sign-in in every process and asks the issuer to revoke it. See [ErrNotRevoked].
+func (a *Authorizer) Logout(ctx context.Context) (err error) {
+	// A refresh that is under way changes the token to revoke. A suspended one must not hold up the sign-out.
+	g, _ := a.load()
+	waiting, cancel := context.WithTimeout(ctx, revokeLimit)
+	defer cancel()
+	if unlock, err := a.lockRefresh(waiting, g); err == nil {
+		defer unlock()
 	}
-	g, _ := a.load() // an unreadable grant is removed all the same
-	if _, shared, unreadable := a.secrets.Get(a.addressKey); g.key == a.key && (shared || unreadable != nil) {
-		err = a.save(ctx, grant{key: a.key}) // or else the address's grant would sign it in
+	g, _ = a.load() // an unreadable grant is removed all the same
+	if _, found, unreadable := a.secrets.Get(a.unnamedKey); found || unreadable != nil {
+		err = a.save(ctx, grant{}) // or else migrate would sign it in, perhaps as another account
 	} else {
-		err = a.secrets.Delete(ctx, g.key)
+		err = a.secrets.Delete(ctx, a.key)
 	}
-	unlock()
 	if err != nil {
 		return fmt.Errorf("cannot remove the sign-in: %w", err)
 	}
-	a.revoke(ctx, g)
-	return a.updateNotes(ctx, func(n *notes) { n.StepUp, n.Told.Scopes, n.Exhausted = nil, nil, time.Time{} })
+	err = a.updateNotes(ctx, (*notes).forgetRefusals)
+	if err := a.revoke(ctx, g); err != nil {
+		return fmt.Errorf("%w: %w. It works until it expires, unless you revoke it in your account at %.200s",
+			ErrNotRevoked, err, g.Issuer)
+	}
+	return err
 }
 
-// revoke follows RFC 7009. Signing out must work offline, so it may fail.
-func (a *Authorizer) revoke(ctx context.Context, g grant) {
+// revoke follows RFC 7009, if the issuer offers it.
+func (a *Authorizer) revoke(ctx context.Context, g grant) error {
 	if g.AccessToken == "" || !isSecure(g.RevocationURL) {
-		return
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, revokeLimit)
 	defer cancel()
@@ -144,13 +153,24 @@ func (a *Authorizer) revoke(ctx context.Context, g grant) {
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, g.RevocationURL, strings.NewReader(form.Encode()))
 	if err != nil {
-		return
+		return err
 	}
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	if g.Client.BasicAuth {
 		req.SetBasicAuth(url.QueryEscape(g.Client.ID), url.QueryEscape(secret))
 	}
-	if resp, err := a.http.Do(req); err == nil {
-		resp.Body.Close()
+	resp, err := a.http.Do(req)
+	if err != nil {
+		return neterr.Explain(err)
 	}
+	defer resp.Body.Close()
+	if resp.StatusCode/100 == 2 {
+		return nil
+	}
+	var answer struct {
+		Code        string `json:"error"`
+		Description string `json:"error_description"`
+	}
+	_ = json.NewDecoder(io.LimitReader(resp.Body, maxMetadataBytes)).Decode(&answer) // the status may be all there is
+	return errors.New(describeAnswer(resp.StatusCode, answer.Code, answer.Description, secret, form))
 }

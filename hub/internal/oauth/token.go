@@ -18,6 +18,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"roo-mcp-sidecar/hub/internal/neterr"
 	"roo-mcp-sidecar/hub/internal/redact"
 )
 
@@ -49,15 +50,26 @@ func (a *Authorizer) requestToken(ctx context.Context, g *grant, form url.Values
 	}
 	answer, answered := errors.AsType[*oauth2.RetrieveError](err)
 	if !answered {
-		return passing{err}
+		return passing{neterr.Explain(err)}
 	}
-	// The rest of the body is left out, and a description may echo what was sent.
-	sent := []string{request.ClientSecret, form.Get("code"), form.Get("code_verifier"), form.Get("refresh_token"), form.Get("client_assertion")}
-	text := fmt.Sprintf("the issuer answered HTTP %d %s", answer.Response.StatusCode, quoteError(answer.ErrorCode, redact.NewMasker(sent).Mask(answer.ErrorDescription)))
+	text := describeAnswer(answer.Response.StatusCode, answer.ErrorCode, answer.ErrorDescription, request.ClientSecret, form)
 	if !isFinal(answer) {
 		return passing{errors.New(text)}
 	}
 	return &refusal{answer.ErrorCode, text}
+}
+
+// describeAnswer leaves out the rest of an error's body, and masks what its description may echo.
+func describeAnswer(status int, code, description, clientSecret string, form url.Values) string {
+	sent := []string{clientSecret}
+	for _, name := range []string{"code", "code_verifier", "refresh_token", "token", "client_assertion"} {
+		sent = append(sent, form.Get(name))
+	}
+	text := fmt.Sprintf("the issuer answered HTTP %d", status)
+	if code+description != "" {
+		text += " " + quoteError(code, redact.NewMasker(sent).Mask(description))
+	}
+	return text
 }
 
 func quoteError(code, description string) string {

@@ -1,8 +1,8 @@
 package redact
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"net/url"
 	"regexp"
@@ -10,34 +10,34 @@ import (
 	"strings"
 
 	"roo-mcp-sidecar/hub/internal/jsonc"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
+
+// Masked stands in the place of a key.
+const Masked = "***"
 
 const (
-	Masked = "***"
-
 	// Masking shorter values would garble every message.
 	minSecretLength = 4
-	minOpaqueLength = 8
+
+	minDistinctLength      = 13
+	minDistinctWordyLength = 20
 )
 
-var (
-	secretName = regexp.MustCompile(`(?i)key|token|secret|pass|auth|cred|cookie|session|signature|private|(^|_)(pat|pin|pw)($|_)|_pwd`)
-	switchWord = regexp.MustCompile(`(?i)^(true|false|none|null|enabled|disabled)$`)
-	// A word or two, a path, or a URL with no user, query or long segment.
-	ordinary = regexp.MustCompile(`^(?:` +
-		`[A-Za-z]{1,12}(?:[ /._,-][A-Za-z]{1,12})?` +
-		`|(?:~|\.{0,2}|[A-Za-z]:)[/\\].*` +
-		`|[a-z]+://[\w.:\[\]-]+(?:/[\w.-]{0,15})*` +
-		`)$`)
-	authScheme = regexp.MustCompile(`(?i)^(?:bearer|basic|token|api-?key) +`)
-)
+var notDistinct = regexp.MustCompile(`\s|://|^[{[]|^[\w.+-]+@[\w-]+\.[\w.]+$`)
 
-// MayBeSecret judges a value by its name or, failing that, by its looks.
-func MayBeSecret(name, value string) bool {
-	if secretName.MatchString(name) {
-		return value != "" && !switchWord.MatchString(value)
+// Distinct returns those keys, and parts of keys, that nothing else in a tool's result would match: never a word, a path
+// or an address. Only they are masked there, because an agent may write a result back.
+func Distinct(keys []string) (distinct []string) {
+	for _, key := range keys {
+		for _, part := range partsOf(key) {
+			long := len(part) >= minDistinctWordyLength || len(part) >= minDistinctLength && isMixed(part)
+			if long && !notDistinct.MatchString(part) && !filePath.MatchString(part) {
+				distinct = append(distinct, part)
+			}
+		}
 	}
-	return len(value) >= minOpaqueLength && !ordinary.MatchString(value)
+	return slices.Compact(slices.Sorted(slices.Values(distinct)))
 }
 
 // Masker hides known values in text. A nil Masker hides nothing.
@@ -73,27 +73,18 @@ func partsOf(value string) []string {
 	for line := range strings.Lines(value) {
 		parts = append(parts, strings.TrimSpace(line))
 	}
-	if address, err := url.Parse(value); err == nil {
-		parts = append(parts, LoginOf(address)...)
+	for _, key := range InText(value) {
+		parts = append(parts, value[key.Start:key.End])
 	}
 	// Some servers take their headers or credentials as one JSON object.
 	var members map[string]string
-	_ = json.Unmarshal([]byte(value), &members) // the texts are read whatever else it holds
+	_ = json.Unmarshal([]byte(value), &members) // the strings are read whatever else it holds
 	for name, member := range members {
-		if MayBeSecret(name, member) {
-			parts = append(parts, partsOf(member)...)
+		for _, key := range InValue(name, member) {
+			parts = append(parts, partsOf(member[key.Start:key.End])...)
 		}
 	}
 	return parts
-}
-
-// LoginOf returns a URL's password, bare and as a Basic header carries it.
-func LoginOf(address *url.URL) []string {
-	password, given := address.User.Password()
-	if !given {
-		return nil
-	}
-	return []string{password, base64.StdEncoding.EncodeToString([]byte(address.User.Username() + ":" + password))}
 }
 
 // Mask replaces each value in text with asterisks.
@@ -102,4 +93,31 @@ func (m *Masker) Mask(text string) string {
 		return text
 	}
 	return m.replacer.Replace(text)
+}
+
+// MaskJSON masks inside the strings of a JSON text, however they are escaped,
+// and keeps every other byte. It does not change text.
+func (m *Masker) MaskJSON(text []byte) (_ []byte, found bool) {
+	var out []byte
+	done := 0
+	for at := 0; m != nil; {
+		start := bytes.IndexByte(text[at:], '"')
+		if start < 0 {
+			break
+		}
+		start += at
+		literal := (&rawjson.Scanner{Rest: text[start:]}).Value()
+		at = start + len(literal)
+		if plain, _ := rawjson.String(literal); m.holds(plain) {
+			out, done = append(append(out, text[done:start]...), rawjson.MustMarshal(m.Mask(plain))...), at
+		}
+	}
+	if out == nil {
+		return text, false
+	}
+	return append(out, text[done:]...), true
+}
+
+func (m *Masker) holds(text string) bool {
+	return slices.ContainsFunc(m.forms, func(form string) bool { return strings.Contains(text, form) })
 }

@@ -108,6 +108,30 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 	})
 }
 
+// Rename moves a value to another key, unless there is none, or that key has a value already.
+func (s *Store) Rename(ctx context.Context, from, to string) error {
+	movable := func(f file) bool {
+		_, found := f.Entries[from]
+		_, taken := f.Entries[to]
+		return found && !taken
+	}
+	// Nearly always there is nothing to do, and no need for the lock.
+	if f, _ := store.Read[file](s.dir, fileName); !movable(f) {
+		return nil
+	}
+	return store.Update(ctx, s.dir, fileName, func(f *file) error {
+		if !movable(*f) {
+			return nil
+		}
+		value, _, err := s.open(*f, from)
+		if err != nil {
+			return err
+		}
+		delete(f.Entries, from)
+		return s.seal(f, to, value)
+	})
+}
+
 // Backend says, for a person, what protects the values.
 func (s *Store) Backend() string {
 	f, _ := store.Read[file](s.dir, fileName) // Get reports an unreadable file

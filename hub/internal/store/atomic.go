@@ -52,7 +52,7 @@ func draftPrefix(path string) string { return "." + filepath.Base(path) + ".draf
 
 func writeDraft(path string, data []byte, perm fs.FileMode) (string, error) {
 	// The drafts of killed writers may hold keys that the file itself no longer does.
-	removeDrafts(filepath.Dir(path), draftPrefix(path), abandonedAfter)
+	removeDrafts(filepath.Dir(path), draftPrefix(path))
 	draft, err := os.CreateTemp(filepath.Dir(path), draftPrefix(path)+"*"+draftSuffix)
 	if err != nil {
 		return "", err
@@ -64,13 +64,13 @@ func writeDraft(path string, data []byte, perm fs.FileMode) (string, error) {
 	return draft.Name(), err
 }
 
-func removeDrafts(folder, prefix string, minAge time.Duration) {
+func removeDrafts(folder, prefix string) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), prefix) || !strings.HasSuffix(entry.Name(), draftSuffix) {
 			continue
 		}
-		if info, err := entry.Info(); err == nil && max(0, time.Since(info.ModTime())) >= minAge {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) >= abandonedAfter {
 			_ = os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}

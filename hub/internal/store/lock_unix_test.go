@@ -13,7 +13,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
-	"time"
+	"testing/synctest"
 )
 
 func add(ctx context.Context, d *Dir, name string, meanwhile func()) error {
@@ -24,7 +24,7 @@ func add(ctx context.Context, d *Dir, name string, meanwhile func()) error {
 	})
 }
 
-func TestAStoppedHolderIsOvertakenAndOverwritesNothing(t *testing.T) {
+func TestASuspendedHolderKeepsItsLockAndNoEditIsLost(t *testing.T) {
 	const folderVariable = "STORE_TEST_FOLDER"
 	if folder := os.Getenv(folderVariable); folder != "" {
 		d, _ := Open(folder)
@@ -34,7 +34,6 @@ func TestAStoppedHolderIsOvertakenAndOverwritesNothing(t *testing.T) {
 		return
 	}
 	d := open(t)
-	d.patience = 100 * time.Millisecond
 	holder := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	holder.Env = append(os.Environ(), folderVariable+"="+d.Path())
 	stdin, _ := holder.StdinPipe()
@@ -44,45 +43,18 @@ func TestAStoppedHolderIsOvertakenAndOverwritesNothing(t *testing.T) {
 	}
 	bufio.NewScanner(stdout).Scan()
 
-	err := errors.Join(
-		holder.Process.Signal(syscall.SIGSTOP), add(t.Context(), d, "first", func() {}), add(t.Context(), d, "second", func() {}),
-		holder.Process.Signal(syscall.SIGCONT), stdin.Close(), holder.Wait(),
-	)
-	if names, _ := Read[[]string](d, "names.json"); err != nil || !slices.Equal(names, []string{"first", "second", "stopped"}) {
-		t.Errorf("read %q, %v", names, err)
-	}
-}
-
-func TestOvertakingRemovesTheDraftThatWasAboutToBeRenamed(t *testing.T) {
-	stalled := open(t)
-	stalled.patience = time.Hour
-	unlock, err := stalled.Lock(t.Context(), "file:names.json")
-	if err != nil {
+	if err := holder.Process.Signal(syscall.SIGSTOP); err != nil {
 		t.Fatal(err)
 	}
-	defer unlock()
-	draft, _ := writeDraft(stalled.Path("names.json"), []byte("old"), 0o600)
-	err = add(t.Context(), &Dir{stalled.path, 50 * time.Millisecond}, "new", func() {
-		if os.Rename(draft, stalled.Path("names.json")) == nil {
-			t.Error("the draft could still be renamed")
+	synctest.Test(t, func(t *testing.T) {
+		if err := add(t.Context(), d, "refused", func() {}); !errors.Is(err, ErrBusy) {
+			t.Errorf("got %v", err)
 		}
 	})
-	if err != nil {
-		t.Error(err)
-	}
-}
-
-func TestASlowHolderKeepsItsLock(t *testing.T) {
-	d := open(t)
-	d.patience = time.Second
-	unlock, err := d.Lock(t.Context(), "key")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer unlock()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*d.patience)
-	defer cancel()
-	if _, err := d.Lock(ctx, "key"); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("got %v", err)
+	err := errors.Join(
+		holder.Process.Signal(syscall.SIGCONT), stdin.Close(), holder.Wait(), add(t.Context(), d, "later", func() {}),
+	)
+	if names, _ := Read[[]string](d, "names.json"); err != nil || !slices.Equal(names, []string{"stopped", "later"}) {
+		t.Errorf("read %q, %v", names, err)
 	}
 }

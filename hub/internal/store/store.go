@@ -13,7 +13,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 )
 
 const formatVersion = 1
@@ -25,17 +24,14 @@ var (
 )
 
 // Dir is the state folder.
-type Dir struct {
-	path     string
-	patience time.Duration // with the holder of a lock who shows no sign of life
-}
+type Dir struct{ path string }
 
 // Open creates the folder if it is missing.
 func Open(path string) (*Dir, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w", err)
 	}
-	return &Dir{path, lockPatience}, nil
+	return &Dir{path}, nil
 }
 
 // Path names a file or folder inside d.
@@ -72,10 +68,6 @@ func Read[T any](d *Dir, name string) (value T, err error) {
 // Write replaces a file whatever it held. Use Update where that matters.
 func Write[T any](d *Dir, name string, value T) error {
 	path := d.Path(name)
-	return write(path, value, func(data []byte, perm fs.FileMode) error { return WriteFile(path, data, perm) })
-}
-
-func write[T any](path string, value T, save Save) error {
 	var content bytes.Buffer
 	encoder := json.NewEncoder(&content)
 	encoder.SetEscapeHTML(false) // raw JSON must come back as the bytes it was
@@ -85,22 +77,24 @@ func write[T any](path string, value T, save Save) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return save(content.Bytes(), 0o600)
+	return WriteFile(path, content.Bytes(), 0o600)
 }
 
-// Update reads, changes and writes a file under its lock. As with [Dir.Edit],
-// change may be run again, on the content of that moment.
+// Update reads, changes and writes a file under its lock.
 func Update[T any](ctx context.Context, d *Dir, name string, change func(*T) error) error {
-	return d.Edit(ctx, "file:"+name, d.Path(name), func(save Save) error {
-		value, err := Read[T](d, name)
-		if err != nil {
-			return err
-		}
-		if err := change(&value); err != nil {
-			return err
-		}
-		return write(d.Path(name), value, save)
-	})
+	unlock, err := d.LockBriefly(ctx, "file:"+name)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	value, err := Read[T](d, name)
+	if err != nil {
+		return err
+	}
+	if err := change(&value); err != nil {
+		return err
+	}
+	return Write(d, name, value)
 }
 
 // Reserve takes the room on disk that a file needs to be rewritten with more

@@ -52,7 +52,7 @@ func Lock(ctx context.Context, state *store.Dir, path string) (target string, un
 	if target, err = followLinks(path); err != nil {
 		return "", nil, fmt.Errorf("cannot save %s: %w", path, err)
 	}
-	if unlock, err = state.Lock(ctx, "config:"+target); err != nil {
+	if unlock, err = state.LockBriefly(ctx, "config:"+target); err != nil {
 		return "", nil, fmt.Errorf("cannot lock %s: %w", path, err)
 	}
 	return target, unlock, nil

@@ -103,7 +103,7 @@ func (w *Workspace) readLayer(l *layer, earlier layer) {
 	if l.source == SourceManaged || w.ReadOnly {
 		l.File = config.Load(path) // a copy that the user can change must never stand in for the managed file
 	} else {
-		l.File = config.LoadAndKeep(w.State, path, earlier.File)
+		l.File = config.LoadAndKeep(w.State, path)
 	}
 	if l.required && !l.Exists {
 		l.Exists, l.Problem = true, &config.Problem{Path: path, Message: PolicyVariable + " names this file, but it is missing"}
