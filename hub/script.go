@@ -39,7 +39,7 @@ func (c *call) runScript(ctx context.Context, code string) *Result {
 	s := &scriptRun{outer: c, code: code, turn: make(chan struct{}, 1)}
 	c.approvedBy = approvedAsBuiltin
 	c.start()
-	outcome := c.hub.scripts.Run(ctx, code, s.serve)
+	outcome := c.hub.scripts.Run(ctx, code, s.serve, func(text string) string { return text })
 	if outcome.Status != script.Invalid {
 		c.hub.tasks.ResetMistakes(c.TaskID)
 	}
@@ -63,7 +63,7 @@ func (s *scriptRun) serve(ctx context.Context, r script.Request) script.Reply {
 		Name: r.Target, ExecutionID: fmt.Sprintf("%s.%d", outer.ExecutionID, s.made.Add(1)), TaskID: outer.TaskID, Servers: outer.Servers, Caller: outer.Caller,
 	}}
 	c.Caller.OnProgress = nil // the script reports its own
-	resolve := c.toolOf(r.Server, r.Target, r.Arguments)
+	resolve := c.toolOf(r.Server, r.Target, []byte(r.Arguments))
 	if r.Method == script.Read {
 		c.Name, resolve = prompt.AccessResource, c.resource(r.Server, r.Target)
 	}
@@ -75,7 +75,7 @@ func (s *scriptRun) serve(ctx context.Context, r script.Request) script.Reply {
 	s.note(c)
 	reply := script.Reply{Status: script.Status(result.Status), Text: result.Text, Sent: !c.sentAt.IsZero()}
 	if c.whole != nil {
-		reply.Text, reply.Data = c.whole.Text, c.whole.Structured
+		reply.Text, reply.Data = c.whole.Text, string(c.whole.Structured)
 	}
 	return reply
 }

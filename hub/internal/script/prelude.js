@@ -1,5 +1,5 @@
 // Sets up a script's globals, and evaluates to the function that takes the
-// host's messages. wire.go lists the messages.
+// worker's events. wire.go lists the messages that it emits.
 /* global InternalError */
 (() => {
   "use strict";
@@ -27,7 +27,8 @@
   }
 
   function withBigInts(_, value, { source }) {
-    return typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
+    const unsafe = typeof value === "number" && !Number.isSafeInteger(value);
+    return unsafe && /^-?\d+$/.test(source) ? BigInt(source) : value;
   }
 
   const written = (value) => (typeof value === "string" ? value : stringify(value, plain));
@@ -69,14 +70,15 @@
 
   function request(method, server, target, args = "") {
     if (typeof server !== "string" || typeof target !== "string") {
-      throw new TypeError("use mcp.call(server, tool, args), mcp.read(server, uri) or mcp.search(query), with strings for all but args");
+      const usage = "mcp.call(server, tool, args), mcp.read(server, uri) or mcp.search(query)";
+      throw new TypeError(`use ${usage}, with strings for all but args`);
     }
     // Made here, so that its stack has the line of the call.
     const error = new Error(`${server} ${target}`.trim());
     const id = String(requests++);
     return new Promise((resolve, reject) => {
       open.set(id, { resolve, reject, error });
-      emit("request", id, method, server, target, args, error.stack);
+      emit("request", args, error.stack, id, method, server, target);
     });
   }
 
@@ -93,23 +95,82 @@
     else reject(Object.assign(error, { status, message: `${error.message}: ${text}` }));
   }
 
-  function fail(tag, error) {
-    emit("failing");
-    // The engine throws null when it has no room even for an error.
-    if (error === null || (error instanceof InternalError && error.message === "out of memory")) tag = "memory";
-    emit(tag, error instanceof Error ? String(error) : `The script threw ${logged(error)}`, error?.stack);
+  const timers = new Map();
+  let lastTimer = 0;
+
+  globalThis.setTimeout = (callback, delay, ...args) => {
+    if (typeof callback !== "function") throw new TypeError("setTimeout takes a function");
+    const due = Date.now() + Math.min(Math.max(Number(delay) || 0, 0), 2 ** 31);
+    timers.set(++lastTimer, { id: lastTimer, due, run: () => callback(...args) });
+    return lastTimer;
+  };
+  globalThis.clearTimeout = (id) => void timers.delete(id);
+
+  function nextTimer() {
+    let next;
+    for (const timer of timers.values()) if (!next || timer.due < next.due) next = timer;
+    return next;
   }
 
-  async function start(code) {
-    let tag = "unparsed";
+  function wake() {
+    const { id, run } = nextTimer();
+    timers.delete(id);
     try {
-      const script = new AsyncFunction(code);
-      tag = "threw";
-      emit("returned", written(await script()));
+      run();
     } catch (error) {
-      fail(tag, error);
+      fail("threw", error);
     }
   }
 
-  return (tag, ...fields) => void (tag === "start" ? start : reply)(...fields);
+  // The engine sets these properties as promises are rejected and handled: see rejections.go.
+  const unhandled = new Map();
+  let reason;
+  Object.defineProperty(globalThis, "__rejections", {
+    value: {
+      set 0(value) {
+        reason = value;
+      },
+      set 1(promise) {
+        unhandled.set(promise, reason);
+      },
+      set 2(promise) {
+        unhandled.delete(promise);
+      },
+    },
+    configurable: true,
+  });
+
+  function fail(kind, error, prefix = "") {
+    emit("failing");
+    // The engine throws null when it has no room even for an error.
+    if (error === null || (error instanceof InternalError && error.message === "out of memory")) kind = "memory";
+    emit(kind, prefix + (error instanceof Error ? String(error) : `The script threw ${logged(error)}`), error?.stack);
+  }
+
+  let returned;
+
+  async function start(code) {
+    delete globalThis.__rejections;
+    let kind = "unparsed";
+    try {
+      const script = new AsyncFunction(code);
+      kind = "threw";
+      returned = { text: written(await script()), calls: requests - open.size };
+    } catch (error) {
+      fail(kind, error);
+    }
+  }
+
+  // As in Node, a script is done when nothing is left to wait for, and an unhandled rejection is an error.
+  function idle() {
+    const timer = nextTimer();
+    if (timer) return `${Math.max(timer.due - Date.now(), 0)}ms`;
+    if (open.size > 0 || !returned) return undefined;
+    for (const error of unhandled.values()) fail("threw", error, "Work that the script did not await failed. ");
+    if (requests > returned.calls) emit("late");
+    return emit("returned", returned.text);
+  }
+
+  const handlers = { start, reply, wake };
+  return (event, ...fields) => (event === "idle" ? idle() : void handlers[event](...fields));
 })();

@@ -1,8 +1,6 @@
 package script
 
 import (
-	"bufio"
-	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -13,9 +11,9 @@ const workerArgument = "--mcp-script-worker"
 
 // A worker is the process that runs one script.
 type worker struct {
-	sender
-	process *exec.Cmd
-	output  io.Reader
+	*sender
+	process  *exec.Cmd
+	messages chan message // closed when the process has gone
 }
 
 func startWorker() (*worker, error) {
@@ -40,29 +38,24 @@ func startWorker() (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &worker{sender: sender{out: bufio.NewWriter(input)}, process: process, output: output}, process.Start()
+	if err := process.Start(); err != nil {
+		return nil, err
+	}
+	w := &worker{sender: newSender(input), process: process, messages: make(chan message)}
+	go func() {
+		defer close(w.messages)
+		receive(output, w.messages)
+	}()
+	return w, nil
 }
 
 func (w *worker) kill() { _ = w.process.Process.Kill() }
 
-// messages is closed when the worker has gone. stop ends it.
-func (w *worker) messages() (_ <-chan message, stop func()) {
-	messages := make(chan message)
-	go func() {
-		defer close(messages)
-		for in := bufio.NewReader(w.output); ; {
-			m, err := readMessage(in)
-			if err != nil {
-				return
-			}
-			messages <- m
-		}
-	}()
-	return messages, func() {
-		w.kill()
-		for range messages {
-			continue
-		}
-		_ = w.process.Wait()
+// stop ends the process and waits for it.
+func (w *worker) stop() {
+	w.kill()
+	for range w.messages {
+		continue
 	}
+	_ = w.process.Wait()
 }

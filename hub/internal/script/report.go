@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,49 +23,63 @@ func (r *run) report(end ending) Outcome {
 		if end.text != "" {
 			r.log = append(r.log, end.text)
 		}
-		if len(r.log) == 0 && end.open > 0 {
-			return Outcome{Completed, fmt.Sprintf("The script returned nothing, and %d call(s) that it did not await were cancelled.", end.open) + r.sentCalls()}
-		}
-		return Outcome{Completed, strings.Join(r.log, "\n")}
+		return Outcome{Status: Completed, Text: r.mask(strings.Join(r.log, "\n")), Note: r.mask(r.note())}
 	}
-	text := clip(end.text, maxError)
-	if lines := strings.Split(r.code, "\n"); end.line > 0 {
-		line := min(end.line, len(lines)) // what is left open is found after the end
-		text += fmt.Sprintf("\nAt line %d: %s", line, clip(strings.TrimSpace(lines[line-1]), 2*maxBrief))
+	text := r.clip(end.text, maxError)
+	if end.line > 0 {
+		lines := strings.Split(r.code, "\n")
+		line := min(end.line, len(lines)) // an unclosed bracket is reported after the last line
+		text += fmt.Sprintf("\nAt line %d: %s", line, r.clip(strings.TrimSpace(lines[line-1]), 2*maxBrief))
 	}
 	if end.status != Invalid {
-		text += cmp.Or(r.sentCalls(), "\n\nNo call had run.")
+		const sent = "\n\n%d call(s) had already run. Do not repeat those that changed something:"
+		text += cmp.Or(r.list(sent, func(c *call) bool { return c.sent }), "\n\nNo call had run.")
+		text += r.list("\n\n%d call(s) were not sent:", func(c *call) bool { return !c.sent })
 	}
 	if len(r.log) > 0 {
-		text += "\n\nIt had logged:"
+		text += "\n\nIt had logged:\n" + strings.Join(r.log, "\n")
 	}
-	return Outcome{end.status, strings.Join(append([]string{text}, r.log...), "\n")}
+	return Outcome{Status: end.status, Text: r.mask(text)}
 }
 
-func (r *run) sentCalls() string {
-	var sent []*call
-	for _, c := range r.calls {
-		if c.sent {
-			sent = append(sent, c)
-		}
+// note is empty if a completed script awaited all its calls and none failed.
+func (r *run) note() string {
+	var notes []string
+	failed := r.list("%d of the script's "+strconv.Itoa(len(r.calls))+" call(s) failed, and it went on:",
+		func(c *call) bool { return c.status != Completed })
+	if r.late {
+		notes = append(notes, fmt.Sprintf("The script returned before its work was done, so its value may be incomplete. "+
+			"That work was finished afterwards: %d call(s) in all.", len(r.calls)))
 	}
-	if len(sent) == 0 {
+	if failed != "" {
+		notes = append(notes, failed)
+	}
+	return strings.Join(notes, "\n")
+}
+
+// list returns a heading, formatted with their number, and the calls that match. It is empty if none do.
+func (r *run) list(heading string, match func(*call) bool) string {
+	calls := slices.DeleteFunc(slices.Clone(r.calls), func(c *call) bool { return !match(c) })
+	if len(calls) == 0 {
 		return ""
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "\n\n%d call(s) had already run. Do not repeat those that changed something:", len(sent))
-	if len(sent) > 2*listedCalls {
-		listCalls(&b, sent[:listedCalls])
-		countCalls(&b, sent[listedCalls:len(sent)-listedCalls])
-		sent = sent[len(sent)-listedCalls:]
+	fmt.Fprintf(&b, heading, len(calls))
+	if len(calls) > 2*listedCalls {
+		listCalls(&b, calls[:listedCalls])
+		countCalls(&b, calls[listedCalls:len(calls)-listedCalls])
+		calls = calls[len(calls)-listedCalls:]
 	}
-	listCalls(&b, sent)
+	listCalls(&b, calls)
 	return b.String()
 }
 
 func listCalls(b *strings.Builder, calls []*call) {
 	for _, c := range calls {
 		fmt.Fprintf(b, "\n- %s: %s", strings.TrimSpace(c.String()+" "+c.brief), c.outcome())
+		if c.failure != "" && c.status != Denied {
+			fmt.Fprintf(b, " (%s)", strings.Join(strings.Fields(c.failure), " "))
+		}
 	}
 }
 
@@ -82,10 +97,13 @@ func countCalls(b *strings.Builder, calls []*call) {
 	}
 }
 
-func (c *call) String() string { return clip(c.Server, maxBrief) + " " + clip(c.Target, maxBrief) }
+func (c *call) String() string { return c.name }
 
 func (c *call) outcome() string {
-	return cmp.Or(string(c.status), "cancelled, but it may have taken effect")
+	if c.status == "" && c.sent {
+		return "cancelled, but it may have taken effect"
+	}
+	return cmp.Or(string(c.status), "cancelled")
 }
 
 // A stack names the script <input>, as it does a text given to JSON.parse. Only
@@ -106,7 +124,9 @@ func lineOf(stack string) int {
 	return 0
 }
 
-func clip(text string, bytes int) string {
+// clip masks before it cuts, because half a key would no longer be recognised.
+func (r *run) clip(text string, bytes int) string {
+	text = r.mask(text)
 	if len(text) <= bytes {
 		return text
 	}

@@ -3,7 +3,7 @@
 //
 // Each script gets a process of its own: this program, started again. QuickJS
 // bounds memory exactly, but only the end of a process stops a long built-in
-// function, and keeps a fault of the engine away from other calls.
+// function, and keeps a crash of the engine away from other calls.
 package script
 
 import (
@@ -48,14 +48,14 @@ type Request struct {
 	Method    Method
 	Server    string
 	Target    string // a tool, a URI or a query
-	Arguments []byte // JSON, for Call
+	Arguments string // JSON, for Call
 }
 
 // Reply answers a Request. One that is Denied ends the script.
 type Reply struct {
 	Status Status
 	Text   string // JSON, for Search
-	Data   []byte // structured content, if any
+	Data   string // structured content, if any
 	Sent   bool   // it may have reached a server
 }
 
@@ -66,27 +66,33 @@ type Host func(context.Context, Request) Reply
 type Outcome struct {
 	Status Status
 	Text   string
+	// Note accounts for the calls of a completed script that Text may not reflect.
+	Note string
 }
 
 // Engine runs scripts, a few at once.
 type Engine struct {
-	turns     chan struct{}
-	computing time.Duration
-	memory    int // bytes
+	turns  chan struct{}
+	limits limits
 }
 
 // NewEngine starts nothing.
 func NewEngine() *Engine {
-	return &Engine{turns: make(chan struct{}, maxScripts), computing: 10 * time.Second, memory: 256 << 20}
+	return &Engine{
+		turns:  make(chan struct{}, maxScripts),
+		limits: limits{CPU: 10 * time.Second, Sleep: 5 * time.Minute, Memory: 256 << 20},
+	}
 }
 
-// Run runs code as the body of an async function. When it returns, so has every
-// use of host.
-func (e *Engine) Run(ctx context.Context, code string, host Host) Outcome {
+// Run runs code as the body of an async function, and then waits for the calls and
+// timers that it left open. When Run returns, so has every use of host.
+//
+// A script gets results unmasked. mask hides the keys in whatever the Outcome quotes.
+func (e *Engine) Run(ctx context.Context, code string, host Host, mask func(string) string) Outcome {
 	if len(code) > maxCode {
-		return Outcome{Invalid, "The script is longer than 1 MiB."}
+		return Outcome{Status: Invalid, Text: "The script is longer than 1 MiB."}
 	}
-	r := &run{Engine: e, code: unfenced(code), host: host}
+	r := &run{Engine: e, code: unfenced(code), host: host, mask: mask}
 	select {
 	case e.turns <- struct{}{}:
 		defer func() { <-e.turns }()
@@ -95,7 +101,7 @@ func (e *Engine) Run(ctx context.Context, code string, host Host) Outcome {
 	}
 	var err error
 	if r.worker, err = startWorker(); err != nil {
-		return Outcome{Failed, fmt.Sprintf("The script engine cannot start: %v", err)}
+		return Outcome{Status: Failed, Text: fmt.Sprintf("The script engine cannot start: %v", err)}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	context.AfterFunc(ctx, r.worker.kill)
@@ -105,7 +111,8 @@ func (e *Engine) Run(ctx context.Context, code string, host Host) Outcome {
 	// A denial counts whatever else the script did in the meantime.
 	if i := slices.IndexFunc(r.calls, func(c *call) bool { return c.status == Denied }); i >= 0 {
 		c := r.calls[i]
-		end = ending{status: Denied, text: fmt.Sprintf("The script was stopped, because its call of %s was denied: %s", c, c.denial), line: c.line}
+		text := fmt.Sprintf("The script was stopped, because its call of %s was denied: %s", c, c.failure)
+		end = ending{status: Denied, text: text, line: c.line}
 	}
 	return r.report(end)
 }
@@ -132,22 +139,25 @@ type run struct {
 	*Engine
 	code   string
 	host   Host
+	mask   func(string) string
 	worker *worker
 
 	log     []string
 	calls   []*call // in the order made
 	pending sync.WaitGroup
+	late    bool // some calls ended after it had returned
 }
 
 type call struct {
 	Request
 	id    string
 	line  int
+	name  string // its server and target
 	brief string // the start of its arguments
 
-	status Status // empty if it was never served, or was cancelled
-	sent   bool
-	denial string
+	status  Status // empty if it was never served, or was cancelled
+	sent    bool
+	failure string // why it failed or was denied
 }
 
 // An ending is why a script stopped.
@@ -155,54 +165,65 @@ type ending struct {
 	status Status
 	text   string // what it returned, or what went wrong
 	line   int
-	open   int // the calls that it left open
 }
 
 var cancelled = ending{status: Failed, text: "The script was cancelled."}
 
 func (e *Engine) outOfMemory() string {
-	return fmt.Sprintf("The script passed its limit of %d MB of memory, its log included.", e.memory>>20)
+	return fmt.Sprintf("The script passed its limit of %d MB of memory, its log included.", e.limits.Memory>>20)
 }
 
 // serve answers the worker until the script ends.
 func (r *run) serve(ctx context.Context) ending {
-	messages, stop := r.worker.messages()
-	defer stop()
-	r.worker.send(tagStart, r.code, r.computing.String(), fmt.Sprint(r.memory))
+	defer r.worker.stop()
+	r.worker.send(message{Kind: kindStart, Text: r.code, Limits: r.limits})
 
 	answered := make(chan *call, maxInFlight)
 	started, inFlight, held := 0, 0, 0
 	for {
 		for ; started < len(r.calls) && inFlight < maxInFlight; started, inFlight = started+1, inFlight+1 {
 			c := r.calls[started]
-			r.pending.Go(func() { r.answer(ctx, c); answered <- c })
+			r.pending.Go(func() {
+				r.answer(ctx, c)
+				answered <- c
+			})
 		}
 		select {
 		case c := <-answered:
 			if ctx.Err() != nil || c.status == Denied {
 				return cancelled
 			}
-			inFlight, held, c.Arguments = inFlight-1, held-len(c.Arguments), nil
-		case m, ok := <-messages:
+			inFlight, held, c.Arguments = inFlight-1, held-len(c.Arguments), ""
+		case m, ok := <-r.worker.messages:
 			switch {
 			case ctx.Err() != nil:
 				return cancelled
 			case !ok:
 				return ending{status: Failed, text: "The script engine stopped unexpectedly."}
-			case m.tag == tagLog:
-				r.log = append(r.log, m.field(0))
-			case m.tag != tagRequest:
-				return r.ending(m, len(r.calls)-started+inFlight-len(answered))
+			case m.Kind == kindLog:
+				r.log = append(r.log, m.Text)
+			case m.Kind == kindLate:
+				r.late = true
+			case m.Kind != kindRequest:
+				return r.ending(m)
 			case len(r.calls) == maxCalls:
-				return ending{status: Failed, text: "The script passed its limit of 1,000 calls.", line: lineOf(m.field(5))}
+				return ending{status: Failed, text: "The script passed its limit of 1,000 calls.", line: lineOf(m.Stack)}
 			default:
-				request := Request{Method(m.field(1)), m.field(2), m.field(3), []byte(m.field(4))}
-				r.calls = append(r.calls, &call{Request: request, id: m.field(0), line: lineOf(m.field(5)), brief: clip(m.field(4), maxBrief)})
-				if held += len(request.Server) + len(request.Target) + len(request.Arguments); held > r.memory {
+				r.calls = append(r.calls, r.newCall(m))
+				held += len(m.Request.Server) + len(m.Request.Target) + len(m.Request.Arguments)
+				if held > r.limits.Memory {
 					return ending{status: Failed, text: r.outOfMemory()}
 				}
 			}
 		}
+	}
+}
+
+func (r *run) newCall(m message) *call {
+	return &call{
+		Request: m.Request, id: m.ID, line: lineOf(m.Stack),
+		name:  strings.TrimSpace(r.clip(m.Request.Server, maxBrief) + " " + r.clip(m.Request.Target, maxBrief)),
+		brief: r.clip(m.Request.Arguments, maxBrief),
 	}
 }
 
@@ -212,26 +233,35 @@ func (r *run) answer(ctx context.Context, c *call) {
 	if ctx.Err() != nil && reply.Status == Failed {
 		return
 	}
-	if c.status = reply.Status; c.status == Denied {
-		c.denial = reply.Text
+	c.status = reply.Status
+	switch c.status {
+	case Denied:
+		c.failure = reply.Text
 		return
+	case Failed, Invalid:
+		c.failure = r.clip(reply.Text, 2*maxBrief)
+	case Completed:
 	}
-	r.worker.send(tagReply, c.id, string(reply.Status), reply.Text, string(reply.Data))
+	r.worker.send(message{Kind: kindReply, ID: c.id, Reply: reply})
 }
 
-func (r *run) ending(m message, open int) ending {
-	end := ending{status: Failed, text: m.field(0), line: lineOf(m.field(1))}
-	switch m.tag {
-	case tagReturned:
-		end.status, end.open = Completed, open
-	case tagUnparsed:
+func (r *run) ending(m message) ending {
+	end := ending{status: Failed, text: m.Text, line: lineOf(m.Stack)}
+	switch m.Kind {
+	case kindReturned:
+		end.status = Completed
+	case kindUnparsed:
 		end.status, end.text = Invalid, "The script does not parse, so nothing ran. "+end.text
-	case tagOutOfMemory:
+	case kindOutOfMemory:
 		end.text = r.outOfMemory()
-	case tagOutOfTime:
-		end.text = fmt.Sprintf("The script passed its limit of %v seconds of computing time. Does a loop never end?", r.computing.Seconds())
-	case tagStalled:
-		end.text = "The script waits for a promise that can never settle: no call is open."
+	case kindOutOfTime:
+		end.text = fmt.Sprintf("The script passed its limit of %v seconds of CPU time. Does a loop never end?",
+			r.limits.CPU.Seconds())
+	case kindOverslept:
+		end.text = fmt.Sprintf("The script would pass its limit of %v seconds of waiting for timers.",
+			r.limits.Sleep.Seconds())
+	case kindStalled:
+		end.text = "The script waits for a promise that can never settle: no call or timer is open."
 	}
 	return end
 }

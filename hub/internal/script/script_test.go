@@ -26,14 +26,16 @@ func echo(ctx context.Context, r Request) Reply {
 	if r.Method != Call {
 		return Reply{Status: Completed, Text: fmt.Sprintf("[%q,%q]", r.Method, r.Target)}
 	}
-	return Reply{Status: Completed, Text: string(r.Arguments), Sent: true}
+	return Reply{Status: Completed, Text: r.Arguments, Sent: true}
 }
+
+func hide(text string) string { return strings.ReplaceAll(text, "sk-0123456789abcdef", "***") }
 
 func expect(t *testing.T, got Outcome, status Status, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
-		if got.Status != status || !strings.Contains(got.Text, part) {
-			t.Errorf("got %s: %.600q, want %s with %q", got.Status, got.Text, status, part)
+		if got.Status != status || !strings.Contains(got.Text+"\n"+got.Note, part) {
+			t.Errorf("got %s: %.600q, want %s with %q", got.Status, got.Text+got.Note, status, part)
 		}
 	}
 }
@@ -51,15 +53,13 @@ func TestResults(t *testing.T) {
 		`return mcp.call("s", "structured", {z: 1, a: 2})`:                                           `{"text":"words","data":{"z":1,"a":2}}`,
 		`return mcp.call("s", "t", "plain")`:                                                         `{"text":"plain"}`,
 		`return [(await mcp.read("s", "x://a")).data, await mcp.search("q")]`:                        `[["read","x://a"],["search","q"]]`,
-		`try { await mcp.call("s", "fail") } catch (e) { return [e instanceof Error, e.status] }`:    `[true,"error"]`,
-		`mcp.call("s", "hang"); return 1`:                                                            `1`,
 
 		`const {data} = await mcp.call("s", "t", {id: -9007199254740993n, f: 0.12345678901234568, n: 9007199254740991})
 		 return [typeof data.id, typeof data.f, typeof data.n, data.id]`: `["bigint","number","number",-9007199254740993]`,
-		`return ["require", "process", "fetch", "std", "os", "emit", "setTimeout"].filter(name => name in globalThis)`: `[]`,
-		`return Promise.any(["os", "std", "./script.go"].map(name => import(name))).catch(() => "none")`:               `none`,
+		`return ["require", "process", "fetch", "std", "os", "emit", "__rejections"].filter(name => name in globalThis)`: `[]`,
+		`return Promise.any(["os", "std", "./script.go"].map(name => import(name))).catch(() => "none")`:                 `none`,
 	} {
-		if got := NewEngine().Run(t.Context(), code, echo); got != (Outcome{Completed, want}) {
+		if got := NewEngine().Run(t.Context(), code, echo, hide); got != (Outcome{Status: Completed, Text: want}) {
 			t.Errorf("%s\n got %+v\nwant %s", code, got, want)
 		}
 	}
@@ -67,7 +67,7 @@ func TestResults(t *testing.T) {
 
 func TestFailuresSayWhereAndWhatRan(t *testing.T) {
 	t.Parallel()
-	run := func(code string) Outcome { return NewEngine().Run(t.Context(), code, echo) }
+	run := func(code string) Outcome { return NewEngine().Run(t.Context(), code, echo, hide) }
 	expect(t, run("let a\nlet b c"), Invalid, "SyntaxError", "line 2: let b c")
 	expect(t, run("if (1) {"), Invalid, "line 1")
 	expect(t, run("\nJSON.parse('{\\n\\n\\n')\n\n"), Failed, "SyntaxError", "line 2", "No call had run")
@@ -77,10 +77,58 @@ func TestFailuresSayWhereAndWhatRan(t *testing.T) {
 	expect(t, run("await mcp.call('s', 'pay', {n: 1}); console.log('paid'); mcp.call('s', 'hang')\nawait mcp.call('s', 'fail')"), Failed,
 		"s fail: no such row", "line 2", `s pay {"n":1}: completed`, "s hang {}: cancelled, but", "logged:\npaid")
 	expect(t, run("for (let n = 0; ; n++) await mcp.call('s', 't', {n})"), Failed, "1,000 calls", "1000 call(s)", "950 more of s t", `{"n":999}`)
-	expect(t, run("[1].forEach(async () => mcp.call('s', 'hang'))"), Completed, "did not await")
 
 	denied := run("try {\nawait mcp.call('s', 'deny') } catch {} finally { await mcp.call('s', 'after') }")
 	expect(t, denied, Denied, "not today", "line 2", "No call had run")
+}
+
+func TestEveryCallIsAccountedFor(t *testing.T) {
+	t.Parallel()
+	var served atomic.Int32
+	run := func(code string) Outcome {
+		served.Store(0)
+		return NewEngine().Run(t.Context(), code, func(ctx context.Context, r Request) Reply {
+			served.Add(1)
+			return echo(ctx, r)
+		}, hide)
+	}
+	const each = "Array.from({length: 40}, (_, id) => id).forEach(async (id) => { %s }); return 'Updated 40 records'"
+	got := run(fmt.Sprintf(each, "await mcp.call('s', 't', {id}); await mcp.call('s', 't', {id})"))
+	expect(t, got, Completed, "Updated 40 records", "returned before", "80 call(s)")
+	if served.Load() != 80 {
+		t.Errorf("%d calls were made", served.Load())
+	}
+	expect(t, run(fmt.Sprintf(each, "await mcp.call('s', id == 7 ? 'fail' : 't', {id})")), Failed,
+		"did not await", "no such row", "40 call(s) had already run", `s fail {"id":7}: error`)
+	expect(t, run(fmt.Sprintf(each, "await mcp.call('s', 't', id.a.b)")), Failed, "TypeError", "line 1", "No call had run")
+	expect(t, run("async function main() { await mcp.call('s', 't'); null.x }\nmain()"), Failed, "TypeError", "1 call(s)")
+	expect(t, run("try { await mcp.call('s', 'fail') } catch (e) { return [e instanceof Error, e.status] }"), Completed,
+		`[true,"error"]`, "1 of the script's 1 call(s) failed", "s fail {}: error (no such row)")
+	expect(t, run("const early = mcp.call('s', 'fail'); await mcp.call('s', 't'); await early.catch(() => {})"), Completed, "1 of")
+	expect(t, run("for (let n = 0; n < 20; n++) mcp.call('s', 'hang'); throw 1"), Failed, "16 call(s) had", "4 call(s) were not sent")
+}
+
+func TestTimers(t *testing.T) {
+	t.Parallel()
+	run := func(code string) Outcome { return NewEngine().Run(t.Context(), code, echo, hide) }
+	expect(t, run(`const began = Date.now(); await new Promise((done) => setTimeout(done, 50)); return Date.now() - began >= 49`),
+		Completed, "true")
+	expect(t, run(`setTimeout(console.log, 900, "c"); setTimeout(console.log, 0, "a"); setTimeout(console.log, 0, "b")
+		clearTimeout(setTimeout(console.log, 1e9, "never"))`), Completed, "a\nb\nc")
+	expect(t, run(`setTimeout(() => mcp.call("s", "t"), 1); return "early"`), Completed, "early", "1 call(s) in all")
+	expect(t, run(`setTimeout(() => null.x)`), Failed, "TypeError")
+	expect(t, run(`await new Promise((done) => setTimeout(done, 3600_000))`), Failed, "300 seconds")
+}
+
+func TestKeysReachCallsButNotTheOutcome(t *testing.T) {
+	t.Parallel()
+	const start = `const {text} = await mcp.call("s", "t", "x".repeat(110) + "sk-0123456789abcdef");`
+	for _, code := range []string{"console.log(text); return text.length", "throw new Error('x'.repeat(3870) + text)"} {
+		got := NewEngine().Run(t.Context(), "\n"+start+"\n"+code, echo, hide)
+		if strings.Contains(got.Text, "sk-") || !strings.Contains(got.Text, "***") {
+			t.Errorf("%s gave %s", code, got.Text)
+		}
+	}
 }
 
 func TestLimits(t *testing.T) {
@@ -96,8 +144,8 @@ func TestLimits(t *testing.T) {
 		`const f = async () => { await 0; return [await f()] }; await f()`: "8 MB",
 	} {
 		engine := NewEngine()
-		engine.memory, engine.computing = 8<<20, time.Minute
-		expect(t, engine.Run(t.Context(), code, echo), Failed, want)
+		engine.limits.Memory, engine.limits.CPU = 8<<20, time.Minute
+		expect(t, engine.Run(t.Context(), code, echo, hide), Failed, want)
 	}
 	for _, code := range []string{
 		`for (;;) try { for (;;); } catch {}`,
@@ -106,19 +154,19 @@ func TestLimits(t *testing.T) {
 		`Array.prototype.indexOf.call({length: 2 ** 50}, 1)`,
 	} {
 		engine := NewEngine()
-		engine.computing = 200 * time.Millisecond
-		expect(t, engine.Run(t.Context(), code, echo), Failed, "0.2 seconds")
+		engine.limits.CPU = 200 * time.Millisecond
+		expect(t, engine.Run(t.Context(), code, echo, hide), Failed, "0.2 seconds")
 	}
 }
 
 func TestWaitingIsNotComputing(t *testing.T) {
 	t.Parallel()
 	engine := NewEngine()
-	engine.computing = 2 * time.Second
+	engine.limits.CPU = 500 * time.Millisecond
 	expect(t, engine.Run(t.Context(), `await mcp.call("s", "t"); return "done"`, func(ctx context.Context, r Request) Reply {
-		<-time.After(engine.computing + 100*time.Millisecond)
+		<-time.After(engine.limits.CPU + 100*time.Millisecond)
 		return echo(ctx, r)
-	}), Completed, "done")
+	}, hide), Completed, "done")
 }
 
 func TestCallsAndScriptsWaitTheirTurnUntilCancelled(t *testing.T) {
@@ -134,7 +182,7 @@ func TestCallsAndScriptsWaitTheirTurnUntilCancelled(t *testing.T) {
 					cancel()
 				}
 				return echo(ctx, r)
-			}), Failed, "cancelled")
+			}, hide), Failed, "cancelled")
 		})
 	}
 	scripts.Wait()
@@ -150,7 +198,7 @@ func BenchmarkRun(b *testing.B) {
 	for name, code := range map[string]string{"empty": "", "sum-10MB": `return (await mcp.call("s", "t")).data.reduce((sum, row) => sum + row.amount, 0)`} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if got := NewEngine().Run(b.Context(), code, func(context.Context, Request) Reply { return Reply{Status: Completed, Text: rows} }); got.Status != Completed {
+				if got := NewEngine().Run(b.Context(), code, func(context.Context, Request) Reply { return Reply{Status: Completed, Text: rows} }, hide); got.Status != Completed {
 					b.Fatal(got)
 				}
 			}

@@ -2,87 +2,79 @@ package script
 
 import (
 	"bufio"
-	"encoding/binary"
-	"errors"
+	"encoding/gob"
 	"io"
-	"strings"
 	"sync"
+	"time"
 )
 
-// The messages between the two processes, with their fields. prelude.js knows some by name.
+// The kinds of message between the two processes. prelude.js knows some by name.
 const (
-	tagStart = "start" // code, computing time, bytes of memory
-	tagReply = "reply" // id, status, text, data
+	// To the worker.
+	kindStart = "start"
+	kindReply = "reply"
 
-	tagRequest = "request" // id, method, server, target, arguments, stack
-	tagLog     = "log"     // line
+	// From the worker.
+	kindRequest = "request"
+	kindLog     = "log"
+	kindLate    = "late" // some calls ended after the script had returned
 
-	// Each of these is the worker's last, and may have a text and a stack.
-	tagReturned    = "returned"
-	tagThrew       = "threw"
-	tagUnparsed    = "unparsed"
-	tagOutOfMemory = "memory"
-	tagOutOfTime   = "time"
-	tagStalled     = "stalled"
+	// Each of these is the worker's last message.
+	kindReturned    = "returned"
+	kindThrew       = "threw"
+	kindUnparsed    = "unparsed"
+	kindOutOfMemory = "memory"
+	kindOutOfTime   = "time"
+	kindOverslept   = "overslept"
+	kindStalled     = "stalled"
 )
 
-const (
-	maxFields = 8
-	maxField  = 1 << 30
-)
-
-// A message is written as a count and that many strings, each after its length,
-// so that a text of many megabytes needs no escaping.
+// A message is sent with gob, so that a text of many megabytes needs no escaping.
 type message struct {
-	tag    string
-	fields []string
+	Kind  string
+	Text  string // the code, a line of the log, the returned value or an error
+	Stack string
+
+	ID      string // of a request and its reply
+	Request Request
+	Reply   Reply
+	Limits  limits
 }
 
-func (m message) field(i int) string {
-	if i < len(m.fields) {
-		return m.fields[i]
-	}
-	return ""
+// limits apply to one script.
+type limits struct {
+	CPU, Sleep time.Duration
+	Memory     int // bytes
 }
 
-var errMalformed = errors.New("malformed message")
-
-func readMessage(r *bufio.Reader) (message, error) {
-	count, err := binary.ReadUvarint(r)
-	if err != nil || count == 0 || count > maxFields {
-		return message{}, errors.Join(errMalformed, err)
-	}
-	parts := make([]string, count)
-	for i := range parts {
-		size, err := binary.ReadUvarint(r)
-		if err != nil || size > maxField {
-			return message{}, errors.Join(errMalformed, err)
-		}
-		var part strings.Builder
-		part.Grow(int(size))
-		if _, err := io.CopyN(&part, r, int64(size)); err != nil {
-			return message{}, err
-		}
-		parts[i] = part.String()
-	}
-	return message{parts[0], parts[1:]}, nil
-}
-
-// A sender ignores errors: the reader on its side finds that the other has gone.
+// A sender ignores errors, because the reader on its side notices when the other process has gone.
 type sender struct {
-	mu  sync.Mutex
-	out *bufio.Writer
+	mu      sync.Mutex
+	out     *bufio.Writer
+	encoder *gob.Encoder
 }
 
-func (s *sender) send(tag string, fields ...string) {
+func newSender(w io.Writer) *sender {
+	out := bufio.NewWriter(w)
+	return &sender{out: out, encoder: gob.NewEncoder(out)}
+}
+
+func (s *sender) send(m message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, _ = s.out.Write(binary.AppendUvarint(s.out.AvailableBuffer(), uint64(1+len(fields))))
-	for _, part := range append([]string{tag}, fields...) {
-		_, _ = s.out.Write(binary.AppendUvarint(s.out.AvailableBuffer(), uint64(len(part))))
-		_, _ = s.out.WriteString(part)
-	}
-	if tag != tagLog {
+	_ = s.encoder.Encode(m)
+	if m.Kind != kindLog {
 		_ = s.out.Flush()
+	}
+}
+
+// receive passes on the messages from r until it ends.
+func receive(r io.Reader, to chan<- message) {
+	for decoder := gob.NewDecoder(r); ; {
+		var m message
+		if decoder.Decode(&m) != nil {
+			return
+		}
+		to <- m
 	}
 }

@@ -1,12 +1,10 @@
 package script
 
 import (
-	"bufio"
 	_ "embed"
 	"fmt"
 	"os"
 	"os/signal"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,7 +17,7 @@ var prelude string
 const (
 	// lineOverhead is what the host keeps for a line of the log, beside its text.
 	lineOverhead = 32
-	// spareMemory lets a script that ran out of memory be reported on.
+	// spareMemory leaves room to report on a script that ran out of memory.
 	spareMemory = 1 << 20
 )
 
@@ -27,85 +25,117 @@ const (
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == workerArgument {
 		signal.Ignore(os.Interrupt) // the host decides what Ctrl-C ends
-		m := &machine{sender: sender{out: bufio.NewWriter(os.Stdout)}}
-		m.end(tagThrew, fmt.Sprint(m.run(bufio.NewReader(os.Stdin))))
+		m := &machine{sender: newSender(os.Stdout)}
+		m.end(message{Kind: kindThrew, Text: fmt.Sprint(m.run())})
 	}
 }
 
 // A machine is the engine inside a worker. Its process ends with the script, so
 // it frees nothing.
 type machine struct {
-	sender
-	vm        *quickjs.VM
-	computing time.Duration // what is left
-	memory    int           // what the log leaves
-	open      int           // requests without a reply
+	*sender
+	vm    *quickjs.VM
+	left  limits           // Memory and Sleep shrink as the script logs and sleeps
+	open  int              // requests without a reply
+	alarm <-chan time.Time // fires when the script's next timer is due; nil if it has none
 }
 
 // run returns only if the engine fails.
-func (m *machine) run(in *bufio.Reader) error {
+func (m *machine) run() error {
 	inbox := make(chan message)
 	go func() {
-		for {
-			received, err := readMessage(in)
-			if err != nil {
-				os.Exit(0)
-			}
-			inbox <- received
-		}
+		receive(os.Stdin, inbox)
+		os.Exit(0)
 	}()
-	receive, err := m.load()
+	handle, err := m.load()
+	if err != nil {
+		return err
+	}
+	start := <-inbox
+	m.left = start.Limits
+	go m.limitCPU(cpuTime() + start.Limits.CPU)
+	m.vm.SetMemoryLimit(uintptr(m.left.Memory))
+	// Looking for cycles in a growing heap would take a third of the time to parse JSON.
+	m.vm.SetGCThreshold(uintptr(m.left.Memory / 3))
+	err = m.turn(handle, "start", start.Text)
 	for err == nil {
-		switch received := <-inbox; received.tag {
-		case tagStart:
-			m.computing, _ = time.ParseDuration(received.field(1))
-			m.memory, _ = strconv.Atoi(received.field(2))
-			m.vm.SetMemoryLimit(uintptr(m.memory))
-			// Looking for cycles in a growing heap would take a third of the time to parse JSON.
-			m.vm.SetGCThreshold(uintptr(m.memory / 3))
-			err = m.turn(receive, tagStart, received.field(0))
-		case tagReply:
+		select {
+		case <-m.alarm:
+			err = m.turn(handle, "wake")
+		case in := <-inbox:
 			m.open--
-			text, data := received.field(2), received.field(3)
-			err = m.turn(receive, tagReply, received.field(0), received.field(1), text, data, hasLongNumber(text) || hasLongNumber(data))
+			r := in.Reply
+			err = m.turn(handle, "reply", in.ID, string(r.Status), r.Text, r.Data, hasLongNumber(r.Text) || hasLongNumber(r.Data))
 		}
 	}
 	if strings.Contains(err.Error(), "out of memory") || m.full() {
-		m.end(tagOutOfMemory)
+		m.end(message{Kind: kindOutOfMemory})
 	}
 	return err
 }
 
-func (m *machine) load() (receive quickjs.Value, err error) {
+func (m *machine) load() (handle quickjs.Value, err error) {
 	if m.vm, err = quickjs.NewVM(); err != nil {
-		return receive, err
+		return handle, err
 	}
 	if err := m.vm.RegisterHostFunc("emit", m.emit); err != nil {
-		return receive, err
+		return handle, err
 	}
-	return m.vm.EvalValue(prelude, quickjs.EvalGlobal)
+	if handle, err = m.vm.EvalValue(prelude, quickjs.EvalGlobal); err == nil {
+		trackRejections(m.vm)
+	}
+	return handle, err
 }
 
-// turn gives the script a message and lets it run until it waits.
-func (m *machine) turn(receive quickjs.Value, message ...any) error {
-	began := time.Now()
-	defer time.AfterFunc(m.computing, func() { m.end(tagOutOfTime) }).Stop()
-	_, err := receive.Call(quickjs.UndefinedValue, message...)
+// limitCPU ends the script once this process has used that much CPU time.
+func (m *machine) limitCPU(limit time.Duration) {
+	for used := cpuTime(); used < limit; used = cpuTime() {
+		time.Sleep(max(limit-used, 100*time.Millisecond))
+	}
+	m.end(message{Kind: kindOutOfTime})
+}
+
+// turn gives the script an event and lets it run until it waits.
+func (m *machine) turn(handle quickjs.Value, event ...any) error {
+	_, err := handle.Call(quickjs.UndefinedValue, event...)
 	for ran := 1; ran > 0 && err == nil; {
 		// It stops with an error of its own after a million jobs, which is no limit of ours.
 		if ran, err = m.vm.ExecutePendingJobs(); ran >= 1<<20 {
 			err = nil
 		}
 	}
-	m.computing -= time.Since(began)
-	if err == nil && m.open == 0 {
-		// The engine drops a job that it has no memory for.
-		if m.full() {
-			m.end(tagOutOfMemory)
-		}
-		m.end(tagStalled)
+	if err != nil {
+		return err
 	}
-	return err
+	// The prelude ends the script here if it is done, or says when its next timer is due.
+	due, err := handle.Call(quickjs.UndefinedValue, "idle")
+	if err != nil {
+		return err
+	}
+	delay, hasTimer := parseDelay(due)
+	m.alarm = nil
+	if hasTimer {
+		m.alarm = time.After(delay)
+	}
+	if m.open > 0 {
+		return nil
+	}
+	m.left.Sleep -= delay
+	switch {
+	case m.left.Sleep < 0:
+		m.end(message{Kind: kindOverslept})
+	case !hasTimer && m.full(): // the engine drops a job that it has no memory for
+		m.end(message{Kind: kindOutOfMemory})
+	case !hasTimer:
+		m.end(message{Kind: kindStalled})
+	}
+	return nil
+}
+
+func parseDelay(due any) (_ time.Duration, ok bool) {
+	text, _ := due.(string)
+	delay, err := time.ParseDuration(text)
+	return delay, err == nil
 }
 
 func (m *machine) full() bool {
@@ -113,32 +143,38 @@ func (m *machine) full() bool {
 	return err != nil
 }
 
-// emit is the script's one way out. prelude.js hides it.
+// emit is the script's one way out. prelude.js hides it. Its arguments are a message's
+// kind, text and stack, and for a request also its id, method, server and target.
 func (m *machine) emit(args []any) (any, error) {
-	fields := make([]string, len(args))
+	var fields [7]string
 	for i, arg := range args {
 		fields[i], _ = arg.(string)
 	}
-	switch tag, fields := fields[0], fields[1:]; tag {
+	out := message{Kind: fields[0], Text: fields[1], Stack: fields[2]}
+	switch out.Kind {
 	case "failing":
-		m.vm.SetMemoryLimit(uintptr(m.memory + spareMemory))
-	case tagLog:
-		if m.memory -= len(fields[0]) + lineOverhead; m.memory < spareMemory {
-			m.end(tagOutOfMemory)
+		m.vm.SetMemoryLimit(uintptr(m.left.Memory + spareMemory))
+	case kindLog:
+		m.left.Memory -= len(out.Text) + lineOverhead
+		if m.left.Memory < spareMemory {
+			m.end(message{Kind: kindOutOfMemory})
 		}
-		m.vm.SetMemoryLimit(uintptr(m.memory))
-		m.send(tag, fields...)
-	case tagRequest:
+		m.vm.SetMemoryLimit(uintptr(m.left.Memory))
+		m.send(out)
+	case kindLate:
+		m.send(out)
+	case kindRequest:
 		m.open++
-		m.send(tag, fields...)
+		request := Request{Method: Method(fields[4]), Server: fields[5], Target: fields[6], Arguments: out.Text}
+		m.send(message{Kind: kindRequest, Stack: out.Stack, ID: fields[3], Request: request})
 	default:
-		m.end(tag, fields...)
+		m.end(out)
 	}
 	return nil, nil
 }
 
-func (m *machine) end(tag string, fields ...string) {
-	m.send(tag, fields...)
+func (m *machine) end(last message) {
+	m.send(last)
 	os.Exit(0)
 }
 
