@@ -24,7 +24,7 @@ func (t ToolInfo) Signature(server string, described bool) string {
 		arguments = "{}"
 	}
 	signature := fmt.Sprintf("mcp.call(%s, %s, %s)", jsontree.NewString(server), jsontree.NewString(t.Name), arguments)
-	if output, err := schema.Read([]byte(t.OutputSchema)); err == nil {
+	if output, err := schema.Read(t.OutputSchema); err == nil {
 		if data := output.TypeScript(comment); data != schema.AnyType {
 			signature += " → data: " + data
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 func signature(input, output string, described bool) string {
-	return prompt.ToolInfo{Name: "t", Spec: prompt.NewSpec("", []byte(input)), OutputSchema: output}.Signature("s", described)
+	return prompt.ToolInfo{Name: "t", Spec: prompt.NewSpec("", []byte(input)), OutputSchema: []byte(output)}.Signature("s", described)
 }
 
 func TestSignatures(t *testing.T) {

@@ -24,7 +24,7 @@ type ToolInfo struct {
 	Description string
 	Spec        *Spec
 	// OutputSchema is the JSON that describes its structured content, if any.
-	OutputSchema string
+	OutputSchema []byte
 }
 
 // ResourceInfo is a resource or, with a template as its URI, a family of them.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"regexp"
 	"time"
@@ -52,11 +53,12 @@ func (s *session) search(ctx context.Context, p *wire.SearchParams) (wire.Search
 }
 
 func (s *session) call(ctx context.Context, p *wire.CallParams) (wire.CallResult, error) {
-	r := s.hub.Call(ctx, hub.CallRequest{
-		Name: p.Name, Arguments: p.Arguments, TaskID: p.TaskID, ExecutionID: p.ExecutionID, Servers: p.Servers, Caller: s.caller(),
-		Scripts: *cmp.Or(p.Scripts, new(s.offeredScripts.Load())),
-	})
-	return wire.CallResult(*r), nil
+	p.Caller, p.Scripts = s.caller(), cmp.Or(p.Scripts, new(s.offeredScripts.Load()))
+	result := wire.CallResult{Result: *s.hub.Call(ctx, p.CallRequest)}
+	if p.Raw && json.Valid(result.Raw) {
+		result.Own = result.Raw
+	}
+	return result, nil
 }
 
 var imageURLStart = regexp.MustCompile(`^data:image/([a-z]{1,10})(?:\+xml)?;base64,`)

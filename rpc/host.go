@@ -5,15 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"strconv"
 
 	"github.com/sourcegraph/jsonrpc2"
 
-	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/prompt/rawjson"
-	"roo-mcp-sidecar/rpc/internal/editors"
 	"roo-mcp-sidecar/rpc/internal/wire"
 	"roo-mcp-sidecar/webviewmsg"
 )
@@ -23,12 +21,12 @@ var hostMessages = map[string]signature{}
 
 // What the sidecar asks and tells its host.
 var (
-	askApproval    = question[wire.ApprovalQuestion, wire.ApprovalAnswer]("askApproval")
-	askConsent     = question[hub.ConsentRequest, wire.ConsentAnswer]("askConsent")
-	askSecret      = question[hub.SecretRequest, wire.SecretAnswer]("askSecret")
-	askElicitation = question[wire.ElicitationQuestion, wire.ElicitationAnswer]("askElicitation")
-	openURL        = question[wire.Address, wire.Empty]("openUrl")
-	externalURL    = question[wire.Address, wire.Address]("externalUrl")
+	askApproval    = hostRequest[wire.ApprovalQuestion, wire.ApprovalAnswer]("askApproval")
+	askConsent     = hostRequest[api.ConsentRequest, wire.ConsentAnswer]("askConsent")
+	askSecret      = hostRequest[api.SecretRequest, wire.SecretAnswer]("askSecret")
+	askElicitation = hostRequest[wire.ElicitationQuestion, wire.ElicitationAnswer]("askElicitation")
+	openURL        = hostRequest[wire.Address, wire.Empty]("openUrl")
+	externalURL    = hostRequest[wire.Address, wire.Address]("externalUrl")
 
 	post         = notification[wire.Post]("webview/post", whenRoomy)
 	toolsChanged = notification[wire.Empty]("tools/changed", whenRoomy)
@@ -46,8 +44,8 @@ func notification[Params any](method string, how delivery) func(*session, Params
 	return func(s *session, params Params) { s.stream.send(how, envelope{Method: method, Params: params}) }
 }
 
-// question's request is withdrawn when its context ends.
-func question[Params, Result any](method string) func(context.Context, *session, Params) (Result, error) {
+// hostRequest's request is withdrawn when its context ends.
+func hostRequest[Params, Result any](method string) func(context.Context, *session, Params) (Result, error) {
 	hostMessages[method] = signature{reflect.TypeFor[Params](), reflect.TypeFor[Result]()}
 	return func(ctx context.Context, s *session, params Params) (result Result, err error) {
 		id := s.lastID.Add(1)
@@ -61,9 +59,9 @@ func question[Params, Result any](method string) func(context.Context, *session,
 	}
 }
 
-func (s *session) hubHost(can wire.Capabilities) hub.Host {
-	host := hub.Host{
-		AskConsent: func(ctx context.Context, q hub.ConsentRequest) (bool, error) {
+func (s *session) hubHost(can wire.Capabilities) api.Host {
+	host := api.Host{
+		AskConsent: func(ctx context.Context, q api.ConsentRequest) (bool, error) {
 			answer, err := askConsent(ctx, s, q)
 			return answer.Approved, err
 		},
@@ -76,13 +74,13 @@ func (s *session) hubHost(can wire.Capabilities) hub.Host {
 			external, _ := externalURL(ctx, s, wire.Address{URL: url})
 			return cmp.Or(external.URL, url), ctx.Err()
 		},
-		OnExecution: func(e hub.Execution) {
-			if s.view.Report(e); e.Phase == hub.PhaseProgress {
+		OnExecution: func(e api.Execution) {
+			if s.view.Report(e); e.Phase == api.PhaseProgress {
 				progressed(s, wire.Progressed{ExecutionID: e.ID, Progress: e.Progress})
 			}
 		},
-		OnLog: func(ref hub.ServerRef, entry hub.LogEntry) {
-			logged(s, wire.Logged{ServerParams: wire.ServerParams{ServerName: ref.Name, Source: ref.Source, ProjectPath: ref.ProjectPath}, Entry: entry})
+		OnLog: func(ref api.ServerRef, entry api.LogEntry) {
+			logged(s, wire.Logged{ServerRef: ref, Entry: entry})
 		},
 		OnResourceUpdated: func(server, uri string) {
 			if s.initialized.Load() { // a server may send one unasked, at its start
@@ -95,7 +93,7 @@ func (s *session) hubHost(can wire.Capabilities) hub.Host {
 		},
 	}
 	if can.Secrets {
-		host.AskSecret = func(ctx context.Context, q hub.SecretRequest) (string, error) {
+		host.AskSecret = func(ctx context.Context, q api.SecretRequest) (string, error) {
 			answer, err := askSecret(ctx, s, q)
 			return answer.Value, err
 		}
@@ -117,26 +115,20 @@ func (s *session) viewHost(can wire.Capabilities) webviewmsg.Host {
 	}
 }
 
-func (s *session) caller() hub.Caller {
-	return hub.Caller{AskApproval: func(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
-		return s.approve(ctx, editors.Question{Request: q})
-	}}
+func (s *session) caller() api.Caller { return api.Caller{AskApproval: s.approve} }
+
+func (s *session) approve(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
+	shown := wire.ApprovalQuestion{
+		Ask: "use_mcp_server", Text: webviewmsg.AskText(q),
+		FormattedArguments: api.FormatArguments(q.Arguments), ApprovalRequest: q.Escaped(),
+	}
+	shown.Arguments = "" // Text has them
+	shown.CanRemember = append([]api.Remember{}, q.CanRemember...)
+	answer, err := askApproval(ctx, s, shown)
+	return api.Approval(answer), err
 }
 
-func (s *session) approve(ctx context.Context, asked editors.Question) (hub.Approval, error) {
-	q := asked.Request
-	answer, err := askApproval(ctx, s, wire.ApprovalQuestion{
-		Ask: "use_mcp_server", Text: webviewmsg.AskText(q), ExecutionID: q.ExecutionID, Reason: q.Reason, Cause: q.Cause,
-		ServerName: hub.Visible(q.Server), ToolName: hub.Visible(q.Tool), URI: hub.Visible(q.URI),
-		FormattedArguments: hub.FormatArguments(q.Arguments), Details: hub.Visible(q.Details), Script: hub.Visible(q.Script),
-		CanRemember: append([]hub.Remember{}, q.CanRemember...), Rule: q.Rule, Grants: q.Grants,
-		Agent: hub.Visible(fmt.Sprintf("%.100s", asked.Agent)), AgentFolder: hub.Visible(asked.Folder),
-		Confinement: hub.Visible(q.Confinement),
-	})
-	return hub.Approval{Approved: answer.Approved, Feedback: answer.Feedback, Remember: answer.Remember, Grant: answer.Grant, Confine: answer.Confine}, err
-}
-
-func (s *session) elicit(ctx context.Context, e hub.Elicitation) (json.RawMessage, error) {
+func (s *session) elicit(ctx context.Context, e api.Elicitation) (json.RawMessage, error) {
 	var q wire.ElicitationQuestion
 	if err := json.Unmarshal(e.Params, &q); err != nil {
 		return nil, err

@@ -26,7 +26,14 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 	}
 	opts := s.defaults
 	opts.GlobalConfigPath, opts.StateDir = cmp.Or(p.GlobalConfigPath, opts.GlobalConfigPath), cmp.Or(p.StateDir, opts.StateDir)
-	opts.Workspace, opts.Settings, opts.Host = updated(opts.Workspace, &p.Workspace), p.Settings, s.hubHost(p.Capabilities)
+	opts.Window, opts.Settings, opts.Host = updated(opts.Window, &p.Workspace), p.Settings, s.hubHost(p.Capabilities)
+	opts.Agent = cmp.Or(p.Agent, opts.Agent)
+	if p.Servers != nil && string(p.Servers) != "null" {
+		if p.Servers[0] != '{' {
+			return result, invalidParams(errors.New(`"servers" must be an object of entries by name`))
+		}
+		opts.Inline = p.Servers
+	}
 	// Servers start before gateway/open, whose client may draw their apps.
 	opts.Extensions = map[string]json.RawMessage{prompt.AppsExtension: json.RawMessage(prompt.AppsSettings)}
 	if s.hub, err = hub.New(opts); err != nil {
@@ -36,7 +43,7 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 	s.initialized.Store(true)
 	go s.view.Follow(s.ctx)
 	if p.Capabilities.Approvals {
-		window := editors.Window{Folders: func() []string { return s.hub.Snapshot().Workspace.Folders }, Ask: s.approve}
+		window := editors.Window{Folders: func() []string { return s.hub.Snapshot().Window.Folders }, Ask: s.approve}
 		if s.stopApprovals, err = window.Listen(s.hub.Snapshot().StateDir); err != nil {
 			log.Printf("cannot take the questions of gateways: %v", err)
 		}
@@ -45,7 +52,7 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 }
 
 // updated keeps what the host leaves out.
-func updated(w hub.Workspace, p *wire.Workspace) hub.Workspace {
+func updated(w hub.Window, p *wire.Workspace) hub.Window {
 	if p.WorkspaceFolders != nil {
 		w.Folders = p.WorkspaceFolders
 	}
@@ -62,7 +69,7 @@ func updated(w hub.Workspace, p *wire.Workspace) hub.Workspace {
 }
 
 func (s *session) updateWorkspace(_ context.Context, p *wire.Workspace) (wire.Empty, error) {
-	s.hub.SetWorkspace(updated(s.hub.Snapshot().Workspace, p))
+	s.hub.Workspace.SetWindow(updated(s.hub.Snapshot().Window, p))
 	return wire.Empty{}, nil
 }
 

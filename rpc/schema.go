@@ -46,10 +46,6 @@ func Schema() (json.RawMessage, error) {
 		}
 	}
 	definitions["Requests"], definitions["HostRequests"], definitions["Notifications"] = object(requests), object(hostRequests), object(notifications)
-	for _, name := range webviewmsg.MessageTypes() {
-		messageType := definitions["ViewMessage"].Properties.Value("type")
-		messageType.Enum = append(messageType.Enum, name)
-	}
 
 	root := object(members{"requests": reference("Requests"), "hostRequests": reference("HostRequests"), "notifications": reference("Notifications")})
 	root.Version, root.Title, root.Definitions = jsonschema.Version, "Protocol", definitions

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/prompt/rawjson"
 	"roo-mcp-sidecar/rpc/internal/wire"
 	"roo-mcp-sidecar/webviewmsg"
@@ -19,31 +20,34 @@ func (s *session) listServers(ctx context.Context, p *wire.Wait) (wire.ServerLis
 	snapshot := s.snapshot(ctx, *p, (*hub.Hub).Settle)
 	return wire.ServerList{
 		MCPServers: s.view.Servers(snapshot),
-		Problems:   append([]hub.Problem{}, snapshot.Problems...),
-		Warnings:   append([]hub.Problem{}, snapshot.Warnings...),
+		Problems:   append([]api.Problem{}, snapshot.Problems...),
+		Warnings:   append([]api.Problem{}, snapshot.Warnings...),
 	}, nil
 }
 
-func (s *session) serverLog(_ context.Context, p *wire.ServerParams) (wire.ServerLog, error) {
-	entries, err := s.hub.Log(hub.ServerRef{Name: p.ServerName, Source: p.Source, ProjectPath: p.ProjectPath})
-	return wire.ServerLog{Entries: entries}, err
+func (s *session) serverLog(_ context.Context, ref *api.ServerRef) (wire.ServerLog, error) {
+	server, err := s.hub.Snapshot().Find(*ref)
+	if err != nil {
+		return wire.ServerLog{}, err
+	}
+	return wire.ServerLog{Entries: server.Log()}, nil
 }
 
 func (s *session) listed(ctx context.Context, p *wire.ListParams) ([]*hub.Server, error) {
 	snapshot := s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists)
 	if p.ServerName == "" {
-		return snapshot.Offered(p.Servers), nil
+		return snapshot.Listed(p.Servers), nil
 	}
-	_, err := snapshot.Find(hub.ServerRef{Name: p.ServerName})
-	return slices.DeleteFunc(snapshot.Offered(p.Servers), func(server *hub.Server) bool { return server.Name != p.ServerName }), err
+	_, err := snapshot.Find(api.ServerRef{Name: p.ServerName})
+	return slices.DeleteFunc(snapshot.Listed(p.Servers), func(server *hub.Server) bool { return server.Name != p.ServerName }), err
 }
 
 func (s *session) listPrompts(ctx context.Context, p *wire.ListParams) (wire.PromptList, error) {
 	list := wire.PromptList{Servers: []wire.ServerPrompts{}}
 	servers, err := s.listed(ctx, p)
 	for _, server := range servers {
-		if len(server.Prompts) > 0 {
-			list.Servers = append(list.Servers, wire.ServerPrompts{ServerName: server.Name, Prompts: webviewmsg.ShapedList[webviewmsg.McpPrompt](server.Prompts)})
+		if len(server.Lists.Prompts) > 0 {
+			list.Servers = append(list.Servers, wire.ServerPrompts{ServerName: server.Name, Prompts: webviewmsg.ShapedList[webviewmsg.McpPrompt](server.Lists.Prompts)})
 		}
 	}
 	return list, err
@@ -100,9 +104,9 @@ func (s *session) listResources(ctx context.Context, p *wire.ListParams) (wire.R
 	list := wire.ResourceList{Servers: []wire.ServerResources{}}
 	servers, err := s.listed(ctx, p)
 	for _, server := range servers {
-		if len(server.Resources)+len(server.Templates) > 0 {
+		if len(server.Lists.Resources)+len(server.Lists.Templates) > 0 {
 			list.Servers = append(list.Servers, wire.ServerResources{
-				ServerName: server.Name, Resources: webviewmsg.ShapedList[webviewmsg.McpResource](server.Resources), ResourceTemplates: webviewmsg.Templates(server),
+				ServerName: server.Name, Resources: webviewmsg.ShapedList[webviewmsg.McpResource](server.Lists.Resources), ResourceTemplates: webviewmsg.Templates(server),
 			})
 		}
 	}
@@ -114,7 +118,7 @@ func (s *session) readResource(ctx context.Context, p *wire.ReadParams) (wire.Re
 	if err != nil {
 		return wire.ReadResult{}, invalidParams(err)
 	}
-	r := s.hub.ReadResource(ctx, hub.ReadRequest{
+	r := s.hub.Call(ctx, api.CallRequest{
 		Server: p.ServerName, URI: uri, TaskID: p.TaskID, ExecutionID: p.ExecutionID, Servers: p.Servers, Caller: s.caller(),
 	})
 	var read struct{ Contents []json.RawMessage }

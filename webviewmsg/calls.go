@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/prompt/rawjson"
 )
 
@@ -31,7 +31,7 @@ type executionStatus struct {
 
 // Report is the hub's OnExecution. It posts only for the steps that the call's
 // own goroutine reports, so a slow host holds up that call and no server.
-func (v *View) Report(e hub.Execution) {
+func (v *View) Report(e api.Execution) {
 	if _, quiet := v.documents.reads.Load(e.ID); quiet {
 		return
 	}
@@ -43,17 +43,17 @@ func (v *View) Report(e hub.Execution) {
 		status.ExecutionID = e.ID
 		v.host.Post(StatusPost{Type: "mcpExecutionStatus", Text: string(rawjson.MustMarshal(status))})
 	}
-	if e.Phase == hub.PhaseStarted {
+	if e.Phase == api.PhaseStarted {
 		post(executionStatus{Status: "started", ServerName: e.Server, ToolName: e.Tool})
 	}
-	if e.Phase != hub.PhaseFinished || !e.Sent {
+	if e.Phase != api.PhaseFinished || !e.Sent {
 		return
 	}
 	if e.Answered {
 		post(executionStatus{Status: "output", Response: e.Result.Text})
 	}
 	switch {
-	case e.Result.Status != hub.StatusCompleted:
+	case e.Result.Status != api.StatusCompleted:
 		post(executionStatus{Status: "error", Error: e.Result.Text})
 	case e.Answered && len(e.Result.Text) > repeatedBytes:
 		post(executionStatus{Status: "completed"}) // Roo's view keeps the output
@@ -77,20 +77,20 @@ type keptCall struct {
 	finished, posted bool
 }
 
-func (r *recentCalls) note(e hub.Execution) {
+func (r *recentCalls) note(e api.Execution) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	call := r.open(e.ID)
 	call.ServerName, call.ToolName, call.URI = e.Server, e.Tool, e.URI
 	call.Arguments, call.posted = cut(e.Arguments), false
 	switch e.Phase {
-	case hub.PhasePreview, hub.PhaseAsking:
+	case api.PhasePreview, api.PhaseAsking:
 		call.Status = string(e.Phase)
-	case hub.PhaseStarted:
+	case api.PhaseStarted:
 		call.Status, call.StartedAt = "running", time.Now().UnixMilli()
-	case hub.PhaseProgress:
+	case api.PhaseProgress:
 		call.Status, call.Progress = "running", new(e.Progress)
-	case hub.PhaseFinished:
+	case api.PhaseFinished:
 		call.Status, call.finished, call.Progress = string(e.Result.Status), true, nil
 		call.Output, call.OutputFile, call.Images = cmp.Or(e.Result.Summary, e.Result.Text), e.Result.OutputFile, e.Result.Images
 		call.AppNote = e.Result.AppNote
@@ -115,7 +115,7 @@ func (r *recentCalls) open(id string) *keptCall {
 	}
 	if len(r.calls) == keptCalls {
 		// A running call stays if it can, since the list is where it is cancelled.
-		i := max(0, slices.IndexFunc(r.calls, func(c *keptCall) bool { return c.finished || c.Status == string(hub.PhasePreview) }))
+		i := max(0, slices.IndexFunc(r.calls, func(c *keptCall) bool { return c.finished || c.Status == string(api.PhasePreview) }))
 		r.calls = slices.Delete(r.calls, i, i+1)
 	}
 	call := &keptCall{RecentCall: RecentCall{ExecutionID: id, StartedAt: time.Now().UnixMilli()}}
@@ -175,7 +175,7 @@ func (r *recentCalls) drain() (post CallsPost, due bool) {
 		post.IDs = append(post.IDs, call.ExecutionID)
 		if !call.posted {
 			shown := call.RecentCall
-			shown.Arguments = hub.FormatArguments([]byte(shown.Arguments))
+			shown.Arguments = api.FormatArguments(shown.Arguments)
 			post.Calls, call.posted = append(post.Calls, shown), true
 		}
 	}

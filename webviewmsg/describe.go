@@ -2,11 +2,11 @@ package webviewmsg
 
 import (
 	"encoding/json"
-	"regexp"
 
 	"github.com/yosida95/uritemplate/v3"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 )
 
 // The values of McpServer.Health.
@@ -18,46 +18,41 @@ const (
 	healthInactive = "inactive"
 )
 
-var states = map[hub.State]struct{ status, words, health, remedy string }{
-	hub.StateConnected:    {"connected", "Running", healthGood, ""},
-	hub.StateConnecting:   {"connecting", "Starting", healthBusy, ""},
-	hub.StateRetrying:     {"connecting", "Down, trying again", healthFailing, "restart"},
-	hub.StateIdle:         {"disconnected", "Starts when used", healthInactive, ""},
-	hub.StateFailed:       {"disconnected", "Failed", healthFailing, "restart"},
-	hub.StateDisabled:     {"disconnected", "Disabled", healthInactive, ""},
-	hub.StateOff:          {"disconnected", "MCP is off", healthInactive, ""},
-	hub.StateInvalid:      {"disconnected", "Invalid entry", healthFailing, "edit"},
-	hub.StateShadowed:     {"disconnected", "Overridden", healthInactive, ""},
-	hub.StateNeedsConsent: {"disconnected", "Needs consent", healthWaiting, "consent"},
-	hub.StateNeedsTrust:   {"disconnected", "Needs workspace trust", healthWaiting, "trust"},
-	hub.StateNeedsSignIn:  {"disconnected", "Needs sign-in", healthWaiting, "login"},
-	hub.StateNeedsSecret:  {"disconnected", "Needs a secret", healthWaiting, "secret"},
+var states = map[api.State]struct{ status, words, health string }{
+	api.StateConnected:    {"connected", "Running", healthGood},
+	api.StateConnecting:   {"connecting", "Starting", healthBusy},
+	api.StateRetrying:     {"connecting", "Down, trying again", healthFailing},
+	api.StateIdle:         {"disconnected", "Starts when used", healthInactive},
+	api.StateFailed:       {"disconnected", "Failed", healthFailing},
+	api.StateDisabled:     {"disconnected", "Disabled", healthInactive},
+	api.StateOff:          {"disconnected", "MCP is off", healthInactive},
+	api.StateInvalid:      {"disconnected", "Invalid entry", healthFailing},
+	api.StateBlocked:      {"disconnected", "Blocked by policy", healthInactive},
+	api.StateShadowed:     {"disconnected", "Overridden", healthInactive},
+	api.StateNeedsConsent: {"disconnected", "Needs consent", healthWaiting},
+	api.StateNeedsTrust:   {"disconnected", "Needs workspace trust", healthWaiting},
+	api.StateNeedsSignIn:  {"disconnected", "Needs sign-in", healthWaiting},
+	api.StateNeedsSecret:  {"disconnected", "Needs a secret", healthWaiting},
 }
-
-// terminalAdvice is how the hub ends its advice: with the command for those who have no button.
-var terminalAdvice = regexp.MustCompile(`(: enter it in the MCP view, or| Use Sign in in the MCP view, or| In a terminal,) run .roo-mcp-sidecar .*`)
 
 // Describe returns an entry in Roo's shape.
 func Describe(s *hub.Server) McpServer {
 	state := states[s.State]
 	server := McpServer{
-		Name: s.Name, Config: s.Config, Source: s.Source, ProjectPath: s.ProjectPath, ConfigPath: s.ConfigPath,
-		Target: s.Target, Disabled: s.Disabled, Timeout: s.Timeout, Lazy: s.Lazy,
-		Local: s.Type == "stdio", Shared: s.Shared, Callers: s.Callers,
+		Name: s.Name, Config: s.Config, Source: s.Source, ProjectPath: s.ProjectPath, ConfigPath: s.Entry.Path,
+		Target: s.Target, Disabled: s.Entry.Disabled, Timeout: s.Entry.Timeout, Lazy: s.Entry.IsLazy,
+		Local: s.Entry.Command != "", Shared: s.Entry.IsShared, Callers: s.Clients,
 
 		Status: state.status, State: s.State, StateText: state.words, Health: state.health,
-		Remedy: state.remedy, Actions: actions(s), SignedIn: s.SignedIn, Cached: s.Cached,
-		Error: s.Error, Advice: terminalAdvice.ReplaceAllString(s.Error, ""), ErrorHistory: append([]hub.LogEntry{}, s.History...), Warnings: []string{},
+		Remedy: s.Problem.Remedy, Actions: actions(s), SignedIn: s.SignedIn, Cached: s.Cached,
+		Error: s.Problem.Error(), Advice: s.Problem.Message, ErrorHistory: append([]api.LogEntry{}, s.History...), Warnings: []string{},
 
-		ProtocolVersion: s.ProtocolVersion, Instructions: s.Instructions, EstimatedTokens: s.EstimatedTokens(), Rules: s.Rules(),
+		ProtocolVersion: s.Lists.ProtocolVersion, Instructions: s.Lists.Instructions, EstimatedTokens: s.EstimatedTokens(), Rules: s.Rules(),
 		Tools:     make([]Shaped[McpTool], len(s.Tools)),
-		Resources: ShapedList[McpResource](s.Resources), ResourceTemplates: Templates(s), Prompts: ShapedList[McpPrompt](s.Prompts),
+		Resources: ShapedList[McpResource](s.Lists.Resources), ResourceTemplates: Templates(s), Prompts: ShapedList[McpPrompt](s.Lists.Prompts),
 	}
-	if s.Detecting {
+	if s.Entry.DetectType && s.State == api.StateConnecting {
 		server.StateText = "Detecting"
-	}
-	if s.MissingType {
-		server.Remedy = "fixType"
 	}
 	for _, warning := range s.Warnings {
 		server.Warnings = append(server.Warnings, warning.Message)
@@ -65,7 +60,7 @@ func Describe(s *hub.Server) McpServer {
 	for i, tool := range s.Tools {
 		server.Tools[i] = overlay(tool.Raw, McpTool{
 			Name: tool.Name, Description: tool.Description, AlwaysAllow: tool.AlwaysAllow, EnabledForPrompt: !tool.SwitchedOff, Unasked: tool.Unasked,
-			EstimatedTokens: tool.EstimatedTokens(), Fingerprint: tool.Fingerprint, Change: hub.Visible(tool.Change), Problem: tool.Problem(),
+			EstimatedTokens: tool.EstimatedTokens(), Fingerprint: tool.Fingerprint, Change: api.Visible(tool.Change), Problem: tool.Problem(),
 			AppNote: tool.App.Note(), AppOnly: !tool.App.ForModel, Ruled: tool.Ruled,
 		}, "description", "change", "problem", "appNote", "appOnly", "ruled")
 	}
@@ -81,7 +76,7 @@ func actions(s *hub.Server) []string {
 	switch {
 	case s.SignedIn:
 		actions = append(actions, "logout")
-	case s.State == hub.StateNeedsSignIn:
+	case s.State == api.StateNeedsSignIn:
 		actions = append(actions, "login")
 	}
 	if s.ReadsSecret {
@@ -92,8 +87,8 @@ func actions(s *hub.Server) []string {
 
 // Templates returns a server's resource templates, with their variables named.
 func Templates(s *hub.Server) []Shaped[McpResourceTemplate] {
-	templates := make([]Shaped[McpResourceTemplate], len(s.Templates))
-	for i, raw := range s.Templates {
+	templates := make([]Shaped[McpResourceTemplate], len(s.Lists.Templates))
+	for i, raw := range s.Lists.Templates {
 		var template McpResourceTemplate
 		_ = json.Unmarshal(raw, &template) // a mistyped field costs only itself
 		template.Variables = []string{}
@@ -107,12 +102,12 @@ func Templates(s *hub.Server) []Shaped[McpResourceTemplate] {
 
 func overview(s *hub.Snapshot) Overview {
 	o := Overview{
-		ToolCount: s.ToolCount, ServerCount: s.ServerCount,
-		ToolThreshold: hub.ToolWarningThreshold, TooManyTools: s.ToolCount > hub.ToolWarningThreshold,
-		Failing: []string{}, Waiting: []string{}, Problems: append([]hub.Problem{}, s.Problems...), Diagnostics: []Diagnostic{},
-		GlobalConfigPath: s.GlobalConfigPath, WorkspaceFolders: append([]string{}, s.Workspace.Folders...), WorkspaceTrusted: !s.Workspace.Untrusted,
+		ToolCount: s.ToolCount(nil), ServerCount: len(s.Within(nil)),
+		ToolThreshold: hub.ToolWarningThreshold, TooManyTools: s.ToolCount(nil) > hub.ToolWarningThreshold,
+		Failing: []string{}, Waiting: []string{}, Problems: append([]api.Problem{}, s.Problems...), Diagnostics: []Diagnostic{},
+		GlobalConfigPath: s.GlobalConfigPath, WorkspaceFolders: append([]string{}, s.Window.Folders...), WorkspaceTrusted: !s.Window.Untrusted,
 	}
-	underline := func(severity string, problems ...hub.Problem) {
+	underline := func(severity string, problems ...api.Problem) {
 		for _, problem := range problems {
 			o.Diagnostics = append(o.Diagnostics, Diagnostic{problem, severity})
 		}
@@ -127,8 +122,8 @@ func overview(s *hub.Snapshot) Overview {
 		case healthWaiting:
 			o.Waiting = append(o.Waiting, server.Name)
 		}
-		if server.State == hub.StateInvalid || server.State == hub.StateFailed {
-			underline("error", hub.Problem{Path: server.ConfigPath, Line: server.Line, Message: server.Error})
+		if server.State == api.StateInvalid || server.State == api.StateFailed {
+			underline("error", api.Problem{Path: server.Entry.Path, Line: server.Entry.Line, Message: server.Problem.Message})
 		}
 		underline("warning", server.Warnings...)
 	}

@@ -8,13 +8,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/yosida95/uritemplate/v3"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/prompt"
 )
 
 // rereadPause turns a burst of updates into one read.
@@ -61,16 +62,13 @@ func ExpandURI(uri string, variables map[string]string) (string, error) {
 	return template.Expand(values)
 }
 
-func (v *View) openDocument(ctx context.Context, m *ViewMessage) error {
+func (v *View) openDocument(ctx context.Context, m *openResource) error {
 	uri, err := ExpandURI(m.URI, m.Variables)
 	if err != nil {
 		return err
 	}
 	if v.host.ShowDocument == nil {
 		return errors.New("this host shows no documents")
-	}
-	if m.DocumentID == "" {
-		return errors.New(`the message lacks "documentId"`)
 	}
 	v.documents.close(m.DocumentID)
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -99,7 +97,7 @@ func (all *documents) closeAll() {
 // ResourceUpdated is the hub's OnResourceUpdated. uri may name a part of a document.
 func (v *View) ResourceUpdated(server, uri string) {
 	for _, value := range v.documents.open.Range {
-		if d := value.(*openDocument); d.server == server && strings.HasPrefix(uri, d.uri) {
+		if d := value.(*openDocument); d.server == server && prompt.URICovers(d.uri, uri) {
 			select {
 			case d.updated <- struct{}{}:
 			default:
@@ -123,10 +121,10 @@ func (v *View) followDocument(ctx context.Context, d *openDocument) {
 		}
 		v.host.ShowDocument(d.describe(result))
 		switch {
-		case result.Status == hub.StatusDenied:
+		case result.Status == api.StatusDenied:
 			d.close() // or each update would ask again
 			return
-		case result.Status == hub.StatusCompleted || wasRunning:
+		case result.Status == api.StatusCompleted || wasRunning:
 			if wasRunning = v.awaitUpdate(ctx, d); wasRunning {
 				time.Sleep(rereadPause)
 				continue
@@ -140,24 +138,24 @@ func (v *View) followDocument(ctx context.Context, d *openDocument) {
 	}
 }
 
-func (v *View) readDocument(ctx context.Context, d *openDocument) *hub.Result {
+func (v *View) readDocument(ctx context.Context, d *openDocument) *api.Result {
 	executionID := rand.Text()
 	v.documents.reads.Store(executionID, nil)
 	defer v.documents.reads.Delete(executionID)
 	caller := v.host.Caller
-	caller.AskApproval = func(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
+	caller.AskApproval = func(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
 		// Opening it answers the usual question, and none that a rule demands.
-		if q.Cause == hub.CauseNotAllowed || q.Cause == hub.CauseSwitchedOff {
-			return hub.Approval{Approved: true}, nil
+		if q.IsRoutine() {
+			return api.Approval{Approved: true}, nil
 		}
 		return v.host.Caller.AskApproval(ctx, q)
 	}
-	return v.hub.ReadResource(ctx, hub.ReadRequest{Server: d.server, URI: d.uri, ExecutionID: executionID, Caller: caller})
+	return v.hub.Call(ctx, api.CallRequest{Server: d.server, URI: d.uri, ExecutionID: executionID, Caller: caller})
 }
 
 func (d *openDocument) serverRuns(s *hub.Snapshot) bool {
-	server, err := s.Find(hub.ServerRef{Name: d.server})
-	return err == nil && server.State == hub.StateConnected
+	server, err := s.Find(api.ServerRef{Name: d.server})
+	return err == nil && server.State == api.StateConnected
 }
 
 // awaitUpdate returns false if the server or ctx ends first.
@@ -183,12 +181,12 @@ func (v *View) awaitServer(ctx context.Context, d *openDocument) {
 }
 
 // describe shows a resource of several parts as MCP's own result.
-func (d *openDocument) describe(result *hub.Result) Document {
+func (d *openDocument) describe(result *api.Result) Document {
 	shown := Document{DocumentID: d.id, URI: d.uri}
 	var read struct{ Contents []json.RawMessage }
 	var only struct{ MIMEType, Text, Blob string }
 	switch {
-	case result.Status != hub.StatusCompleted || json.Unmarshal(result.Raw, &read) != nil:
+	case result.Status != api.StatusCompleted || json.Unmarshal(result.Raw, &read) != nil:
 		shown.Error = cmp.Or(result.Summary, result.Text)
 	case len(read.Contents) == 1 && json.Unmarshal(read.Contents[0], &only) == nil:
 		shown.MIMEType, shown.Text, shown.Blob = only.MIMEType, only.Text, only.Blob

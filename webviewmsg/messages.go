@@ -4,149 +4,115 @@ import (
 	"encoding/json"
 
 	"roo-mcp-sidecar/hub"
-	"roo-mcp-sidecar/prompt/rawjson"
+	"roo-mcp-sidecar/hub/api"
 )
 
-// ViewMessage is a message from the view. As in Roo, it is one flat shape, and
-// Type says which fields count: see the table in handle.go.
-type ViewMessage struct {
-	Type string `json:"type"`
+// These are the fields of the view's messages, apart from "type". A field without omitempty is required.
+type (
+	none struct{}
 
-	ServerName  string `json:"serverName,omitempty"`
-	Source      string `json:"source,omitempty" jsonschema:"enum=global,enum=project"`
-	ProjectPath string `json:"projectPath,omitempty"`
-	ToolName    string `json:"toolName,omitempty"`
-	Text        string `json:"text,omitempty"`
-
-	Bool            *bool             `json:"bool,omitempty"`
-	Disabled        *bool             `json:"disabled,omitempty"`
-	AlwaysAllow     *bool             `json:"alwaysAllow,omitempty"`
-	IsEnabled       *bool             `json:"isEnabled,omitempty"`
-	Timeout         float64           `json:"timeout,omitempty"`
-	UpdatedSettings hub.SettingsPatch `json:"updatedSettings,omitempty"`
-
-	Fingerprint string          `json:"fingerprint,omitempty"`
-	ExecutionID string          `json:"executionId,omitempty"`
-	Arguments   json.RawMessage `json:"arguments,omitempty"`
-	Path        string          `json:"path,omitempty"`
-	IDs         []string        `json:"ids,omitempty"`
-	MoveKeys    bool            `json:"moveKeys,omitempty"`
-
-	// Which listing of the registry, and the answers to its inputs.
-	Version string            `json:"version,omitempty"`
-	Kind    string            `json:"kind,omitempty"`
-	Values  map[string]string `json:"values,omitempty"`
-
-	DocumentID string            `json:"documentId,omitempty"`
-	URI        string            `json:"uri,omitempty"`
-	Variables  map[string]string `json:"variables,omitempty"`
-}
-
-// ServersPost is the whole list. It is posted on every change.
-type ServersPost struct {
-	Type       string              `json:"type" jsonschema:"enum=mcpServers"`
-	MCPServers []Shaped[McpServer] `json:"mcpServers"`
-	Overview   Overview            `json:"overview"`
-}
-
-// Overview is what holds across servers.
-type Overview struct {
-	ToolCount       int  `json:"toolCount"`
-	ServerCount     int  `json:"serverCount"`
-	EstimatedTokens int  `json:"estimatedTokens"`
-	ToolThreshold   int  `json:"toolThreshold"`
-	TooManyTools    bool `json:"tooManyTools"`
-	// Failing names the servers that are broken, Waiting those that wait for the user.
-	Failing []string `json:"failing"`
-	Waiting []string `json:"waiting"`
-
-	Problems    []hub.Problem `json:"problems"` // files that cannot be read
-	Diagnostics []Diagnostic  `json:"diagnostics"`
-
-	GlobalConfigPath string   `json:"globalConfigPath"`
-	WorkspaceFolders []string `json:"workspaceFolders"`
-	WorkspaceTrusted bool     `json:"workspaceTrusted"`
-}
-
-// Diagnostic is something to underline in a config file.
-type Diagnostic struct {
-	hub.Problem
-	Severity string `json:"severity" jsonschema:"enum=error,enum=warning"`
-}
-
-// StatePost is posted at launch, after a delete and when a setting changes.
-type StatePost struct {
-	Type  string `json:"type" jsonschema:"enum=state"`
-	State struct {
-		hub.Settings
-		MCPServers []Shaped[McpServer] `json:"mcpServers"`
-	} `json:"state"`
-}
-
-// StatusPost is Roo's report on a call. Text is the JSON of an executionStatus.
-type StatusPost struct {
-	Type string `json:"type" jsonschema:"enum=mcpExecutionStatus"`
-	Text string `json:"text"`
-}
-
-// CallsPost updates the recent calls: IDs are all that remain, newest first,
-// and Calls are those that changed.
-type CallsPost struct {
-	Type  string       `json:"type" jsonschema:"enum=mcpCalls"`
-	IDs   []string     `json:"ids"`
-	Calls []RecentCall `json:"calls"`
-}
-
-// RecentCall is a call as the view lists it, with long arguments cut.
-type RecentCall struct {
-	ExecutionID string        `json:"executionId"`
-	ServerName  string        `json:"serverName"`
-	ToolName    string        `json:"toolName,omitempty"`
-	URI         string        `json:"uri,omitempty"`
-	Status      string        `json:"status" jsonschema:"enum=preview,enum=asking,enum=running,enum=completed,enum=error,enum=denied,enum=invalid,enum=cancelled"`
-	StartedAt   int64         `json:"startedAt"` // milliseconds since the epoch
-	DurationMs  int64         `json:"durationMs,omitempty"`
-	Progress    *hub.Progress `json:"progress,omitempty"`
-	Arguments   string        `json:"arguments,omitempty"`
-	Output      string        `json:"output,omitempty"`
-	OutputFile  string        `json:"outputFile,omitempty"`
-	Images      []string      `json:"images,omitempty"`
-	// ImagesDropped counts those that made room for later results.
-	ImagesDropped int    `json:"imagesDropped,omitempty"`
-	AppNote       string `json:"appNote,omitempty"`
-}
-
-// ImportsPost lists the servers that other clients have.
-type ImportsPost struct {
-	Type    string             `json:"type" jsonschema:"enum=mcpImports"`
-	Sources []hub.ImportSource `json:"sources"`
-}
-
-// RegistryPost answers a search of the registry.
-type RegistryPost struct {
-	Type    string               `json:"type" jsonschema:"enum=mcpRegistry"`
-	Query   string               `json:"query"`
-	Servers []hub.RegistryServer `json:"servers"`
-	Error   string               `json:"error,omitempty"`
-}
-
-// UpdatesPost lists the entries from the registry that have a newer version.
-type UpdatesPost struct {
-	Type    string       `json:"type" jsonschema:"enum=mcpUpdates"`
-	Updates []hub.Update `json:"updates"`
-}
-
-// AskText is Roo's JSON string for an approval question.
-func AskText(q hub.ApprovalRequest) string {
-	ask := struct {
-		Type       string `json:"type"`
-		ServerName string `json:"serverName"`
-		ToolName   string `json:"toolName,omitempty"`
-		Arguments  string `json:"arguments,omitempty"`
-		URI        string `json:"uri,omitempty"`
-	}{"use_mcp_tool", q.Server, q.Tool, string(q.Arguments), q.URI}
-	if q.URI != "" {
-		ask.Type = "access_mcp_resource"
+	// anyServer is a server's name where that is optional.
+	anyServer struct {
+		Name        string `json:"serverName,omitempty"`
+		Source      string `json:"source,omitempty" jsonschema:"enum=global,enum=project,enum=local,enum=inline"`
+		ProjectPath string `json:"projectPath,omitempty"`
 	}
-	return string(rawjson.MustMarshal(ask))
-}
+	project struct {
+		ProjectPath string `json:"projectPath,omitempty"`
+	}
+	toggle struct {
+		Bool bool `json:"bool"`
+	}
+	updateSettings struct {
+		Settings hub.SettingsPatch `json:"updatedSettings"`
+	}
+	toggleServer struct {
+		api.ServerRef
+		Disabled bool `json:"disabled"`
+	}
+	toggleOption struct {
+		api.ServerRef
+		toggle
+	}
+	updateTimeout struct {
+		api.ServerRef
+		Timeout float64 `json:"timeout"`
+	}
+	restartServer struct {
+		anyServer
+		Text string `json:"text,omitempty"` // Roo puts the name here in this one message
+	}
+
+	toolRef struct {
+		api.ServerRef
+		Tool string `json:"toolName"`
+	}
+	allowTool struct {
+		toolRef
+		AlwaysAllow bool `json:"alwaysAllow"`
+	}
+	enableTool struct {
+		toolRef
+		IsEnabled bool `json:"isEnabled"`
+	}
+	acceptDefinition struct {
+		toolRef
+		Fingerprint string `json:"fingerprint"`
+	}
+	tryTool struct {
+		toolRef
+		Arguments   json.RawMessage `json:"arguments,omitempty"`
+		ExecutionID string          `json:"executionId,omitempty"`
+	}
+	cancelCall struct {
+		ExecutionID string `json:"executionId"`
+	}
+
+	document struct {
+		DocumentID string `json:"documentId"`
+	}
+	openResource struct {
+		document
+		ServerName string            `json:"serverName"`
+		URI        string            `json:"uri"`
+		Variables  map[string]string `json:"variables,omitempty"`
+	}
+
+	text struct {
+		Text string `json:"text"`
+	}
+	// keyChoice says whether keys go to the secret store in place of a project's file. The default is yes.
+	keyChoice struct {
+		MoveKeys *bool `json:"moveKeys,omitempty"`
+	}
+	addServer struct {
+		anyServer
+		text
+		keyChoice
+	}
+	findImports struct {
+		Path string `json:"path,omitempty"`
+	}
+	importServers struct {
+		findImports
+		keyChoice
+		IDs         []string `json:"ids"`
+		AlwaysAllow bool     `json:"alwaysAllow,omitempty"`
+	}
+	release struct {
+		Version string            `json:"version,omitempty"`
+		Values  map[string]string `json:"values,omitempty"` // the answers to its inputs
+	}
+	addListed struct {
+		anyServer
+		text
+		release
+		Kind string `json:"kind,omitempty"`
+	}
+	updateServer struct {
+		api.ServerRef
+		release
+	}
+)
+
+func (k keyChoice) keepsKeys() bool { return k.MoveKeys != nil && !*k.MoveKeys }

@@ -3,7 +3,7 @@ package webviewmsg
 import (
 	"encoding/json"
 
-	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 )
 
 // McpServer is Roo's shape of an entry. The fields from State on are added.
@@ -12,28 +12,28 @@ type McpServer struct {
 	Config            string                        `json:"config"`
 	Status            string                        `json:"status" jsonschema:"enum=connected,enum=connecting,enum=disconnected"`
 	Error             string                        `json:"error"`
-	ErrorHistory      []hub.LogEntry                `json:"errorHistory"`
+	ErrorHistory      []api.LogEntry                `json:"errorHistory"`
 	Tools             []Shaped[McpTool]             `json:"tools"`
 	Resources         []Shaped[McpResource]         `json:"resources"`
 	ResourceTemplates []Shaped[McpResourceTemplate] `json:"resourceTemplates"`
 	Disabled          bool                          `json:"disabled"`
 	Timeout           float64                       `json:"timeout"`
-	Source            string                        `json:"source" jsonschema:"enum=global,enum=project"`
+	Source            string                        `json:"source" jsonschema:"enum=global,enum=project,enum=local,enum=inline"`
 	ProjectPath       string                        `json:"projectPath,omitempty"`
 	Instructions      string                        `json:"instructions,omitempty"`
 
-	State     hub.State `json:"state" jsonschema:"enum=connected,enum=connecting,enum=retrying,enum=idle,enum=failed,enum=disabled,enum=off,enum=invalid,enum=shadowed,enum=needs-consent,enum=needs-trust,enum=needs-sign-in,enum=needs-secret"`
+	State     api.State `json:"state" jsonschema:"enum=connected,enum=connecting,enum=retrying,enum=idle,enum=failed,enum=disabled,enum=off,enum=invalid,enum=blocked,enum=shadowed,enum=needs-consent,enum=needs-trust,enum=needs-sign-in,enum=needs-secret"`
 	StateText string    `json:"stateText"`
 	Health    string    `json:"health" jsonschema:"enum=good,enum=busy,enum=waiting,enum=failing,enum=inactive"`
 	// Advice is Error for a view that has a button for the remedy.
 	Advice string `json:"advice,omitempty"`
 	// Remedy is the one thing that would get it running; Actions are the others that apply.
-	Remedy  string   `json:"remedy,omitempty" jsonschema:"enum=login,enum=consent,enum=trust,enum=secret,enum=fixType,enum=edit,enum=restart"`
-	Actions []string `json:"actions" jsonschema:"enum=restart,enum=login,enum=logout,enum=secret"`
+	Remedy  api.Remedy `json:"remedy,omitempty" jsonschema:"enum=login,enum=consent,enum=trust,enum=secret,enum=fixType,enum=edit,enum=restart"`
+	Actions []string   `json:"actions" jsonschema:"enum=restart,enum=login,enum=logout,enum=secret"`
 
 	Prompts         []Shaped[McpPrompt] `json:"prompts"`
 	Warnings        []string            `json:"warnings"`
-	Rules           []hub.Rule          `json:"rules,omitempty"`
+	Rules           []api.Rule          `json:"rules,omitempty"`
 	ConfigPath      string              `json:"configPath"`
 	Target          string              `json:"target"`
 	Lazy            bool                `json:"lazy"`

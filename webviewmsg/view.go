@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/prompt/rawjson"
 )
 
@@ -22,7 +23,7 @@ type Host struct {
 	OpenFile     func(path string, line int)
 	ShowDocument func(Document)
 	ToolsChanged func()
-	Caller       hub.Caller // for the calls that the user makes in the view
+	Caller       api.Caller // for the calls that the user makes in the view
 	OmitStatus   bool       // it has no use for mcpExecutionStatus
 }
 
@@ -66,7 +67,7 @@ func (v *View) Sync() *hub.Snapshot {
 	v.postMu.Lock()
 	defer v.postMu.Unlock()
 	now := v.hub.Snapshot()
-	if !now.SameOffer(v.offered) {
+	if !now.Same(&v.offered.Catalog) {
 		v.host.ToolsChanged()
 	}
 	if v.stateIsDue || now.Settings != v.offered.Settings {

@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/manage"
 	"roo-mcp-sidecar/prompt/rawjson"
 )
 
@@ -41,7 +43,7 @@ func (a *app) addCommand() *cobra.Command {
 		}
 		return nil
 	}
-	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
+	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) (err error) {
 		source := hub.SourceGlobal
 		if *project {
 			source = hub.SourceProject
@@ -54,13 +56,13 @@ func (a *app) addCommand() *cobra.Command {
 			entry.URL = last
 		}
 		if entry.Command+entry.URL != "" {
-			_, err = h.Add(ctx, hub.AddRequest{Name: name, Text: string(rawjson.MustMarshal(entry)), Source: source, MoveKeys: true})
+			_, err = m.Add(ctx, manage.AddRequest{Name: name, Text: string(rawjson.MustMarshal(entry)), Source: source})
 		} else {
-			request := hub.RegistryRequest{Name: strings.Join(args[:len(args)-1], ""), Kind: *kind, Source: source}
-			request.Listing, request.Version, _ = hub.SplitRegistryName(last)
-			name, err = addListed(ctx, h, request, answers)
+			request := manage.RegistryRequest{Name: strings.Join(args[:len(args)-1], ""), Kind: *kind, Source: source}
+			request.Listing, request.Version, _ = manage.SplitRegistryName(last)
+			name, err = addListed(ctx, m, request, answers)
 		}
-		return a.done(err, map[string]any{"added": []string{name}}, reportAdded(h.Snapshot(), name))
+		return a.done(err, map[string]any{"added": []string{name}}, reportAdded(m.Snapshot(), name))
 	})
 	return command
 }
@@ -74,14 +76,14 @@ type typedEntry struct {
 }
 
 func isListed(word string) bool {
-	_, _, listed := hub.SplitRegistryName(word)
+	_, _, listed := manage.SplitRegistryName(word)
 	return listed
 }
 
 func reportAdded(s *hub.Snapshot, names ...string) string {
 	report := "Added " + strings.Join(names, ", ") + "."
 	if slices.ContainsFunc(s.Servers, func(s *hub.Server) bool {
-		return s.State == hub.StateNeedsConsent && slices.Contains(names, s.Name)
+		return s.State == api.StateNeedsConsent && slices.Contains(names, s.Name)
 	}) {
 		return report + "\nA workspace's servers run once you consent: `roo-mcp-sidecar trust`."
 	}

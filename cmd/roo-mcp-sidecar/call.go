@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/prompt"
 )
 
@@ -19,7 +20,7 @@ const maxArgumentBytes = 128 << 20
 
 var controls = regexp.MustCompile(`[^\P{Cc}\t\n\r]+`)
 
-var callExits = map[hub.Status]error{hub.StatusError: exitFailed, hub.StatusDenied: exitDenied, hub.StatusInvalid: exitInvalid}
+var callExits = map[api.Status]error{api.StatusError: exitFailed, api.StatusDenied: exitDenied, api.StatusInvalid: exitInvalid}
 
 func (a *app) callCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -34,7 +35,7 @@ func (a *app) callCommand() *cobra.Command {
 	yes := command.Flags().BoolP("yes", "y", false, "approve without asking, except the creation of a server")
 	whole := wholeFlag(command)
 	explain := command.Flags().Bool("explain", false, "say whether it would be allowed, asked about or denied, and send nothing")
-	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
+	command.RunE = a.withHub(hub.StartOnDemand, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
 		_ = unreadable(h.Snapshot()) // the tool may be in another file
 		arguments := append(args, "")[1]
 		if arguments == "-" {
@@ -47,13 +48,13 @@ func (a *app) callCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request := hub.CallRequest{Name: args[0], Arguments: text, Whole: *whole, Caller: hub.Caller{AskApproval: approver(*yes)}}
+		request := api.CallRequest{Name: args[0], Arguments: text, Whole: *whole, Caller: api.Caller{AskApproval: approver(*yes)}}
 		if strings.Contains(request.Name, "__") && !prompt.IsNative(request.Name) { // as the gateway names it
 			request.Name = "mcp__" + request.Name
 		}
-		var result *hub.Result
+		var result *api.Result
 		if *explain {
-			var explanation *hub.Explanation
+			var explanation *api.Explanation
 			if explanation, result = h.Explain(ctx, request); explanation != nil {
 				return a.printExplanation(explanation)
 			}
@@ -73,33 +74,33 @@ func wholeFlag(command *cobra.Command) *bool {
 }
 
 // coveredByYes is narrower for a script, where --yes is not about one known call.
-func coveredByYes(q hub.ApprovalRequest) bool {
+func coveredByYes(q api.ApprovalRequest) bool {
 	if q.Script != "" {
-		return q.Cause == hub.CauseNotAllowed || q.Cause == hub.CauseSwitchedOff
+		return q.Cause == api.CauseNotAllowed || q.Cause == api.CauseSwitchedOff
 	}
-	return q.Cause != hub.CauseCreation
+	return q.Cause != api.CauseCreation
 }
 
-func approver(yes bool) func(context.Context, hub.ApprovalRequest) (hub.Approval, error) {
-	return func(ctx context.Context, q hub.ApprovalRequest) (hub.Approval, error) {
+func approver(yes bool) func(context.Context, api.ApprovalRequest) (api.Approval, error) {
+	return func(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
 		if yes && coveredByYes(q) {
 			if q.Details != "" {
 				say(os.Stderr, "%s\n%s", q.Reason, q.Details)
 			}
-			return hub.Approval{Approved: true, By: "--yes"}, nil
+			return api.Approval{Approved: true, By: "--yes"}, nil
 		}
 		say(os.Stderr, "%s", q)
-		choices, lasting := []string{"y", "N"}, map[string]hub.Approval{}
+		choices, lasting := []string{"y", "N"}, map[string]api.Approval{}
 		for _, grant := range q.Grants {
 			say(os.Stderr, "  %s: %s", grant.ID, grant.Label)
-			choices, lasting[grant.ID] = append(choices, grant.ID), hub.Approval{Approved: true, Grant: grant.ID}
+			choices, lasting[grant.ID] = append(choices, grant.ID), api.Approval{Approved: true, Grant: grant.ID}
 		}
 		for _, span := range q.CanRemember {
-			choices, lasting[string(span)] = append(choices, string(span)), hub.Approval{Approved: true, Remember: span}
+			choices, lasting[string(span)] = append(choices, string(span)), api.Approval{Approved: true, Remember: span}
 		}
-		if q.Confinement != "" {
-			say(os.Stderr, "  confined: %s", q.Confinement)
-			choices, lasting["confined"] = append(choices, "confined"), hub.Approval{Approved: true, Confine: true}
+		if q.Sandbox != "" {
+			say(os.Stderr, "  confined: %s", q.Sandbox)
+			choices, lasting["confined"] = append(choices, "confined"), api.Approval{Approved: true, Sandbox: true}
 		}
 		answer, err := ask(ctx, "Allow? ["+strings.Join(choices, "/")+"]")
 		if errors.Is(err, errNoAnswer) && !yes {
@@ -108,11 +109,11 @@ func approver(yes bool) func(context.Context, hub.ApprovalRequest) (hub.Approval
 		if approval, offered := lasting[answer]; offered {
 			return approval, err
 		}
-		return hub.Approval{Approved: isYes(answer)}, err
+		return api.Approval{Approved: isYes(answer)}, err
 	}
 }
 
-func (a *app) printExplanation(e *hub.Explanation) error {
+func (a *app) printExplanation(e *api.Explanation) error {
 	if a.json {
 		return printJSON(e)
 	}
@@ -123,7 +124,7 @@ func (a *app) printExplanation(e *hub.Explanation) error {
 	return nil
 }
 
-func (a *app) printResult(r *hub.Result) error {
+func (a *app) printResult(r *api.Result) error {
 	if r.OutputFile != "" {
 		say(os.Stderr, "The result was cut. All of it is in %s; --whole prints it uncut.", r.OutputFile)
 	}
@@ -138,6 +139,6 @@ func (a *app) printResult(r *hub.Result) error {
 		return nil
 	}
 	// A pipe keeps line ends and joiners, but it may still lead to a terminal.
-	_, err := fmt.Println(controls.ReplaceAllStringFunc(r.Text, hub.Visible))
+	_, err := fmt.Println(controls.ReplaceAllStringFunc(r.Text, api.Visible))
 	return err
 }

@@ -8,18 +8,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/manage"
 )
 
 func (a *app) complete(names func(*hub.Snapshot) []string) ([]string, cobra.ShellCompDirective) {
 	opts, _ := a.localOptions()
-	opts.Start = hub.StartOnDemand
-	h, err := hub.New(opts)
+	opts.ReadOnly = true
+	m, err := manage.Open(opts)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
-	defer h.Close()
+	defer m.Close()
 	// A line break or a tab in a name would be taken for the shell's protocol.
-	return slices.DeleteFunc(names(h.Snapshot()), func(name string) bool { return hub.Visible(oneLine(name)) != name }), cobra.ShellCompDirectiveNoFileComp
+	return slices.DeleteFunc(names(m.Snapshot()), func(name string) bool { return api.Visible(oneLine(name)) != name }), cobra.ShellCompDirectiveNoFileComp
 }
 
 func serverNames(s *hub.Snapshot) (names []string) {
@@ -41,11 +43,11 @@ func (a *app) completeTools(_ *cobra.Command, args []string, _ string) ([]string
 		return a.complete(serverNames)
 	}
 	return a.complete(func(s *hub.Snapshot) []string {
-		server, err := s.Find(hub.ServerRef{Name: args[0]})
+		server, err := s.Find(api.ServerRef{Name: args[0]})
 		if err != nil {
 			return nil
 		}
-		return toolNames(server)
+		return server.ToolNames()
 	})
 }
 

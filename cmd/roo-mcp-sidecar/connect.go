@@ -8,18 +8,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
+	"roo-mcp-sidecar/hub/manage"
 
-	"roo-mcp-sidecar/hub"
+	"github.com/spf13/cobra"
 )
 
 func (a *app) connectCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:       "connect CLIENT [-- GATEWAY-FLAGS…]",
 		Short:     "Give another MCP client all your servers, through the gateway",
-		Long:      "Write the gateway into a client's config, after showing the change.\nCLIENT is one of " + strings.Join(hub.ConnectableClients(), ", ") + ".",
+		Long:      "Write the gateway into a client's config, after showing the change.\nCLIENT is one of " + strings.Join(manage.ConnectableClients(), ", ") + ".",
 		Example:   "  roo-mcp-sidecar connect claude-code\n  roo-mcp-sidecar connect gemini -- --approval editor --scripts",
-		ValidArgs: hub.ConnectableClients(),
+		ValidArgs: manage.ConnectableClients(),
 		Args: func(command *cobra.Command, args []string) error {
 			own, flags := splitAtDash(command, args)
 			gateway := (&app{}).gatewayCommand()
@@ -30,16 +30,16 @@ func (a *app) connectCommand() *cobra.Command {
 			return errors.Join(gateway.ParseFlags(flags), gateway.ValidateArgs(gateway.Flags().Args()))
 		},
 	}
-	var request hub.ConnectRequest
+	var request manage.ConnectRequest
 	flags := command.Flags()
 	flags.StringVar(&request.Name, "name", "roo", "the `name` of the entry in the client's config")
 	flags.BoolVar(&request.Undo, "undo", false, "take the gateway out again")
 	dryRun := flags.Bool("dry-run", false, "only show the change")
 	yes := flags.BoolP("yes", "y", false, "change the file without asking")
-	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
 		_, request.Flags = splitAtDash(command, args)
 		request.Client, request.DryRun = args[0], true
-		change, err := h.Connect(ctx, request)
+		change, err := m.Connect(ctx, request)
 		if err != nil {
 			return err
 		}
@@ -55,13 +55,13 @@ func (a *app) connectCommand() *cobra.Command {
 			return errors.Join(err, exitDenied)
 		}
 		request.DryRun = false
-		change, err = h.Connect(ctx, request)
+		change, err = m.Connect(ctx, request)
 		return a.done(err, map[string]any{"connection": change}, reportConnection(change, request))
 	})
 	return command
 }
 
-func reportConnection(change hub.Connection, request hub.ConnectRequest) string {
+func reportConnection(change manage.Connection, request manage.ConnectRequest) string {
 	report := fmt.Sprintf("%s has the gateway, as %q, from its next start. To take it out, add --undo to this command.", change.Client, request.Name)
 	if request.Undo {
 		report = fmt.Sprintf("%s has no gateway named %q now.", change.Client, request.Name)

@@ -8,26 +8,28 @@ import (
 	"os"
 	"strings"
 
+	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/manage"
+
 	"github.com/cli/browser"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-
-	"roo-mcp-sidecar/hub"
 )
 
 const maxSecretBytes = 1 << 20
 
 func (a *app) loginCommand() *cobra.Command {
-	host := hub.Host{OpenURL: func(_ context.Context, url string) error {
+	openURL := func(_ context.Context, url string) error {
 		say(os.Stderr, "If no browser opens, sign in at this address:\n%s", url)
 		browser.Stdout, browser.Stderr = io.Discard, io.Discard
 		go browser.OpenURL(url) //nolint:errcheck // the address is on the screen
 		return nil
-	}}
+	}
 	return &cobra.Command{
 		Use: "login SERVER", Short: "Sign in to a remote server", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeServer,
-		RunE: a.withHub(hub.StartOnDemand, host, func(ctx context.Context, h *hub.Hub, args []string) error {
-			return a.done(h.Login(ctx, hub.ServerRef{Name: args[0]}), nil, "Signed in.")
+		RunE: a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
+			m.Host.OpenURL = openURL
+			return a.done(m.Login(ctx, api.ServerRef{Name: args[0]}), nil, "Signed in.")
 		}),
 	}
 }
@@ -35,8 +37,8 @@ func (a *app) loginCommand() *cobra.Command {
 func (a *app) logoutCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "logout SERVER", Short: "Sign out of a remote server", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeServer,
-		RunE: a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
-			return a.done(h.Logout(ctx, hub.ServerRef{Name: args[0]}), nil, "Signed out.")
+		RunE: a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
+			return a.done(m.Logout(ctx, api.ServerRef{Name: args[0]}), nil, "Signed out.")
 		}),
 	}
 }
@@ -48,7 +50,7 @@ func (a *app) secretCommand() *cobra.Command {
 	}
 	command.AddCommand(&cobra.Command{
 		Use: "set NAME", Short: "Store a secret, typed unseen or read from standard input", Args: cobra.ExactArgs(1),
-		RunE: a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+		RunE: a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
 			value, err := readSecret(ctx, args[0])
 			if err != nil {
 				return err
@@ -56,12 +58,12 @@ func (a *app) secretCommand() *cobra.Command {
 			if value = strings.TrimRight(value, "\r\n"); value == "" {
 				return errors.New("the value is empty, so nothing was stored")
 			}
-			return a.done(h.SetSecret(ctx, args[0], value), nil, "Stored.")
+			return a.done(m.SetSecret(ctx, args[0], value), nil, "Stored.")
 		}),
 	}, &cobra.Command{
 		Use: "delete NAME", Short: "Remove a secret", Args: cobra.ExactArgs(1),
-		RunE: a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
-			return a.done(h.DeleteSecret(ctx, args[0]), nil, "Removed.")
+		RunE: a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
+			return a.done(m.DeleteSecret(ctx, args[0]), nil, "Removed.")
 		}),
 	})
 	return command
@@ -74,7 +76,7 @@ func readSecret(ctx context.Context, name string) (string, error) {
 		return readAll(ctx, maxSecretBytes)
 	}
 	defer term.Restore(fd, echoing) //nolint:errcheck // needed only after an interrupt
-	fmt.Fprintf(os.Stderr, "Value of %s: ", hub.Visible(name))
+	fmt.Fprintf(os.Stderr, "Value of %s: ", api.Visible(name))
 	defer fmt.Fprintln(os.Stderr)
 	return interruptible(ctx, func() (string, error) {
 		value, err := term.ReadPassword(fd)

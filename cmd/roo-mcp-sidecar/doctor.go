@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/manage"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -18,7 +20,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	settle := waitFlag(command)
-	command.RunE = a.withHub(hub.StartAll, hub.Host{}, func(ctx context.Context, h *hub.Hub, _ []string) (err error) {
+	command.RunE = a.withHub(hub.StartAll, api.Host{}, func(ctx context.Context, h *hub.Hub, _ []string) (err error) {
 		if _, err := os.Stat(a.config); a.config != "" && err != nil {
 			return fmt.Errorf("cannot check --config: %w", err)
 		}
@@ -37,9 +39,9 @@ func (a *app) doctorCommand() *cobra.Command {
 	return command
 }
 
-func printReport(r hub.Report) {
+func printReport(r manage.Report) {
 	say(os.Stdout, "roo-mcp-sidecar %s\nState: %s\nSecrets: %s", version, r.StateDir, r.Secrets)
-	for _, section := range [][]hub.Finding{r.Files, r.Servers} {
+	for _, section := range [][]manage.Finding{r.Files, r.Servers} {
 		if len(section) > 0 {
 			say(os.Stdout, "")
 		}

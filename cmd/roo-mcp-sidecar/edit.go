@@ -11,45 +11,47 @@ import (
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/manage"
 )
 
 // entryCommand makes a command whose first word names an entry.
-func (a *app) entryCommand(command *cobra.Command, edit func(context.Context, *hub.Hub, *hub.Server, []string) (report string, err error)) *cobra.Command {
+func (a *app) entryCommand(command *cobra.Command, edit func(context.Context, *manage.Manager, *hub.Server, []string) (report string, err error)) *cobra.Command {
 	global := command.Flags().Bool("global", false, "the global entry, even if the workspace has one of that name")
 	if command.Args == nil {
 		command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), a.completeServer
 	}
-	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
-		ref := hub.ServerRef{Name: args[0]}
+	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
+		ref := api.ServerRef{Name: args[0]}
 		if *global {
 			ref.Source = hub.SourceGlobal
-		} else if own, err := h.Snapshot().Find(hub.ServerRef{Name: ref.Name, Source: hub.SourceProject}); err == nil {
+		} else if own, err := m.Snapshot().Find(api.ServerRef{Name: ref.Name, Source: hub.SourceProject}); err == nil {
 			ref = own.ServerRef // even while it waits for consent, and the global one answers to the name
-		} else if err := unreadable(h.Snapshot()); err != nil {
+		} else if err := unreadable(m.Snapshot()); err != nil {
 			return err // the workspace's entry may be in a file that cannot be read
 		}
-		server, err := h.Snapshot().Find(ref)
+		server, err := m.Snapshot().Find(ref)
 		if err != nil {
-			return cmp.Or(unreadable(h.Snapshot()), err)
+			return cmp.Or(unreadable(m.Snapshot()), err)
 		}
-		report, err := edit(ctx, h, server, args[1:])
-		return a.done(err, map[string]any{"name": server.Name, "path": server.ConfigPath}, report+" Saved in "+server.ConfigPath)
+		report, err := edit(ctx, m, server, args[1:])
+		return a.done(err, map[string]any{"name": server.Name, "path": server.Entry.Path}, report+" Saved in "+server.Entry.Path)
 	})
 	return command
 }
 
 func (a *app) removeCommand() *cobra.Command {
 	command := &cobra.Command{Use: "remove NAME", Short: "Delete a server's entry and its sign-in"}
-	return a.entryCommand(command, func(ctx context.Context, h *hub.Hub, server *hub.Server, _ []string) (string, error) {
-		return fmt.Sprintf("Removed %s.", server.Name), h.Delete(ctx, server.ServerRef)
+	return a.entryCommand(command, func(ctx context.Context, m *manage.Manager, server *hub.Server, _ []string) (string, error) {
+		return fmt.Sprintf("Removed %s.", server.Name), m.Delete(ctx, server.ServerRef)
 	})
 }
 
 func (a *app) switchCommand(verb string, disabled bool) *cobra.Command {
 	state := map[bool]string{false: "on", true: "off"}[disabled]
 	command := &cobra.Command{Use: verb + " NAME", Short: "Switch a server " + state}
-	return a.entryCommand(command, func(ctx context.Context, h *hub.Hub, server *hub.Server, _ []string) (string, error) {
-		return fmt.Sprintf("%s is %s.", server.Name, state), h.SetDisabled(ctx, server.ServerRef, disabled)
+	return a.entryCommand(command, func(ctx context.Context, m *manage.Manager, server *hub.Server, _ []string) (string, error) {
+		return fmt.Sprintf("%s is %s.", server.Name, state), m.SetField(ctx, server.ServerRef, "disabled", disabled)
 	})
 }
 
@@ -59,28 +61,28 @@ func (a *app) allowCommand() *cobra.Command {
 		Long: "Let a server's tools run without asking, for as long as their definitions stay as they are now.\n'*' stands for all of them.",
 	}
 	revoke := command.Flags().Bool("revoke", false, "make them ask again")
-	return a.entryCommand(command, func(ctx context.Context, h *hub.Hub, server *hub.Server, tools []string) (string, error) {
+	return a.entryCommand(command, func(ctx context.Context, m *manage.Manager, server *hub.Server, tools []string) (string, error) {
 		// Its live list catches a slip in a name, and is what gets pinned.
-		live, err := h.AwaitServer(ctx, server.Name)
+		live, err := m.AwaitServer(ctx, server.Name)
 		if err != nil || live.ServerRef != server.ServerRef {
 			say(os.Stderr, "The names are not checked, as this entry is not running.")
 		} else if server = live; !slices.Contains(tools, "*") {
-			if i := slices.IndexFunc(tools, func(tool string) bool { return !slices.Contains(toolNames(live), tool) }); i >= 0 {
+			if i := slices.IndexFunc(tools, func(tool string) bool { return !slices.Contains(live.ToolNames(), tool) }); i >= 0 {
 				return "", fmt.Errorf("%s has no tool %q: see `roo-mcp-sidecar tools --servers %[1]s`, and give the last part of a name", live.Name, tools[i])
 			}
 		}
 		for _, tool := range tools {
-			if err := h.SetToolAlwaysAllow(ctx, server.ServerRef, tool, !*revoke); err != nil {
+			if err := m.SetToolAlwaysAllow(ctx, server.ServerRef, tool, !*revoke); err != nil {
 				return "", err
 			}
 		}
-		warnOfOverrides(h.Snapshot(), server.ServerRef, tools, !*revoke)
+		warnOfOverrides(m.Snapshot(), server.ServerRef, tools, !*revoke)
 		return fmt.Sprintf("%s alwaysAllow: %s.", map[bool]string{false: "Added to", true: "Taken out of"}[*revoke], strings.Join(tools, ", ")), nil
 	})
 }
 
 // warnOfOverrides names the tools of which alwaysAllow does not have the last word.
-func warnOfOverrides(s *hub.Snapshot, ref hub.ServerRef, names []string, allowed bool) {
+func warnOfOverrides(s *hub.Snapshot, ref api.ServerRef, names []string, allowed bool) {
 	server, err := s.Find(ref)
 	if err != nil {
 		return
@@ -90,11 +92,4 @@ func warnOfOverrides(s *hub.Snapshot, ref hub.ServerRef, names []string, allowed
 			say(os.Stderr, "%s: a rule or another setting has a say too. To see which, use `roo-mcp-sidecar call --explain`.", oneLine(tool.Name))
 		}
 	}
-}
-
-func toolNames(server *hub.Server) (names []string) {
-	for _, tool := range server.Tools {
-		names = append(names, tool.Name)
-	}
-	return names
 }

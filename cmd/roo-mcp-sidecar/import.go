@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
+	"roo-mcp-sidecar/hub/manage"
 
-	"roo-mcp-sidecar/hub"
+	"github.com/spf13/cobra"
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -25,11 +25,11 @@ func (a *app) importCommand() *cobra.Command {
 	dryRun := flags.Bool("dry-run", false, "only show what would be added")
 	yes := flags.BoolP("yes", "y", false, "add without asking; always-allow lists need --always-allow too")
 	alwaysAllow := flags.Bool("always-allow", false, "copy always-allow lists too")
-	moveKeys := flags.Bool("move-keys", false, "put the keys of a workspace's servers in the secret store")
+	moveKeys := flags.Bool("move-keys", true, "put the keys of a project's servers in the secret store, and not in its file")
 	only := flags.StringSlice("only", nil, "only the servers of these `names`")
-	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
-		request := hub.ImportRequest{File: append(args, "")[0], CopyAlwaysAllow: *alwaysAllow, MoveKeys: *moveKeys}
-		sources := h.FindImports(request.File)
+	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) (err error) {
+		request := manage.ImportRequest{File: append(args, "")[0], CopyAlwaysAllow: *alwaysAllow, KeepKeys: !*moveKeys}
+		sources := m.FindImports(request.File)
 		if request.File != "" && sources[0].Problem != "" {
 			return fmt.Errorf("%s: %s", request.File, sources[0].Problem)
 		}
@@ -49,24 +49,19 @@ func (a *app) importCommand() *cobra.Command {
 		if approved, err := confirm(ctx, *yes, fmt.Sprintf("Servers to add: %d. Go on?", len(chosen))); err != nil || !approved {
 			return errors.Join(err, exitDenied)
 		}
-		if !*yes && !*alwaysAllow && slices.ContainsFunc(chosen, func(s hub.ImportServer) bool { return len(s.AlwaysAllow) > 0 }) {
+		if !*yes && !*alwaysAllow && slices.ContainsFunc(chosen, func(s manage.ImportServer) bool { return len(s.AlwaysAllow) > 0 }) {
 			if request.CopyAlwaysAllow, err = offer(ctx, "Copy the always-allow lists too? Those tools would then run without asking."); err != nil {
-				return err
-			}
-		}
-		if !*yes && !*moveKeys && slices.ContainsFunc(chosen, func(s hub.ImportServer) bool { return len(s.Keys) > 0 }) {
-			if request.MoveKeys, err = offer(ctx, "Move the keys to the secret store, out of the workspace's file?"); err != nil {
 				return err
 			}
 		}
 		for _, server := range chosen {
 			request.IDs = append(request.IDs, server.ID)
 		}
-		added, err := h.Import(ctx, request)
+		added, err := m.Import(ctx, request)
 		if result["added"] = added; len(added) == 0 {
 			return err
 		}
-		return errors.Join(a.done(nil, result, reportAdded(h.Snapshot(), added...)), err)
+		return errors.Join(a.done(nil, result, reportAdded(m.Snapshot(), added...)), err)
 	})
 	return command
 }
@@ -81,10 +76,10 @@ func offer(ctx context.Context, question string) (bool, error) {
 }
 
 // choose drops from sources the servers that only leaves out.
-func choose(sources []hub.ImportSource, only []string) (chosen []hub.ImportServer, err error) {
+func choose(sources []manage.ImportSource, only []string) (chosen []manage.ImportServer, err error) {
 	missing := slices.Clone(only)
 	for i := range sources {
-		sources[i].Servers = slices.DeleteFunc(sources[i].Servers, func(s hub.ImportServer) bool { return only != nil && !slices.Contains(only, s.Name) })
+		sources[i].Servers = slices.DeleteFunc(sources[i].Servers, func(s manage.ImportServer) bool { return only != nil && !slices.Contains(only, s.Name) })
 		for _, server := range sources[i].Servers {
 			missing = slices.DeleteFunc(missing, func(name string) bool { return name == server.Name })
 			if server.Skip == "" {
@@ -98,7 +93,7 @@ func choose(sources []hub.ImportSource, only []string) (chosen []hub.ImportServe
 	return chosen, nil
 }
 
-func printImports(w io.Writer, sources []hub.ImportSource) {
+func printImports(w io.Writer, sources []manage.ImportSource) {
 	if len(sources) == 0 {
 		say(w, "No other client's config was found.")
 	}
@@ -117,7 +112,7 @@ func printImports(w io.Writer, sources []hub.ImportSource) {
 				notes = append(notes, "Renamed, since another client has a different "+oneLine(server.OriginalName))
 			}
 			if len(server.Keys) > 0 {
-				notes = append(notes, "Holds a key in "+strings.Join(server.Keys, ", ")+", which --move-keys keeps out of that file")
+				notes = append(notes, "What may be a key in "+strings.Join(server.Keys, ", ")+" goes to the secret store")
 			}
 			if len(server.AlwaysAllow) > 0 {
 				notes = append(notes, "Always allowed there, and copied only if you say so: "+strings.Join(server.AlwaysAllow, ", "))

@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/manage"
 	"roo-mcp-sidecar/webviewmsg"
 )
 
@@ -21,7 +23,7 @@ const summaryLength = 80
 func (a *app) serversCommand() *cobra.Command {
 	command := &cobra.Command{Use: "servers", Short: "Start the servers and list their states", Args: cobra.NoArgs}
 	settle := waitFlag(command)
-	command.RunE = a.withHub(hub.StartConfigured, hub.Host{}, func(ctx context.Context, h *hub.Hub, _ []string) error {
+	command.RunE = a.withHub(hub.StartConfigured, api.Host{}, func(ctx context.Context, h *hub.Hub, _ []string) error {
 		s := settle(ctx, h)
 		if a.json {
 			return cmp.Or(printJSON(serverList(s)), unreadable(s))
@@ -49,7 +51,7 @@ func serverList(s *hub.Snapshot) map[string]any {
 	for _, server := range s.Servers {
 		servers = append(servers, webviewmsg.Describe(server))
 	}
-	return map[string]any{"mcpServers": servers, "problems": append([]hub.Problem{}, s.Problems...), "warnings": append([]hub.Problem{}, s.Warnings...)}
+	return map[string]any{"mcpServers": servers, "problems": append([]api.Problem{}, s.Problems...), "warnings": append([]api.Problem{}, s.Warnings...)}
 }
 
 // explainAbsences says why a list is shorter than the user expects.
@@ -58,9 +60,9 @@ func (a *app) explainAbsences(s *hub.Snapshot) {
 		if a.servers != nil && !slices.Contains(a.servers, server.Name) {
 			continue
 		}
-		if server.Error != "" {
-			say(os.Stderr, "%s: %s", oneLine(server.Name), server.Error)
-		} else if server.State == hub.StateConnecting {
+		if server.Problem.Message != "" {
+			say(os.Stderr, "%s: %s", oneLine(server.Name), server.Problem.Error())
+		} else if server.State == api.StateConnecting {
 			say(os.Stderr, "%s: still starting. To wait longer, use --wait.", oneLine(server.Name))
 		}
 	}
@@ -91,9 +93,9 @@ func (a *app) toolsCommand() *cobra.Command {
 	format := choiceFlag(command, "format", "the provider, with --json", "openai", "openai-responses", "anthropic", "gemini", "bedrock")
 	separator := choiceFlag(command, "separator", "what joins the parts of a name, with --json", "--", "__")
 	a.serversFlag(command, "start and list only these servers")
-	command.RunE = a.withHub(hub.StartConfigured, hub.Host{}, func(ctx context.Context, h *hub.Hub, words []string) error {
+	command.RunE = a.withHub(hub.StartConfigured, api.Host{}, func(ctx context.Context, h *hub.Hub, words []string) error {
 		for _, name := range a.servers {
-			if _, err := h.Snapshot().Find(hub.ServerRef{Name: name}); err != nil {
+			if _, err := h.Snapshot().Find(api.ServerRef{Name: name}); err != nil {
 				return cmp.Or(unreadable(h.Snapshot()), err)
 			}
 		}
@@ -145,13 +147,16 @@ func summary(description string) string {
 func (a *app) logCommand() *cobra.Command {
 	command := &cobra.Command{Use: "log", Short: "Print the audit log of calls, oldest first", Args: cobra.NoArgs}
 	limit := command.Flags().UintP("limit", "n", 0, "only the latest `N` calls")
-	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(_ context.Context, h *hub.Hub, _ []string) error {
-		records, err := h.AuditLog(int(*limit))
+	command.RunE = a.withManager(func(_ context.Context, m *manage.Manager, _ []string) error {
+		records, err := m.Activity(api.ActivityFilter{})
+		if *limit > 0 {
+			records = records[max(0, len(records)-int(*limit)):]
+		}
 		if err != nil {
 			return err
 		}
 		if a.json {
-			return printJSON(append([]hub.AuditRecord{}, records...))
+			return printJSON(append([]api.Activity{}, records...))
 		}
 		rows := [][]string{{"TIME", "SERVER", "TOOL", "APPROVED BY", "OUTCOME", "MS", "BYTES", "RULE"}}
 		for _, r := range records {

@@ -15,6 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/manage"
 )
 
 // version is set by the build.
@@ -91,7 +93,7 @@ Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 	root.InitDefaultHelpFlag()
 	root.InitDefaultVersionFlag()
 	root.AddCommand(
-		a.serveCommand(), a.gatewayCommand(), schemaCommand(), a.poolCommand(), a.statusCommand(), a.stopCommand(),
+		a.serveCommand(), a.gatewayCommand(), schemaCommand(), a.daemonCommand(), a.statusCommand(), a.stopCommand(),
 		a.serversCommand(), a.toolsCommand(), a.callCommand(), a.runCommand(), a.doctorCommand(), a.logCommand(),
 		a.trustCommand(), a.loginCommand(), a.logoutCommand(), a.secretCommand(), a.importCommand(),
 		a.addCommand(), a.removeCommand(), a.switchCommand("enable", false), a.switchCommand("disable", true), a.allowCommand(),
@@ -101,10 +103,8 @@ Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 }
 
 func (a *app) options() hub.Options {
-	opts := hub.Options{GlobalConfigPath: a.config, StateDir: a.stateDir, Workspace: hub.Workspace{Folders: a.workspaces}, Version: version, Servers: a.servers}
-	if self, err := os.Executable(); err == nil {
-		opts.Program, opts.PoolCommand = self, []string{self, "pool", "--state-dir"}
-	}
+	opts := hub.Options{GlobalConfigPath: a.config, StateDir: a.stateDir, Window: hub.Window{Folders: a.workspaces}, Version: version, Servers: a.servers}
+	opts.Program, _ = os.Executable() // without it, shared servers run privately
 	if a.registry != "" {
 		opts.Settings.RegistryURL = &a.registry
 	}
@@ -115,7 +115,7 @@ func (a *app) options() hub.Options {
 func (a *app) localOptions() (hub.Options, error) {
 	opts := a.options()
 	if len(a.workspaces) == 0 {
-		opts.Workspace.Folders = []string{"."}
+		opts.Window.Folders = []string{"."}
 	}
 	for _, folder := range a.workspaces {
 		if info, err := os.Stat(folder); err != nil || !info.IsDir() {
@@ -125,10 +125,12 @@ func (a *app) localOptions() (hub.Options, error) {
 	return opts, nil
 }
 
+type runFunc = func(*cobra.Command, []string) error
+
 type action func(ctx context.Context, h *hub.Hub, args []string) error
 
 // withHub makes a command of an action, and stops every server after it.
-func (a *app) withHub(start hub.StartMode, host hub.Host, act action) func(*cobra.Command, []string) error {
+func (a *app) withHub(start hub.StartMode, host api.Host, act action) runFunc {
 	return func(command *cobra.Command, args []string) error {
 		opts, err := a.localOptions()
 		if err != nil {
@@ -143,11 +145,31 @@ func (a *app) withHub(start hub.StartMode, host hub.Host, act action) func(*cobr
 		if isTerminal(os.Stderr) {
 			go showInstalls(h)
 		}
-		if err = act(command.Context(), h, args); command.Context().Err() != nil {
-			return exitInterrupted
-		}
-		return err
+		return interrupted(command, act(command.Context(), h, args))
 	}
+}
+
+// withManager makes a command of an action that needs no running hub.
+func (a *app) withManager(act func(context.Context, *manage.Manager, []string) error) runFunc {
+	return func(command *cobra.Command, args []string) error {
+		opts, err := a.localOptions()
+		if err != nil {
+			return err
+		}
+		m, err := manage.Open(opts)
+		if err != nil {
+			return err
+		}
+		defer m.Close()
+		return interrupted(command, act(command.Context(), m, args))
+	}
+}
+
+func interrupted(command *cobra.Command, err error) error {
+	if command.Context().Err() != nil {
+		return exitInterrupted
+	}
+	return err
 }
 
 // waitFlag adds --wait, and returns the wait that it governs.

@@ -9,9 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
+	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/manage"
 
-	"roo-mcp-sidecar/hub"
+	"github.com/spf13/cobra"
 )
 
 func (a *app) registryFlag(command *cobra.Command) {
@@ -33,7 +34,7 @@ func (a *app) registryFlags(command *cobra.Command) answers {
 }
 
 // complete asks for the required values that were not given.
-func (a answers) complete(ctx context.Context, inputs []hub.RegistryInput) (values map[string]string, err error) {
+func (a answers) complete(ctx context.Context, inputs []manage.RegistryInput) (values map[string]string, err error) {
 	values = maps.Clone(a.given.values)
 	for _, input := range inputs {
 		if values[input.Name] != "" || input.Check("") == nil {
@@ -59,8 +60,8 @@ func (a answers) complete(ctx context.Context, inputs []hub.RegistryInput) (valu
 func (a *app) findCommand() *cobra.Command {
 	command := &cobra.Command{Use: "find WORDS…", Short: "Search the MCP registry for a server", Args: cobra.MinimumNArgs(1)}
 	a.registryFlag(command)
-	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, words []string) error {
-		found, err := h.SearchRegistry(ctx, strings.Join(words, " "))
+	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, words []string) error {
+		found, err := m.SearchRegistry(ctx, strings.Join(words, " "))
 		if err != nil || a.json || len(found) == 0 {
 			return a.done(err, map[string]any{"servers": found}, "No server's name has those words.")
 		}
@@ -74,15 +75,15 @@ func (a *app) findCommand() *cobra.Command {
 	return command
 }
 
-func versionOf(server hub.RegistryServer) string {
+func versionOf(server manage.RegistryServer) string {
 	if server.Deprecated {
 		return server.Version + " (deprecated)"
 	}
 	return server.Version
 }
 
-func addListed(ctx context.Context, h *hub.Hub, request hub.RegistryRequest, answers answers) (name string, err error) {
-	listed, option, err := h.PreviewRegistry(ctx, request)
+func addListed(ctx context.Context, m *manage.Manager, request manage.RegistryRequest, answers answers) (name string, err error) {
+	listed, option, err := m.PreviewRegistry(ctx, request)
 	if err != nil {
 		return "", err
 	}
@@ -106,7 +107,7 @@ func addListed(ctx context.Context, h *hub.Hub, request hub.RegistryRequest, ans
 	if request.Values, err = answers.complete(ctx, option.Inputs); err != nil {
 		return "", err
 	}
-	return h.AddFromRegistry(ctx, request)
+	return m.AddFromRegistry(ctx, request)
 }
 
 func (a *app) updateCommand() *cobra.Command {
@@ -116,8 +117,8 @@ func (a *app) updateCommand() *cobra.Command {
 	}
 	answers := a.registryFlags(command)
 	dryRun := command.Flags().Bool("dry-run", false, "only show what would change")
-	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
-		updates, err := h.FindUpdates(ctx, append(args, "")[0])
+	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
+		updates, err := m.FindUpdates(ctx, append(args, "")[0])
 		if err != nil {
 			return err
 		}
@@ -131,7 +132,7 @@ func (a *app) updateCommand() *cobra.Command {
 			if *dryRun {
 				continue
 			}
-			taken, failure := answers.take(ctx, h, update)
+			taken, failure := answers.take(ctx, m, update)
 			if err = errors.Join(err, failure); taken {
 				updated = append(updated, update.ServerName)
 			}
@@ -145,7 +146,7 @@ func (a *app) updateCommand() *cobra.Command {
 	return command
 }
 
-func (a answers) take(ctx context.Context, h *hub.Hub, update hub.Update) (bool, error) {
+func (a answers) take(ctx context.Context, m *manage.Manager, update manage.Update) (bool, error) {
 	if approved, err := confirm(ctx, *a.yes, "Update it?"); err != nil || !approved {
 		return false, err
 	}
@@ -155,8 +156,8 @@ func (a answers) take(ctx context.Context, h *hub.Hub, update hub.Update) (bool,
 	}
 	// The other values are for other servers.
 	maps.DeleteFunc(values, func(name, _ string) bool {
-		return !slices.ContainsFunc(update.Inputs, func(input hub.RegistryInput) bool { return input.Name == name })
+		return !slices.ContainsFunc(update.Inputs, func(input manage.RegistryInput) bool { return input.Name == name })
 	})
-	err = h.Update(ctx, hub.ServerRef{Name: update.ServerName, Source: update.Source, ProjectPath: update.ProjectPath}, update.To, values)
+	err = m.Update(ctx, api.ServerRef{Name: update.ServerName, Source: update.Source, ProjectPath: update.ProjectPath}, update.To, values)
 	return err == nil, err
 }

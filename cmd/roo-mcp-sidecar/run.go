@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/prompt"
 	"roo-mcp-sidecar/prompt/rawjson"
 )
@@ -28,15 +29,15 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	yes := command.Flags().BoolP("yes", "y", false, "approve the script's calls, except where a rule asks or a tool has changed")
 	whole := wholeFlag(command)
-	command.RunE = a.withHub(hub.StartOnDemand, hub.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+	command.RunE = a.withHub(hub.StartOnDemand, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
 		_ = unreadable(h.Snapshot()) // the tools may be in another file
 		code, err := readScript(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		result := h.Call(ctx, hub.CallRequest{
+		result := h.Call(ctx, api.CallRequest{
 			Name: prompt.RunScript, Arguments: rawjson.MustMarshal(map[string]string{"code": code}), Whole: *whole,
-			Caller: hub.Caller{AskApproval: approver(*yes)},
+			Caller: api.Caller{AskApproval: approver(*yes)},
 		})
 		if err := a.printResult(result); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/rpc"
 	"roo-mcp-sidecar/rpc/gateway"
 )
@@ -55,13 +56,13 @@ func (a *app) gatewayCommand() *cobra.Command {
 func logFaults(s *hub.Snapshot, wanted []string) {
 	_ = unreadable(s)
 	for _, name := range wanted {
-		if _, err := s.Find(hub.ServerRef{Name: name}); err != nil {
+		if _, err := s.Find(api.ServerRef{Name: name}); err != nil {
 			say(os.Stderr, "--servers: %v", err)
 		}
 	}
 	for _, server := range s.Servers {
-		if server.Error != "" {
-			say(os.Stderr, "%s: %s", oneLine(server.Name), server.Error)
+		if server.Problem.Message != "" {
+			say(os.Stderr, "%s: %s", oneLine(server.Name), server.Problem.Error())
 		}
 	}
 }

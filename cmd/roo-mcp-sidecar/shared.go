@@ -1,19 +1,20 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 
-	"github.com/spf13/cobra"
+	"roo-mcp-sidecar/hub/manage"
 
-	"roo-mcp-sidecar/hub"
+	"github.com/spf13/cobra"
 )
 
-func (a *app) poolCommand() *cobra.Command {
+func (a *app) daemonCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "pool", Short: "Run the shared servers; their first caller starts this", Hidden: true, Args: cobra.NoArgs,
+		Use: "daemon", Short: "Run the shared servers; their first client starts this", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return hub.ServePool(command.Context(), a.options(), os.Stdout)
+			return manage.ServeDaemon(command.Context(), a.options(), os.Stdout)
 		},
 	}
 }
@@ -21,15 +22,15 @@ func (a *app) poolCommand() *cobra.Command {
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "status", Short: "List the shared servers that are running, and start none", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			servers, err := hub.SharedServers(command.Context(), a.options())
+		RunE: a.withManager(func(ctx context.Context, m *manage.Manager, _ []string) error {
+			servers, err := m.SharedServers(ctx)
 			if err != nil {
 				return err
 			}
-			return a.printShared(servers, func(s hub.SharedServer) string {
-				return fmt.Sprintf("%s: %s, process %d, callers: %d, in %s", s.Name, s.State, s.Pid, s.Clients, s.Folder)
+			return a.printShared(servers, func(s manage.SharedServer) string {
+				return fmt.Sprintf("%s: %s, process %d, clients: %d, in %s", s.Name, s.State, s.Pid, s.Clients, s.Folder)
 			})
-		},
+		}),
 	}
 }
 
@@ -37,21 +38,21 @@ func (a *app) stopCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "stop [SERVER]", Short: "Stop a shared server, or all of them, until a call needs it", Args: cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeServer,
-		RunE: func(command *cobra.Command, args []string) error {
+		RunE: a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
 			name := append(args, "")[0]
-			servers, err := hub.StopShared(command.Context(), a.options(), name)
+			servers, err := m.StopShared(ctx, name)
 			if err != nil {
 				return err
 			}
 			if name != "" && len(servers) == 0 {
 				return fmt.Errorf("no shared server named %q is running: see `roo-mcp-sidecar status`", name)
 			}
-			return a.printShared(servers, func(s hub.SharedServer) string { return "Stopped " + s.Name + "." })
-		},
+			return a.printShared(servers, func(s manage.SharedServer) string { return "Stopped " + s.Name + "." })
+		}),
 	}
 }
 
-func (a *app) printShared(servers []hub.SharedServer, line func(hub.SharedServer) string) error {
+func (a *app) printShared(servers []manage.SharedServer, line func(manage.SharedServer) string) error {
 	if a.json {
 		return printJSON(map[string]any{"servers": servers})
 	}

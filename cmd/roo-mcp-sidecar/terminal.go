@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 )
 
 var (
@@ -26,7 +27,7 @@ var (
 
 // say prints a line in which no server's text can drive the terminal.
 func say(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, hub.Visible(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(w, api.Visible(fmt.Sprintf(format, args...)))
 }
 
 // showInstalls says what each start is waiting for, until the program ends.
@@ -35,9 +36,9 @@ func showInstalls(h *hub.Hub) {
 	for {
 		snapshot := h.Snapshot()
 		for _, s := range snapshot.Servers {
-			if s.State == hub.StateConnecting && s.Error != "" && s.Error != shown[s.Name] {
-				shown[s.Name] = s.Error
-				say(os.Stderr, "%s", oneLine(s.Name+": "+s.Error))
+			if s.State == api.StateConnecting && s.Problem.Message != "" && s.Problem.Error() != shown[s.Name] {
+				shown[s.Name] = s.Problem.Error()
+				say(os.Stderr, "%s", oneLine(s.Name+": "+s.Problem.Error()))
 			}
 		}
 		<-snapshot.Superseded()
@@ -69,7 +70,7 @@ func printJSON(value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(os.Stdout, hub.Visible(text.String()))
+	_, err := io.WriteString(os.Stdout, api.Visible(text.String()))
 	return err
 }
 
@@ -80,7 +81,7 @@ func ask(ctx context.Context, prompt string) (string, error) {
 }
 
 func askText(ctx context.Context, prompt string) (string, error) {
-	fmt.Fprint(os.Stderr, hub.Visible(prompt)+" ")
+	fmt.Fprint(os.Stderr, api.Visible(prompt)+" ")
 	line, err := interruptible(ctx, func() (string, error) { return stdin.ReadString('\n') })
 	if err != nil || !isTerminal(os.Stdin) {
 		fmt.Fprintln(os.Stderr)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 )
 
 func (a *app) trustCommand() *cobra.Command {
@@ -23,7 +24,7 @@ func (a *app) trustCommand() *cobra.Command {
 		return cobra.MaximumNArgs(1)(command, args)
 	}
 	consented := []string{}
-	host := hub.Host{AskConsent: func(ctx context.Context, q hub.ConsentRequest) (bool, error) {
+	host := api.Host{AskConsent: func(ctx context.Context, q api.ConsentRequest) (bool, error) {
 		printConsent(q)
 		approved, err := confirm(ctx, *yes, "Let these servers run?")
 		for _, server := range q.Servers {
@@ -33,12 +34,12 @@ func (a *app) trustCommand() *cobra.Command {
 	}}
 	command.RunE = a.withHub(hub.StartOnDemand, host, func(ctx context.Context, h *hub.Hub, args []string) error {
 		if *revoke {
-			return a.done(h.RevokeConsent(ctx), nil, "Consent is withdrawn.")
+			return a.done(h.Workspace.RevokeConsent(ctx), nil, "Consent is withdrawn.")
 		}
 		if err := unreadable(h.Snapshot()); err != nil {
 			return err
 		}
-		err := h.RequestConsent(ctx, hub.ServerRef{Name: append(args, "")[0], Source: hub.SourceProject})
+		err := h.RequestConsent(ctx, api.ServerRef{Name: append(args, "")[0], Source: hub.SourceProject})
 		if errors.Is(err, hub.ErrDeclined) {
 			say(os.Stderr, "Consent was not given.")
 			return exitDenied
@@ -51,7 +52,7 @@ func (a *app) trustCommand() *cobra.Command {
 	return command
 }
 
-func printConsent(q hub.ConsentRequest) {
+func printConsent(q api.ConsentRequest) {
 	say(os.Stderr, "The project %s has these servers:", q.ProjectPath)
 	for _, server := range q.Servers {
 		say(os.Stderr, "\n%s\n%s", oneLine(server.Name), indented(server.Target))

@@ -3,9 +3,12 @@
 package localsock
 
 import (
+	"errors"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 const folder = "run"
@@ -22,6 +25,20 @@ func Names(stateDir, prefix string) (names []string) {
 		}
 	}
 	return names
+}
+
+// Serve handles each connection in a goroutine, until the listener is closed.
+func Serve(listener net.Listener, handle func(net.Conn)) {
+	for {
+		switch conn, err := listener.Accept(); {
+		case err == nil:
+			go handle(conn)
+		case errors.Is(err, net.ErrClosed):
+			return
+		default:
+			time.Sleep(100 * time.Millisecond) // out of descriptors, which passes
+		}
+	}
 }
 
 // prepare makes room for a listener, in a folder that is private even if the

@@ -42,9 +42,9 @@ func newCatalog(s *hub.Snapshot, opts Options, previous *catalog) *catalog {
 	}
 	c.search, _ = s.UsesSearch(opts.Discovery, opts.Servers) // checked by newGateway
 	resources, templates := []object{}, []object{}
-	for _, server := range s.Offered(c.opts.Servers) {
-		resources = append(resources, c.claim(server.Name, server.Resources, "uri")...)
-		templates = append(templates, c.claim(server.Name, server.Templates, "uriTemplate")...)
+	for _, server := range s.Listed(c.opts.Servers) {
+		resources = append(resources, c.claim(server.Name, server.Lists.Resources, "uri")...)
+		templates = append(templates, c.claim(server.Name, server.Lists.Templates, "uriTemplate")...)
 	}
 	for _, template := range templates {
 		c.templates = append(c.templates, text(template["uriTemplate"]))
@@ -63,8 +63,8 @@ func newCatalog(s *hub.Snapshot, opts Options, previous *catalog) *catalog {
 
 func (c *catalog) listPrompts() []object {
 	prompts := map[prompt.ToolID]object{}
-	for _, server := range c.snapshot.Offered(c.opts.Servers) {
-		for _, item := range wellFormed[mcp.Prompt](server.Prompts, "name") {
+	for _, server := range c.snapshot.Listed(c.opts.Servers) {
+		for _, item := range wellFormed[mcp.Prompt](server.Lists.Prompts, "name") {
 			prompts[prompt.ToolID{Server: server.Name, Tool: text(item["name"])}] = item
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/rpc/internal/guard"
 )
 
@@ -37,7 +37,7 @@ type exchange struct {
 	canElicit *mcp.ElicitationCapabilities
 	cancel    context.CancelFunc
 	questions chan question
-	progress  chan hub.Progress
+	progress  chan api.Progress
 
 	done    chan struct{}
 	members map[string]any
@@ -69,7 +69,7 @@ func (g *gateway) converse(ctx context.Context, r round, operate operation) (mcp
 		return nil, err
 	}
 	session := r.GetSession().(*mcp.ServerSession)
-	report := func(p hub.Progress) {
+	report := func(p api.Progress) {
 		if r.progressToken != nil {
 			_ = session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: r.progressToken, Progress: p.Progress, Total: p.Total, Message: p.Message})
 		}
@@ -113,7 +113,7 @@ func (g *gateway) exchangeFor(r round, operate operation) (*exchange, error) {
 		}
 		return x, nil
 	}
-	x := &exchange{agent: nameOf(r), meta: g.metaOf(r), questions: make(chan question), progress: make(chan hub.Progress, 64), done: make(chan struct{})}
+	x := &exchange{agent: nameOf(r), meta: g.metaOf(r), questions: make(chan question), progress: make(chan api.Progress, 64), done: make(chan struct{})}
 	if can := r.ClientCapabilities(); can != nil {
 		x.canElicit = can.Elicitation
 	}
@@ -192,7 +192,7 @@ func (x *exchange) canAsk(mode string) bool {
 }
 
 // report drops progress rather than hold up a server for a slow client.
-func (x *exchange) report(p hub.Progress) {
+func (x *exchange) report(p api.Progress) {
 	select {
 	case x.progress <- p:
 	default:

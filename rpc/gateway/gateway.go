@@ -17,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/prompt"
 	"roo-mcp-sidecar/rpc/internal/guard"
 )
@@ -46,7 +47,7 @@ type Options struct {
 	// ServerHints passes on readOnlyHint even for a tool that would ask here.
 	ServerHints bool
 	// Fallback, if set, takes the approval questions in place of the client.
-	Fallback hub.Caller
+	Fallback api.Caller
 	// OnOpen, if set, is shown the servers as the first client finds them.
 	OnOpen func(*hub.Snapshot)
 }
@@ -187,7 +188,7 @@ func (g *gateway) instructions(ctx context.Context, to client) string {
 	ctx, cancel := context.WithDeadline(ctx, g.opened.Add(instructionsWait))
 	defer cancel()
 	s, o := g.hub.AwaitLists(ctx), hub.PromptOptions{Scripts: g.opts.Scripts, Discovery: g.opts.Discovery, Servers: g.opts.Servers}
-	if len(s.Servers) > 0 && len(s.Offered(o.Servers)) == 0 {
+	if len(s.Servers) > 0 && len(s.Listed(o.Servers)) == 0 {
 		return ""
 	}
 	whole, _ := s.SystemPrompt(o) // checked by newGateway

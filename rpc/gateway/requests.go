@@ -10,7 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/prompt"
 	"roo-mcp-sidecar/prompt/rawjson"
 )
@@ -25,7 +25,7 @@ func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.R
 			t, known = c.tools[p.Name]
 		}
 		apps := drawsApps(req.ClientCapabilities())
-		call := hub.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: g.taskOf(req.Session), Servers: g.opts.Servers, Scripts: g.opts.Scripts, Blocks: true}
+		call := api.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: g.taskOf(req.Session), Servers: g.opts.Servers, Scripts: &g.opts.Scripts, Blocks: true}
 		switch {
 		case known:
 			// A client that was shown only a search cannot have asked about this tool.
@@ -53,9 +53,9 @@ func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.R
 	})
 }
 
-func toolResult(result *hub.Result, revision string) map[string]any {
+func toolResult(result *api.Result, revision string) map[string]any {
 	members := withMeta(map[string]any{"content": result.Blocks}, result.Raw)
-	if result.Status != hub.StatusCompleted {
+	if result.Status != api.StatusCompleted {
 		members["isError"] = true
 	}
 	// The note at the end of a cut text is lost to a client that keeps only the start.
@@ -78,15 +78,15 @@ func (g *gateway) readResource(ctx context.Context, req *mcp.ReadResourceRequest
 	return g.converse(ctx, round{req, p.GetProgressToken(), p.RequestState, p.InputResponses}, func(ctx context.Context, x *exchange) (map[string]any, error) {
 		c := g.awaitLists(ctx)
 		server, uri := c.locate(p.URI)
-		if server == "" {
+		if server == "" || uri == "" {
 			return nil, mcp.ResourceNotFoundError(p.URI)
 		}
 		caller := g.caller(x, true)
 		if drawsApps(req.ClientCapabilities()) && c.isPage(server, uri) {
 			caller.AskApproval = forPage(caller.AskApproval)
 		}
-		result := g.hub.ReadResource(ctx, hub.ReadRequest{Server: server, URI: uri, TaskID: g.taskOf(req.Session), Caller: caller})
-		if result.Status != hub.StatusCompleted {
+		result := g.hub.Call(ctx, api.CallRequest{Server: server, URI: uri, TaskID: g.taskOf(req.Session), Caller: caller})
+		if result.Status != api.StatusCompleted {
 			return nil, failed(result.Text)
 		}
 		members, err := pick(result.Raw, "contents")

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"roo-mcp-sidecar/prompt"
+
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -71,7 +73,7 @@ func (g *gateway) resourceUpdated(server, own string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, sub := range s.held {
-		if sub.server != server || sub.own != own || told[sub.uri] {
+		if sub.server != server || !prompt.URICovers(sub.own, own) || told[sub.uri] {
 			continue
 		}
 		if told[sub.uri] = true; !sub.due {

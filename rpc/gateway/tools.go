@@ -25,7 +25,7 @@ func (t tool) usable() bool { return t.Enabled && t.Problem() == "" }
 // nameTools names disabled tools too, so that switching one off renames no other.
 func (c *catalog) nameTools() {
 	tools := map[prompt.ToolID]tool{}
-	for _, server := range c.snapshot.Offered(c.opts.Servers) {
+	for _, server := range c.snapshot.Listed(c.opts.Servers) {
 		var own []tool
 		for i := range server.Tools {
 			t := tool{&server.Tools[i], server.Name}

@@ -77,7 +77,7 @@ func (c *catalog) locate(uri string) (server, own string) {
 
 // relink qualifies the links in a server's result that would lead to another server.
 func (c *catalog) relink(server string, blocks []json.RawMessage) {
-	if !slices.ContainsFunc(c.snapshot.Offered([]string{server}), func(s *hub.Server) bool { return len(s.Resources)+len(s.Templates) > 0 }) {
+	if !slices.ContainsFunc(c.snapshot.Listed([]string{server}), func(s *hub.Server) bool { return len(s.Lists.Resources)+len(s.Lists.Templates) > 0 }) {
 		return
 	}
 	for i, raw := range blocks {

@@ -1,12 +1,10 @@
-// Package audit keeps a bounded log of calls that several processes append to.
-// It is never given arguments or results.
+// Package audit keeps the activity log: a bounded log of calls that several processes append to.
 //
 // The log is a series of numbered files. A writer that finds its file full moves
 // on to the next number, so rotation needs no lock and renames no open file.
 package audit
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,7 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
+
+	"roo-mcp-sidecar/hub/api"
 
 	"github.com/segmentio/encoding/json"
 )
@@ -28,20 +27,10 @@ const (
 	namePattern   = "%08d.jsonl"
 )
 
-// Record is one call.
-type Record struct {
-	Version     int       `json:"version"`
-	Time        time.Time `json:"time"`
-	Server      string    `json:"server"`
-	Tool        string    `json:"tool"`
-	ApprovedBy  string    `json:"approvedBy,omitempty"`
-	Rule        string    `json:"rule,omitempty"` // the rule that allowed, denied or asked
-	Outcome     string    `json:"outcome"`
-	DurationMs  int64     `json:"durationMs"`
-	ResultBytes int       `json:"resultBytes"`
-}
+// Folder is where the state folder keeps the log.
+const Folder = "audit"
 
-// Log is the audit log in one folder.
+// Log is the activity log in one folder.
 type Log struct {
 	folder string
 
@@ -56,7 +45,7 @@ type Log struct {
 func Open(folder string) *Log { return &Log{folder: folder} }
 
 // Write appends a record in a single write, so that writers do not interleave.
-func (l *Log) Write(r Record) error {
+func (l *Log) Write(r api.Activity) error {
 	r.Version = formatVersion
 	r.Tool = strings.ToValidUTF8(r.Tool[:min(len(r.Tool), maxNameBytes)], "")
 	line, err := json.Marshal(r)
@@ -149,42 +138,6 @@ func (l *Log) numbers() (numbers []int, err error) {
 		}
 	}
 	return numbers, err
-}
-
-// Read returns the latest records, oldest first. A limit of 0 means all.
-// A line cut short by a crash is skipped.
-func (l *Log) Read(limit int) ([]Record, error) {
-	numbers, err := l.numbers()
-	if err != nil {
-		return nil, err
-	}
-	records := []Record{}
-	for _, n := range numbers {
-		content, err := os.ReadFile(l.path(n))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		for line := range bytes.Lines(content) {
-			records = appendLine(records, line)
-		}
-	}
-	if limit > 0 {
-		records = records[max(0, len(records)-limit):]
-	}
-	return records, nil
-}
-
-// appendLine also finds the records that were written straight after a torn
-// one. A record's first bytes cannot occur in a JSON string.
-func appendLine(records []Record, line []byte) []Record {
-	if start := bytes.LastIndex(line, []byte(`{"version":`)); start > 0 {
-		records, line = appendLine(records, line[:start]), line[start:]
-	}
-	var r Record
-	if json.Unmarshal(line, &r) != nil {
-		return records
-	}
-	return append(records, r)
 }
 
 // Close releases the file.

@@ -4,12 +4,14 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"roo-mcp-sidecar/hub/api"
 )
 
 func TestTwoWritersRotateAndKeepTheLatest(t *testing.T) {
 	folder := t.TempDir()
 	writers := []*Log{Open(folder), Open(folder)}
-	record := Record{Server: strings.Repeat("s", 8<<10), Tool: "tool"}
+	record := api.Activity{Server: strings.Repeat("s", 8<<10), Tool: "tool"}
 	total := (keptFiles + 2) * fileBytes / len(record.Server)
 	for i := range total {
 		record.ResultBytes = i
@@ -23,7 +25,7 @@ func TestTwoWritersRotateAndKeepTheLatest(t *testing.T) {
 	if files, _ := os.ReadDir(folder); len(files) != keptFiles {
 		t.Errorf("%d files are kept, want %d", len(files), keptFiles)
 	}
-	records, err := Open(folder).Read(0)
+	records, _, err := Open(folder).Read(Cursor{}, api.ActivityFilter{})
 	if err != nil || len(records) < total/2 {
 		t.Fatalf("read %d of %d records: %v", len(records), total, err)
 	}
@@ -40,7 +42,7 @@ func TestRecordsBehindATornOneAreRead(t *testing.T) {
 	if err := os.WriteFile(log.path(1), []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if records, err := log.Read(0); err != nil || len(records) != 2 || records[0].Tool != "a" || records[1].Tool != `b {"version":` {
+	if records, _, err := log.Read(Cursor{}, api.ActivityFilter{}); err != nil || len(records) != 2 || records[0].Tool != "a" || records[1].Tool != `b {"version":` {
 		t.Errorf("read %+v, %v", records, err)
 	}
 }

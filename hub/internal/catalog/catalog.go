@@ -19,13 +19,13 @@ func (s Scope) Has(server string) bool { return s == nil || slices.Contains(s, s
 // A Catalog is all that is on offer at one moment. The zero value offers nothing.
 type Catalog struct {
 	switches Switches
-	offers   []*Offer
+	toolSets []*ToolSet
 	names    func() *prompt.Names
 }
 
 // New keeps the work of previous where that still holds.
-func New(offers []*Offer, switches Switches, previous *Catalog) Catalog {
-	c := Catalog{switches: switches, offers: offers}
+func New(toolSets []*ToolSet, switches Switches, previous *Catalog) Catalog {
+	c := Catalog{switches: switches, toolSets: toolSets}
 	if previous.names != nil && c.Same(previous) {
 		c.names = previous.names
 		return c
@@ -34,9 +34,9 @@ func New(offers []*Offer, switches Switches, previous *Catalog) Catalog {
 	// and a call to it can be explained.
 	c.names = sync.OnceValue(func() *prompt.Names {
 		var ids []prompt.ToolID
-		for _, offer := range offers {
-			for i := range offer.Tools {
-				ids = append(ids, offer.idOf(&offer.Tools[i]))
+		for _, toolSet := range toolSets {
+			for i := range toolSet.Tools {
+				ids = append(ids, toolSet.idOf(&toolSet.Tools[i]))
 			}
 		}
 		return prompt.NewNames(ids)
@@ -47,21 +47,21 @@ func New(offers []*Offer, switches Switches, previous *Catalog) Catalog {
 // Same reports whether a model would be shown the same from both.
 func (c *Catalog) Same(other *Catalog) bool {
 	return c.switches.Enabled == other.switches.Enabled && c.OffersCreation(nil) == other.OffersCreation(nil) &&
-		slices.EqualFunc(c.offers, other.offers, func(a, b *Offer) bool { return a.id == b.id })
+		slices.EqualFunc(c.toolSets, other.toolSets, func(a, b *ToolSet) bool { return a.id == b.id })
 }
 
 // Names is the table of native names.
 func (c *Catalog) Names() *prompt.Names { return c.names() }
 
-// Within returns the offers of a scope.
-func (c *Catalog) Within(scope Scope) []*Offer {
-	return slices.DeleteFunc(slices.Clone(c.offers), func(o *Offer) bool { return !scope.Has(o.Server) })
+// Within returns the toolSets of a scope.
+func (c *Catalog) Within(scope Scope) []*ToolSet {
+	return slices.DeleteFunc(slices.Clone(c.toolSets), func(o *ToolSet) bool { return !scope.Has(o.Server) })
 }
 
 // ToolCount counts enabled tools.
 func (c *Catalog) ToolCount(scope Scope) (n int) {
-	for _, offer := range c.Within(scope) {
-		n += offer.enabled
+	for _, toolSet := range c.Within(scope) {
+		n += toolSet.enabled
 	}
 	return n
 }
@@ -81,11 +81,11 @@ func (c *Catalog) Builtins(search bool, scope Scope) []string {
 	if search {
 		names = append(names, prompt.SearchTools, prompt.UseTool)
 	}
-	offers := c.Within(scope)
-	if search || slices.ContainsFunc(offers, func(o *Offer) bool { return len(o.Listing.Resources)+len(o.Listing.Templates) > 0 }) {
+	toolSets := c.Within(scope)
+	if search || slices.ContainsFunc(toolSets, func(o *ToolSet) bool { return len(o.Listing.Resources)+len(o.Listing.Templates) > 0 }) {
 		names = append(names, prompt.AccessResource)
 	}
-	if search || len(offers) > 0 {
+	if search || len(toolSets) > 0 {
 		names = append(names, prompt.ReadOutput)
 	}
 	if c.OffersCreation(scope) {

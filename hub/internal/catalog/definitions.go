@@ -69,24 +69,24 @@ func (c *Catalog) Definitions(o DefinitionOptions) (Definitions, error) {
 	if separator != "--" && separator != "__" {
 		return Definitions{}, fmt.Errorf(`unknown separator %q: use "--" or "__"`, separator)
 	}
-	offers := c.Within(o.Servers)
+	toolSets := c.Within(o.Servers)
 	search, err := c.UsesSearch(o.Discovery, o.Servers)
 	if err != nil {
 		return Definitions{}, err
 	}
 
-	result := Definitions{ServerCount: len(offers), Warnings: []string{}, Discovery: discoverySearch}
+	result := Definitions{ServerCount: len(toolSets), Warnings: []string{}, Discovery: discoverySearch}
 	var tools []json.RawMessage
 	if search {
 		result.ToolCount = c.ToolCount(o.Servers)
 	} else {
-		tools, result.Warnings = c.defineTools(offers, format, separator)
+		tools, result.Warnings = c.defineTools(toolSets, format, separator)
 		result.ToolCount, result.Discovery = len(tools), discoveryAll
 	}
 	if len(tools) > ToolWarningThreshold {
 		result.Warnings = append(result.Warnings, fmt.Sprintf(
 			`%d tools from %d servers are enabled; models choose badly among more than %d. Disable some, or use discovery "search" or "auto".`,
-			len(tools), len(offers), ToolWarningThreshold))
+			len(tools), len(toolSets), ToolWarningThreshold))
 	}
 	builtins := c.Builtins(search, o.Servers)
 	if o.Scripts && c.switches.Enabled {
@@ -109,12 +109,12 @@ func (c *Catalog) Definitions(o DefinitionOptions) (Definitions, error) {
 	return result, nil
 }
 
-func (c *Catalog) defineTools(offers []*Offer, format prompt.Format, separator string) (tools []json.RawMessage, leftOut []string) {
+func (c *Catalog) defineTools(toolSets []*ToolSet, format prompt.Format, separator string) (tools []json.RawMessage, leftOut []string) {
 	leftOut = []string{}
-	for _, offer := range offers {
-		for tool := range offer.Enabled {
-			if definition, err := tool.spec.Definition(c.names().Name(offer.idOf(tool), separator), format); err != nil {
-				leftOut = append(leftOut, fmt.Sprintf("Tool %q of server %q is left out: %v", tool.Name, offer.Server, err))
+	for _, toolSet := range toolSets {
+		for tool := range toolSet.Enabled {
+			if definition, err := tool.spec.Definition(c.names().Name(toolSet.idOf(tool), separator), format); err != nil {
+				leftOut = append(leftOut, fmt.Sprintf("Tool %q of server %q is left out: %v", tool.Name, toolSet.Server, err))
 			} else {
 				tools = append(tools, definition)
 			}
@@ -130,12 +130,12 @@ func (c *Catalog) SystemPrompt(o PromptOptions) (string, error) {
 		return "", err
 	}
 	var servers []prompt.ServerInfo
-	for _, offer := range c.Within(o.Servers) {
+	for _, toolSet := range c.Within(o.Servers) {
 		info := prompt.ServerInfo{
-			Name: offer.Server, Instructions: offer.Listing.Instructions,
-			Resources: resourceInfos(offer.Listing.Resources), Templates: resourceInfos(offer.Listing.Templates),
+			Name: toolSet.Server, Instructions: toolSet.Listing.Instructions,
+			Resources: resourceInfos(toolSet.Listing.Resources), Templates: resourceInfos(toolSet.Listing.Templates),
 		}
-		for tool := range offer.Enabled {
+		for tool := range toolSet.Enabled {
 			info.Tools = append(info.Tools, tool.info())
 		}
 		servers = append(servers, info)

@@ -58,9 +58,9 @@ func (c *Catalog) describeMatch(match Match, scripts bool) string {
 func (c *Catalog) describeMiss(scope Scope) string {
 	text := "No tool matches. Try other words for the action or the thing it acts on."
 	var servers []string
-	for _, offer := range c.Within(scope) {
-		if offer.enabled > 0 && len(servers) < maxNamed {
-			servers = append(servers, fmt.Sprintf("%q (%d)", offer.Server, offer.enabled))
+	for _, toolSet := range c.Within(scope) {
+		if toolSet.enabled > 0 && len(servers) < maxNamed {
+			servers = append(servers, fmt.Sprintf("%q (%d)", toolSet.Server, toolSet.enabled))
 		}
 	}
 	if len(servers) == 0 {
@@ -70,7 +70,7 @@ func (c *Catalog) describeMiss(scope Scope) string {
 }
 
 // DescribeTools lists the offer for a model, a line for each tool.
-func (o *Offer) DescribeTools(scripts bool) string {
+func (o *ToolSet) DescribeTools(scripts bool) string {
 	var b strings.Builder
 	left := 0
 	fmt.Fprintf(&b, "The tools of server %q. Search for one's name to get its definition.", o.Server)

@@ -18,8 +18,7 @@ const CacheFolder = "cache"
 
 // Lists is what a server has told us, in the form that is cached.
 type Lists struct {
-	Legacy          bool              `json:"legacy"`             // it needs the handshake of before 2026
-	Fallback        int               `json:"fallback,omitempty"` // the lesser way of starting that it needs
+	Legacy          bool              `json:"legacy"` // it needs the handshake of before 2026
 	ProtocolVersion string            `json:"protocolVersion"`
 	Instructions    string            `json:"instructions,omitempty"`
 	Tools           []json.RawMessage `json:"tools"`
@@ -42,7 +41,7 @@ func (l *Lists) Equal(other *Lists) bool {
 		return l == other
 	}
 	mine, theirs := l.All(), other.All()
-	return l.Legacy == other.Legacy && l.Fallback == other.Fallback && l.ProtocolVersion == other.ProtocolVersion &&
+	return l.Legacy == other.Legacy && l.ProtocolVersion == other.ProtocolVersion &&
 		l.Instructions == other.Instructions && slices.EqualFunc(mine[:], theirs[:], SameItems)
 }
 
@@ -84,13 +83,8 @@ func (c Cache) file() string {
 // Read returns nil for a cache that is absent or damaged: the next connection
 // writes it anew.
 func (c Cache) Read() *Lists {
-	// Version 0.1 kept one file for every kind of client.
-	for _, file := range []string{c.file(), filepath.Join(CacheFolder, c.LaunchID+".json")} {
-		if lists, err := store.Read[*Lists](c.State, file); err == nil && lists != nil {
-			return lists
-		}
-	}
-	return nil
+	lists, _ := store.Read[*Lists](c.State, c.file())
+	return lists
 }
 
 // Write replaces the cached lists. Nil leaves none.

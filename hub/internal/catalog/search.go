@@ -25,8 +25,8 @@ func (c *Catalog) Search(query string, limit int, scope Scope) []Match {
 		limit = defaultMatches
 	}
 	var indexes []*prompt.Index
-	for _, offer := range c.Within(scope) {
-		indexes = append(indexes, offer.index())
+	for _, toolSet := range c.Within(scope) {
+		indexes = append(indexes, toolSet.index())
 	}
 	matches := []Match{}
 	for _, id := range prompt.Search(indexes, query, min(limit, maxMatches)) {
@@ -37,16 +37,16 @@ func (c *Catalog) Search(query string, limit int, scope Scope) []Match {
 
 // Tools returns the enabled tools of a scope.
 func (c *Catalog) Tools(scope Scope) (tools []Match) {
-	for _, offer := range c.Within(scope) {
-		for tool := range offer.Enabled {
-			tools = append(tools, c.match(offer.idOf(tool), tool))
+	for _, toolSet := range c.Within(scope) {
+		for tool := range toolSet.Enabled {
+			tools = append(tools, c.match(toolSet.idOf(tool), tool))
 		}
 	}
 	return tools
 }
 
 func (c *Catalog) tool(server, name string) *Tool {
-	return c.offers[slices.IndexFunc(c.offers, func(o *Offer) bool { return o.Server == server })].Tool(name)
+	return c.toolSets[slices.IndexFunc(c.toolSets, func(o *ToolSet) bool { return o.Server == server })].Tool(name)
 }
 
 func (c *Catalog) match(id prompt.ToolID, tool *Tool) Match {

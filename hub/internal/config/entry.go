@@ -61,7 +61,7 @@ type Entry struct {
 	ProtocolVersion string `json:"protocolVersion,omitempty" change:"restart,consent" jsonschema_description:"Speak only this revision of the protocol, such as 2025-06-18."`
 
 	Sandbox            *Sandbox `json:"sandbox,omitempty" change:"restart,consent" jsonschema_description:"Confine the command. With true it writes only in the workspace, reads no credentials and has no network."`
-	Shared             *bool    `json:"shared,omitempty" change:"live,consent" jsonschema_description:"One process serves every window, gateway and command. Overrides the setting for all servers."`
+	Shared             Sharing  `json:"shared,omitempty" change:"live,consent" jsonschema_description:"One process serves all clients of a workspace, or with true those of every workspace. Overrides the setting for all servers."`
 	Linger             *float64 `json:"linger,omitempty" change:"live" jsonschema:"minimum=0,maximum=604800,default=300" jsonschema_description:"Seconds that a shared server stays after its last caller has gone."`
 	MaxConcurrentCalls int      `json:"maxConcurrentCalls,omitempty" change:"live" jsonschema:"minimum=0,maximum=100000" jsonschema_description:"Further calls wait their turn. 0, the default, means no limit."`
 
@@ -140,12 +140,15 @@ func (e Entry) Target() string {
 	if e.Command == "" {
 		return quoteUnless(plainURL, e.URL)
 	}
-	words := []string{quoteUnless(plainWord, e.Command)}
+	words := []string{QuoteWord(e.Command)}
 	for _, arg := range e.Args {
-		words = append(words, quoteUnless(plainWord, arg))
+		words = append(words, QuoteWord(arg))
 	}
 	return strings.Join(words, " ")
 }
+
+// QuoteWord shows a word of a command line, in quotes if it needs them.
+func QuoteWord(word string) string { return quoteUnless(plainWord, word) }
 
 func quoteUnless(plain *regexp.Regexp, word string) string {
 	if plain.MatchString(word) {

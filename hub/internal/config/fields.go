@@ -154,6 +154,8 @@ func (r *reader) readValue(field string, v hujson.Value, tag reflect.StructTag, 
 		r.readFields(field+".", v, *into)
 	case **Sandbox:
 		*into = r.sandbox(v)
+	case *Sharing:
+		*into = r.sharing(v)
 	case *Network:
 		*into = r.network(v)
 	case *json.RawMessage:

@@ -52,7 +52,7 @@ func (v Vars) Expand(field, value string) (string, error) {
 type MissingSecretError struct{ Name string }
 
 func (e *MissingSecretError) Error() string {
-	return fmt.Sprintf("the secret %s has no value yet: enter it in the MCP view, or run `roo-mcp-sidecar secret set %[1]s`", e.Name)
+	return fmt.Sprintf("the secret %s has no value yet", e.Name)
 }
 
 // Reference is a use of one of the user's variables or secrets.

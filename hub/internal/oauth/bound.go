@@ -52,3 +52,18 @@ func (b *Bound) outlives(g grant) bool {
 	// A client's own credentials always stand for the same account.
 	return opened != nil && *opened != g.signIn() && !b.unattended()
 }
+
+// Account identifies the sign-in that opened the connection. It is empty without one, as for a nil Bound.
+func (b *Bound) Account() string {
+	if b == nil {
+		return ""
+	}
+	opened := b.signIn.Load()
+	switch {
+	case opened == nil || *opened == "":
+		return ""
+	case b.unattended():
+		return "client"
+	}
+	return *opened
+}

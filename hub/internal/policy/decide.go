@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/rules"
 )
 
@@ -22,26 +23,17 @@ const (
 // ByRule is who approved a call that a rule allows.
 const ByRule = "rule"
 
-// Cause is why a call is not approved by itself.
-type Cause string
-
-// The causes of a question.
-const (
-	NotAllowed  Cause = "not-allowed"
-	SwitchedOff Cause = "switched-off"
-	Changed     Cause = "changed"
-	Ruled       Cause = "rule"
-)
-
 // Facts are all that a decision rests on.
 type Facts struct {
 	Automatic bool   // both switches of auto-approval are on
 	Resource  bool   // it is a read, and not a tool's call
-	AllowedBy string // the entry's key that lets it run unasked, if any
+	AllowedBy string // the entry's key that lets it run without approval, if any
 	Change    string // how the tool differs from its pin
 	Ruling    rules.Verdict
-	InTask    bool
-	Granted   bool // the user has approved such calls for its task
+	// WritesMask says that its arguments hold the mask that stood for a key in an earlier result.
+	WritesMask bool
+	InTask     bool
+	Granted    bool // the user has approved such calls for its task
 
 	InScript      bool
 	ScriptGranted bool // the user has approved all calls of its script
@@ -53,24 +45,28 @@ type Verdict struct {
 	By     string      // what allows it, for the audit log
 	Rule   *rules.Rule // that allows, denies or asks, if any
 
-	Cause   Cause
+	Cause   api.ApprovalCause
 	Reason  string // the cause, in words
 	Details string
 	// What an answer may be remembered for.
-	ForScript, ForTask, ForGood bool
-	// Permitted says that the entry allows this very call, so that "for good" need only pin it.
+	ForScript, ForTask, ForAlways bool
+	// Permitted says that the entry allows this very call, so that "always" need only pin it.
 	Permitted bool
 }
 
 // Decide allows or denies a call, or says what to ask.
 func Decide(f Facts) Verdict {
-	ask := Verdict{Action: Ask, ForTask: f.Automatic && f.InTask, ForGood: f.Automatic, Permitted: f.AllowedBy != "" || f.Ruling.Action == Allow}
+	ask := Verdict{Action: Ask, ForTask: f.Automatic && f.InTask, ForAlways: f.Automatic, Permitted: f.AllowedBy != "" || f.Ruling.Action == Allow}
 	ask.ForScript = f.Automatic && f.InScript && f.Change == ""
 	switch rule := f.Ruling.Rule; {
 	case f.Ruling.Action == Deny:
 		return Verdict{Action: Deny, Rule: rule, Reason: because("The user's rules deny this call", rule.Brief(), f.Ruling)}
+	case f.WritesMask:
+		const reason = "The arguments contain ***, which stood for a masked key in an earlier result. " +
+			"If they are saved, that key is lost."
+		return Verdict{Action: Ask, Cause: api.CauseMasked, Reason: reason, Details: f.Change}
 	case f.Ruling.Action == Ask:
-		return Verdict{Action: Ask, Rule: rule, Cause: Ruled, Reason: because("Your rules ask about each such call", rule.String(), f.Ruling), Details: f.Change}
+		return Verdict{Action: Ask, Rule: rule, Cause: api.CauseRule, Reason: because("Your rules ask about each such call", rule.String(), f.Ruling), Details: f.Change}
 	case f.Automatic && f.Ruling.Action == Allow && f.Change == "":
 		return Verdict{Action: Allow, Rule: rule, By: ByRule}
 	case f.Automatic && f.AllowedBy != "" && f.Change == "":
@@ -80,13 +76,13 @@ func Decide(f Facts) Verdict {
 	case ask.ForScript && f.ScriptGranted:
 		return Verdict{Action: Allow, By: "script"}
 	case f.Change != "":
-		ask.Cause, ask.Reason, ask.Details = Changed, "This tool's definition has changed since it was always allowed.", f.Change
+		ask.Cause, ask.Reason, ask.Details = api.CauseChanged, "This tool's definition has changed since it was always allowed.", f.Change
 	case !f.Automatic:
-		ask.Cause, ask.Reason = SwitchedOff, "Auto-approval is switched off, so every call asks."
+		ask.Cause, ask.Reason = api.CauseSwitchedOff, "Auto-approval is switched off, so every call needs your approval."
 	case f.Resource:
-		ask.Cause, ask.Reason = NotAllowed, "Reading this server's resources is not always allowed."
+		ask.Cause, ask.Reason = api.CauseNotAllowed, "Reading this server's resources needs your approval."
 	default:
-		ask.Cause, ask.Reason = NotAllowed, "This tool is not always allowed."
+		ask.Cause, ask.Reason = api.CauseNotAllowed, "This tool needs your approval."
 	}
 	return ask
 }

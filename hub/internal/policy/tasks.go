@@ -9,10 +9,10 @@ import (
 // maxTasks bounds what is kept for hosts that never say a task has ended.
 const maxTasks = 1000
 
-// A Grant is what an approval covers. A server that is launched differently, or
-// a tool that is defined differently, needs a new one.
+// A Grant is what an approval covers. Another launch, key or account, or a tool
+// that is defined differently, needs a new one.
 type Grant struct {
-	LaunchID, Server       string
+	Server, Identity       string
 	Tool, Fingerprint, URI string
 }
 
@@ -79,12 +79,12 @@ func (t *Tasks) Has(id string, grant Grant) bool {
 	return t.byID[id] != nil && t.byID[id].grants[grant]
 }
 
-// Revoke ends what any task was granted on one launch.
-func (t *Tasks) Revoke(launchID string) {
+// Revoke ends what any task was granted on one server.
+func (t *Tasks) Revoke(server string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, task := range t.byID {
-		maps.DeleteFunc(task.grants, func(grant Grant, _ bool) bool { return grant.LaunchID == launchID })
+		maps.DeleteFunc(task.grants, func(grant Grant, _ bool) bool { return grant.Server == server })
 	}
 }
 

@@ -5,6 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"roo-mcp-sidecar/hub/internal/config"
 )
 
 // previous is no project's folder, since a name has no dot.
@@ -42,3 +48,21 @@ func (p *Project) RestorePrevious() error {
 
 // DropPrevious removes what [Project.KeepPrevious] set aside.
 func (p *Project) DropPrevious() error { return os.RemoveAll(p.previous()) }
+
+// IsUsedBy reports whether an entry names the project's folder, or something in it.
+func (p *Project) IsUsedBy(entry config.Entry) bool {
+	folder := strings.ToLower(p.Folder + string(filepath.Separator))
+	return slices.ContainsFunc(append([]string{entry.Cwd, entry.Command}, entry.Args...), func(word string) bool {
+		return strings.Contains(strings.ToLower(filepath.Clean(word)+string(filepath.Separator)), folder)
+	})
+}
+
+// SetAsideLeftovers moves away the files of a deleted server of the same name. They may
+// be the user's data, but they are not what the user approved for the new one.
+func (p *Project) SetAsideLeftovers() error {
+	err := os.Rename(p.Folder, p.Folder+".old-"+time.Now().Format("20060102-150405.000"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot move the files of an earlier server of this name: %w", err)
+	}
+	return nil
+}

@@ -51,10 +51,12 @@ func (c *countdown) ticked() {
 		return
 	}
 	passed, awake := c.awakeLocked()
-	if c.total, c.left = c.total+passed, c.left-passed; !awake {
+	c.total, c.left = c.total+passed, c.left-passed
+	if !awake {
 		c.left = c.full
 	}
-	if c.stopped = c.left <= 0; !c.stopped {
+	c.stopped = c.left <= 0
+	if !c.stopped {
 		c.armLocked()
 	}
 	over := c.stopped
@@ -85,7 +87,8 @@ func (c *countdown) pause() (resume func()) {
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.pauses--; c.pauses == 0 && !c.stopped {
+		c.pauses--
+		if c.pauses == 0 && !c.stopped {
 			c.left = c.full
 			c.armLocked()
 		}
@@ -99,8 +102,8 @@ func (c *countdown) stop() {
 	c.timer.Stop()
 }
 
-// within is [context.WithTimeout] by a countdown. Only the cause tells a timeout.
-func within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+// WithTimeout is [context.WithTimeout] that does not count time asleep. Only the cause tells a timeout.
+func WithTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	clock := startCountdown(limit, func() { cancel(context.DeadlineExceeded) })
 	return ctx, func() { clock.stop(); cancel(nil) }

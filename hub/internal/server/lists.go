@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"roo-mcp-sidecar/hub/internal/catalog"
 	"roo-mcp-sidecar/hub/internal/oauth"
@@ -14,196 +17,192 @@ import (
 )
 
 const (
-	// An announcement this soon after a listing may have been caused by it.
-	echoWindow = 20 * time.Millisecond
-	// A server is believed until this many listings in a row have shown no change,
-	// and again once it has been quiet for a while.
-	maxFruitless = 3
-	quietSpell   = time.Second
+	// Some servers announce changes without end, so each list has a rate limit.
+	listBurst    = 10
+	listInterval = 2 * time.Second
 
-	firstListPause = 100 * time.Millisecond
-	maxListPause   = time.Minute
+	// otherListsTimeout is how long the other lists may hold up the tools at a start.
+	otherListsTimeout = 2 * time.Second
+
+	olderRevisionAdvice = `If it lists them only under an older revision, set "protocolVersion" to "2025-11-25"`
 )
 
 var listNames = [transport.ListKinds]string{"tools", "resources", "resource templates", "prompts"}
 
-// A list is one of a connection's lists, and how far it can be trusted to be current.
+// A list is one of a session's lists, and how current it is.
 type list struct {
 	items    []json.RawMessage // the last good ones
 	warnings []string
 	err      error // of the latest listing
 	expires  time.Time
+	limiter  *rate.Limiter
 
-	begun, due, scheduled, fetching bool
-	wanted, covered                 int // the changes that requests wait for, and those that items reflect
-	fruitless                       int
-	pause                           time.Duration // before the next listing
-	hurry                           chan struct{}
-	listedAt, announcedAt           time.Time
+	begun, listed    bool
+	due, fetching    bool
+	changes, covered int // the changes that requests wait for, and those that items reflect
 }
 
-// announcedLocked handles list_changed. Requests wait for the new list, unless
-// the server has been crying wolf.
-func (s *Server) announcedLocked(conn *connection, kind transport.ListKind) {
-	l := &conn.lists[kind]
-	if !l.begun {
-		return
-	}
-	echo := l.fetching || time.Since(l.listedAt) < echoWindow
-	if !echo && (len(s.traffic.open) > 0 || min(time.Since(l.announcedAt), time.Since(l.listedAt)) > quietSpell) {
-		l.fruitless = 0
-	}
-	l.announcedAt = time.Now()
-	believed := l.fruitless < maxFruitless
-	if s.relistLocked(conn, kind, believed && !echo); believed && echo {
-		l.wanted++
-	}
-	s.publishListsLocked(false)
+func newList(known []json.RawMessage) list {
+	return list{items: known, limiter: rate.NewLimiter(rate.Every(listInterval), listBurst)}
 }
 
-// relistLocked has a list fetched: at once if it is awaited, else after its pause.
-func (s *Server) relistLocked(conn *connection, kind transport.ListKind, awaited bool) {
-	l := &conn.lists[kind]
-	if l.due = true; awaited {
-		l.wanted++
-		signal(l.hurry)
+// listAll fails only if the tools cannot be had. Another list that is late follows when it comes.
+func (s *Session) listAll(ctx context.Context) error {
+	s.update(func() {
+		for kind := range transport.ListKind(transport.ListKinds) {
+			s.lists[kind].begun = true
+			s.relistLocked(kind)
+		}
+	})
+	var listErr error
+	if s.await(ctx, func() bool {
+		listErr = s.lists[transport.Tools].err
+		return s.lists[transport.Tools].listed
+	}) != nil {
+		listErr = errors.New("there was no answer")
 	}
-	if !l.scheduled {
-		l.scheduled = true
-		go s.keepListing(conn, kind)
+	mayNeedOlder := ctx.Err() != nil || !transport.MayHaveRun(listErr) && !errors.Is(listErr, oauth.ErrSignInNeeded)
+	if listErr != nil && mayNeedOlder && !s.conn.Info().Legacy {
+		return fmt.Errorf("listing tools: %w. %s", listErr, olderRevisionAdvice)
+	}
+	if listErr != nil {
+		return fmt.Errorf("listing tools: %w", listErr)
+	}
+	ctx, cancel := WithTimeout(ctx, otherListsTimeout)
+	defer cancel()
+	_ = s.await(ctx, func() bool { return !slices.ContainsFunc(s.lists[:], func(l list) bool { return !l.listed }) })
+	return nil
+}
+
+// listsChanged handles list_changed.
+func (s *Session) listsChanged(kinds ...transport.ListKind) {
+	s.update(func() {
+		for _, kind := range kinds {
+			if s.lists[kind].begun {
+				s.relistLocked(kind)
+			}
+		}
+		s.publishListsLocked(false)
+	})
+}
+
+// relistLocked has a list fetched. Requests wait for it, unless it is over its rate limit.
+func (s *Session) relistLocked(kind transport.ListKind) {
+	l := &s.lists[kind]
+	l.due = true
+	if l.limiter.Tokens() >= 1 {
+		l.changes++
+	}
+	if !l.fetching {
+		l.fetching = true
+		go s.fetchWhileDue(kind)
 	}
 }
 
-// keepListing fetches one list for as long as it is due. Each kind has its own
-// turn, so that one which hangs holds up no other.
-func (s *Server) keepListing(conn *connection, kind transport.ListKind) {
-	l := &conn.lists[kind]
-	for again := true; again; {
+// fetchWhileDue runs for each kind of list by itself, so that one which hangs holds up no other.
+func (s *Session) fetchWhileDue(kind transport.ListKind) {
+	l := &s.lists[kind]
+	for again := true; again && l.limiter.Wait(s.ctx) == nil; {
 		s.mu.Lock()
-		pause := time.Until(l.listedAt.Add(l.pause))
-		s.mu.Unlock()
-		select {
-		case <-time.After(pause):
-		case <-l.hurry:
-		case <-conn.ctx.Done():
-			return
+		covers, before, timeout := l.changes, l.items, s.options.Timeout
+		if !l.listed && kind == transport.Tools {
+			timeout = 24 * time.Hour // the start has a timeout of its own
 		}
-		timeout := s.terms().Timeout
-		s.mu.Lock()
-		covers, before := l.wanted, l.items
-		if l.covered == 0 && kind == transport.Tools {
-			timeout = 24 * time.Hour // the start has a limit of its own
-		}
-		l.due, l.fetching = false, true
-		select {
-		case <-l.hurry:
-		default:
-		}
+		l.due = false
 		s.mu.Unlock()
 
-		ctx, cancel := within(conn.ctx, timeout)
-		fetched, err := conn.List(ctx, kind)
+		ctx, cancel := WithTimeout(s.ctx, timeout)
+		fetched, err := s.conn.List(ctx, kind)
 		if err != nil && ctx.Err() != nil {
 			err = fmt.Errorf("no answer in %g s", timeout.Seconds())
 		}
 		cancel()
 		differs := err == nil && !catalog.SameItems(before, fetched.Items)
 		s.update(func() {
-			s.listedLocked(conn, kind, fetched, differs, err)
-			l.covered, l.scheduled, again = covers, l.due, l.due
-			s.publishListsLocked(differs && s.conn == conn)
+			if differs {
+				l.items = fetched.Items
+			}
+			s.listedLocked(kind, fetched, err)
+			l.covered, l.fetching, again = covers, l.due, l.due
+			s.publishListsLocked(differs)
 		})
 	}
 }
 
-// listedLocked keeps the last good items when new ones cannot be had.
-func (s *Server) listedLocked(conn *connection, kind transport.ListKind, fetched transport.List, differs bool, err error) {
-	l := &conn.lists[kind]
-	if l.fruitless++; differs || l.covered == 0 {
-		l.fruitless = 0
-	}
-	l.fetching, l.err, l.listedAt, l.expires = false, err, time.Now(), time.Time{}
-	l.pause = min(firstListPause<<min(max(l.fruitless-maxFruitless+1, 0), 10), maxListPause)
-	if fetched.TTL > 0 {
-		l.expires = l.listedAt.Add(fetched.TTL)
-	}
-	if differs {
-		l.items = fetched.Items
-	}
-	if err != nil {
+func (s *Session) listedLocked(kind transport.ListKind, fetched transport.List, err error) {
+	l := &s.lists[kind]
+	switch {
+	case err != nil && (isClosed(s.conn.Done()) || s.ctx.Err() != nil): // the session's end says why
+	case err != nil:
 		// A model cannot ask for a tool that it has not heard of, so nothing else would try again.
-		l.due = l.due || kind == transport.Tools && l.covered > 0 && !errors.Is(err, oauth.ErrSignInNeeded)
-		fetched.Warnings = []string{fmt.Sprintf("Cannot list its %s, so the last list stands: %v", listNames[kind], err)}
+		l.due = l.due || kind == transport.Tools && l.listed && !errors.Is(err, oauth.ErrSignInNeeded)
+		l.warnings = []string{fmt.Sprintf("Cannot list its %s, so the last list is kept: %v", listNames[kind], err)}
+	case kind == transport.Tools && s.status.SignInNeeded != nil:
+		s.status.SignInNeeded, l.warnings = nil, fetched.Warnings
+	default:
+		l.warnings = fetched.Warnings
 	}
-	if s.conn == conn && !isClosed(conn.Done()) && conn.ctx.Err() == nil {
-		for _, text := range fetched.Warnings {
-			for _, c := range s.callers {
-				if !slices.Contains(l.warnings, text) {
-					c.listener.Log(s.masked(warning(text)))
-				}
-			}
-		}
-		if err == nil && kind == transport.Tools && s.status.State == NeedsSignIn {
-			s.status.State, s.status.Advice, s.status.SignedIn = Connected, "", true
-		}
+	l.listed, l.err, l.expires = true, err, time.Time{}
+	if fetched.TTL > 0 {
+		l.expires = time.Now().Add(fetched.TTL)
 	}
-	l.warnings = fetched.Warnings
 }
 
-// publishListsLocked brings the status into line with the connection's lists.
-func (s *Server) publishListsLocked(itemsChanged bool) {
-	conn := s.conn
-	if conn == nil {
+// publishListsLocked brings the status into line with the lists.
+func (s *Session) publishListsLocked(itemsChanged bool) {
+	if !s.status.Connected {
 		return
 	}
-	tools := &conn.lists[transport.Tools]
-	s.status.Stale, s.status.Expires = tools.covered < tools.wanted, time.Time{}
-	for i := range conn.lists {
-		if at := conn.lists[i].expires; !at.IsZero() && (s.status.Expires.IsZero() || at.Before(s.status.Expires)) {
-			s.status.Expires = at
+	var warnings []string
+	s.status.Expires = time.Time{}
+	for _, l := range s.lists {
+		if !l.expires.IsZero() && (s.status.Expires.IsZero() || l.expires.Before(s.status.Expires)) {
+			s.status.Expires = l.expires
+		}
+		for _, warning := range l.warnings {
+			warnings = append(warnings, strings.ReplaceAll(s.masker.Mask(warning), "\n", " "))
 		}
 	}
+	tools := &s.lists[transport.Tools]
+	s.status.Stale, s.status.Warnings = tools.covered < tools.changes, strings.Join(warnings, "\n")
 	if !itemsChanged {
 		return
 	}
-	info := conn.Info()
-	lists := &catalog.Lists{
+	info := s.conn.Info()
+	s.status.Lists = &catalog.Lists{
 		Legacy: info.Legacy, ProtocolVersion: info.ProtocolVersion, Instructions: s.masker.Mask(info.Instructions),
-		Tools: tools.items, Resources: conn.lists[transport.Resources].items,
-		Templates: conn.lists[transport.Templates].items, Prompts: conn.lists[transport.Prompts].items,
+		Tools: tools.items, Resources: s.lists[transport.Resources].items,
+		Templates: s.lists[transport.Templates].items, Prompts: s.lists[transport.Prompts].items,
 	}
-	if conn.proven {
-		lists.Fallback = conn.way
-	}
-	if !lists.Equal(s.status.Lists) {
-		all := lists.All()
-		s.status.Lists = lists
-		s.status.ListsHoldSecret = slices.ContainsFunc(slices.Concat(all[:]...), func(raw json.RawMessage) bool {
-			return s.masker.Mask(string(raw)) != string(raw)
-		})
-	}
-}
-
-// relistExpiredLocked fetches the lists that have outlived their ttlMs. That is
-// no reason to poll, so it waits for someone to need them.
-func (s *Server) relistExpiredLocked(conn *connection) {
-	for kind := range transport.ListKind(transport.ListKinds) {
-		if l := &conn.lists[kind]; !l.expires.IsZero() && time.Now().After(l.expires) {
-			l.expires = time.Time{}
-			s.relistLocked(conn, kind, true)
-		}
-	}
-	s.publishListsLocked(false)
-}
-
-// awaitTools returns once the tools reflect every change that is known of.
-func (s *Server) awaitTools(ctx context.Context, conn *connection) error {
-	tools, wanted := &conn.lists[transport.Tools], 0
-	s.update(func() {
-		s.relistExpiredLocked(conn)
-		if wanted = tools.wanted; tools.covered < wanted {
-			signal(tools.hurry)
-		}
+	all := s.status.Lists.All()
+	s.status.ListsHoldSecret = slices.ContainsFunc(slices.Concat(all[:]...), func(raw json.RawMessage) bool {
+		return s.masker.Mask(string(raw)) != string(raw)
 	})
-	return s.await(ctx, func() bool { return tools.covered >= wanted || s.conn != conn })
+}
+
+// awaitTools returns once the tools reflect every change that is known. A list
+// that has outlived its ttlMs is fetched only here, when someone needs it.
+func (s *Session) awaitTools(ctx context.Context) error {
+	tools, changes := &s.lists[transport.Tools], 0
+	s.update(func() {
+		for kind := range transport.ListKind(transport.ListKinds) {
+			if l := &s.lists[kind]; !l.expires.IsZero() && time.Now().After(l.expires) {
+				l.expires = time.Time{}
+				s.relistLocked(kind)
+			}
+		}
+		s.publishListsLocked(false)
+		changes = tools.changes
+	})
+	return s.await(ctx, func() bool { return tools.covered >= changes })
+}
+
+// retryAfterSignIn finds out, by listing the tools, whether a server that asked for a sign-in still does.
+func (s *Session) retryAfterSignIn() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.status.SignInNeeded != nil {
+		s.relistLocked(transport.Tools)
+		s.syncSubscriptionsLocked()
+	}
 }

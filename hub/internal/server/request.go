@@ -1,14 +1,16 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/oauth"
 	"roo-mcp-sidecar/hub/internal/transport"
 )
@@ -16,13 +18,11 @@ import (
 // progressCeiling is how many timeouts a request can last by reporting progress.
 const progressCeiling = 10
 
-var (
-	// ErrSuperseded means that the request's session ended before its turn came.
-	// It never left this program.
-	ErrSuperseded = errors.New("the server was restarted")
-	// ErrNotSent marks a request that the server provably did not run.
-	ErrNotSent = transport.ErrNotSent
-)
+// MayHaveRun ends the error of a call whose outcome is unknown, so that a model does not repeat it.
+const MayHaveRun = "The call may have run. If it changes something, check before you repeat it"
+
+// Declined answers an elicitation that nobody can be shown.
+var Declined = json.RawMessage(`{"action":"decline"}`)
 
 // Kind is what a request asks for.
 type Kind int
@@ -33,43 +33,34 @@ const (
 	ReadResource             // Name is the URI
 	GetPrompt                // Name, with the arguments as Payload
 	Complete                 // Payload is MCP's params
-	Subscribe                // waits until a URI of the caller's terms is followed
+	Subscribe                // waits until Name, one of Options.Subscribed, is subscribed to
 	AwaitTools               // waits until the status has the server's current tools
+	CheckSignIn              // looks at the stored sign-in again
 )
 
-// A Request is something to do on one session.
+// A Request is something to do on a session. Its JSON fields are []byte, so
+// that they reach another process unchanged.
 type Request struct {
 	Kind    Kind
-	Session uint64
-	Name    string
-	Payload json.RawMessage `json:"-"`
-	Meta    json.RawMessage `json:",omitempty"`
-	Timeout time.Duration   // of silence, from when it is sent
+	Name    string        `json:",omitempty"`
+	Payload []byte        `json:",omitempty"`
+	Meta    []byte        `json:",omitempty"`
+	Timeout time.Duration // of silence, from when it is sent
 
-	Progress func(Progress) `json:"-"` // must not block
-	Ask      AskFunc        `json:"-"`
+	// Confirm, if set, is asked after a wait in the queue whether the request may
+	// still be sent. If not, the request fails with [ErrOutdated].
+	Confirm  func(context.Context) bool `json:"-"`
+	Progress func(api.Progress)         `json:"-"` // must not block
+	Elicit   ElicitFunc                 `json:"-"`
+	// Owner and Abandoned let a [Listener] tell whose elicitation it has. Abandoned
+	// is called when the request is given up after it was sent.
+	Owner     any    `json:"-"`
+	Abandoned func() `json:"-"`
 }
-
-// Progress is a server's report on a running call.
-type Progress struct {
-	Progress float64 `json:"progress"`
-	Total    float64 `json:"total,omitempty"`
-	Message  string  `json:"message,omitempty"`
-}
-
-// A MaskedError keeps the kind of an error whose text has been masked.
-type MaskedError struct {
-	Text string
-	Kind error
-}
-
-func (e *MaskedError) Error() string { return e.Text }
-func (e *MaskedError) Unwrap() error { return e.Kind }
 
 // An openRequest is one that the server is working on.
 type openRequest struct {
 	Request
-	caller    *Caller
 	ctx       context.Context
 	clock     *countdown
 	atCeiling atomic.Bool
@@ -78,33 +69,31 @@ type openRequest struct {
 
 type openRequestKey struct{}
 
-// Do sends a request at most once. Its error is fit to show: it names the cause
-// and holds no secret.
-func (c *Caller) Do(ctx context.Context, req Request) (json.RawMessage, error) {
-	s := c.server
-	s.mu.Lock()
-	conn := s.conn
-	s.mu.Unlock()
-	switch {
-	case conn == nil || conn.id != req.Session:
-		return nil, ErrSuperseded
-	case conn.auth.Outlived():
-		c.Wake()
-		return nil, cmp.Or(s.await(ctx, func() bool { return s.conn != conn }), ErrSuperseded)
+// Do sends a request at most once.
+func (s *Session) Do(ctx context.Context, req Request) (json.RawMessage, error) {
+	if s.auth.Outlived() {
+		s.Stop(ErrRestarted)
+	}
+	switch status, _ := s.Status(); {
+	case !status.Connected || status.Err != nil:
+		return nil, ErrOutdated
 	case req.Kind == AwaitTools:
-		return nil, s.awaitTools(ctx, conn)
+		return nil, s.awaitTools(ctx)
+	case req.Kind == CheckSignIn:
+		s.retryAfterSignIn()
+		return nil, nil
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	open := &openRequest{Request: req, caller: c}
+	open := &openRequest{Request: req}
 	open.ctx = context.WithValue(ctx, openRequestKey{}, open)
-	if err := s.takeTurn(conn, open, func() { cancel(open.timedOut(conn)) }); err != nil {
+	if err := s.takeTurn(open, func() { cancel(open.timeoutError(s.conn.Info().Address)) }); err != nil {
 		return nil, err
 	}
 	sentAt := time.Now()
-	result, err := s.send(conn, open)
+	result, err := s.send(open)
 	cause := context.Cause(ctx)
-	s.finish(conn, open, err, sentAt)
+	s.finish(open, err, sentAt)
 
 	switch {
 	case err == nil:
@@ -112,48 +101,73 @@ func (c *Caller) Do(ctx context.Context, req Request) (json.RawMessage, error) {
 	case errors.Is(cause, context.Canceled):
 		return nil, cause
 	case cause != nil:
-		return nil, open.warned(cause)
+		return nil, req.Unknown(cause.Error())
+	}
+	return nil, s.explain(ctx, req, err)
+}
+
+// explain says what a request's failure means, and notes what it says of the session.
+func (s *Session) explain(ctx context.Context, req Request, err error) *Error {
+	described := s.describe(err)
+	status, _ := s.Status()
+	switch {
 	case errors.Is(err, transport.ErrNotSent):
-		// The caller must find another session in the status before it tries again.
-		_ = s.await(ctx, func() bool { return s.conn != conn || !isClosed(conn.Done()) })
-		return nil, &MaskedError{s.masker.Mask(err.Error()), ErrNotSent}
+		// The caller must see that the session has ended before it tries again.
+		_ = s.await(ctx, func() bool { return !isClosed(s.conn.Done()) })
+		described.Kind = NotRun
 	case errors.Is(err, oauth.ErrSignInNeeded):
 		// The session stays: the server may want more scope for one tool only.
-		s.update(func() {
-			if s.conn == conn {
-				s.status.State, s.status.Advice = NeedsSignIn, s.signInAdvice(err)
-			}
-		})
-		return nil, errors.New(s.signInAdvice(err))
-	case s.ctx.Err() != nil:
-		return nil, open.warned(errors.New("the server was stopped or restarted during the request"))
+		s.update(func() { s.status.SignInNeeded = described })
+	case status.Err == ErrStopped || status.Err == ErrRestarted:
+		return req.Unknown("the server was stopped or restarted during the request")
 	case transport.MayHaveRun(err):
-		return nil, open.warned(errors.New(s.masker.Mask(err.Error())))
-	default:
-		return nil, errors.New(s.masker.Mask(err.Error()))
+		return req.Unknown(described.Message)
 	}
+	return described
 }
 
-// warned keeps a model from doing what we do not: sending a call twice.
-func (r *openRequest) warned(err error) error {
-	if r.Kind != CallTool {
-		return err
+// Unknown is the error of a request that may or may not have run.
+func (r Request) Unknown(message string) *Error {
+	if r.Kind == CallTool {
+		message += "\n" + MayHaveRun
 	}
-	return fmt.Errorf("%w\nThe call may have run. If it changes something, check before you repeat it", err)
+	return &Error{Message: message}
 }
 
-func (s *Server) send(conn *connection, r *openRequest) (json.RawMessage, error) {
+func (s *Session) send(r *openRequest) (json.RawMessage, error) {
 	switch r.Kind {
 	case CallTool:
-		return conn.Call(r.ctx, transport.ToolCall{Name: r.Name, Arguments: r.Payload, Meta: r.Meta, Progress: r.progressed})
+		call := transport.ToolCall{Name: r.Name, Arguments: r.Payload, Meta: r.Meta, Progress: r.progressed}
+		return s.conn.Call(r.ctx, call)
 	case ReadResource:
-		return conn.ReadResource(r.ctx, r.Name, r.Meta)
+		return s.conn.ReadResource(r.ctx, r.Name, r.Meta)
 	case GetPrompt:
-		return conn.GetPrompt(r.ctx, r.Name, r.Payload, r.Meta)
+		return s.conn.GetPrompt(r.ctx, r.Name, r.Payload, r.Meta)
 	case Complete:
-		return conn.Complete(r.ctx, r.Payload)
+		return s.conn.Complete(r.ctx, r.Payload)
 	default:
-		return nil, s.follow(r.ctx, conn, r.Name)
+		return nil, s.syncSubscription(r.ctx, r.Name)
+	}
+}
+
+// finish notes what the end of a request says of the server.
+func (s *Session) finish(r *openRequest, err error, sentAt time.Time) {
+	if err != nil && r.ctx.Err() != nil && r.Abandoned != nil {
+		r.Abandoned()
+	}
+	_, timedOut := errors.AsType[timeoutError](context.Cause(r.ctx))
+	s.mu.Lock()
+	switch {
+	case err == nil || s.conn.LastHeard().After(sentAt):
+		s.silentTimeouts = 0
+	case timedOut:
+		s.silentTimeouts++
+	}
+	s.status.Worked = s.status.Worked || err == nil // read only at the end, so nobody is woken
+	s.closeLocked(r)
+	s.mu.Unlock()
+	if err == nil {
+		s.retryAfterSignIn()
 	}
 }
 
@@ -169,24 +183,52 @@ func (r *openRequest) progressed(p transport.Progress) {
 		return min(r.Timeout, left)
 	})
 	if r.Progress != nil {
-		r.Progress(Progress{p.Progress, p.Total, p.Message})
+		r.Progress(api.Progress{Progress: p.Progress, Total: p.Total, Message: p.Message})
 	}
 }
 
 // A timeoutError ends a request that got no answer in time.
 type timeoutError struct{ error }
 
-func (r *openRequest) timedOut(conn *connection) error {
+func (r *openRequest) timeoutError(address string) error {
 	const advice = `To allow longer, raise "timeout" in the server's entry`
+	seconds, from := r.Timeout.Seconds(), ""
 	if r.atCeiling.Load() {
-		return fmt.Errorf("timed out: the server reported progress but did not finish in %d times its timeout of %g s. %s", progressCeiling, r.Timeout.Seconds(), advice)
+		return fmt.Errorf("timed out: the server reported progress but did not finish in %d times its timeout of %g s. %s",
+			progressCeiling, seconds, advice)
 	}
-	from := ""
-	if address := conn.Info().Address; address != "" {
+	if address != "" {
 		from = " from " + address
 	}
 	if r.isTask.Load() {
 		from += " about the task that it had started"
 	}
-	return timeoutError{fmt.Errorf("timed out after %g s without an answer%s. %s", r.Timeout.Seconds(), from, advice)}
+	return timeoutError{fmt.Errorf("timed out after %g s without an answer%s. %s", seconds, from, advice)}
+}
+
+// elicit passes an elicitation to whoever made the request behind it. Before 2026
+// the protocol does not say which request that is, so all open ones are paused.
+func (s *Session) elicit(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
+	s.mu.Lock()
+	open := slices.Collect(maps.Keys(s.queue.open))
+	s.mu.Unlock()
+	own, named := ctx.Value(openRequestKey{}).(*openRequest)
+	if named {
+		open = []*openRequest{own}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.ctx, cancel)()
+	var requests []*Request
+	for _, r := range open {
+		defer r.clock.pause()()
+		requests = append(requests, &r.Request)
+	}
+	if len(open) == 1 {
+		defer context.AfterFunc(open[0].ctx, cancel)()
+	}
+	if named && own.Elicit != nil {
+		return own.Elicit(ctx, params)
+	}
+	return s.listener.Elicit(ctx, params, requests)
 }

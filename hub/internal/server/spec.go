@@ -32,6 +32,8 @@ type Spec struct {
 	Auth    *oauth.Authorizer `json:"-"`
 }
 
+func (s Spec) remote() bool { return s.Launch.URL != "" }
+
 // HTTPClient is for a remote server and its issuer.
 func (s Spec) HTTPClient() (*http.Client, error) {
 	return transport.NewHTTPClient(s.Launch, s.Proxy, s.NoProxy...)

@@ -3,88 +3,59 @@ package server
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
+
+	"roo-mcp-sidecar/hub/api"
 )
 
-// followLocked has the session subscribed to exactly what the callers want.
-func (s *Server) followLocked() {
-	conn := s.conn
-	if conn == nil {
+// syncSubscriptionsLocked has the session subscribed to exactly what its options name.
+func (s *Session) syncSubscriptionsLocked() {
+	if !s.status.Connected {
 		return
 	}
-	wanted := map[string]bool{}
-	for _, c := range s.callers {
-		for _, uri := range c.terms.Subscribed {
-			wanted[uri] = true
-		}
-	}
-	for uri := range conn.subscribed {
-		if !wanted[uri] {
-			wanted[uri] = false
-		}
-	}
-	for uri, want := range wanted {
-		if want == (conn.subscribed[uri] != nil) {
+	for _, uri := range slices.AppendSeq(slices.Clone(s.options.Subscribed), maps.Keys(s.subscribed)) {
+		needed := slices.Contains(s.options.Subscribed, uri)
+		if needed == (s.subscribed[uri] != nil) {
 			continue
 		}
 		go func() {
-			ctx, cancel := within(conn.ctx, s.terms().Timeout)
+			ctx, cancel := WithTimeout(s.ctx, s.currentOptions().Timeout)
 			defer cancel()
-			if err := s.follow(ctx, conn, uri); err != nil && want && conn.ctx.Err() == nil {
-				s.log(Line{Level: LevelWarn, Message: fmt.Sprintf("Cannot follow %s: %v", uri, err)})
+			if err := s.syncSubscription(ctx, uri); err != nil && needed && s.ctx.Err() == nil {
+				s.log(api.LevelWarn, fmt.Sprintf("Cannot follow %s: %v", uri, err))
 			}
 		}()
 	}
 }
 
-// follow subscribes or unsubscribes, whichever is wanted by the time that its
-// turn comes, so that the last wish wins in whatever order they are served.
-func (s *Server) follow(ctx context.Context, conn *connection, uri string) (err error) {
+// syncSubscription subscribes or unsubscribes as the options say when its turn
+// comes, so that the latest options win in whatever order it is called.
+func (s *Session) syncSubscription(ctx context.Context, uri string) (err error) {
 	select {
-	case conn.subscribing <- struct{}{}:
-		defer func() { <-conn.subscribing }()
+	case s.subscribing <- struct{}{}:
+		defer func() { <-s.subscribing }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	for err == nil {
 		s.mu.Lock()
-		want, unsubscribe := len(s.subscribersLocked(uri)) > 0, conn.subscribed[uri]
+		needed, unsubscribe := slices.Contains(s.options.Subscribed, uri), s.subscribed[uri]
 		s.mu.Unlock()
 		switch {
-		case want == (unsubscribe != nil):
+		case needed == (unsubscribe != nil):
 			return nil
-		case want:
-			unsubscribe, err = conn.Subscribe(ctx, uri)
+		case needed:
+			unsubscribe, err = s.conn.Subscribe(ctx, uri)
 		default:
 			unsubscribe(ctx)
 		}
 		s.mu.Lock()
-		if delete(conn.subscribed, uri); want && err == nil {
-			conn.subscribed[uri] = unsubscribe
+		delete(s.subscribed, uri)
+		if needed && err == nil {
+			s.subscribed[uri] = unsubscribe
 		}
 		s.mu.Unlock()
 	}
 	return err
-}
-
-func (s *Server) subscribersLocked(uri string) []*Caller {
-	return slices.DeleteFunc(slices.Clone(s.callers), func(c *Caller) bool { return !slices.Contains(c.terms.Subscribed, uri) })
-}
-
-// resourceUpdated also reaches the subscribers of a resource that holds uri,
-// since a server may name just the part that changed.
-func (s *Server) resourceUpdated(uri string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, c := range s.callers {
-		if s.joined == 1 || slices.ContainsFunc(c.terms.Subscribed, func(whole string) bool { return isPartOf(uri, whole) }) {
-			c.listener.ResourceUpdated(uri)
-		}
-	}
-}
-
-func isPartOf(uri, whole string) bool {
-	rest, within := strings.CutPrefix(uri, whole)
-	return within && (rest == "" || strings.HasSuffix(whole, "/") || strings.ContainsAny(rest[:1], "/#?"))
 }

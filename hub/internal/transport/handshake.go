@@ -28,9 +28,6 @@ const (
 // Connect starts or contacts a server and agrees on a protocol revision.
 // ctx bounds only that; the session lasts until it is Done.
 func Connect(ctx context.Context, opts Options) (*Session, error) {
-	if opts.Plain {
-		opts.Elicit, opts.Roots = nil, nil
-	}
 	opts.HTTP = withCookies(opts.HTTP)
 	probe := !opts.Legacy && opts.Launch.Type != config.SSE // which is older than the probe
 	s, otherWay, err := attempt(ctx, opts, probe)

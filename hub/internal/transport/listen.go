@@ -40,7 +40,7 @@ func (s *Session) listenForListChanges(ctx context.Context) {
 		ResourcesListChanged: s.supports("resources", "listChanged"),
 	}
 	offered := wanted.ToolsListChanged || wanted.PromptsListChanged || wanted.ResourcesListChanged
-	if !l.modern() || !offered || l.opts.Plain {
+	if !l.modern() || !offered {
 		return
 	}
 	if err := listen(ctx, l.life, l, wanted, func() { l.opts.OnListChanged(allLists...) }); err != nil {

@@ -79,9 +79,6 @@ func connectSDK(ctx context.Context, l *link, version string, carry relay) (*sdk
 
 func capabilities(opts *Options, version string) *mcp.ClientCapabilities {
 	c := &mcp.ClientCapabilities{Extensions: map[string]any{}}
-	if opts.Plain {
-		return c
-	}
 	if opts.Elicit != nil {
 		c.Elicitation = &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}}
 	}

@@ -31,7 +31,6 @@ type Options struct {
 	Version string       // ours
 
 	ProtocolVersion string                     // pins the revision
-	Plain           bool                       // leaves out all that is optional: streams and capabilities
 	Extensions      map[string]json.RawMessage // further capabilities to advertise, by name
 
 	// Log gets lines of level "stderr" and "stdout", and notifications and

@@ -180,14 +180,12 @@ func TestPinsAndCapabilities(t *testing.T) {
 	t.Parallel()
 	ask := func(context.Context, json.RawMessage) (json.RawMessage, error) { return nil, nil }
 	for _, c := range []struct {
-		pin   string
-		plain bool
-		want  string
+		pin  string
+		want string
 	}{
-		{"", false, "2026-07-28 apps=true tasks=true questions=true"},
-		{"", true, "2026-07-28 apps=false tasks=false questions=false"},
-		{"2026-07-28", false, "2026-07-28 apps=true tasks=true questions=true"},
-		{"2025-06-18", false, "2025-06-18 apps=true tasks=false questions=true"},
+		{"", "2026-07-28 apps=true tasks=true questions=true"},
+		{"2026-07-28", "2026-07-28 apps=true tasks=true questions=true"},
+		{"2025-06-18", "2025-06-18 apps=true tasks=false questions=true"},
 	} {
 		server := mcp.NewServer(&mcp.Implementation{Name: "mirror"}, nil)
 		mcp.AddTool(server, &mcp.Tool{Name: "tell"}, func(_ context.Context, req *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
@@ -197,7 +195,7 @@ func TestPinsAndCapabilities(t *testing.T) {
 		})
 		handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: c.pin != "2025-06-18"})
 		s := connect(t, Options{
-			Launch: serve(t, config.StreamableHTTP, handler), ProtocolVersion: c.pin, Plain: c.plain, Elicit: ask,
+			Launch: serve(t, config.StreamableHTTP, handler), ProtocolVersion: c.pin, Elicit: ask,
 			Extensions: map[string]json.RawMessage{"x/apps": []byte("{}")},
 		})
 		before := s.LastHeard()

@@ -88,7 +88,7 @@ func (t *streamable) post(ctx context.Context, e *exchange) (*http.Response, err
 
 func (t *streamable) send(ctx context.Context, e *exchange) error {
 	if e.id == 0 {
-		if e.method == methodInitialized && !t.link.opts.Plain {
+		if e.method == methodInitialized {
 			t.follow() // first, since the server may speak at once
 		}
 		resp, err := t.post(ctx, e)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/digest"
 	"roo-mcp-sidecar/hub/internal/rules"
@@ -168,13 +169,13 @@ func (w *Workspace) applyConsent(l *layer) {
 func (l *layer) review() *Entry {
 	e := &Entry{Ref: RefIn(l.project, ""), Path: l.Path, terms: l.terms}
 	for _, rule := range l.Rules {
-		if owner := l.entry(rule.Entry); owner != nil && (rule.Action == rules.Allow || owner.Blocked == NeedsConsent) {
+		if owner := l.entry(rule.Entry); owner != nil && (rule.Action == rules.Allow || owner.Blocked == api.StateNeedsConsent) {
 			continue
 		}
 		e.AllRules = append(e.AllRules, rule)
 		e.terms.add(rule)
 		if rule.Pending && rule.Action == rules.Allow {
-			e.Blocked = NeedsConsent
+			e.Blocked = api.StateNeedsConsent
 			e.Advice = "its allow rules wait for your consent: run `roo-mcp-sidecar trust`"
 		} else if rule.Pending && e.Advice == "" && (rule.Reason != "" || readsValue(rule)) {
 			e.Advice = "its rules apply, but give no reason and read no variable until you run `roo-mcp-sidecar trust`"
@@ -191,7 +192,7 @@ func readsValue(rule rules.Rule) bool {
 }
 
 // readConsents keeps what it last read of a file that cannot be read.
-func (w *Workspace) readConsents() []Problem {
+func (w *Workspace) readConsents() []api.Problem {
 	name := consentFile
 	stored, err := store.Read[[]consent](w.State, name)
 	if stored == nil && err == nil {
@@ -199,7 +200,7 @@ func (w *Workspace) readConsents() []Problem {
 		stored, err = migrateConsents(w.State)
 	}
 	if err != nil {
-		return []Problem{{Path: w.State.Path(name), Message: err.Error()}}
+		return []api.Problem{{Path: w.State.Path(name), Message: err.Error()}}
 	}
 	w.consents = stored
 	return nil

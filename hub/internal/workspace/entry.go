@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/digest"
 	"roo-mcp-sidecar/hub/internal/rules"
@@ -16,40 +17,22 @@ import (
 
 const maxEnvFileBytes = 5 << 20
 
-// ServerRef names one entry. With only a Name it means the entry that counts.
-type ServerRef struct {
-	Name        string
-	Source      string
-	ProjectPath string
-}
-
 // RefIn names an entry of a project's file, or of the global one if project is empty.
-func RefIn(project, name string) ServerRef {
+func RefIn(project, name string) api.ServerRef {
 	if project == "" {
-		return ServerRef{Name: name, Source: SourceGlobal}
+		return api.ServerRef{Name: name, Source: SourceGlobal}
 	}
-	return ServerRef{Name: name, Source: SourceProject, ProjectPath: project}
+	return api.ServerRef{Name: name, Source: SourceProject, ProjectPath: project}
 }
-
-// Why an entry may not run.
-const (
-	Invalid      = "invalid"
-	Blocked      = "blocked" // by the policy of another layer
-	Disabled     = "disabled"
-	Off          = "off"
-	Shadowed     = "shadowed"
-	NeedsTrust   = "needs-trust"
-	NeedsConsent = "needs-consent"
-)
 
 // An Entry is what the files and settings ask of one server. It never changes.
 type Entry struct {
 	config.Entry
-	Ref         ServerRef
+	Ref         api.ServerRef
 	Path        string
 	Line        int
 	MissingType bool
-	Warnings    []Problem
+	Warnings    []api.Problem
 
 	AllRules []rules.Rule // those of all layers that are about it
 	Folder   string       // the workspace, as its rules mean it
@@ -60,13 +43,14 @@ type Entry struct {
 	NoProxy     []string
 	// The settings, where the entry does not say otherwise.
 	IsLazy, IsShared, AutoApproves bool
+	SharedIn                       string // the workspace, if only its clients share the process
 	// LaunchID differs exactly when the server must be started anew.
 	LaunchID string
 
-	Consented bool   // always true outside a project's file
-	InForce   bool   // this is the entry that its name refers to
-	Blocked   string // why it may not run; empty if it may
-	Advice    string // what to do about that
+	Consented bool      // always true outside a project's file
+	InForce   bool      // this is the entry that its name refers to
+	Blocked   api.State // why it may not run; empty if it may
+	Advice    string    // what to do about that
 
 	envDigest  string
 	terms      consent // what consent to it would cover, without what other layers add
@@ -78,20 +62,23 @@ func (e *Entry) Remote() bool { return e.URL != "" }
 
 func (w *Workspace) newEntry(server config.Server, l *layer, settings Settings) *Entry {
 	e := &Entry{
-		Entry: server.Entry, Ref: ServerRef{server.Name, l.source, l.project}, Path: l.Path, Line: server.Line,
+		Entry: server.Entry, Ref: api.ServerRef{Name: server.Name, Source: l.source, ProjectPath: l.project}, Path: l.Path, Line: server.Line,
 		MissingType: server.MissingType, Warnings: problems(server.Warnings...), Advice: server.Invalid,
 		IsLazy:       or(server.Entry.Lazy, settings.Lazy),
-		IsShared:     or(server.Entry.Shared, settings.Shared) && server.Entry.URL == "",
 		AutoApproves: settings.AutoApprovalEnabled && settings.AlwaysAllowMCP,
 	}
 	if server.Invalid != "" {
-		e.Blocked = Invalid
+		e.Blocked = api.StateInvalid
 	}
 	e.Folder = l.project
 	if e.Folder == "" && !w.window.Untrusted && len(w.window.Folders) > 0 {
 		e.Folder = w.window.Folders[0]
 	}
+	e.IsShared = !e.Remote() && e.Shared != config.Private && (e.Shared != "" || settings.Shared)
 	e.Vars = w.variablesOf(e)
+	if e.Shared == config.SharedInWorkspace {
+		e.SharedIn = e.Vars.DefaultCwd
+	}
 	if e.Remote() {
 		e.Proxy, e.NoProxy = w.window.Proxy, w.window.NoProxy
 	}
@@ -128,7 +115,7 @@ func (w *Workspace) variablesOf(e *Entry) (v config.Vars) {
 	default:
 		v.DefaultCwd, _ = os.Getwd()
 	}
-	if e.IsShared && e.Ref.ProjectPath == "" && !e.dependsOn(v.DefaultCwd) {
+	if e.IsShared && e.Shared != config.SharedInWorkspace && e.Ref.ProjectPath == "" && !e.dependsOn(v.DefaultCwd) {
 		return config.Vars{DefaultCwd: neutral}
 	}
 	return v
@@ -161,7 +148,7 @@ func (e *Entry) launchID() string {
 		parts = append(parts, e.Vars.Folders...)
 	}
 	if e.IsShared {
-		parts = append(parts, "shared")
+		parts = append(parts, "shared"+e.SharedIn)
 	}
 	return digest.Of(parts...)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/rules"
 )
@@ -85,16 +86,16 @@ func (e *Entry) restrict(layers []*layer, own *layer) {
 		switch {
 		case e.Blocked != "" || e.Disabled:
 		case other.Entry.Disabled && (other.OnlyRestricts || wouldReplace):
-			e.Blocked, e.Advice = Blocked, fmt.Sprintf("It is switched off in %s:%d.", l.Path, other.Line)
+			e.Blocked, e.Advice = api.StateBlocked, fmt.Sprintf("It is switched off in %s:%d.", l.Path, other.Line)
 		case other.Guarded && other.Invalid != "" && !other.OnlyRestricts && !other.MissingType:
 			const advice = "It must keep the restrictions of the entry of the same name in %s:%d, " +
 				"which is invalid. Fix or rename that one."
-			e.Blocked, e.Advice = Invalid, fmt.Sprintf(advice, l.Path, other.Line)
+			e.Blocked, e.Advice = api.StateInvalid, fmt.Sprintf(advice, l.Path, other.Line)
 		case l.source != SourceGlobal || other.Entry.Sandbox == nil:
 		case e.Remote():
 			const advice = "It must keep the sandbox of the entry of the same name in %s, " +
 				"and a remote server cannot be sandboxed. Rename one of them."
-			e.Blocked, e.Advice = Invalid, fmt.Sprintf(advice, l.Path)
+			e.Blocked, e.Advice = api.StateInvalid, fmt.Sprintf(advice, l.Path)
 		default:
 			e.Sandbox = other.Entry.Sandbox.Narrowed(e.Sandbox)
 			e.LaunchID = e.launchID()
@@ -116,22 +117,21 @@ func (r *Reading) admit() {
 		notAllowed := r.CheckAllowed(e.Entry)
 		switch {
 		case notAllowed != nil && !e.Disabled && e.Command+e.URL != "":
-			e.Blocked, e.Advice, e.MissingType = Blocked, notAllowed.Error(), false
+			e.Blocked, e.Advice, e.MissingType = api.StateBlocked, notAllowed.Error(), false
 		case e.Blocked != "":
 		case e.Disabled:
-			e.Blocked = Disabled
+			e.Blocked = api.StateDisabled
 		case !r.Settings.MCPEnabled:
-			e.Blocked = Off
+			e.Blocked = api.StateOff
 		case e.lacksTrust(r.Window):
-			e.Blocked = NeedsTrust
+			e.Blocked = api.StateNeedsTrust
 			e.Advice = "This server uses the workspace, which is not trusted. Trust the workspace to start it."
 		case slices.Contains(r.Entries[:i], winner):
 			const advice = "The entry of the same name in %s is used instead. Rename one to run both."
-			e.Blocked, e.Advice = Shadowed, fmt.Sprintf(advice, winner.Path)
+			e.Blocked, e.Advice = api.StateShadowed, fmt.Sprintf(advice, winner.Path)
 		case !e.Consented:
-			e.Blocked = NeedsConsent
-			e.Advice = "It comes from the project, so it waits for you to review it and give consent. " +
-				"In a terminal, run `roo-mcp-sidecar trust`."
+			e.Blocked = api.StateNeedsConsent
+			e.Advice = "It comes from the project, so it waits for you to review it and give consent."
 		}
 	}
 }
@@ -146,7 +146,7 @@ func (r *Reading) report(l *layer) {
 	}
 	r.Warnings = append(r.Warnings, problems(l.Warnings...)...)
 	warn := func(line int, format string, args ...any) {
-		r.Warnings = append(r.Warnings, Problem{Path: l.Path, Line: line, Message: fmt.Sprintf(format, args...)})
+		r.Warnings = append(r.Warnings, api.Problem{Path: l.Path, Line: line, Message: fmt.Sprintf(format, args...)})
 	}
 	if l.restrictsOnly {
 		return

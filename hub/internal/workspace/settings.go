@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/store"
 )
 
@@ -19,6 +20,8 @@ type Settings struct {
 	AlwaysAllowMCP          bool `json:"alwaysAllowMcp"`
 	Lazy                    bool `json:"lazy"`
 	Shared                  bool `json:"shared"`
+	// LogContent keeps arguments and the start of results in the activity log.
+	LogContent bool `json:"logContent"`
 	// RegistryURL is where servers are looked for. Empty means the official MCP registry.
 	RegistryURL string `json:"registryUrl,omitempty"`
 }
@@ -31,12 +34,13 @@ type SettingsPatch struct {
 	AlwaysAllowMCP          *bool `json:"alwaysAllowMcp,omitempty"`
 	Lazy                    *bool `json:"lazy,omitempty"`
 	Shared                  *bool `json:"shared,omitempty"`
+	LogContent              *bool `json:"logContent,omitempty"`
 
 	RegistryURL *string `json:"registryUrl,omitempty"`
 }
 
 func (p *SettingsPatch) fields() []**bool {
-	return []**bool{&p.MCPEnabled, &p.EnableMCPServerCreation, &p.AutoApprovalEnabled, &p.AlwaysAllowMCP, &p.Lazy, &p.Shared}
+	return []**bool{&p.MCPEnabled, &p.EnableMCPServerCreation, &p.AutoApprovalEnabled, &p.AlwaysAllowMCP, &p.Lazy, &p.Shared, &p.LogContent}
 }
 
 func effectiveSettings(overrides, saved SettingsPatch) Settings {
@@ -48,6 +52,7 @@ func effectiveSettings(overrides, saved SettingsPatch) Settings {
 		AlwaysAllowMCP:          *cmp.Or(overrides.AlwaysAllowMCP, saved.AlwaysAllowMCP, on),
 		Lazy:                    *cmp.Or(overrides.Lazy, saved.Lazy, off),
 		Shared:                  *cmp.Or(overrides.Shared, saved.Shared, off),
+		LogContent:              *cmp.Or(overrides.LogContent, saved.LogContent, off),
 		RegistryURL:             *cmp.Or(overrides.RegistryURL, saved.RegistryURL, new("")),
 	}
 }
@@ -56,7 +61,7 @@ var switchedOff = regexp.MustCompile(`"mcpEnabled"\s*:\s*f`)
 
 // readSettings grants nothing on a file that cannot be read: every call asks,
 // and MCP stays off if what is left of the file says so.
-func (w *Workspace) readSettings() []Problem {
+func (w *Workspace) readSettings() []api.Problem {
 	saved, err := store.Read[SettingsPatch](w.State, settingsFile)
 	if err == nil {
 		w.saved = saved
@@ -67,7 +72,7 @@ func (w *Workspace) readSettings() []Problem {
 	if remains, _ := os.ReadFile(path); switchedOff.Match(remains) {
 		w.saved.MCPEnabled = off
 	}
-	return []Problem{{Path: path, Message: err.Error() + ". Until then, every call asks."}}
+	return []api.Problem{{Path: path, Message: err.Error() + ". Until then, every call asks."}}
 }
 
 // UpdateSettings saves and applies a change. It ends this process's override

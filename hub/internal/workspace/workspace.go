@@ -6,13 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/rules"
 	"roo-mcp-sidecar/hub/internal/store"
@@ -29,36 +29,18 @@ type Window struct {
 	NoProxy   []string // the editor's hosts to reach directly, beside NO_PROXY
 }
 
-// Problem is something wrong in a file.
-type Problem struct {
-	Path    string `json:"path"`
-	Line    int    `json:"line,omitempty"`
-	Column  int    `json:"column,omitempty"`
-	Message string `json:"message"`
-}
-
-func (p Problem) String() string {
-	switch {
-	case p.Column > 0:
-		return fmt.Sprintf("%s:%d:%d: %s", p.Path, p.Line, p.Column, p.Message)
-	case p.Line > 0:
-		return fmt.Sprintf("%s:%d: %s", p.Path, p.Line, p.Message)
-	}
-	return p.Path + ": " + p.Message
-}
-
-func problems(found ...config.Problem) (all []Problem) {
+func problems(found ...config.Problem) (all []api.Problem) {
 	for _, p := range found {
-		all = append(all, Problem{Path: p.Path, Line: p.Line, Column: p.Column, Message: p.Message})
+		all = append(all, api.Problem{Path: p.Path, Line: p.Line, Column: p.Column, Message: p.Message})
 	}
 	return all
 }
 
 // A Reading is what the files ask for at one moment. Nothing in it may be changed.
 type Reading struct {
-	Entries  []*Entry  // in order of precedence, each layer in file order
-	Problems []Problem // files that cannot be read
-	Warnings []Problem // mistakes in a file that stop nothing
+	Entries  []*Entry      // in order of precedence, each layer in file order
+	Problems []api.Problem // files that cannot be read
+	Warnings []api.Problem // mistakes in a file that stop nothing
 	Settings Settings
 	Window   Window
 
@@ -155,7 +137,7 @@ func (w *Workspace) refresh(step func()) {
 // between saving its edit and moving the consent along.
 func (w *Workspace) readSettled() *Reading {
 	reading := w.read()
-	needsConsent := func(e *Entry) bool { return e.Blocked == NeedsConsent }
+	needsConsent := func(e *Entry) bool { return e.Blocked == api.StateNeedsConsent }
 	if w.ReadOnly || !slices.ContainsFunc(slices.Concat(reading.Entries, reading.Reviews), needsConsent) {
 		return reading
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/digest"
 	"roo-mcp-sidecar/hub/internal/rules"
@@ -72,7 +73,7 @@ func (m *machine) read() *Reading {
 
 func (m *machine) trust(folder string) {
 	w, r := m.open(folder)
-	waiting := slices.DeleteFunc(slices.Clone(r.Entries), func(e *Entry) bool { return e.Blocked != NeedsConsent })
+	waiting := slices.DeleteFunc(slices.Clone(r.Entries), func(e *Entry) bool { return e.Blocked != api.StateNeedsConsent })
 	must(m.t, w.GiveConsent(context.Background(), append(waiting, r.Reviews...)))
 }
 
@@ -165,7 +166,7 @@ func TestConsentHoldsWhilePermissionsOnlyShrink(t *testing.T) {
 		m.write(m.project, `{"mcpServers":{"db":{"command":"db",`+c.before+`}}}`)
 		m.trust(m.repo)
 		m.write(m.project, `{"mcpServers":{"db":{"command":"db",`+c.after+`}}}`)
-		if e := m.read().Entries[0]; e.Consented != c.holds || e.Blocked == Invalid {
+		if e := m.read().Entries[0]; e.Consented != c.holds || e.Blocked == api.StateInvalid {
 			t.Errorf("from %s to %s: consent %v (%s)", c.before, c.after, e.Consented, e.Advice)
 		}
 	}

@@ -1,6 +1,5 @@
-// Package editors carries a gateway's approval questions to an editor window
-// that uses the same state folder. A connection holds one question: the window
-// names its folders, the gateway asks, the window answers. Hanging up withdraws it.
+// Package editors carries a gateway's approval prompts to an editor window that
+// uses the same state folder. A connection holds one prompt, and hanging up withdraws it.
 package editors
 
 import (
@@ -9,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"os"
 	"path/filepath"
@@ -16,82 +16,77 @@ import (
 	"syscall"
 	"time"
 
-	"roo-mcp-sidecar/hub"
+	"github.com/sourcegraph/jsonrpc2"
+
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/localsock"
-	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const (
 	prefix = "editor-"
-	// greetingWait passes over a window whose sidecar is frozen.
-	greetingWait = 5 * time.Second
+	// greetingTimeout passes over a window whose sidecar is frozen.
+	greetingTimeout = 5 * time.Second
+
+	methodFolders = "folders" // to []string
+	methodApprove = "approve" // api.ApprovalRequest, to api.Approval
 )
 
 var (
 	// ErrNoWindow says that nobody could be asked.
 	ErrNoWindow = errors.New("no editor window is open to ask the user")
-	errClosed   = errors.New("the editor window closed, or failed to show the question, before the user answered")
+	errClosed   = errors.New("the editor window closed, or failed to show the prompt, before the user answered")
+
+	// The library would log each connection that ends.
+	quiet = jsonrpc2.SetLogger(log.New(io.Discard, "", 0))
 )
 
-// A Question is an approval that another program needs.
-type Question struct {
-	Request hub.ApprovalRequest
-	Agent   string
-	Folder  string
-}
-
-// A Window is an editor that takes questions.
+// A Window is an editor that shows prompts.
 type Window struct {
 	Folders func() []string
-	Ask     func(context.Context, Question) (hub.Approval, error)
+	Ask     func(context.Context, api.ApprovalRequest) (api.Approval, error)
 }
 
-// Listen takes questions until stop is called.
+// Listen takes prompts until stop is called.
 func (w Window) Listen(stateDir string) (stop func(), err error) {
 	listener, err := localsock.Listen(stateDir, fmt.Sprintf("%s%d-%d", prefix, time.Now().UnixMilli(), os.Getpid()))
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go w.serve(ctx, conn)
-		}
-	}()
+	handler := jsonrpc2.AsyncHandler(jsonrpc2.HandlerWithError(w.handle).SuppressErrClosed())
+	go localsock.Serve(listener, func(socket net.Conn) {
+		ctx, withdraw := context.WithCancel(ctx)
+		defer withdraw()
+		<-jsonrpc2.NewConn(ctx, jsonrpc2.NewPlainObjectStream(socket), handler, quiet).DisconnectNotify()
+	})
 	return func() {
 		cancel()
 		listener.Close()
 	}, nil
 }
 
-func (w Window) serve(ctx context.Context, conn net.Conn) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	context.AfterFunc(ctx, func() { conn.Close() })
-	var q Question
-	if send(conn, w.Folders()) != nil || json.NewDecoder(conn).Decode(&q) != nil {
-		return
+func (w Window) handle(ctx context.Context, _ *jsonrpc2.Conn, req *jsonrpc2.Request) (any, error) {
+	var request api.ApprovalRequest
+	switch {
+	case req.Method == methodFolders:
+		return w.Folders(), nil
+	case req.Method == methodApprove && req.Params != nil && json.Unmarshal(*req.Params, &request) == nil:
+		return w.Ask(ctx, request)
 	}
-	go func() {
-		_, _ = io.Copy(io.Discard, conn)
-		cancel()
-	}()
-	if answer, err := w.Ask(ctx, q); err == nil {
-		_ = send(conn, answer) // the gateway has gone
-	}
+	return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "unknown request"}
 }
 
-// Ask puts a question to the window that is nearest to its folder, and among
-// equals to the one opened last. An unanswered question goes to no second window.
-func Ask(ctx context.Context, stateDir string, q Question) (answer hub.Approval, err error) {
-	var chosen net.Conn
+// Ask shows a prompt in the window that is nearest to the agent's folder, and among
+// equals in the one opened last. An unanswered prompt goes to no second window.
+func Ask(ctx context.Context, stateDir string, request api.ApprovalRequest) (answer api.Approval, err error) {
+	var chosen *jsonrpc2.Conn
 	best := -1
 	for _, name := range slices.Backward(localsock.Names(stateDir, prefix)) {
 		conn, folders, err := greet(ctx, stateDir, name)
 		if err != nil {
 			continue
 		}
-		if fit := nearness(folders, q.Folder); fit > best {
+		if fit := nearness(folders, request.AgentFolder); fit > best {
 			conn, chosen, best = chosen, conn, fit
 		}
 		if conn != nil {
@@ -102,29 +97,35 @@ func Ask(ctx context.Context, stateDir string, q Question) (answer hub.Approval,
 		return answer, ErrNoWindow
 	}
 	defer chosen.Close()
-	defer context.AfterFunc(ctx, func() { chosen.Close() })()
-	if send(chosen, q) != nil || json.NewDecoder(chosen).Decode(&answer) != nil {
-		return hub.Approval{}, errClosed
+	if chosen.Call(ctx, methodApprove, request, &answer) != nil {
+		return api.Approval{}, errClosed
 	}
 	return answer, nil
 }
 
-func greet(ctx context.Context, stateDir, name string) (conn net.Conn, folders []string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, greetingWait)
+// greet returns a connection that ends with ctx.
+func greet(ctx context.Context, stateDir, name string) (conn *jsonrpc2.Conn, folders []string, err error) {
+	greeting, cancel := context.WithTimeout(ctx, greetingTimeout)
 	defer cancel()
-	if conn, err = localsock.Dial(ctx, stateDir, name); err != nil {
+	socket, err := localsock.Dial(greeting, stateDir, name)
+	if err != nil {
 		// A killed window leaves its file. A new file may not be listening yet.
-		path, dead := localsock.Path(stateDir, name), errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, os.ErrNotExist)
-		if file, err := os.Lstat(path); dead && err == nil && time.Since(file.ModTime()) > greetingWait {
+		path := localsock.Path(stateDir, name)
+		dead := errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, os.ErrNotExist)
+		if file, err := os.Lstat(path); dead && err == nil && time.Since(file.ModTime()) > greetingTimeout {
 			_ = os.Remove(path)
 		}
 		return nil, nil, err
 	}
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	if err = json.NewDecoder(conn).Decode(&folders); err != nil {
+	conn = jsonrpc2.NewConn(ctx, jsonrpc2.NewPlainObjectStream(socket), jsonrpc2.HandlerWithError(refuse), quiet)
+	if err = conn.Call(greeting, methodFolders, nil, &folders); err != nil {
 		conn.Close()
 	}
 	return conn, folders, err
+}
+
+func refuse(context.Context, *jsonrpc2.Conn, *jsonrpc2.Request) (any, error) {
+	return nil, errors.ErrUnsupported
 }
 
 // nearness is the length of the deepest of folders that holds path, or 0.
@@ -137,10 +138,4 @@ func nearness(folders []string, path string) (deepest int) {
 		}
 	}
 	return deepest
-}
-
-// send keeps the bytes of arguments. The line break ends a bare null.
-func send(conn net.Conn, message any) error {
-	_, err := conn.Write(append(rawjson.MustMarshal(message), '\n'))
-	return err
 }

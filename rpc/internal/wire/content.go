@@ -3,7 +3,7 @@ package wire
 import (
 	"encoding/json"
 
-	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/webviewmsg"
 )
 
@@ -105,7 +105,7 @@ type ReadParams struct {
 
 // ReadResult has the whole contents if the read completed, and else the reason in Text.
 type ReadResult struct {
-	Status   hub.Status                            `json:"status" jsonschema:"enum=completed,enum=error,enum=denied,enum=invalid"`
+	Status   api.Status                            `json:"status" jsonschema:"enum=completed,enum=error,enum=denied,enum=invalid"`
 	URI      string                                `json:"uri"`
 	Text     string                                `json:"text"`
 	Summary  string                                `json:"summary,omitempty"`

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 
 	"roo-mcp-sidecar/hub"
+	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/webviewmsg"
 )
 
@@ -28,6 +29,10 @@ type Workspace struct {
 type InitializeParams struct {
 	GlobalConfigPath string `json:"globalConfigPath,omitempty"`
 	StateDir         string `json:"stateDir,omitempty"`
+	// Servers, if given, is a map of entries that replaces the global and project servers.
+	Servers json.RawMessage `json:"servers,omitempty"`
+	// Agent names the host in rules and in the activity log.
+	Agent string `json:"agent,omitempty"`
 	Workspace
 	Settings     hub.SettingsPatch `json:"settings,omitempty"`
 	Capabilities Capabilities      `json:"capabilities,omitempty"`
@@ -64,20 +69,13 @@ type Scope struct {
 // ServerList is every entry, and what is wrong with the files.
 type ServerList struct {
 	MCPServers []webviewmsg.Shaped[webviewmsg.McpServer] `json:"mcpServers"`
-	Problems   []hub.Problem                             `json:"problems"`
-	Warnings   []hub.Problem                             `json:"warnings"`
-}
-
-// ServerParams name one entry. With only a name, it is the one that counts.
-type ServerParams struct {
-	ServerName  string `json:"serverName"`
-	Source      string `json:"source,omitempty" jsonschema:"enum=global,enum=project"`
-	ProjectPath string `json:"projectPath,omitempty"`
+	Problems   []api.Problem                             `json:"problems"`
+	Warnings   []api.Problem                             `json:"warnings"`
 }
 
 // ServerLog is a server's latest lines, oldest first.
 type ServerLog struct {
-	Entries []hub.LogEntry `json:"entries"`
+	Entries []api.LogEntry `json:"entries"`
 }
 
 // DefinitionsParams choose the tools and their shape.
@@ -111,16 +109,17 @@ type Tracking struct {
 
 // CallParams are what a model emitted.
 type CallParams struct {
-	Name      string          `json:"name"`
-	Arguments json.RawMessage `json:"arguments,omitempty"`
-	// Scripts has a search give signatures. Without it, the latest definitions or prompt decide.
-	Scripts *bool `json:"scripts,omitempty"`
-	Tracking
-	Scope
+	api.CallRequest
+	// Raw also returns the server's own result.
+	Raw bool `json:"raw,omitempty"`
 }
 
 // CallResult is ready to give back to the model.
-type CallResult hub.Result
+type CallResult struct {
+	api.Result
+	// Own is the server's own result, if it was asked for and there is one.
+	Own json.RawMessage `json:"result,omitempty"`
+}
 
 // SaveParams are a result's text, or one of its images.
 type SaveParams struct {

@@ -1,0 +1,201 @@
+package share
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"roo-mcp-sidecar/hub/internal/server"
+	"roo-mcp-sidecar/hub/internal/store"
+	"roo-mcp-sidecar/hub/internal/watch"
+	"roo-mcp-sidecar/hub/localsock"
+)
+
+const (
+	// firstClientTimeout ends a daemon whose starter died before it connected.
+	firstClientTimeout = 10 * time.Second
+	socketCheck        = 2 * time.Second
+)
+
+// Attach asks for a session. Requests with the same key get the same one.
+type Attach struct {
+	Key string
+	// Entry identifies the config entry, Folder the workspace that it was read for, and
+	// Revision its present launch. A session gives way to one of a later revision.
+	Entry, Folder, Revision string
+	Spec                    server.Spec
+	Options                 Options
+}
+
+// Options are what one client asks of a session.
+type Options struct {
+	server.Options
+	Linger time.Duration // how long the session stays after this client has gone
+	Watch  []string      // paths whose change makes the running code out of date
+}
+
+// Release says why a client lets go.
+type Release int
+
+// The reasons for a release.
+const (
+	Linger   Release = iota // the client has gone, and may come back
+	Unused                  // the client asks for no lingering
+	Outdated                // the entry has changed, so the session ends with its last client
+	Restart                 // the session ends now, and its other clients start another
+)
+
+// A Selector picks sessions to stop. The zero value picks all.
+type Selector struct {
+	Name    string `json:",omitempty"`
+	Entry   string `json:",omitempty"` // picks that entry's sessions which have no client
+	Restart bool   `json:",omitempty"` // their clients start them again at once
+}
+
+// Running is a server in a daemon.
+type Running struct {
+	Name    string `json:"name"`
+	Pid     int    `json:"pid"` // 0 while it has no process that answers
+	Clients int    `json:"clients"`
+	State   string `json:"state"`
+	Folder  string `json:"folder"` // that it runs in, which tells namesakes apart
+}
+
+type daemon struct {
+	watcher *watch.Watcher
+	changed chan struct{} // a connection or an instance has gone
+
+	mu          sync.Mutex // also guards the instances
+	instances   []*instance
+	connections int
+	used        bool // a client has connected
+}
+
+// Serve is the daemon. It calls ready once a daemon can be reached, and returns
+// when it holds nothing or ctx ends.
+func Serve(ctx context.Context, state *store.Dir, release string, ready func()) error {
+	name := socketName(release)
+	unlock, err := state.Lock(ctx, "listen-"+name)
+	if err != nil {
+		return err
+	}
+	// A client of another release may have started us, and must not cost the running daemon its socket.
+	if other, err := localsock.Dial(ctx, state.Path(), name); err == nil {
+		unlock()
+		ready()
+		return other.Close()
+	}
+	listener, err := localsock.Listen(state.Path(), name)
+	unlock()
+	if err != nil {
+		return err
+	}
+	d := &daemon{changed: make(chan struct{}, 1)}
+	d.watcher, _ = watch.New(0) // without one, a client's own watcher still restarts its server
+	defer d.watcher.Close()
+	defer d.stop(Selector{})
+	defer listener.Close()
+	own, _ := os.Stat(localsock.Path(state.Path(), name))
+	go localsock.Serve(listener, d.serve)
+	ready()
+
+	for began, check := time.Now(), time.Tick(socketCheck); ; {
+		select {
+		case <-d.changed:
+		case <-check:
+		case <-ctx.Done():
+			return nil
+		}
+		// Nobody could come back to a daemon whose socket has been deleted.
+		present, err := os.Stat(localsock.Path(state.Path(), name))
+		unreachable := errors.Is(err, os.ErrNotExist) || !os.SameFile(own, present)
+		d.mu.Lock()
+		empty := len(d.instances) == 0 && (d.used || time.Since(began) > firstClientTimeout)
+		over := d.connections == 0 && (empty || unreachable)
+		d.mu.Unlock()
+		if over {
+			return nil
+		}
+	}
+}
+
+// attach joins a client to the session that it asks for, which it starts if need be.
+func (d *daemon) attach(c *connection, req Attach) *instance {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var found *instance
+	var predecessors []*instance
+	for _, in := range d.instances {
+		sameKey, sameEntry := in.first.Key == req.Key, in.first.Entry == req.Entry && in.first.Folder == req.Folder
+		switch {
+		case sameKey && in.codeChanged:
+			in.session.Stop(server.ErrRestarted)
+		case !sameKey && sameEntry && in.first.Revision != req.Revision:
+			in.outdated = true
+			in.stopIfUnusedLocked()
+		}
+		if sameKey && in.running() {
+			found, in.outdated = in, false // the edit may have been taken back
+		} else if (sameKey || sameEntry) && !in.running() {
+			predecessors = append(predecessors, in)
+		}
+	}
+	if found == nil {
+		found = newInstance(d, req)
+		d.instances = append(d.instances, found)
+		go d.run(found, predecessors)
+	}
+	found.joinLocked(c, req)
+	return found
+}
+
+// run waits for the earlier processes to end, as they may hold a port or a lock.
+func (d *daemon) run(in *instance, predecessors []*instance) {
+	for _, earlier := range predecessors {
+		<-earlier.gone
+	}
+	in.session.Run()
+	d.mu.Lock()
+	d.instances = slices.DeleteFunc(d.instances, func(other *instance) bool { return other == in })
+	d.mu.Unlock()
+	in.watch(nil)
+	close(in.gone)
+	server.Signal(d.changed)
+}
+
+func (d *daemon) list() (all []Running) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, in := range d.instances {
+		if in.running() {
+			all = append(all, in.describeLocked())
+		}
+	}
+	return all
+}
+
+// stop returns the sessions that it has ended, once their processes are gone.
+func (d *daemon) stop(s Selector) (stopped []Running) {
+	cause := server.ErrStopped
+	if s.Restart {
+		cause = server.ErrRestarted
+	}
+	d.mu.Lock()
+	chosen := slices.DeleteFunc(slices.Clone(d.instances), func(in *instance) bool {
+		return s.Name != "" && !in.names[s.Name] || s.Entry != "" && (in.first.Entry != s.Entry || len(in.clients) > 0)
+	})
+	for _, in := range chosen {
+		if in.running() {
+			stopped = append(stopped, in.describeLocked())
+			in.session.Stop(cause)
+		}
+	}
+	d.mu.Unlock()
+	for _, in := range chosen {
+		<-in.gone
+	}
+	return stopped
+}

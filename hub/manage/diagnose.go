@@ -1,0 +1,127 @@
+package manage
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/internal/config"
+)
+
+// Report is what a check of the files and servers found.
+type Report struct {
+	Healthy  bool      `json:"healthy"`
+	StateDir string    `json:"stateDir"`
+	Secrets  string    `json:"secrets"` // what protects secrets and tokens
+	Files    []Finding `json:"files"`
+	Servers  []Finding `json:"servers"`
+	// Sharing says what sharing the private servers would save, if anything.
+	Sharing string `json:"sharing,omitempty"`
+}
+
+// Finding is the verdict on one file or server.
+type Finding struct {
+	Subject string   `json:"subject"`
+	OK      bool     `json:"ok"`
+	Summary string   `json:"summary"`
+	Advice  []string `json:"advice,omitempty"`
+}
+
+// Diagnose explains a snapshot. It contacts the entries that lack a type, if
+// they have consent.
+func (m *Manager) Diagnose(ctx context.Context, s *Snapshot) Report {
+	report := Report{StateDir: s.StateDir, Secrets: m.Secrets.Backend(), Files: m.diagnoseFiles(s), Servers: make([]Finding, len(s.Servers))}
+	var checks sync.WaitGroup
+	for i, server := range s.Servers {
+		checks.Go(func() { report.Servers[i] = m.diagnoseServer(ctx, server) })
+	}
+	report.Sharing = sharingAdvice(ctx, s)
+	checks.Wait()
+	report.Healthy = !slices.ContainsFunc(slices.Concat(report.Files, report.Servers), func(f Finding) bool { return !f.OK })
+	return report
+}
+
+func sharingAdvice(ctx context.Context, s *Snapshot) string {
+	private := slices.DeleteFunc(slices.Clone(s.Servers), func(s *Server) bool { return s.Entry.IsShared || s.Pid == 0 })
+	if len(private) == 0 {
+		return ""
+	}
+	footprint, processes, bytes := footprints(ctx), 0, 0
+	for _, server := range private {
+		p, b := footprint(server.Pid)
+		processes, bytes = processes+max(p, 1), bytes+b
+	}
+	cost := fmt.Sprintf("processes: %d", processes)
+	if bytes > 0 {
+		cost += fmt.Sprintf(", memory: about %d MB", (bytes+500_000)/1_000_000)
+	}
+	return fmt.Sprintf(`Each window, agent and command starts its own copy of the local servers that are not shared (%s). `+
+		`Sharing would save that for every one after the first: run "roo-mcp-sidecar set SERVER shared workspace" for a server whose state they may have in common.`, cost)
+}
+
+func (m *Manager) diagnoseFiles(s *Snapshot) (findings []Finding) {
+	paths := slices.Clone(s.Files)
+	for _, problem := range s.Problems {
+		if !slices.Contains(paths, problem.Path) {
+			paths = append(paths, problem.Path)
+		}
+	}
+	for _, path := range paths {
+		finding := Finding{Subject: path, OK: true, Summary: "read"}
+		if _, err := os.Stat(path); err != nil {
+			finding.Summary = "not there"
+			if kept := config.LastGood(m.State, path); kept != "" {
+				finding.Advice = []string{"Its last good content is in " + kept}
+			}
+		}
+		for i, problem := range slices.Concat(s.Problems, s.Warnings) {
+			if problem.Path != path {
+				continue
+			}
+			if finding.Advice = append(finding.Advice, problem.String()); i < len(s.Problems) {
+				finding.OK, finding.Summary = false, "cannot be read"
+			}
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func (m *Manager) diagnoseServer(ctx context.Context, s *Server) Finding {
+	finding := Finding{
+		Subject: fmt.Sprintf("%s (%s)", s.Name, s.Source), Summary: string(s.State),
+		OK: slices.Contains([]api.State{api.StateConnected, api.StateIdle, api.StateDisabled, api.StateOff, api.StateShadowed}, s.State),
+	}
+	advise := func(applies bool, format string, args ...any) {
+		if applies {
+			finding.Advice = append(finding.Advice, fmt.Sprintf(format, args...))
+		}
+	}
+	if s.State == api.StateConnected {
+		finding.Summary += fmt.Sprintf(", protocol %s, tools: %d", s.Lists.ProtocolVersion, len(s.Tools))
+	}
+	if s.Clients > 0 {
+		finding.Summary += fmt.Sprintf(", shared, clients: %d", s.Clients)
+	}
+	advise(s.Problem.Message != "", "%s", s.Problem)
+	advise(s.State == api.StateConnecting, "It has not answered yet. A first start may be a download: run this again with a longer --wait.")
+	if s.Entry.MissingType {
+		kind, err := m.DetectType(ctx, s.ServerRef)
+		advise(err == nil, `The server answers as %[1]s: add "type": %[1]q to its entry.`, kind)
+		advise(err != nil, "Its type could not be detected: %v", err)
+	}
+	for _, warning := range s.Warnings {
+		advise(true, "%s", warning)
+	}
+	for _, entry := range s.History {
+		advise(entry.Level == api.LevelWarn, "%s", entry.Message)
+	}
+	for _, tool := range s.Tools {
+		advise(tool.Problem() != "", "Tool %q is not offered: %s", tool.Name, tool.Problem())
+		advise(tool.Change != "", "Tool %q has changed since it was always allowed, so it will ask.", tool.Name)
+	}
+	return finding
+}

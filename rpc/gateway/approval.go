@@ -1,0 +1,201 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/rpc/internal/editors"
+)
+
+var (
+	errNoElicitation = errors.New("this client has no elicitation, so nobody can be asked")
+	errDismissed     = errors.New("the client dismissed the question unanswered, as an agent does by itself when it runs headless")
+)
+
+// caller is the way to the client's user. listed says that the client knew
+// exactly what it was calling.
+func (g *gateway) caller(x *exchange, listed bool) api.Caller {
+	caller := api.Caller{
+		Agent: x.agent, OnProgress: x.report, Meta: x.meta,
+		AskApproval: func(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
+			clientCouldAsk := listed && !q.Generic && q.IsRoutine()
+			switch {
+			case g.opts.ClientAsks && clientCouldAsk:
+				return api.Approval{Approved: true, By: "client"}, nil
+			case g.opts.Fallback.AskApproval != nil:
+				return g.opts.Fallback.AskApproval(ctx, q)
+			}
+			var answer api.Approval
+			err := errNoElicitation
+			if g.opts.EditorAsks {
+				answer, err = g.askEditor(ctx, x, q)
+			} else if x.canAsk("form") {
+				answer, err = x.approve(ctx, q)
+			}
+			if errors.Is(err, errNoElicitation) || errors.Is(err, errDismissed) || errors.Is(err, editors.ErrNoWindow) {
+				err = fmt.Errorf("%s But %w. The user can %s", q.Reason, err, g.advice(q, clientCouldAsk))
+			}
+			return answer, err
+		},
+	}
+	if x.canElicit != nil {
+		caller.Elicit = func(ctx context.Context, e api.Elicitation) (json.RawMessage, error) {
+			return forward(e, func(params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+				if !x.canAsk(params.Mode) {
+					return nil, fmt.Errorf("the client has no %s elicitation", params.Mode)
+				}
+				return x.ask(ctx, params)
+			})
+		}
+	}
+	return caller
+}
+
+type asker = func(context.Context, api.ApprovalRequest) (api.Approval, error)
+
+// forPage lets a host fetch an app's page, which it may do before anyone is there
+// to ask. The server chose the URI, so the request tells it nothing.
+func forPage(ask asker) asker {
+	return func(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
+		if q.Cause == api.CauseNotAllowed {
+			return api.Approval{Approved: true, By: "app"}, nil
+		}
+		return ask(ctx, q)
+	}
+}
+
+func (g *gateway) askEditor(ctx context.Context, x *exchange, q api.ApprovalRequest) (api.Approval, error) {
+	s := g.hub.Snapshot()
+	q.ExecutionID = "gateway-" + rand.Text() // the window's own calls have timestamps too
+	q.Agent = fmt.Sprintf("%.100s", cmp.Or(g.hub.Agent, x.agent, "An MCP client"))
+	if len(s.Window.Folders) > 0 {
+		q.AgentFolder = s.Window.Folders[0]
+	}
+	return editors.Ask(ctx, s.StateDir, q)
+}
+
+// advice says how a call that nobody could be asked about can be made to run.
+func (g *gateway) advice(q api.ApprovalRequest, clientCouldAsk bool) string {
+	advice := fmt.Sprintf(`add %q to "alwaysAllow" of server %q`, q.Tool, q.Server)
+	switch {
+	case q.Cause == api.CauseCreation:
+		advice = "create the server in the editor, or from a client that has elicitation"
+	case q.Cause == api.CauseChanged:
+		advice = "review the change in the MCP view, or call the tool once with `roo-mcp-sidecar call` and answer \"always\""
+	case q.Cause == api.CauseRule:
+		advice = fmt.Sprintf(`change the "rules" of server %q`, q.Server)
+	case q.Cause == api.CauseMasked:
+		advice = "make this change by hand"
+	case q.Cause == api.CauseSwitchedOff:
+		advice = "switch auto-approval on in the MCP view"
+	case q.URI != "":
+		advice = fmt.Sprintf(`set "alwaysAllowResources": true for server %q`, q.Server)
+	}
+	if g.opts.EditorAsks {
+		return "open an editor window that has the Roo MCP extension, or " + advice + "."
+	}
+	advice += ", or start the gateway with --approval editor to be asked in an editor window"
+	if clientCouldAsk {
+		advice += ", or with --approval client if this client asks by itself"
+	}
+	return advice + "."
+}
+
+func (x *exchange) approve(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
+	fields := map[string]any{}
+	if len(q.CanRemember) > 0 {
+		choices, meanings := append([]api.Remember{"once"}, q.CanRemember...), `"task" lasts until this client disconnects.`
+		for _, grant := range q.Grants {
+			choices, meanings = append(choices, api.Remember(grant.ID)), fmt.Sprintf("%s %q: %s.", meanings, grant.ID, grant.Label)
+		}
+		fields["remember"] = map[string]any{"type": "string", "title": "Allow", "description": meanings, "enum": choices, "default": "once"}
+	}
+	if q.Sandbox != "" {
+		fields["confine"] = map[string]any{"type": "boolean", "title": "Run it in a sandbox", "description": api.Visible(q.Sandbox), "default": false}
+	}
+	result, err := x.ask(ctx, &mcp.ElicitParams{
+		Mode: "form", Message: wording(q) + "\n\nAccept to allow it.", RequestedSchema: map[string]any{"type": "object", "properties": fields},
+	})
+	if err != nil {
+		return api.Approval{}, err
+	}
+	if result.Action == "cancel" {
+		return api.Approval{}, errDismissed
+	}
+	remember, _ := result.Content["remember"].(string)
+	if slices.ContainsFunc(q.Grants, func(g api.Grant) bool { return g.ID == remember }) {
+		return api.Approval{Approved: result.Action == "accept", Grant: remember}, nil
+	}
+	return api.Approval{Approved: result.Action == "accept", Remember: api.Remember(remember), Sandbox: result.Content["confine"] == true}, nil
+}
+
+// wording starts with the arguments on one line, since Claude Code shows only
+// three. A long value is clipped there, so that it cannot hide the others.
+func wording(q api.ApprovalRequest) string {
+	if q.URI != "" || q.Cause == api.CauseCreation {
+		return q.String()
+	}
+	const maxValue = 80
+	var arguments bytes.Buffer
+	_ = json.Compact(&arguments, []byte(q.Arguments)) // the hub has read them
+	clipped := false
+	brief := mapMembers(arguments.Bytes(), func(_ string, value []byte) []byte {
+		if len(value) <= maxValue {
+			return value
+		}
+		clipped = true
+		return fmt.Appendf(nil, "%s… (%d bytes)", bytes.ToValidUTF8(value[:maxValue], nil), len(value))
+	})
+	lines := []string{fmt.Sprintf("%s for tool %q of server %q", brief, q.Tool, q.Server), q.Reason, q.Details}
+	if clipped {
+		lines = append(lines, "The arguments in full:", api.FormatArguments(q.Arguments))
+	}
+	return api.Visible(strings.TrimSpace(strings.Join(lines, "\n"))) + q.ScriptText()
+}
+
+// elicitOutsideCalls takes a server's question that belongs to no one call.
+// Only clients from before 2026 can be asked that way.
+func (g *gateway) elicitOutsideCalls(ctx context.Context, e api.Elicitation) (json.RawMessage, error) {
+	return forward(e, func(params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+		for session := range g.server.Sessions() {
+			return session.Elicit(ctx, params)
+		}
+		return nil, errors.New("no client is connected")
+	})
+}
+
+// forward names the server, since the client would take the question for ours.
+func forward(e api.Elicitation, ask func(*mcp.ElicitParams) (*mcp.ElicitResult, error)) (json.RawMessage, error) {
+	var theirs struct {
+		Mode, Message, URL, ElicitationID string
+		RequestedSchema                   json.RawMessage
+	}
+	if err := json.Unmarshal(e.Params, &theirs); err != nil {
+		return nil, err
+	}
+	params := &mcp.ElicitParams{Mode: cmp.Or(theirs.Mode, "form"), Message: fmt.Sprintf("Server %q asks: %s", e.Server, theirs.Message)}
+	if params.Mode == "url" {
+		params.URL, params.ElicitationID = theirs.URL, cmp.Or(theirs.ElicitationID, rand.Text())
+	} else {
+		params.RequestedSchema = theirs.RequestedSchema
+	}
+	result, err := ask(params)
+	if err != nil {
+		return nil, err
+	}
+	answer := map[string]any{"action": result.Action}
+	if result.Content != nil {
+		answer["content"] = result.Content
+	}
+	return toJSON(answer), nil
+}
