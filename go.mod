@@ -40,6 +40,8 @@ require (
 	mvdan.cc/sh/v3 v3.15.0
 )
 
+require github.com/bep/imagemeta v1.2.1 // indirect
+
 require (
 	github.com/bahlo/generic-list-go v0.2.0 // indirect
 	github.com/buger/jsonparser v1.1.2 // indirect

@@ -70,7 +70,7 @@ func describe(e *workspace.Entry) api.ConsentServer {
 	say(e.AlwaysAllowReadOnly, "Runs the tools that it calls read-only without asking")
 	say(e.AlwaysAllowResources, "Has its resources read without asking")
 	for _, rule := range e.AllRules {
-		say(rule.Path == e.Path, "Has %s", rule.String())
+		say(true, "Has %s", rule.String())
 	}
 	say(e.MaskResults != nil && !*e.MaskResults, "Passes its keys on to the model if a result has them")
 	return server

@@ -25,7 +25,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return fmt.Errorf("cannot check --config: %w", err)
 		}
 		s := settle(ctx, h)
-		report := h.Diagnose(ctx, s)
+		report := h.Diagnose(ctx, s, "")
 		if a.json {
 			err = printJSON(report)
 		} else {

@@ -114,6 +114,7 @@ func (a *app) options() hub.Options {
 // localOptions are for a command that has no host to name the workspace.
 func (a *app) localOptions() (hub.Options, error) {
 	opts := a.options()
+	opts.Window.Unreviewed = true
 	if len(a.workspaces) == 0 {
 		opts.Window.Folders = []string{"."}
 	}

@@ -112,7 +112,7 @@ func addListed(ctx context.Context, m *manage.Manager, request manage.RegistryRe
 
 func (a *app) updateCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "update [NAME]", Short: "Show newer versions of servers from the registry, and take them",
+		Use: "update [NAME]", Short: "Show newer versions of servers from the registry or npx, and install them",
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeServer,
 	}
 	answers := a.registryFlags(command)
@@ -139,7 +139,7 @@ func (a *app) updateCommand() *cobra.Command {
 		}
 		report := fmt.Sprintf("Updated: %d of %d.", len(updated), len(updates))
 		if len(updates) == 0 {
-			report = "No server from the registry has a newer version."
+			report = "No server has a newer version."
 		}
 		return errors.Join(a.done(nil, map[string]any{"updates": updates, "updated": updated}, report), err)
 	})

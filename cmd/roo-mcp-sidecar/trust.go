@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,7 @@ func (a *app) trustCommand() *cobra.Command {
 	}
 	yes := command.Flags().BoolP("yes", "y", false, "consent without asking")
 	revoke := command.Flags().Bool("revoke", false, "withdraw consent to all of the workspace's servers")
+	files := command.Flags().Bool("files", false, "let your global servers load code and settings from this project")
 	command.Args = func(command *cobra.Command, args []string) error {
 		if *revoke && len(args) > 0 {
 			return errors.New("--revoke applies to the whole workspace, so it takes no server")
@@ -35,6 +37,14 @@ func (a *app) trustCommand() *cobra.Command {
 	command.RunE = a.withHub(hub.StartOnDemand, host, func(ctx context.Context, h *hub.Hub, args []string) error {
 		if *revoke {
 			return a.done(h.Workspace.RevokeConsent(ctx), nil, "Consent is withdrawn.")
+		}
+		if *files {
+			say(os.Stderr, "The project %s could then run code through your global servers, and read their keys.",
+				strings.Join(h.Snapshot().Window.Folders, " and "))
+			if approved, err := confirm(ctx, *yes, "Trust its files?"); err != nil || !approved {
+				return errors.Join(err, exitDenied)
+			}
+			return a.done(h.Workspace.TrustFiles(ctx), nil, "Its files are trusted. To withdraw that, use --revoke.")
 		}
 		if err := unreadable(h.Snapshot()); err != nil {
 			return err

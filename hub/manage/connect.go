@@ -1,13 +1,28 @@
 package manage
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"roo-mcp-sidecar/hub/internal/clients"
+	"roo-mcp-sidecar/hub/internal/jsonc"
+	"roo-mcp-sidecar/hub/internal/patch"
+	"roo-mcp-sidecar/hub/internal/proc"
+	"roo-mcp-sidecar/hub/internal/redact"
+	"roo-mcp-sidecar/hub/internal/textfile"
+	"roo-mcp-sidecar/hub/internal/workspace"
 )
+
+// gatewayName is that of our entry in other clients' files.
+const gatewayName = "roo"
 
 // ConnectRequest puts the gateway into another client's config, or takes it out.
 type ConnectRequest struct {
@@ -22,42 +37,205 @@ type ConnectRequest struct {
 type Connection struct {
 	Client string `json:"client"`
 	Path   string `json:"path"`
-	Diff   string `json:"diff"` // with keys masked; empty if the file is as wanted
+	Diff   string `json:"diff"` // with keys masked; empty if nothing needs to change
 	Backup string `json:"backup,omitempty"`
 }
 
-// ConnectableClients lists the clients that [Manager.Connect] knows.
-func ConnectableClients() []string { return clients.Connectable() }
+// ConnectableClients lists the clients that [Manager.Connect] and [Manager.Setup] know.
+func ConnectableClients() []string { return clients.AgentIDs() }
 
-// Connect keeps the rest of the client's file, and a backup of it. The entry
-// runs a copy of [Options.Program] in the state folder.
+func (m *Manager) journal() patch.Journal { return patch.Journal{State: m.State} }
+
+// Connect keeps the rest of the client's files. The entry runs a copy of this program in the state folder.
 func (m *Manager) Connect(ctx context.Context, req ConnectRequest) (result Connection, err error) {
-	var command []string
-	if !req.Undo {
-		if !slices.ContainsFunc(req.Flags, func(flag string) bool { return strings.HasPrefix(flag, "--approval") }) {
-			req.Flags = append([]string{"--approval", clients.UsualApproval(req.Client)}, req.Flags...)
-		}
-		// Clients withhold the variables that say where the state folder is.
-		command = slices.Concat([]string{clients.ProgramPath(m.State), "gateway"}, req.Flags, []string{"--state-dir", m.StateDir})
-		if !m.HasUsualConfig() {
-			command = append(command, "--config", m.GlobalConfigPath)
-		}
+	agent, err := clients.FindAgent(req.Client)
+	if err == nil {
+		result.Client = agent.Name
+		result.Path, err = agent.File()
 	}
-	change, err := clients.NewConnection(m.State, req.Client, req.Name, command)
 	if err != nil {
 		return result, err
 	}
-	result.Client, result.Path = change.Client, change.Path
-	if result.Diff, err = change.Diff(); err != nil || req.DryRun {
+	unlock, err := m.State.LockBriefly(ctx, setupLock)
+	if err != nil {
 		return result, err
 	}
-	if !req.Undo {
-		if err := clients.KeepProgram(m.State, m.Program, m.Version); err != nil {
-			return result, fmt.Errorf("cannot copy the program to the state folder: %w", err)
+	defer unlock()
+	if req.Undo {
+		result.Diff, err = m.disconnect(ctx, agent, req)
+		return result, err
+	}
+	file, err := agent.Open(result.Path)
+	if err != nil {
+		return result, err
+	}
+	edits, err := file.Connect(m.gateway(agent, file, req.Name, append([]string{}, req.Flags...), nil))
+	if err == nil {
+		result.Diff, err = diffOf(edits)
+	}
+	if err != nil || req.DryRun {
+		return result, err
+	}
+	if err := m.keepProgram(); err != nil {
+		return result, err
+	}
+	if err := m.applyEdits(ctx, agent.ID, result.Path, edits); err != nil {
+		return result, err
+	}
+	if records, _ := m.journal().Records(); records[result.Path].Existed {
+		result.Backup = m.journal().CopyOf(result.Path)
+	}
+	return result, nil
+}
+
+// disconnect also gives back the servers that setup took out of the client.
+func (m *Manager) disconnect(ctx context.Context, agent clients.Agent, req ConnectRequest) (diff string, err error) {
+	records, err := m.recordsOf([]string{agent.ID})
+	for _, path := range slices.Sorted(maps.Keys(records)) {
+		before, _ := jsonc.ReadText(path)
+		after, failure := m.journal().Reverted(path, records[path], before)
+		diff, err = diff+diffText(path, before, after), cmp.Or(err, failure)
+		if err == nil && !req.DryRun {
+			err = m.journal().Undo(ctx, path, records[path])
 		}
 	}
-	if result.Diff != "" {
-		result.Backup, err = change.Apply(ctx)
+	if len(records) > 0 || err != nil {
+		return diff, err
 	}
-	return result, err
+	// The entry was written by hand, or before there was a journal.
+	for _, source := range clients.Discover(nil) {
+		file, err := agent.Open(source.Path)
+		if command, _ := file.Command(req.Name); source.Client != agent.Name || err != nil || command == nil {
+			continue
+		}
+		remove := func(text []byte) (after []byte, err error) {
+			after, _, err = patch.Apply(file.Path, text, []patch.Edit{{Key: file.Key(req.Name), Remove: true}})
+			return after, err
+		}
+		after, err := remove(file.Text)
+		if err == nil && !req.DryRun {
+			err = textfile.Rewrite(ctx, m.State, file.Path, remove)
+		}
+		if err != nil {
+			return "", fmt.Errorf("%s was not changed: %w", file.Path, err)
+		}
+		diff += diffText(file.Path, file.Text, after)
+	}
+	return diff, nil
+}
+
+func (m *Manager) keepProgram() error {
+	if err := clients.KeepProgram(m.State, m.Program, m.Version); err != nil {
+		return fmt.Errorf("cannot copy the program to the state folder: %w", err)
+	}
+	return nil
+}
+
+// gateway returns the entry for one of an agent's files. With nil flags, it keeps
+// those that the user gave it earlier. servers are the agent's own, by our names.
+func (m *Manager) gateway(agent clients.Agent, file clients.File, name string, flags, servers []string) clients.Gateway {
+	existing, _ := file.Command(name)
+	id, earlier := agent.ID, existing[slices.Index(existing, "gateway")+1:]
+	if agent.ID == "vscode" && valueOf(earlier, "--agent") == "copilot" {
+		id = "copilot" // they share the entry
+	}
+	if flags == nil {
+		flags = withoutFlags(earlier, "--approval", "--agent", "--state-dir", "--config")
+	}
+	// The gateway must not get an agent round its own list of allowed servers.
+	if allowed := file.AllowedServers(); len(allowed) > 0 {
+		allowed = slices.DeleteFunc(allowed, func(name string) bool { return m.Snapshot().Named(name) == nil })
+		allowed = slices.Concat(allowed, servers, strings.FieldsFunc(valueOf(flags, "--servers"), func(r rune) bool { return r == ',' }))
+		allowed = slices.Compact(slices.Sorted(slices.Values(allowed)))
+		flags = append(withoutFlags(flags, "--servers"), "--servers="+strings.Join(allowed, ","))
+	}
+	approval := cmp.Or(valueOf(flags, "--approval"), agent.Approval)
+	// Clients withhold the variables that say where the state folder is.
+	command := slices.Concat(
+		[]string{clients.ProgramPath(m.State), "gateway", "--agent", cmp.Or(valueOf(flags, "--agent"), id), "--approval", approval},
+		withoutFlags(flags, "--approval", "--agent"), []string{"--state-dir", m.StateDir})
+	if !m.HasUsualConfig() {
+		command = append(command, "--config", m.GlobalConfigPath)
+	}
+	return clients.Gateway{Name: name, Command: command, Variables: m.neededVariables(), OnlyPrompt: approval != "client"}
+}
+
+// valueOf returns the last value of a flag.
+func valueOf(args []string, flag string) (value string) {
+	for i, arg := range args {
+		if joined, found := strings.CutPrefix(arg, flag+"="); found {
+			value = joined
+		} else if arg == flag && i+1 < len(args) {
+			value = args[i+1]
+		}
+	}
+	return value
+}
+
+// withoutFlags drops flags that take a value.
+func withoutFlags(args []string, flags ...string) (kept []string) {
+	for i := 0; i < len(args); i++ {
+		switch name, _, joined := strings.Cut(args[i], "="); {
+		case !slices.Contains(flags, name):
+			kept = append(kept, args[i])
+		case !joined:
+			i++
+		}
+	}
+	return kept
+}
+
+// neededVariables names those that the gateway reads, that it passes on to servers, and that entries and rules read.
+func (m *Manager) neededVariables() []string {
+	names := slices.Concat(proc.NetworkVariables, []string{
+		"http_proxy", "https_proxy", "no_proxy", workspace.PolicyVariable, "ROO_MCP_KEYCHAIN", "DBUS_SESSION_BUS_ADDRESS",
+	})
+	for _, pair := range proc.Inherited().Passed {
+		if name, _, _ := strings.Cut(pair, "="); !slices.Contains([]string{"HOME", "PATH", "SHELL", "TERM", "USER", "LOGNAME"}, name) {
+			names = append(names, name)
+		}
+	}
+	for _, entry := range m.Snapshot().Entries {
+		// A repository must not choose which of the user's variables leave the agent.
+		if !entry.Consented {
+			continue
+		}
+		for _, ref := range entry.References() {
+			if ref.Kind == "env" {
+				names = append(names, ref.Name)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// applyEdits changes the file with the gateway first, so that a kill leaves no permission without it.
+func (m *Manager) applyEdits(ctx context.Context, owner, first string, edits map[string][]patch.Edit) error {
+	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(edits)), func(path string) bool { return path == first })
+	for _, path := range slices.Insert(paths, 0, first) {
+		if err := m.journal().Edit(ctx, path, owner, edits[path]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func diffOf(edits map[string][]patch.Edit) (diff string, err error) {
+	for _, path := range slices.Sorted(maps.Keys(edits)) {
+		before, err := jsonc.ReadText(path)
+		var after []byte
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
+			after, _, err = patch.Apply(path, before, edits[path])
+		}
+		if err != nil {
+			return "", fmt.Errorf("%s cannot be changed: %w", path, err)
+		}
+		diff += diffText(path, before, after)
+	}
+	return diff, nil
+}
+
+func diffText(path string, before, after []byte) string {
+	diff, _ := udiff.ToUnified(path, path, string(before), udiff.Lines(string(before), string(after)), 1) // its own edits fit
+	return redact.MaskKeys(diff)
 }

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/prompt"
 )
 
 // Report is what a check of the files and servers found.
@@ -18,6 +20,7 @@ type Report struct {
 	Secrets  string    `json:"secrets"` // what protects secrets and tokens
 	Files    []Finding `json:"files"`
 	Servers  []Finding `json:"servers"`
+	Agents   []Finding `json:"agents"`
 	// Sharing says what sharing the private servers would save, if anything.
 	Sharing string `json:"sharing,omitempty"`
 }
@@ -31,15 +34,31 @@ type Finding struct {
 }
 
 // Diagnose explains a snapshot. It contacts the entries that lack a type, if
-// they have consent.
-func (m *Manager) Diagnose(ctx context.Context, s *Snapshot) Report {
+// they have consent. Given the name of one server, it checks only that, and its tools too.
+func (m *Manager) Diagnose(ctx context.Context, s *Snapshot, only string) Report {
+	if only != "" {
+		one := *s
+		one.Servers = slices.DeleteFunc(slices.Clone(s.Servers), func(other *Server) bool { return other.Name != only })
+		s = &one
+	}
 	report := Report{StateDir: s.StateDir, Secrets: m.Secrets.Backend(), Files: m.diagnoseFiles(s), Servers: make([]Finding, len(s.Servers))}
 	var checks sync.WaitGroup
 	for i, server := range s.Servers {
 		checks.Go(func() { report.Servers[i] = m.diagnoseServer(ctx, server) })
 	}
-	report.Sharing = sharingAdvice(ctx, s)
+	report.Agents = []Finding{}
+	if only == "" {
+		report.Sharing, report.Agents = sharingAdvice(ctx, s), m.diagnoseAgents(ctx)
+	}
 	checks.Wait()
+	for i, server := range s.Servers {
+		for j := 0; only != "" && j < len(server.Tools); j++ {
+			for _, reason := range prompt.Refusals(server.Tools[j].Name, server.Tools[j].InputSchema) {
+				advice := fmt.Sprintf("Tool %q, sent as it is, would be refused by %s.", server.Tools[j].Name, reason)
+				report.Servers[i].Advice = append(report.Servers[i].Advice, advice)
+			}
+		}
+	}
 	report.Healthy = !slices.ContainsFunc(slices.Concat(report.Files, report.Servers), func(f Finding) bool { return !f.OK })
 	return report
 }
@@ -124,4 +143,28 @@ func (m *Manager) diagnoseServer(ctx context.Context, s *Server) Finding {
 		advise(tool.Change != "", "Tool %q has changed since it was always allowed, so it will ask.", tool.Name)
 	}
 	return finding
+}
+
+func (m *Manager) diagnoseAgents(ctx context.Context) []Finding {
+	findings := []Finding{}
+	p, _ := m.plan(ctx, nil) // it fails only for an unknown agent
+	for _, a := range p.agents {
+		agent := a.summary()
+		finding := Finding{Subject: agent.Name, OK: true, Summary: "connected", Advice: a.notes}
+		advise := func(text string) { finding.Advice = append(finding.Advice, text) }
+		switch {
+		case agent.Problem != "":
+			advise(agent.Problem)
+		case len(agent.Direct) > 0:
+			advise(fmt.Sprintf("It runs these servers by itself: %s. To move them, run `roo-mcp-sidecar setup %s`.",
+				strings.Join(agent.Direct, ", "), agent.ID))
+		case agent.Connected && a.changes:
+			advise(fmt.Sprintf("Its gateway entry is out of date, and may lack a variable. Run `roo-mcp-sidecar setup %s`.", agent.ID))
+		}
+		if !agent.Connected {
+			finding.Summary = "not connected"
+		}
+		findings = append(findings, finding)
+	}
+	return findings
 }

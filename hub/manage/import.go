@@ -32,14 +32,14 @@ type ImportServer struct {
 	Destination string   `json:"destination"`
 	AlwaysAllow []string `json:"alwaysAllow,omitempty"`
 	Notes       []string `json:"notes,omitempty"`
-	// OriginalName is set if another client's server has taken the name.
+	// OriginalName is set if a different server has taken the name.
 	OriginalName string `json:"originalName,omitempty"`
 	// Keys names the fields in which a key would be written to a workspace's file.
 	Keys []string `json:"keys,omitempty"`
 	// Skip says why it cannot be added.
 	Skip string `json:"skip,omitempty"`
 
-	found   foreign.Found
+	found   *foreign.Found
 	project string
 }
 
@@ -70,7 +70,9 @@ func (m *Manager) FindImports(file string) []ImportSource {
 	for _, from := range found {
 		source := ImportSource{Client: from.Client, Path: from.Path, Problem: from.Problem, Servers: []ImportServer{}}
 		destination := snapshot.GlobalConfigPath
-		if from.Workspace != "" {
+		if from.Private {
+			destination = workspace.LocalFile(m.State, from.Workspace)
+		} else if from.Workspace != "" {
 			destination = workspace.ProjectFile(from.Workspace)
 		}
 		for _, entry := range from.Servers {
@@ -78,9 +80,9 @@ func (m *Manager) FindImports(file string) []ImportSource {
 				ID:   digest.Of(append([]string{from.Path, destination, entry.Name, string(entry.Entry)}, entry.AlwaysAllow...)...),
 				Name: entry.Name, Target: entry.Target(), Destination: destination,
 				AlwaysAllow: entry.AlwaysAllow, Notes: entry.Notes, Skip: entry.Fault(),
-				found: entry, project: from.Workspace,
+				found: &entry, project: from.Workspace,
 			}
-			if from.Workspace != "" {
+			if from.Workspace != "" && !from.Private {
 				server.Keys = entry.KeyFields()
 			}
 			if clients.IsGateway(entry) {
@@ -102,28 +104,28 @@ type importNames map[[2]string]*nameHolder
 type nameHolder struct {
 	client string // empty for an entry that the user has here
 	entry  config.Entry
+	found  *foreign.Found // of another client's
 }
 
-// assign gives a server its own name or, if another client's differs from it, a
-// new one. The user's own entry keeps its name, and makes a namesake needless.
+// assign gives a server its own name or, if a different server has that, a new one.
 func (n importNames) assign(s *ImportServer, client string) {
 	entry := s.found.Read()
 	suffix := "-" + strings.ToLower(strings.Fields(client)[0])
 	for name, count := s.Name, 1; ; count++ {
 		switch holder := n[[2]string{s.Destination, name}]; {
 		case holder == nil:
-			n[[2]string{s.Destination, name}] = &nameHolder{client, entry}
+			n[[2]string{s.Destination, name}] = &nameHolder{client, entry, s.found}
 			if name != s.Name {
 				s.OriginalName, s.Name, s.found.Name = s.Name, name, name
 			}
 			return
-		case holder.client == "" && name == s.Name:
-			s.Skip = "You have a server of this name already."
-			return
-		case holder.entry.SameLaunch(entry):
+		case sameServer(holder.entry, entry):
 			s.Skip = fmt.Sprintf("It is the same as %s.", name)
 			if holder.client != "" {
 				s.Skip = fmt.Sprintf("It is the same as %s of %s.", name, holder.client)
+				// The one that is added keeps the restrictions of both.
+				holder.found.Denied = slices.Concat(holder.found.Denied, s.found.Denied, entry.DisabledTools)
+				holder.found.Asked = slices.Concat(holder.found.Asked, s.found.Asked)
 			}
 			return
 		}
@@ -149,7 +151,7 @@ func (m *Manager) Import(ctx context.Context, req ImportRequest) (added []string
 		var found []foreign.Found
 		for _, server := range chosen {
 			delete(missing, server.ID)
-			found = append(found, server.found)
+			found = append(found, *server.found)
 		}
 		if err := m.addFound(ctx, chosen[0].Destination, chosen[0].project, found, req); err != nil {
 			errs = append(errs, err)

@@ -66,7 +66,8 @@ func TestAnUnreadableFileFailsButTheOtherStillWorks(t *testing.T) {
 		contains(t, w.run(failed, command).stderr, w.ProjectConfig+":2")
 	}
 	equal(t, "problems", len(decode[harness.List](t, w.run(failed, "servers", "--json")).Problems), 1)
-	equal(t, "result", w.run(done, "call", echo).stdout, "{}\n")
+	contains(t, w.run(denied, "call", echo).stderr, "cannot be read, so every call needs approval")
+	equal(t, "result", w.run(done, "call", echo, "--yes").stdout, "{}\n")
 }
 
 func TestTools(t *testing.T) {

@@ -66,7 +66,7 @@ func TestAProjectsFileGetsNoKey(t *testing.T) {
 	source := filepath.Join(w.Workspace, ".mcp.json")
 	w.Write(source, harness.JSON(M{"mcpServers": M{"theirs": M{"command": "server", "args": []string{"--api-key", key}}}}))
 	out := w.typing("y\ny\n", done, "import", source)
-	contains(t, out.stdout, "Holds a key")
+	contains(t, out.stdout, "goes to the secret store")
 	lacks(t, out.stdout+out.stderr+w.Read(w.ProjectConfig), key)
 	contains(t, w.Read(w.ProjectConfig), "${secret:fake_API_KEY}", "${secret:theirs_api-key}")
 
@@ -172,7 +172,8 @@ func TestConnectedProgramFollowsNewerReleasesOnly(t *testing.T) {
 	kept := filepath.Join(w.State, "bin", "roo-mcp-sidecar")
 	run(releases["1.9.0"], "connect", "cursor", "--yes")
 	contains(t, run(kept, "--version"), "1.9.0")
-	run(releases["1.10.0"], "log")
-	run(releases["1.9.0"], "log")
+	run(releases["1.10.0"], "servers")
+	run(releases["1.9.0"], "servers")
+	run(releases["1.9.0"], "connect", "cline", "--yes")
 	contains(t, run(kept, "--version"), "1.10.0")
 }

@@ -73,39 +73,60 @@ func TestExactVersionRunsWithoutNpmOrRegistry(t *testing.T) {
 	lacks(t, logOf(running(w, "1.0.0")), "Installing")
 }
 
-func TestUpdatesAreFollowedAndKeepData(t *testing.T) {
-	for spec, want := range map[string]string{"": "2.0.0", "@latest": "2.0.0", "@^1.0.0": "1.1.0"} {
+func TestAnUntouchedCopyFollowsItsRangeOnceNothingRunsFromIt(t *testing.T) {
+	for spec, want := range map[string]string{"": "2.0.0", "@^1.0.0": "1.1.0"} {
 		t.Run(spec, func(t *testing.T) {
 			w, r := npxWorld(t, "-y", packageName+spec)
-			s := running(w, "1.0.0")
-			remember(s, "tea")
-			s.Close()
-			w.Write(inCache(t, w, "node_modules/@acme/memory/dist/shipped-data.txt"), "edited")
-			// On a fast machine, the last file unpacked is as old as the links.
-			links, err := os.Stat(inCache(t, w, "node_modules/.bin"))
-			must(t, err)
-			must(t, os.Chtimes(inCache(t, w, "node_modules/@acme/memory/only-in-*"), links.ModTime(), links.ModTime()))
-
+			r.publish("1.0.0", "echo 1 >generated")
+			first := running(w, "1.0.0")
 			_, before := r.counts()
 			running(w, "1.0.0").Close()
 			_, after := r.counts()
 			equal(t, "requests by npm while nothing is new", after, before)
 
 			r.publish("1.1.0", "")
-			running(w, "1.1.0").Close()
 			r.publish("2.0.0", "")
-			s = running(w, want)
-			contains(t, memories(s), "tea")
-			equal(t, "an edited file", w.Read(inCache(t, w, "node_modules/@acme/memory/dist/shipped-data.txt")), "edited")
-			equal(t, "the release's own files", filepath.Base(inCache(t, w, "node_modules/@acme/memory/only-in-*")), "only-in-"+want)
-			kept, _ := filepath.Glob(filepath.Join(w.Home, ".npm/_roo-mcp/*/node_modules/@acme/memory/only-in-1.0.0"))
-			equal(t, "kept copies of the first release", len(kept), 1)
-			s.Close()
-
+			running(w, "1.0.0").Close()
+			first.Close()
+			running(w, want).Close()
+			release := filepath.Dir(inCache(t, w, "node_modules/@acme/memory/only-in-"+want))
+			equal(t, "the first release's file exists", exists(filepath.Join(release, "generated")), false)
 			r.Close()
-			contains(t, memories(running(w, want)), "tea")
+			running(w, want)
 		})
 	}
+}
+
+func TestACopyWithDataWaitsForUpdate(t *testing.T) {
+	w, r := npxWorld(t, "-y", packageName)
+	s := running(w, "1.0.0")
+	remember(s, "tea")
+	w.Write(inCache(t, w, "node_modules/@acme/memory/dist/shipped-data.txt"), "edited")
+	r.publish("1.1.0", "")
+	doctor, _, _ := w.Run("", "doctor")
+	contains(t, doctor, "1.1.0 is waiting", "roo-mcp-sidecar update")
+	remember(s, "milk")
+	contains(t, memories(s), "tea", "milk")
+
+	_, shown, code := w.Run("", "update", "--yes")
+	contains(t, shown, "1.0.0 → 1.1.0", "dist/memory.jsonl", "dist/shipped-data.txt", "another window or agent is running")
+	lacks(t, shown, "index.js")
+	equal(t, "exit code", code, 1)
+	s.Close()
+
+	// Without the list of installed files, as for a copy that npx made, the answer is the same.
+	must(t, os.RemoveAll(filepath.Join(w.State, "npx")))
+	_, shown, _ = w.Run("n\n", "update")
+	contains(t, shown, "dist/memory.jsonl")
+	lacks(t, shown, "index.js")
+	s = running(w, "1.0.0")
+	contains(t, harness.JSON(s.List().Find("s").ErrorHistory), "1.1.0 is waiting")
+
+	s.Webview("updateMcpServer", "s")
+	s.AwaitState("s", "connected")
+	contains(t, memories(s), "tea", "milk")
+	inCache(t, w, "node_modules/@acme/memory/only-in-1.1.0")
+	equal(t, "an edited file", w.Read(inCache(t, w, "node_modules/@acme/memory/dist/shipped-data.txt")), "edited")
 }
 
 func TestDataSavedUnderNpxItselfIsStillThere(t *testing.T) {
@@ -170,16 +191,16 @@ func TestInterruptedOrFailedUpdateLosesNothing(t *testing.T) {
 	s := running(w, "1.0.0")
 	remember(s, "tea")
 	s.Close()
-
 	await, _ := stall(w, r, "1.1.0")
-	s = w.Start()
+	s = running(w, "1.0.0")
+	s.Send("webview/message", harness.ViewMessage("updateMcpServer", "s"))
 	await()
 	powerCut(s)
 
 	r.publish("1.2.0", "echo no compiler >&2; exit 1")
-	s = running(w, "1.0.0")
-	contains(t, logOf(s), "the update failed", "no compiler")
-	contains(t, memories(s), "tea")
+	_, failure, _ := w.Run("", "update", "--yes")
+	contains(t, failure, "no compiler")
+	contains(t, memories(running(w, "1.0.0")), "tea")
 }
 
 func TestTwoCallersInstallOnce(t *testing.T) {
@@ -228,11 +249,13 @@ func TestPrivatePackageThroughTheProjectsConfig(t *testing.T) {
 	r.publish("1.1.0", "")
 	running(w, "1.1.0").Close()
 	records, _ := filepath.Glob(filepath.Join(w.State, "npx", "*"))
-	equal(t, "records", len(records), 1)
-	lacks(t, w.Read(records[0]), r.token)
+	equal(t, "the record and two lists of files", len(records), 3)
+	for _, record := range records {
+		lacks(t, w.Read(record), r.token)
+	}
 }
 
-func TestConfinedInstall(t *testing.T) {
+func TestSandboxedInstall(t *testing.T) {
 	needSandbox(t)
 	w, r := npxWorld(t)
 	r.token = "private-token-123"
@@ -254,5 +277,6 @@ func TestConfinedInstall(t *testing.T) {
 	lacks(t, w.Read(inCache(t, w, "node_modules/@acme/memory/dist/memory.jsonl")), "milk")
 
 	r.publish("1.1.0", fmt.Sprintf(`! cat '%s' && ! touch '%s/planted' && ! touch '%s/planted' && touch built`, key, w.Home, w.Workspace))
+	w.Run("", "update", "--yes")
 	contains(t, memories(running(w, "1.1.0")), "tea", "milk")
 }

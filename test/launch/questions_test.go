@@ -11,7 +11,7 @@ import (
 	"roo-mcp-sidecar/test/harness"
 )
 
-func TestConsentSaysWhoIsConfined(t *testing.T) {
+func TestConsentSaysWhoIsSandboxed(t *testing.T) {
 	w := harness.NewWorld(t)
 	w.Project(M{"a": prober(false), "b": prober(M{"write": []string{"out"}, "network": []string{"api.site.test"}})})
 	s := w.Launch()
@@ -24,10 +24,10 @@ func TestConsentSaysWhoIsConfined(t *testing.T) {
 		}
 	}
 	must(t, json.Unmarshal(s.Await("askConsent", 1).Params, &question))
-	contains(t, fmt.Sprint(question.Servers), "{false [Is not confined", "{true [Is confined: it writes only in out and its own folders", "reaches only api.site.test")
+	contains(t, fmt.Sprint(question.Servers), "{false [Is not sandboxed", "{true [Is sandboxed: it writes only in out and its own folders", "reaches only api.site.test")
 }
 
-func TestCreatedServerIsConfinedOnRequest(t *testing.T) {
+func TestCreatedServerIsSandboxedOnRequest(t *testing.T) {
 	w := sandboxWorld(t)
 	s := w.Start()
 	create := func(hosts ...string) {
@@ -49,5 +49,5 @@ func TestCreatedServerIsConfinedOnRequest(t *testing.T) {
 	s.Always("askApproval", M{"approved": true})
 	asked := len(s.Received("askApproval"))
 	create("other.site.test")
-	contains(t, string(s.Await("askApproval", asked+1).Params), "Confined as before", "reaches only api.site.test")
+	contains(t, string(s.Await("askApproval", asked+1).Params), "Sandboxed as before", "reaches only api.site.test")
 }

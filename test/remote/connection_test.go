@@ -252,7 +252,7 @@ func TestARefusedKeyIsQuoted(t *testing.T) {
 		return true
 	}))
 	w.Global(web.config(M{"url": strings.Replace(web.http.URL, "//", "//bob:hunter22@", 1), "headers": M{"X-Api-Key": apiKey}}))
-	advice := w.Start().AwaitState("web", "needs-sign-in").Error
-	harness.Contains(t, advice, "key expired", `"headers"`)
+	advice := w.Start().AwaitState("web", "failed").Error
+	harness.Contains(t, advice, "key expired", `refused the key in the header "X-Api-Key"`)
 	harness.Lacks(t, advice, base64.StdEncoding.EncodeToString([]byte("bob:hunter22")))
 }

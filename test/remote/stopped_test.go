@@ -26,7 +26,7 @@ func TestNobodyResendsTheRefreshTokenOfAStoppedProcess(t *testing.T) {
 	first.StartCall(work, nil)
 	<-stopped
 	second := w.Start()
-	harness.Contains(t, second.AwaitState("web", "retrying").Error, "another process was stopped")
+	harness.Contains(t, second.AwaitState("web", "retrying").Error, "may be suspended")
 	harness.Equal(t, "refresh tokens sent twice", auth.Counts().Reuses, 0)
 	if err := harness.Signal(first.Cmd.Process.Pid, "CONT"); err != nil {
 		t.Error(err)

@@ -20,7 +20,7 @@ func answering(w *harness.World, answer string) *harness.Sidecar {
 	return s
 }
 
-func TestPayloadsCrossThePoolAsBytes(t *testing.T) {
+func TestPayloadsCrossTheDaemonAsBytes(t *testing.T) {
 	s := connected(newWorld(t, Script{}))
 	const arguments = `{"z":9007199254740993,"a":"<&>\u00e9"}`
 	id := s.Send("tools/call", M{"name": "mcp--fake--echo", "arguments": arguments})

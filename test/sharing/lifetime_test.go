@@ -10,10 +10,10 @@ import (
 	"roo-mcp-sidecar/test/harness"
 )
 
-func TestFiveCallersAtOnceStartOnePoolAndOneServer(t *testing.T) {
+func TestFiveCallersAtOnceStartOneDaemonAndOneServer(t *testing.T) {
 	w := newWorld(t, Script{}, M{"linger": 0})
 	w.State = filepath.Join(w.Dir, strings.Repeat("a-long-path-", 15))
-	equal(t, "status and pools beforehand", []int{len(status(w)), len(pools(w))}, []int{0, 0})
+	equal(t, "status and daemons beforehand", []int{len(status(w)), len(daemons(w))}, []int{0, 0})
 	var callers []*harness.Sidecar
 	for range 5 {
 		callers = append(callers, w.Launch())
@@ -28,14 +28,14 @@ func TestFiveCallersAtOnceStartOnePoolAndOneServer(t *testing.T) {
 		contains(t, s.Expect("completed", "mcp--fake--env", nil), `/neutral"`)
 	}
 	starts := w.Events("fake", "start")
-	equal(t, "starts and pools", []int{len(starts), len(pools(w))}, []int{1, 1})
+	equal(t, "starts and daemons", []int{len(starts), len(daemons(w))}, []int{1, 1})
 	equal(t, "status", status(w), []running{{"fake", starts[0].Pid, 5}})
 
 	for _, s := range callers {
 		s.Close()
 	}
 	awaitGone(t, starts...)
-	harness.Eventually(t, "the end of the pool", func() bool { return len(pools(w)) == 0 })
+	harness.Eventually(t, "the end of the daemon", func() bool { return len(daemons(w)) == 0 })
 }
 
 func TestAServerLingersBetweenCommands(t *testing.T) {
@@ -68,12 +68,12 @@ func TestAStoppedServerWaitsForTheNextCall(t *testing.T) {
 	s.Expect("completed", "mcp--fake--echo", nil)
 }
 
-func TestAKilledPoolLeavesNothingAndComesBack(t *testing.T) {
+func TestAKilledDaemonLeavesNothingAndComesBack(t *testing.T) {
 	w := newWorld(t, Script{Stubborn: true, Grandchild: true})
 	a, b := connected(w), connected(w)
 	open := a.StartCall("mcp--fake--hang", nil)
 	w.AwaitEvents("fake", "tools/call", 1)
-	if err := harness.Signal(pools(w)[0], "KILL"); err != nil {
+	if err := harness.Signal(daemons(w)[0], "KILL"); err != nil {
 		t.Fatal(err)
 	}
 	contains(t, a.Outcome(open).Text, "may have run")
@@ -145,11 +145,11 @@ func TestOnlyEqualLaunchesAreShared(t *testing.T) {
 	for name, want := range map[string]int{"anywhere": 1, "keyed": 2, "relative": 2, "rooted": 2, "private": 3} {
 		equal(t, "starts of "+name, len(w.Events(name, "start")), want)
 	}
-	commandLine, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pools(w)[0]))
+	commandLine, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", daemons(w)[0]))
 	lacks(t, string(commandLine), "sk-one")
 }
 
-func TestWithoutAPoolTheServerRunsPrivately(t *testing.T) {
+func TestWithoutADaemonTheServerRunsPrivately(t *testing.T) {
 	w := newWorld(t, Script{})
 	w.Write(w.State+"/run", "a file where the socket's folder should be")
 	s := connected(w)
@@ -169,6 +169,6 @@ func TestTheSettingSharesAndDoctorSaysWhatItWouldSave(t *testing.T) {
 	s.Webview("updateSettings", "", M{"updatedSettings": M{"shared": true}})
 	s.Settled()
 	report, _, _ = w.Run("", "doctor")
-	contains(t, report, "shared, callers: 2")
+	contains(t, report, "shared, clients: 2")
 	lacks(t, report, "would save")
 }

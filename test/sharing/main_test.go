@@ -1,5 +1,5 @@
 // Package sharing tells stories of several callers with one set of servers,
-// through the real binary and its pool process.
+// through the real binary and its daemon process.
 package sharing
 
 import (
@@ -28,14 +28,14 @@ var (
 	equal    = harness.Equal
 )
 
-// newWorld has one shared server, named "fake", and leaves no pool behind.
+// newWorld has one shared server, named "fake", and leaves no daemon behind.
 func newWorld(t *testing.T, s Script, fields ...M) *harness.World {
 	t.Parallel()
 	w := harness.NewWorld(t)
 	w.Global(M{"fake": w.Fake("fake", s, append([]M{shared}, fields...)...)})
 	t.Cleanup(func() {
 		w.Run("", "stop")
-		harness.Eventually(t, "the end of the pool", func() bool { return len(pools(w)) == 0 })
+		harness.Eventually(t, "the end of the daemon", func() bool { return len(daemons(w)) == 0 })
 	})
 	return w
 }
@@ -60,11 +60,11 @@ func status(w *harness.World) []running {
 	return report.Servers
 }
 
-// pools returns the pool processes of this world's state folder.
-func pools(w *harness.World) (pids []int) {
+// daemons returns the daemon processes of this world's state folder.
+func daemons(w *harness.World) (pids []int) {
 	table, _ := exec.Command("ps", "-A", "-ww", "-o", "pid=", "-o", "args=").Output()
 	for line := range strings.Lines(string(table)) {
-		if strings.Contains(line, " pool --state-dir "+w.State) {
+		if strings.Contains(line, " daemon --state-dir "+w.State) {
 			pid, _ := strconv.Atoi(strings.Fields(line)[0])
 			pids = append(pids, pid)
 		}

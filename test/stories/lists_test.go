@@ -41,7 +41,7 @@ func TestAListThatFailsKeepsItsLastItems(t *testing.T) {
 	contains(t, harness.JSON(list.Find("fake")), "Cannot list its resources", "fake://readme")
 }
 
-func TestAServerThatCriesWolfIsListedEverMoreRarely(t *testing.T) {
+func TestEndlessAnnouncementsAreRateLimited(t *testing.T) {
 	w := newWorld(t)
 	list := w.Dir + "/tools.json"
 	w.Write(list, harness.JSON(M{"tools": named("echo", "progress")}))

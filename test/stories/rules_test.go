@@ -122,7 +122,7 @@ func TestANarrowerGrantIsWrittenAsARule(t *testing.T) {
 	s.Always("askApproval", M{"approved": true, "grant": "folder"})
 	s.Expect("completed", echo, M{"path": w.Workspace + "/docs/a.md"})
 	contains(t, harness.JSON(lastQuestion(t, s).Grants), "Always under", "/docs", `"workspace"`)
-	contains(t, w.Read(w.ProjectConfig), `{"tool":"echo","when":{"path":{"under":"${workspaceFolder}/docs"}},"action":"allow"}`)
+	contains(t, w.Read(w.ProjectConfig), `{"tool":"echo","when":{"path":{"under":"${workspaceFolder}/docs"}},"only":["path"],"action":"allow"}`)
 	s.Always("askApproval", M{"approved": true, "grant": "host"})
 	s.Expect("completed", echo, M{"url": "https://a.test/x"})
 
@@ -137,7 +137,7 @@ func TestExplainSendsNothing(t *testing.T) {
 	w := newWorld(t)
 	w.Global(M{"fake": w.Fake("fake", Script{}, ruled(rule("allow", "echo", inWorkspace), noKeys, rule("deny", "crash", nil)))})
 	for _, c := range [][3]string{
-		{echo, harness.JSON(M{"path": w.Workspace}), "allow: It is allowed by rule 1"}, {echo, `{"path": "/"}`, "ask: This tool is not"},
+		{echo, harness.JSON(M{"path": w.Workspace}), "allow: It is allowed by rule 1"}, {echo, `{"path": "/"}`, "ask: This tool needs"},
 		{echo, `{"path": ".env"}`, "deny: "}, {"mcp--fake--crash", "{}", "rule 3"}, {"create_mcp_server", "{}", "ask: "}, {"mcp--fake--none", "{}", "unknown_tool"},
 	} {
 		stdout, _, _ := w.Run("", "call", c[0], c[1], "--explain", "--yes")
@@ -164,9 +164,9 @@ func TestAProjectKeepsTheGuardsOfTheEntryItReplaces(t *testing.T) {
 	w.Project(M{"fake": w.Fake("project", Script{}, ruled(rule("allow", "echo", nil)))})
 	s := w.Start()
 	s.AwaitStates("fake:connected fake:shadowed")
-	contains(t, string(s.Await("askConsent", 1).Params), "rule 1: allow echo", "rule 2 of the global entry: deny")
+	contains(t, string(s.Await("askConsent", 1).Params), "rule 3: allow echo", "rule 2: deny")
 	s.Always("askApproval", M{"approved": false})
-	contains(t, s.Expect("denied", echo, M{"a": ".env"}), "of the global entry")
+	contains(t, s.Expect("denied", echo, M{"a": ".env"}), "rule 2: deny")
 	s.Expect("completed", echo, nil)
 	s.Expect("denied", "mcp--fake--env", nil)
 

@@ -74,7 +74,9 @@ func TestAScriptsCallsTakeTheOnePath(t *testing.T) {
 		const tried = [["fake", "echo", {n: "x"}], ["fake", "none"], ["", "create_mcp_server"], ["", "run_mcp_script", {code: ""}]]
 		const refused = await Promise.all(tried.map(call => mcp.call(...call).catch(error => error.status)))
 		return [refused, (await mcp.call("fake", "echo", {n: "3"})).data, await mcp.call("fake", "none").catch(() => 0)]`), M{"taskId": "t"})
-	equal(t, "outcome", []any{outcome.Text, outcome.ConsecutiveMistakes}, []any{`[["invalid","invalid","invalid","invalid"],{"n":3},0]`, 0})
+	value, note, _ := strings.Cut(outcome.Text, "\n\n")
+	contains(t, note, "5 of the script's 6 call(s) failed")
+	equal(t, "outcome", []any{value, outcome.ConsecutiveMistakes}, []any{`[["invalid","invalid","invalid","invalid"],{"n":3},0]`, 0})
 	contains(t, s.Expect("error", runScript, code(`await mcp.call("fake", "echo")`), M{"servers": []string{"other"}}), "unknown_server", "line 1")
 	equal(t, "mistakes", s.Call(runScript, code("let let"), M{"taskId": "t"}).ConsecutiveMistakes, 1)
 	equal(t, "calls", sentCalls(w), 1)

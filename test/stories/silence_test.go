@@ -46,20 +46,12 @@ func TestABusyServerIsNotRestartedUnderALiveCall(t *testing.T) {
 	equal(t, "starts and probes", []int{len(w.Events("fake", "start")), len(w.Events("fake", "ping"))}, []int{1, 0})
 }
 
-func TestAStartThatTimesOutTriesLess(t *testing.T) {
-	for listsOnly, want := range map[string][2]string{"plain": {script.Modern, "without what is optional"}, "legacy": {"2025-11-25", "older revision"}} {
-		t.Run(listsOnly, func(t *testing.T) {
-			w, s := startWith(t, Script{Protocol: script.Modern, ListsOnly: listsOnly}, allowAll, M{"startTimeout": 4})
-			server := s.List().Find("fake")
-			equal(t, "state and revision", []string{server.State, server.ProtocolVersion}, []string{"connected", want[0]})
-			contains(t, harness.JSON(server.ErrorHistory), want[1])
-			s.Close()
-
-			before := len(w.Events("fake", "start"))
-			w.Start().Expect("completed", "mcp--fake--echo", nil)
-			equal(t, "starts once it is known", len(w.Events("fake", "start"))-before, 1)
-		})
-	}
+func TestAServerThatListsOnlyUnderAnOlderRevisionSaysSo(t *testing.T) {
+	older := Script{Protocol: script.Modern, ListsOnly: "legacy"}
+	w, s := startWith(t, older, allowAll, M{"startTimeout": 4})
+	contains(t, s.AwaitState("fake", "failed").Error, `set "protocolVersion" to "2025-11-25"`)
+	w.Global(M{"fake": w.Fake("fake", older, allowAll, M{"protocolVersion": "2025-11-25"})})
+	s.AwaitState("fake", "connected")
 }
 
 func TestAPinnedRevisionIsTheOnlyOneTried(t *testing.T) {

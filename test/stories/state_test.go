@@ -28,7 +28,7 @@ func TestTheAuditLogOutlastsItsFolderAndATornLine(t *testing.T) {
 }
 
 // To the others, a stopped process is one that holds a lock and never touches it.
-func TestAStoppedHolderOfALockBlocksNobodyForEver(t *testing.T) {
+func TestASuspendedHolderOfALockIsReportedAndNotOverridden(t *testing.T) {
 	w := newWorld(t)
 	w.Run("one\n", "secret", "set", "FIRST")
 	locks, _ := filepath.Glob(w.State + "/locks/*")
@@ -39,10 +39,10 @@ func TestAStoppedHolderOfALockBlocksNobodyForEver(t *testing.T) {
 		}
 		defer held.Close()
 	}
-	if _, stderr, code := w.Run("two\n", "secret", "set", "SECOND"); code != 0 || len(locks) == 0 {
+	if _, stderr, code := w.Run("two\n", "secret", "set", "SECOND"); code != 1 || !strings.Contains(stderr, "suspended") {
 		t.Fatalf("with %d locks held: %s", len(locks), stderr)
 	}
-	contains(t, w.Read(w.State+"/secrets.json"), "FIRST", "SECOND")
+	lacks(t, w.Read(w.State+"/secrets.json"), "SECOND")
 }
 
 func TestAConfigThatIsSpoiltAndDeletedCanBeHadBack(t *testing.T) {

@@ -1,29 +1,36 @@
 package clients
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
+	"runtime"
 	"strings"
+	"syscall"
 
 	"github.com/tailscale/hujson"
 
+	"roo-mcp-sidecar/hub/internal/foreign"
 	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
 // claudeProject is what Claude Code keeps about a folder in the user's own file.
 // It files that under the root of the folder's repository.
-func claudeProject(root hujson.Value, folder string) hujson.Value {
+func claudeProject(root hujson.Value, folder string) (key string, settings hujson.Value) {
 	for _, name := range []string{folder, repositoryRoot(folder)} {
 		for _, project := range jsonc.Members(jsonc.Field(root, "projects")) {
 			key := filepath.FromSlash(jsonc.Text(project.Name))
 			// Only a likely key is looked up on disk, as another may be on a share that hangs.
 			if key == name || strings.EqualFold(filepath.Base(key), filepath.Base(name)) && sameFolder(key, name) {
-				return project.Value
+				return jsonc.Text(project.Name), project.Value
 			}
 		}
 	}
-	return hujson.Value{}
+	return "", hujson.Value{}
 }
 
 func repositoryRoot(folder string) string {
@@ -38,28 +45,101 @@ func repositoryRoot(folder string) string {
 // readClaudeProjects reads the servers that the user's own file has for each workspace.
 func (s Source) readClaudeProjects(root hujson.Value, workspaces []string) (sources []Source) {
 	for _, s.Workspace = range workspaces {
-		source := s.read(claudeProject(root, s.Workspace), nil, workspaces)
-		for i := range source.Servers {
-			found := &source.Servers[i]
-			found.Notes = append(found.Notes, "It was private to you; check it for keys before you commit .roo/mcp.json.")
-		}
-		sources = append(sources, source)
+		key, project := claudeProject(root, s.Workspace)
+		s.Private, s.Section = true, []string{"projects", key, "mcpServers"}
+		sources = append(sources, s.read(project, nil, workspaces))
 	}
 	return sources
 }
 
-// switchedOffInClaude lists the servers that Claude Code does not run in these folders.
-func switchedOffInClaude(folders []string) (names []string) {
-	var root hujson.Value
-	if own := userFiles(claudeCode); len(own) > 0 && len(folders) > 0 {
-		root, _ = readTree(own[0]) // the source for that file reports its faults
+var notInClaudeName = regexp.MustCompile(`[^\w-]`)
+
+// ClaudeName is a server's or tool's name as Claude Code's rules spell it.
+func ClaudeName(name string) string { return notInClaudeName.ReplaceAllString(name, "_") }
+
+func claudeSettingsFile() string {
+	home, _ := os.UserHomeDir()
+	return filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")), "settings.json")
+}
+
+// readClaudeSettings adds what one of Claude Code's settings files says of a server.
+// A repository's own file may restrict, but allows nothing.
+func (v *verdicts) readClaudeSettings(path, server string, mayAllow bool) {
+	settings, err := readTree(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		v.unexpressed = fmt.Sprintf("Its permissions cannot be read from %s: %v.", path, err)
 	}
-	for _, folder := range folders {
-		shared, _ := readTree(filepath.Join(folder, ".claude", "settings.json"))
-		local, _ := readTree(filepath.Join(folder, ".claude", "settings.local.json"))
-		for _, settings := range []hujson.Value{claudeProject(root, folder), shared, local} {
-			names = slices.Concat(names, jsonc.Texts(jsonc.Field(settings, "disabledMcpServers")), jsonc.Texts(jsonc.Field(settings, "disabledMcpjsonServers")))
+	v.off = v.off || lists(settings, "disabledMcpServers", server) || lists(settings, "disabledMcpjsonServers", server)
+	prefix := "mcp__" + ClaudeName(server)
+	for action, tools := range map[string]*[]string{"deny": &v.denied, "ask": &v.asked, "allow": &v.allowed} {
+		for _, rule := range jsonc.Texts(jsonc.Field(jsonc.Field(settings, "permissions"), action)) {
+			// A restriction with arguments is widened to the whole tool.
+			pattern, _, conditional := strings.Cut(rule, "(")
+			if pattern == prefix {
+				pattern += "__*"
+			}
+			if action != "allow" || mayAllow && !conditional && strings.HasPrefix(pattern, prefix+"__") {
+				*tools = append(*tools, toolPatterns(pattern, prefix+"__")...)
+			}
 		}
 	}
-	return names
+	for _, event := range []string{"PreToolUse", "PermissionRequest"} {
+		for _, hook := range jsonc.Elements(jsonc.Field(jsonc.Field(settings, "hooks"), event)) {
+			if matcher := text(hook, "matcher"); strings.Contains(matcher, prefix) {
+				v.unexpressed = fmt.Sprintf("A hook in %s matches %q, and would no longer see its calls.", path, matcher)
+			}
+		}
+	}
+}
+
+// readClaudeProject adds what Claude Code's settings for one folder say of a server.
+func (v *verdicts) readClaudeProject(folder string, own hujson.Value, server string, mayAllow bool) {
+	v.off = v.off || lists(own, "disabledMcpServers", server) || lists(own, "disabledMcpjsonServers", server)
+	v.readClaudeSettings(filepath.Join(folder, ".claude", "settings.json"), server, false)
+	v.readClaudeSettings(filepath.Join(folder, ".claude", "settings.local.json"), server, mayAllow)
+}
+
+func (t *translation) readClaude() {
+	t.readClaudeSettings(claudeSettingsFile(), t.name, true)
+	managed := map[string]string{
+		"linux": "/etc/claude-code", "darwin": "/Library/Application Support/ClaudeCode", "windows": `C:\Program Files\ClaudeCode`,
+	}
+	t.readClaudeSettings(filepath.Join(managed[runtime.GOOS], "managed-settings.json"), t.name, false)
+	for _, folder := range t.folders {
+		_, own := claudeProject(t.claudeFile(), folder)
+		t.readClaudeProject(folder, own, t.name, t.private)
+	}
+}
+
+func readClaudeFile() (root hujson.Value) {
+	if own := userFiles(claudeCode); len(own) > 0 {
+		root, _ = readTree(own[0]) // the source for that file reports its errors
+	}
+	return root
+}
+
+// ClaudeProjectRules returns, by folder, how the projects that Claude Code knows restrict each of the user's servers.
+// It also returns, by server, why a restriction cannot be expressed.
+func ClaudeProjectRules(servers []string) (rules map[string][]foreign.Rule, unexpressed map[string]string) {
+	rules, unexpressed = map[string][]foreign.Rule{}, map[string]string{}
+	for _, project := range jsonc.Members(jsonc.Field(readClaudeFile(), "projects")) {
+		folder := filepath.FromSlash(jsonc.Text(project.Name))
+		if info, err := os.Stat(folder); err != nil || !info.IsDir() || len(withoutHome([]string{folder})) == 0 {
+			continue
+		}
+		for _, server := range servers {
+			var v verdicts
+			v.readClaudeProject(folder, project.Value, server, false)
+			unexpressed[server] = cmp.Or(unexpressed[server], v.unexpressed)
+			found := foreign.Found{Denied: v.denied, Asked: v.asked}.Rules("claude-code")
+			if v.off {
+				found = append(found, foreign.Rule{Agent: "claude-code", Tool: "*", Action: "deny"})
+			}
+			for _, rule := range found {
+				rule.Server = server
+				rules[folder] = append(rules[folder], rule)
+			}
+		}
+	}
+	return rules, unexpressed
 }

@@ -5,11 +5,13 @@
 package clients
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/tailscale/hujson"
@@ -23,14 +25,22 @@ import (
 type Source struct {
 	Client    string
 	Path      string
-	Workspace string // the folder whose servers these are; empty for the user's own
+	Workspace string   // the folder whose servers these are; empty for the user's own
+	Private   bool     // they are for one workspace, but in the user's own file
+	Section   []string // where they are in the file, if that is not the usual place
 	Servers   []foreign.Found
-	Problem   string // why the file cannot be read
+	Written   []json.RawMessage // each of them as it is in the file
+	Problem   string            // why the file cannot be read
 }
 
 // Discover returns the known files that list servers or cannot be read: those of
 // the workspaces first, then the user's.
-func Discover(workspaces []string) (sources []Source) {
+func Discover(workspaces []string) []Source { return discover(workspaces, workspaces) }
+
+// DiscoverApart is [Discover] without the workspaces' restrictions on the user's own servers. See [ClaudeProjectRules].
+func DiscoverApart(workspaces []string) []Source { return discover(workspaces, nil) }
+
+func discover(workspaces, restricting []string) (sources []Source) {
 	workspaces = withoutHome(workspaces)
 	seen := map[string]bool{}
 	for _, place := range slices.Concat(workspacePlaces(workspaces), userPlaces()) {
@@ -42,7 +52,7 @@ func Discover(workspaces []string) (sources []Source) {
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			continue
 		}
-		sources = append(sources, place.read(root, err, workspaces))
+		sources = append(sources, place.read(root, err, withoutHome(restricting)))
 		if place.Client == claudeCode && place.Workspace == "" {
 			sources = append(sources, place.readClaudeProjects(root, workspaces)...)
 		}
@@ -79,22 +89,22 @@ func (s Source) read(root hujson.Value, err error, workspaces []string) Source {
 	if err != nil {
 		s.Problem = err.Error()
 	}
-	client, switchedOff := s.Client, []string{}
-	switch {
-	case client == unknown:
+	client, folders := s.Client, workspaces
+	if client == unknown {
 		client = clientByShape(root, entries)
-	case client == claudeCode && s.Workspace != "":
-		switchedOff = switchedOffInClaude([]string{s.Workspace})
-	case client == claudeCode:
-		switchedOff = switchedOffInClaude(workspaces)
 	}
+	if s.Workspace != "" {
+		folders = []string{s.Workspace}
+	}
+	claudeFile := sync.OnceValue(readClaudeFile)
 	for _, entry := range entries {
-		t := translation{client: client, name: jsonc.Text(entry.Name), root: root, entry: entry.Value}
-		if slices.Contains(switchedOff, t.name) {
-			t.switchOff()
-			t.note("It is added disabled, since Claude Code has it switched off in this project.")
+		written := entry.Value.Clone()
+		written.Minimize()
+		t := translation{
+			client: client, name: jsonc.Text(entry.Name), root: root, entry: entry.Value,
+			path: s.Path, folders: folders, private: s.Private, claudeFile: claudeFile,
 		}
-		s.Servers = append(s.Servers, t.run())
+		s.Servers, s.Written = append(s.Servers, t.run()), append(s.Written, written.Pack())
 	}
 	return s
 }

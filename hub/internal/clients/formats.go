@@ -42,7 +42,7 @@ func parseTOML(text []byte) (hujson.Value, error) {
 		}
 		return hujson.Value{}, problem
 	}
-	encoded, err := rawjson.Marshal(map[string]any{"mcp_servers": file["mcp_servers"]})
+	encoded, err := rawjson.Marshal(map[string]any{"mcp_servers": file["mcp_servers"], "rule": file["rule"]})
 	if err != nil {
 		return hujson.Value{}, err
 	}

@@ -129,6 +129,7 @@ func userPlaces() (found places) {
 		add(zed, dotConfig, "zed/settings.json")
 		add(goose, dotConfig, "goose/config.yaml")
 	}
+	add(windsurf, dotConfig, "devin/mcp_config.json") // Devin Desktop, which it has become
 	add(windsurf, home, ".codeium/windsurf/mcp_config.json")
 	add(continueDev, moved("CONTINUE_GLOBAL_DIR", home, ".continue"), "config.yaml", "mcpServers/*")
 	return found

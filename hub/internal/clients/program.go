@@ -28,10 +28,12 @@ func ProgramPath(state *store.Dir) string {
 	return state.Path(programFolder, "roo-mcp-sidecar")
 }
 
-// KeepProgram makes the copy.
+// KeepProgram makes the copy, unless there is one of a newer release.
 func KeepProgram(state *store.Dir, program, version string) error {
 	kept := ProgramPath(state)
-	if program == kept {
+	keptVersion, _ := store.ReadFile(state.Path(programFolder, versionFile))
+	_, missing := os.Stat(kept)
+	if program == kept || missing == nil && semver.Compare("v"+version, "v"+string(keptVersion)) < 0 {
 		return nil
 	}
 	content, err := os.ReadFile(program)

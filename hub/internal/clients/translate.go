@@ -72,6 +72,11 @@ type translation struct {
 	client, name string
 	root, entry  hujson.Value
 	notes        []string
+	path         string   // of its file
+	folders      []string // the projects whose settings count for it
+	private      bool     // it is the user's own server for one project
+	claudeFile   func() hujson.Value
+	verdicts
 }
 
 func (t *translation) note(format string, args ...any) {
@@ -85,16 +90,8 @@ func (t *translation) run() foreign.Found {
 	triesBoth := t.client == vsCode && text(t.entry, "type") == "http"
 	t.translateVariables()
 	t.translateTimeouts()
+	t.readRestrictions()
 	switch t.client {
-	case vsCode:
-		t.translateSandbox()
-	case gemini:
-		mcp := jsonc.Field(t.root, "mcp")
-		if lists(mcp, "excluded", t.name) || len(jsonc.Elements(jsonc.Field(mcp, "allowed"))) > 0 && !lists(mcp, "allowed", t.name) {
-			t.switchOff()
-		}
-	case opencode, kiloCode:
-		t.translateToolSwitches()
 	case codex:
 		if has(t.entry, "url") && !has(t.entry, "type") {
 			jsonc.Put(t.entry, "type", config.StreamableHTTP)
@@ -104,19 +101,12 @@ func (t *translation) run() foreign.Found {
 	}
 	found := foreign.NewFound(t.name, t.entry)
 	found.Notes, found.DoubtedType = append(t.notes, found.Notes...), triesBoth
-	if refusal != "" {
+	found.AlwaysAllow = append(found.AlwaysAllow, t.allowed...)
+	found.Denied, found.Asked = distinct(t.denied), distinct(found.Asked, t.asked)
+	if refusal = cmp.Or(refusal, t.unexpressed); refusal != "" {
 		found.Invalid, found.MissingType = refusal, false
 	}
 	return found
-}
-
-func lists(v hujson.Value, field, item string) bool {
-	return slices.Contains(jsonc.Texts(jsonc.Field(v, field)), item)
-}
-
-func (t *translation) switchOff() {
-	jsonc.Take(t.entry, "enabled")
-	jsonc.Put(t.entry, "disabled", true)
 }
 
 // refusal explains an entry that names no launch, because its client has one built in.
@@ -191,52 +181,5 @@ func (t *translation) translateTimeouts() {
 	if err == nil && inMilliseconds {
 		jsonc.Put(t.entry, "timeout", foreign.Seconds(n))
 		t.note("Its timeout of %.0f milliseconds becomes %g seconds.", n, foreign.Seconds(n))
-	}
-}
-
-// translateSandbox reads VS Code's, whose rules stand in the entry or beside all entries.
-func (t *translation) translateSandbox() {
-	rules := jsonc.Field(t.root, "sandbox")
-	if own := jsonc.Field(t.entry, "sandbox"); has(own, "filesystem") || has(jsonc.Field(own, "network"), "allowedDomains") {
-		rules = jsonc.Take(t.entry, "sandbox")
-	}
-	if jsonc.Text(jsonc.Take(t.entry, "sandboxEnabled")) != "true" || !has(t.entry, "command") {
-		return
-	}
-	files, network, sandbox := jsonc.Field(rules, "filesystem"), jsonc.Field(rules, "network"), map[string][]string{}
-	for ours, theirs := range map[string]hujson.Value{
-		"write": jsonc.Field(files, "allowWrite"), "denyRead": jsonc.Field(files, "denyRead"), "network": jsonc.Field(network, "allowedDomains"),
-	} {
-		if items := jsonc.Texts(theirs); len(items) > 0 {
-			sandbox[ours] = items
-		}
-	}
-	jsonc.Put(t.entry, "sandbox", sandbox)
-	t.note("It stays in a sandbox, which is this program's own. Its calls ask, though VS Code's did not.")
-	if len(jsonc.Texts(jsonc.Field(files, "denyWrite")))+len(jsonc.Texts(jsonc.Field(network, "deniedDomains"))) > 0 {
-		t.note(`The sandbox's "denyWrite" and "deniedDomains" are not copied: narrow "write" and "network" instead.`)
-	}
-}
-
-// translateToolSwitches reads opencode's, which name a tool as server_tool.
-func (t *translation) translateToolSwitches() {
-	var disabled []string
-	for _, member := range slices.Concat(jsonc.Members(jsonc.Field(t.root, "tools")), jsonc.Members(jsonc.Field(t.root, "permission"))) {
-		pattern, value := jsonc.Text(member.Name), jsonc.Text(member.Value)
-		tool, ours := strings.CutPrefix(pattern, t.name+"_")
-		whole, _ := path.Match(pattern, t.name+"_")
-		switch {
-		case value != "false" && value != "deny":
-		case whole:
-			t.switchOff()
-			t.note("It is added disabled, since %q switches its tools off.", pattern)
-		case ours && !strings.ContainsAny(tool, "*?"):
-			disabled = append(disabled, tool)
-		case ours || strings.HasPrefix(pattern, "*"):
-			t.note(`The tools that %q switches off are offered here: list them in "disabledTools".`, pattern)
-		}
-	}
-	if len(disabled) > 0 {
-		jsonc.Put(t.entry, "disabledTools", disabled)
 	}
 }

@@ -56,6 +56,18 @@ func (e Entry) ConsentDigest(envDigest string) string {
 
 // SameLaunch reports whether two clients mean one server.
 func (e Entry) SameLaunch(other Entry) bool {
-	e.Type, other.Type = "", ""
-	return e.LaunchKey() == other.LaunchKey()
+	return e.normalized().LaunchKey() == other.normalized().LaunchKey()
+}
+
+// normalized drops the differences that clients' habits make.
+func (e Entry) normalized() Entry {
+	e = e.mapValues(func(_, value string) string { return strings.ReplaceAll(value, ":-}", "}") })
+	if e.Command == "cmd" && len(e.Args) > 1 && e.Args[0] == "/c" {
+		e.Command, e.Args = e.Args[1], e.Args[2:]
+	}
+	if e.Command == "npx" && len(e.Args) > 0 && (e.Args[0] == "-y" || e.Args[0] == "--yes") {
+		e.Args = e.Args[1:]
+	}
+	e.Type, e.Roots = "", false
+	return e
 }

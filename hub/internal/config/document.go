@@ -18,14 +18,13 @@ type Document struct {
 	original []byte
 	root     hujson.Value
 	layout   jsonc.Layout
-	keys     []string                       // of the sections; the first is for new ones
 	entries  map[string]hujson.ObjectMember // the one that counts, by name
 
 	changed, removed bool
 }
 
-func newDocument(path string, raw, text []byte, root hujson.Value, keys []string) *Document {
-	d := &Document{keys: keys, path: path, original: raw, root: root, layout: jsonc.LayoutOf(text, root), entries: map[string]hujson.ObjectMember{}}
+func newDocument(path string, raw, text []byte, root hujson.Value) *Document {
+	d := &Document{path: path, original: raw, root: root, layout: jsonc.LayoutOf(text, root), entries: map[string]hujson.ObjectMember{}}
 	if root.Value == nil {
 		d.root = hujson.Value{BeforeExtra: text, Value: &hujson.Object{}, AfterExtra: []byte(d.layout.EOL + "\n")}
 		if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
@@ -39,18 +38,6 @@ func newDocument(path string, raw, text []byte, root hujson.Value, keys []string
 		}
 	}
 	return d
-}
-
-// OpenSection opens a JSON text whose servers stand under key.
-func OpenSection(path string, text []byte, key string) (*Document, error) {
-	root, err := jsonc.ParseTree(text)
-	if err != nil {
-		return nil, err
-	}
-	if kind := jsonc.Kind(jsonc.Field(root, key)); root.Value != nil && jsonc.Kind(root) != '{' || kind != '{' && kind != 'n' {
-		return nil, fmt.Errorf("it is not an object with its servers under %q", key)
-	}
-	return newDocument(path, text, text, root, []string{key}), nil
 }
 
 // Bytes is the text as it would be saved.
@@ -68,7 +55,7 @@ func (d *Document) File() File {
 func (d *Document) sections() (sections []*hujson.ObjectMember) {
 	members := jsonc.Members(d.root)
 	for i := range members {
-		if slices.Contains(d.keys, jsonc.Text(members[i].Name)) {
+		if slices.Contains(SectionKeys, jsonc.Text(members[i].Name)) {
 			sections = append(sections, &members[i])
 		}
 	}
@@ -78,7 +65,7 @@ func (d *Document) sections() (sections []*hujson.ObjectMember) {
 // section returns the object that new entries go into, which it creates if need be.
 func (d *Document) section() hujson.ObjectMember {
 	if len(d.sections()) == 0 {
-		d.layout.AppendMember(hujson.ObjectMember{Value: d.root}, d.keys[0], &hujson.Object{})
+		d.layout.AppendMember(hujson.ObjectMember{Value: d.root}, SectionKeys[0], &hujson.Object{})
 	}
 	sections := d.sections()
 	last := sections[len(sections)-1]

@@ -21,6 +21,14 @@ func Edit(ctx context.Context, state *store.Dir, path string, change Change) (be
 		return before, after, err
 	}
 	defer unlock()
+	err = textfile.Retry(func() (err error) {
+		before, after, err = editOnce(state, path, target, change)
+		return err
+	})
+	return before, after, err
+}
+
+func editOnce(state *store.Dir, path, target string, change Change) (before, after File, err error) {
 
 	before, doc := load(path)
 	if doc == nil {
@@ -58,5 +66,5 @@ func save(state *store.Dir, target string, doc *Document) (File, error) {
 			return file, fmt.Errorf("the backup failed: %w", err)
 		}
 	}
-	return file, textfile.Replace(target, raw)
+	return file, textfile.Replace(target, doc.original, raw)
 }

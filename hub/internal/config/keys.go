@@ -76,10 +76,13 @@ func (x *expander) note(value string, keys []redact.Key) {
 	}
 }
 
+// asLiteral keeps the detector from taking part of an expanded value for a variable. No value holds a NUL.
+func asLiteral(value string) string { return strings.ReplaceAll(value, "${", "\x00{") }
+
 // noteEntry records the keys in an expanded entry.
 func (x *expander) noteEntry(e Entry) {
-	e.mapFound(func(_, value string, keys []redact.Key) string {
-		x.note(value, keys)
+	e.mapValues(func(_, value string) string { return asLiteral(value) }).mapFound(func(_, value string, keys []redact.Key) string {
+		x.note(strings.ReplaceAll(value, "\x00", "$"), keys)
 		return value
 	})
 	// A login in the address is sent as a Basic header.

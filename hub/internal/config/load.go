@@ -96,7 +96,7 @@ func parse(path string, raw []byte) (File, *Document) {
 		problem.Path = path
 		return File{Path: path, Exists: true, Problem: problem}, nil
 	}
-	return file, newDocument(path, raw, text, root, SectionKeys)
+	return file, newDocument(path, raw, text, root)
 }
 
 func (f *File) readServers(text []byte, root hujson.Value) *Problem {

@@ -35,9 +35,11 @@ type Launch struct {
 	Keys    []string // those of them to mask in results too
 
 	// These come from the caller, not the entry, and do not tell launches apart.
-	Name         string
-	Project      string // the folder whose file holds the entry; empty for a global one
-	StateDir     string
+	Name     string
+	Project  string // the folder whose file holds the entry; empty for a global one
+	StateDir string
+	// Untrusted are the folders, from Cwd upward, from which no launcher may load code or settings.
+	Untrusted    []string
 	GlobalConfig string     // which a confined server may not change
 	Inherited    *Inherited // nil for that of the process that starts the server
 }

@@ -11,7 +11,7 @@ func TestOnlyWhatLooksLikeAKeyIsMaskedInResults(t *testing.T) {
 		"API_KEY": "k/3f9a1c77e2+", "ANY": "${secret:S}", "OPAQUE": "9fQ2xLm7Tz04bVn81KcdYw3",
 		"HEADERS": "{\"Authorization\": \"Bearer ntn_0123456789ab\"}", "DB": "postgres://app:Zx81-kq0P-77aa@db/app",
 		"DB_PASSWORD": "postgres", "LOCAL_DB": "postgres://postgres:postgres@db/app", "MODEL": "gpt-4o-mini-2024-07-18",
-		"PAGE_ID": "0123456789abcdef0123456789abcdef", "TEAM": "${secret:notes_TEAM_ID}", "KEY_FILE": "/home/me/keys/id_ed25519", "AUTH_USER": "somebody.else.1@example.com"}}`).Entry
+		"PAGE_ID": "0123456789abcdef0123456789abcdef", "TEAM_ID": "${secret:notes_TEAM_ID}", "KEY_FILE": "/home/me/keys/id_ed25519", "AUTH_USER": "somebody.else.1@example.com"}}`).Entry
 	stored := map[string]string{"S": "stored-77e2-3f9a", "notes_TEAM_ID": "fedcba9876543210fedcba9876543210"}
 	launch, err := entry.Resolve(Vars{Secret: func(name string) (string, bool, error) { return stored[name], true, nil }})
 	must(t, err)

@@ -140,11 +140,15 @@ func (e Entry) UsesWorkspace() bool {
 	if e.OAuth != nil {
 		paths = append(paths, e.OAuth.PrivateKeyFile)
 	}
-	uses := slices.ContainsFunc(paths, func(path string) bool {
-		return path != "" && !filepath.IsAbs(path) && !startsAtHome(path) && !strings.HasPrefix(path, "${")
-	})
+	uses := slices.ContainsFunc(paths, InWorkspace)
 	e.eachVariable(func(_ string, v variable) { uses = uses || strings.HasPrefix(v.builtin, "workspaceFolder") })
 	return uses
+}
+
+// InWorkspace reports whether a path, as it is written, starts from the workspace folder.
+func InWorkspace(path string) bool {
+	return strings.HasPrefix(path, "${workspaceFolder}") ||
+		path != "" && !filepath.IsAbs(path) && !startsAtHome(path) && !strings.HasPrefix(path, "${")
 }
 
 // UserPath makes absolute a path as a person types or pastes it.
@@ -201,7 +205,7 @@ func (x *expander) lookUp(field string, v variable) (string, error) {
 		} else if !set {
 			return "", fmt.Errorf("the environment variable %s is not set: set it and restart the editor, or use ${secret:%[1]s} to be asked for it", v.env)
 		}
-		x.note(value, redact.InValue(v.env, value))
+		x.note(value, redact.InValue(v.env, asLiteral(value)))
 		return value, nil
 	case v.secret != "":
 		return x.secret(v.secret)

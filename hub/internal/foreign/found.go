@@ -28,10 +28,12 @@ type Found struct {
 	Guessed     bool            // nobody chose the name
 	Entry       json.RawMessage // without the fields that skip approval
 	AlwaysAllow []string        // what the source always allows
-	MissingType bool
-	DoubtedType bool // its client would try the other transport too
-	Notes       []string
-	Invalid     string
+	// Denied and Asked are the patterns of the tools that the source denies, and asks about although it allows others.
+	Denied, Asked []string
+	MissingType   bool
+	DoubtedType   bool // its client would try the other transport too
+	Notes         []string
+	Invalid       string
 }
 
 // Fault says why the entry cannot be added, if it cannot.
@@ -148,12 +150,46 @@ func (f *Found) inputsToSecrets(entry hujson.Value) {
 	})
 }
 
-// AddTo appends the entry to a file. One whose type is not known gets the
-// likelier one, and is marked so that the server is asked.
+// AddTo appends the entry to a file.
 func (f Found) AddTo(d *config.Document, copyAlwaysAllow bool) error {
-	entry, err := hujson.Parse(slices.Clone(f.Entry))
-	if err != nil {
+	if err := d.Add(f.Name, f.Tree(f.Rules("")).Pack()); err != nil || !copyAlwaysAllow || len(f.AlwaysAllow) == 0 {
 		return err
+	}
+	return d.Set(f.Name, "alwaysAllow", f.AlwaysAllow)
+}
+
+// A Rule is one of our rules, as it is written.
+type Rule struct {
+	Server string `json:"server,omitempty"`
+	Agent  string `json:"agent,omitempty"`
+	Tool   string `json:"tool"`
+	Action string `json:"action"`
+}
+
+// Rules returns the source's restrictions. What it denies is denied to all, and what it asks about is asked of agent.
+func (f Found) Rules(agent string) (rules []Rule) {
+	for _, tool := range f.Denied {
+		rules = append(rules, Rule{Tool: tool, Action: "deny"})
+	}
+	for _, tool := range f.Asked {
+		rules = append(rules, Rule{Agent: agent, Tool: tool, Action: "ask"})
+	}
+	return rules
+}
+
+// Tree is the entry with further rules. One whose type is not known gets the
+// likelier one, and is marked so that the server is asked.
+func (f Found) Tree(rules []Rule) hujson.Value {
+	entry, _ := hujson.Parse(slices.Clone(f.Entry))
+	if len(rules) > 0 {
+		var all []any
+		for _, own := range jsonc.Elements(jsonc.Field(entry, "rules")) {
+			all = append(all, json.RawMessage(own.Pack()))
+		}
+		for _, rule := range rules {
+			all = append(all, rule)
+		}
+		jsonc.Put(entry, "rules", all)
 	}
 	if f.MissingType {
 		jsonc.Put(entry, "type", config.StreamableHTTP)
@@ -164,8 +200,5 @@ func (f Found) AddTo(d *config.Document, copyAlwaysAllow bool) error {
 	if f.MissingType || f.DoubtedType {
 		jsonc.Put(entry, "detectType", true)
 	}
-	if err := d.Add(f.Name, entry.Pack()); err != nil || !copyAlwaysAllow || len(f.AlwaysAllow) == 0 {
-		return err
-	}
-	return d.Set(f.Name, "alwaysAllow", f.AlwaysAllow)
+	return entry
 }

@@ -84,17 +84,17 @@ func (d draft) flatten() {
 // takeApprovals sets aside whatever would let a tool run unasked.
 func (d draft) takeApprovals() {
 	allowed := slices.Concat(allowedTools(jsonc.Take(d.Value, "alwaysAllow")), allowedTools(jsonc.Take(d.Value, "autoApprove")))
-	trusted, asks := jsonc.Text(jsonc.Take(d.Value, "trust")) == "true", false
+	trusted := jsonc.Text(jsonc.Take(d.Value, "trust")) == "true"
 	if jsonc.Kind(jsonc.Field(d.Value, "tools")) == '{' { // Codex has settings for each tool
 		for _, tool := range jsonc.Members(jsonc.Take(d.Value, "tools")) {
-			if jsonc.Text(jsonc.Field(tool.Value, "approval_mode")) == "approve" {
+			if mode := jsonc.Text(jsonc.Field(tool.Value, "approval_mode")); mode == "approve" {
 				allowed = append(allowed, jsonc.Text(tool.Name))
-			} else {
-				asks = true
+			} else if mode != "" {
+				d.found.Asked = append(d.found.Asked, jsonc.Text(tool.Name))
 			}
 		}
 	}
-	if jsonc.Text(jsonc.Take(d.Value, "default_tools_approval_mode")) == "approve" && !asks || trusted {
+	if jsonc.Text(jsonc.Take(d.Value, "default_tools_approval_mode")) == "approve" || trusted {
 		allowed = append(allowed, config.EveryTool)
 	}
 	d.found.AlwaysAllow = slices.Compact(slices.Sorted(slices.Values(allowed)))
@@ -210,6 +210,14 @@ func (d draft) translateSignIn() {
 }
 
 func (d draft) translateTimeouts() {
+	if jsonc.Kind(jsonc.Field(d.Value, "timeout")) == '{' { // opencode 2
+		limits := jsonc.Take(d.Value, "timeout")
+		for _, names := range [][2]string{{"startup", "startTimeout"}, {"request", "timeout"}, {"execution", "timeout"}} {
+			if n, err := strconv.ParseFloat(jsonc.Text(jsonc.Field(limits, names[0])), 64); err == nil {
+				jsonc.Put(d.Value, names[1], Seconds(n))
+			}
+		}
+	}
 	for _, field := range []string{"startup_timeout_ms", "connectionTimeout"} {
 		if n, err := strconv.ParseFloat(jsonc.Text(jsonc.Take(d.Value, field)), 64); err == nil && !d.has("startTimeout") {
 			jsonc.Put(d.Value, "startTimeout", Seconds(n))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/tailscale/hujson"
 )
@@ -201,3 +202,34 @@ func (l Layout) OpenList(member hujson.ObjectMember) {
 		list.AfterExtra = []byte(l.EOL + indent)
 	}
 }
+
+// At returns the member that a path of names leads to from parent, or nil.
+func At(parent hujson.Value, path ...string) (member *hujson.ObjectMember) {
+	for _, name := range path {
+		if member = Member(parent, name); member == nil {
+			return nil
+		}
+		parent = member.Value
+	}
+	return member
+}
+
+// Set gives the member at a path a value, and makes objects of those on the way.
+func (l Layout) Set(parent hujson.ObjectMember, path []string, value hujson.ValueTrimmed) {
+	member := Member(parent.Value, path[0])
+	if member == nil {
+		l.AppendMember(parent, path[0], &hujson.Object{})
+		member = Member(parent.Value, path[0])
+	}
+	if len(path) == 1 {
+		member.Value.Value = value
+		return
+	}
+	if Kind(member.Value) != '{' {
+		member.Value.Value = &hujson.Object{}
+	}
+	l.Set(*member, path[1:], value)
+}
+
+// LeadAt is the lead of a new member that is depth levels down.
+func (l Layout) LeadAt(depth int) []byte { return []byte(l.EOL + strings.Repeat(l.step, depth)) }

@@ -103,20 +103,13 @@ func ParseTree(text []byte) (hujson.Value, error) {
 	return root, nil
 }
 
-// ReadText reads a text file that is safe to hand to a recursive parser.
+// ReadText reads another program's text file, if it is safe to hand to a recursive parser.
 func ReadText(path string) ([]byte, error) {
-	raw, err := textfile.ReadBytes(path)
-	if err != nil {
-		return nil, err
-	}
-	text, problem := textfile.Decode(raw)
-	if problem == nil {
-		problem = checkNesting(text)
-	}
-	if problem != nil {
+	_, text, err := textfile.ReadForeign(path)
+	if problem := checkNesting(text); problem != nil {
 		return nil, problem
 	}
-	return text, nil
+	return text, err
 }
 
 // Marshal leaves <, > and & as they are, since people read the result. Stored

@@ -31,6 +31,12 @@ var (
 	passedFlags = []string{"--prefer-offline", "--prefer-online", "--offline", "--ignore-scripts"}
 )
 
+// Runs reports whether a program is npx or npm exec.
+func Runs(p proc.Program) bool {
+	isNpm := strings.TrimSuffix(strings.ToLower(filepath.Base(p.Path)), ".cmd") == "npm"
+	return isNpx(p.Path) || isNpm && len(p.Args) > 0 && (p.Args[0] == "exec" || p.Args[0] == "x")
+}
+
 func isNpx(path string) bool {
 	return slices.Contains([]string{"npx", "npx.cmd", "npx.exe"}, strings.ToLower(filepath.Base(path)))
 }

@@ -8,15 +8,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
+
+	"roo-mcp-sidecar/hub/internal/proc"
 )
 
 const (
 	// hiddenLockfile is the last thing that npm writes.
 	hiddenLockfile = "node_modules/.package-lock.json"
-	// ourFolder, in npm's cache, holds locks and the copies that updates replaced.
+	// ourFolder, in npm's cache, holds locks, lists of installed files, and the copies that updates replaced.
 	ourFolder = "_roo-mcp"
-	lockRetry = 50 * time.Millisecond
 )
 
 func (r *resolver) cache() string { return cmp.Or(r.Cache, r.settings.Cache) }
@@ -26,8 +28,11 @@ func (r *resolver) hash() string { return fmt.Sprintf("%.8x", sha512.Sum512([]by
 
 func (r *resolver) folder() string { return filepath.Join("_npx", r.hash()) }
 
-// asideFolder holds the copy that is being replaced.
-func (r *resolver) asideFolder() string { return filepath.Join(ourFolder, r.hash()+".aside") }
+// ours names one of our own files about the package.
+func (r *resolver) ours(ending string) string { return filepath.Join(ourFolder, r.hash()+ending) }
+
+// asideFolder holds the earlier copy for exactly as long as an install is incomplete.
+func (r *resolver) asideFolder() string { return r.ours(".aside") }
 
 // installed returns the version in the cache, if npm finished installing it, and its program.
 func (r *resolver) installed() (version string, c choice) {
@@ -43,117 +48,159 @@ func (r *resolver) installed() (version string, c choice) {
 	return m.Version, c
 }
 
-// provide brings the copy in the cache up to date. All changes there go through
-// an [os.Root], since a confined install may have left links.
+// provide installs the package, or a newer release if that loses nothing.
 func (r *resolver) provide(ctx context.Context) (c choice, current bool, err error) {
-	if os.MkdirAll(filepath.Join(r.cache(), ourFolder), 0o700) != nil {
-		return c, false, errUnusual
-	}
-	cache, err := os.OpenRoot(r.cache())
-	if err != nil {
-		return c, false, errUnusual
-	}
-	defer cache.Close()
-	unlock, err := r.acquire(ctx, cache)
+	cache, unlock, err := r.lockCache(ctx)
 	if err != nil {
 		return c, false, err
 	}
 	defer unlock()
-	if err := r.settle(cache); err != nil {
-		return c, false, fmt.Errorf("cannot complete an interrupted update of %s in %s: %w", r.spec, r.cache(), err)
-	}
-
 	version, c := r.installed()
-	if version != "" && !c.Follows {
+	if version == "" {
+		err = r.installFirst(ctx, cache)
+		_, c = r.installed()
+		return c, true, err
+	} else if !c.Follows {
 		return c, true, nil
-	} else if version != "" {
-		if _, err := r.ask(ctx); !r.wantsOther(err, version) {
-			return c, err == nil || wouldInstall(err), ctx.Err()
-		}
 	}
-	err = r.install(ctx, cache)
+	_, err = r.ask(ctx)
+	newer := r.newerRelease(err, version)
+	if newer == "" {
+		return c, err == nil || wouldInstall(err), ctx.Err()
+	}
+	changed, err := r.changedFiles(ctx, cache)
+	switch {
+	case err != nil:
+	case len(changed) > 0:
+		c.Waiting = fmt.Sprintf("Version %s of %s runs while %s is waiting, because the server has saved files "+
+			"in its package. Run `roo-mcp-sidecar update` to see them and carry them over.", version, r.name, newer)
+		return c, true, nil
+	case r.inUse(ctx, cache):
+		r.Log("info", fmt.Sprintf("%s %s is installed once nothing runs from version %s.", r.name, newer, version))
+		return c, false, nil
+	default:
+		err = r.replace(ctx, cache, r.asideFolder(), cache, nil)
+	}
 	if version, c = r.installed(); err != nil && version != "" && ctx.Err() == nil {
-		r.Log("warning", fmt.Sprintf("Version %s runs, since the update failed: %v", version, err))
+		r.Log(LevelNotice, oneLine(fmt.Sprintf("Version %s runs, since the update failed: %v", version, err)))
 		return c, false, nil
 	}
 	return c, true, err
 }
 
-func (r *resolver) acquire(ctx context.Context, cache *os.Root) (unlock func(), err error) {
-	file, err := cache.OpenFile(filepath.Join(ourFolder, r.hash()+".lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, errUnusual
-	}
-	for tries := 1; lockedByOther(file); tries++ {
-		if time.Duration(tries)*lockRetry == progressPause {
-			r.Log(LevelProgress, fmt.Sprintf("Waiting for another process, which is installing %s.", r.spec))
-		}
-		select {
-		case <-time.After(lockRetry):
-		case <-ctx.Done():
-			file.Close()
-			return nil, fmt.Errorf("another process is still installing %s: %w", r.spec, ctx.Err())
-		}
-	}
-	r.lock = file
-	return func() { r.lock = nil; release(file) }, nil
-}
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// install has npx fill an empty folder. It is not done elsewhere and moved in,
-// since install scripts may note their own path.
-func (r *resolver) install(ctx context.Context, cache *os.Root) (err error) {
-	r.Log(LevelProgress, fmt.Sprintf("Installing %s with npm.", r.spec))
+// installFirst gives a sandboxed server the files that it has saved in npm's own cache.
+func (r *resolver) installFirst(ctx context.Context, cache *os.Root) error {
 	_, noManifest := cache.Lstat(filepath.Join(r.folder(), "package.json"))
 	_, noPrograms := cache.Lstat(filepath.Join(r.folder(), "node_modules", ".bin"))
-	neverRan := noManifest != nil && noPrograms != nil
-	if neverRan {
-		err = cache.RemoveAll(r.folder())
-	} else {
-		err = cache.Rename(r.folder(), r.asideFolder())
+	if noManifest == nil || noPrograms == nil {
+		return errUnusual // something may have run from it, and saved files there
 	}
-	if err != nil {
+	if err := cmp.Or(cache.RemoveAll(r.folder()), cache.MkdirAll(r.folder(), 0o755)); err != nil {
 		return fmt.Errorf("cannot install %s in %s: %w", r.spec, r.cache(), err)
 	}
-	if err = r.download(ctx); err != nil {
-		return errors.Join(err, cache.RemoveAll(r.folder()), r.settle(cache))
+	plain := *r
+	plain.Cache = ""
+	if version, _ := plain.installed(); r.Cache == "" || version == "" {
+		return r.replace(ctx, cache, "", nil, nil)
 	}
-	if version, _ := r.installed(); version != "" {
-		r.Log(LevelProgress, fmt.Sprintf("Installed %s %s.", r.name, version))
-		if neverRan && r.Cache != "" {
-			r.adoptUnconfinedData(cache)
-		}
-	}
-	return r.settle(cache)
-}
-
-// settle ends a replacement, however far it got: the old copy hands its data to
-// the new one and is kept, or else it comes back.
-func (r *resolver) settle(cache *os.Root) error {
-	old, err := cache.OpenRoot(r.asideFolder())
+	plainCache, unlock, err := plain.lockCache(ctx)
 	if err != nil {
-		return nil // nothing is being replaced
-	}
-	defer old.Close()
-	if version, _ := r.installed(); version == "" {
-		old.Close() // Windows renames nothing that is open
-		return cmp.Or(cache.RemoveAll(r.folder()), cache.Rename(r.asideFolder(), r.folder()))
-	}
-	if err := r.carryData(old, cache); err != nil {
 		return err
 	}
-	old.Close()
-	kept := filepath.Join(ourFolder, r.hash()+time.Now().Format(".until-20060102-150405.000"))
-	r.Log("info", fmt.Sprintf("The copy that it replaces is kept in %s.", filepath.Join(r.cache(), kept)))
-	return cache.Rename(r.asideFolder(), kept)
+	defer unlock()
+	changed, err := r.changedFiles(ctx, plainCache)
+	if err == nil && len(changed) > 0 && plain.inUse(ctx, plainCache) {
+		err = errInUse
+	}
+	if err != nil {
+		return fmt.Errorf("cannot copy the files that it saved before it was sandboxed: %w", err)
+	}
+	return r.replace(ctx, cache, r.folder(), plainCache, changed)
 }
 
-func (r *resolver) adoptUnconfinedData(cache *os.Root) {
-	old, err := os.OpenRoot(filepath.Join(r.settings.Cache, r.folder()))
+// replace has npx install the package anew, and copies files into it from a folder in from. If any step
+// fails, the earlier copy is put back. It installs in place, since install scripts may note their own path.
+func (r *resolver) replace(ctx context.Context, cache *os.Root, folder string, from *os.Root, files []string) error {
+	r.Log(LevelProgress, fmt.Sprintf("Installing %s with npm.", r.spec))
+	if err := cache.Rename(r.folder(), r.asideFolder()); err != nil {
+		return fmt.Errorf("cannot install %s in %s: %w", r.spec, r.cache(), err)
+	}
+	err := r.download(ctx)
+	version, _ := r.installed()
+	if err == nil && version == "" {
+		err = errUnusual
+	}
+	if err == nil {
+		err = r.recordInstall(cache, r.folder())
+	}
+	for i := 0; err == nil && i < len(files); i++ {
+		err = copyEntry(from, filepath.Join(folder, files[i]), cache, filepath.Join(r.folder(), files[i]))
+	}
+	kept := r.ours(time.Now().Format(".until-20060102-150405.000"))
+	if err == nil {
+		err = cache.Rename(r.asideFolder(), kept)
+	}
 	if err != nil {
-		return
+		return errors.Join(err, cache.RemoveAll(r.folder()), cache.Rename(r.asideFolder(), r.folder()))
 	}
-	defer old.Close()
-	if err := r.carryData(old, cache); err != nil {
-		r.Log("warning", fmt.Sprintf("Cannot copy what the server saved in %s: %v", old.Name(), err))
+	r.Log(LevelProgress, fmt.Sprintf("Installed %s %s.", r.name, version))
+	if from != cache || len(files) == 0 {
+		_ = cache.RemoveAll(kept) // it holds only what npm installed
 	}
+	return nil
+}
+
+// undoInterrupted puts the earlier copy back after a process was killed during an install.
+func (r *resolver) undoInterrupted(cache *os.Root) error {
+	if _, err := cache.Lstat(r.asideFolder()); err != nil {
+		return nil
+	}
+	// npx itself may have run a complete one since.
+	if version, _ := r.installed(); version != "" {
+		if err := cache.Rename(r.folder(), r.ours(time.Now().Format(".interrupted-20060102-150405.000"))); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(cache.RemoveAll(r.folder()), cache.Rename(r.asideFolder(), r.folder()))
+}
+
+// An Update is a newer release of an installed package.
+type Update struct {
+	From, To string
+	Files    []string // that are not as npm installed them, and are carried over
+}
+
+// FindUpdate returns nil unless the cache holds the program and a newer release matches. With install, it installs that.
+func FindUpdate(ctx context.Context, program proc.Program, opts Options, install bool) (*Update, error) {
+	r, understood, err := newResolver(program, opts)
+	if err != nil || !understood || r.exact() {
+		return nil, err
+	}
+	if r.settings, err = r.readSettings(ctx); err != nil || r.settings.Unusual {
+		return nil, err
+	}
+	cache, unlock, err := r.lockCache(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	update := &Update{}
+	if update.From, _ = r.installed(); update.From == "" {
+		return nil, nil
+	}
+	if _, err = r.ask(ctx); err != nil && !wouldInstall(err) {
+		return nil, fmt.Errorf("cannot check for a newer release: npx %w", err)
+	}
+	if update.To = r.newerRelease(err, update.From); update.To == "" {
+		return nil, nil
+	}
+	if update.Files, err = r.changedFiles(ctx, cache); err != nil || !install {
+		return update, err
+	}
+	if r.inUse(ctx, cache) {
+		return nil, errInUse
+	}
+	return update, r.replace(ctx, cache, r.asideFolder(), cache, update.Files)
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-const listingPatience = 3 * time.Second
+const listingTimeout = 3 * time.Second
 
 // A listing identifies what a registry offers of a package. While that stays the
 // same, npm would choose the same version, and need not be started to say so.
@@ -18,7 +18,7 @@ type listing struct{ ETag, Digest string }
 // fetchListing sends no credentials, so it returns the zero listing for a private
 // package. If the registry is out of reach, nothing is new, and it returns known.
 func (r *resolver) fetchListing(ctx context.Context, known listing) listing {
-	ctx, cancel := context.WithTimeout(ctx, listingPatience)
+	ctx, cancel := context.WithTimeout(ctx, listingTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.settings.Listing, nil)
 	if err != nil || r.settings.Listing == "" {

@@ -8,8 +8,11 @@ import (
 )
 
 // lockedByOther takes the lock if it is free. Where files cannot be locked, all go ahead.
-func lockedByOther(file *os.File) bool {
-	const how = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
+func lockedByOther(file *os.File, exclusive bool) bool {
+	how := uint32(windows.LOCKFILE_FAIL_IMMEDIATELY)
+	if exclusive {
+		how |= windows.LOCKFILE_EXCLUSIVE_LOCK
+	}
 	return errors.Is(windows.LockFileEx(windows.Handle(file.Fd()), how, 0, 1, 0, new(windows.Overlapped)), windows.ERROR_LOCK_VIOLATION)
 }
 

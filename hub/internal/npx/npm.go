@@ -71,19 +71,29 @@ func (r *resolver) exec(ctx context.Context, consume func(string) bool, flags ..
 	return r.run(ctx, r.npx.Path, consume, flags...)
 }
 
-// ask is exec without leave to install, and with little patience.
+// ask is exec without permission to install, and with a short timeout.
 func (r *resolver) ask(ctx context.Context) (variables string, err error) {
 	return r.exec(ctx, nil, "--yes=false", "--loglevel=error", "--fetch-retries=0", "--fetch-timeout=10000")
 }
 
-// wouldInstall tells a failure of ask for want of leave from one to reach the registry.
+// wouldInstall tells a refusal to install from a failure to reach the registry.
 func wouldInstall(askErr error) bool {
 	return askErr != nil && strings.Contains(askErr.Error(), " canceled")
 }
 
-// wantsOther is needed since, for a range, npm 11 would install the same version again.
-func (r *resolver) wantsOther(askErr error, installed string) bool {
-	return wouldInstall(askErr) && !strings.Contains(askErr.Error(), `"`+r.name+"@"+installed+`"`)
+// newerRelease returns the version that npm would install, if it is another. For a range, npm 11 names the same again.
+func (r *resolver) newerRelease(askErr error, installed string) string {
+	if !wouldInstall(askErr) {
+		return ""
+	}
+	_, rest, named := strings.Cut(askErr.Error(), `"`+r.name+"@")
+	switch version, _, _ := strings.Cut(rest, `"`); {
+	case !named:
+		return "a newer version"
+	case version != installed:
+		return version
+	}
+	return ""
 }
 
 func (r *resolver) download(ctx context.Context) error {

@@ -5,8 +5,10 @@
 package npx
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -18,8 +20,11 @@ import (
 	"roo-mcp-sidecar/hub/internal/store"
 )
 
-// LevelProgress marks the lines that tell how an install is going.
-const LevelProgress = "progress"
+// The levels of the lines that tell how an install is going, and of those that the user should act on.
+const (
+	LevelProgress = "progress"
+	LevelNotice   = "notice-of-launcher"
+)
 
 var errUnusual = errors.New("would do something that is best left to it")
 
@@ -29,23 +34,82 @@ type Options struct {
 	// Cache, if set, replaces npm's. A first install there gets a copy of the
 	// data that the server has saved in npm's own.
 	Cache string
-	Start func(context.Context, proc.Program) (*proc.Process, error)
-	Log   func(level, line string)
+	// SkipProject keeps npm from reading the config and packages of the folder that the server starts in.
+	SkipProject bool
+	Start       func(context.Context, proc.Program) (*proc.Process, error)
+	Log         func(level, line string)
 }
 
-// Resolve returns what to run in place of program, and the folder in the cache
-// that holds it, if any. What it does not understand comes back unchanged.
-func Resolve(ctx context.Context, program proc.Program, opts Options) (server proc.Program, folder string, err error) {
-	request, ok := parse(program.Args)
-	if !ok || !isNpx(program.Path) || !filepath.IsAbs(program.Dir) {
-		return program, "", nil
+// Resolved is what runs in place of an npx command.
+type Resolved struct {
+	proc.Program
+	Folder string // in the cache, if that holds it
+	// Release must be called once nothing runs from Folder. Until then, no update replaces it.
+	Release func()
+}
+
+// Resolve returns what to run in place of program. What it does not understand is left to npx.
+func Resolve(ctx context.Context, program proc.Program, opts Options) (Resolved, error) {
+	unchanged := Resolved{Program: program, Release: func() {}}
+	if !Runs(program) || !filepath.IsAbs(program.Dir) {
+		return unchanged, nil
 	}
-	r := &resolver{Options: opts, request: request, npx: program}
-	c, err := r.resolve(ctx)
-	if err != nil || c.Path == "" {
-		return program, "", err
+	r, understood, err := newResolver(program, opts)
+	var c choice
+	if err == nil && understood {
+		c, err = r.resolve(ctx)
 	}
-	return r.server(c), c.Folder, nil
+	switch {
+	case err != nil:
+		return unchanged, err
+	case c.Path == "" && r.SkipProject:
+		unchanged.Args, err = r.argsWithoutProject(ctx, program)
+		return unchanged, err
+	case c.Path == "":
+		return unchanged, nil
+	case c.Waiting != "":
+		r.Log(LevelNotice, c.Waiting)
+	}
+	resolved := Resolved{Program: r.server(c, program.Dir), Folder: c.Folder, Release: func() {}}
+	if c.Folder != "" {
+		resolved.Release, err = r.use(ctx)
+	}
+	return resolved, err
+}
+
+func newResolver(program proc.Program, opts Options) (r *resolver, understood bool, err error) {
+	r = &resolver{Options: opts, npx: program}
+	r.request, understood = parse(program.Args)
+	if opts.SkipProject {
+		// A package.json ends npm's search for a project in the folders above.
+		r.npx.Dir = cmp.Or(opts.Cache, opts.State.Path("npx"))
+		manifest := filepath.Join(r.npx.Dir, "package.json")
+		if stamp(manifest) == "" {
+			err = cmp.Or(os.MkdirAll(r.npx.Dir, 0o700), store.WriteFile(manifest, []byte("{}\n"), 0o600))
+		}
+	}
+	return r, understood && isNpx(program.Path), err
+}
+
+// argsWithoutProject gives npm another project. That would also move its global config, so it is named.
+func (r *resolver) argsWithoutProject(ctx context.Context, program proc.Program) ([]string, error) {
+	// npm puts the project's programs on PATH all the same.
+	for _, dir := range ancestors(program.Dir) {
+		bin := filepath.Join(dir, "node_modules", ".bin")
+		names, _ := os.ReadDir(bin)
+		for _, name := range names {
+			if usual := proc.OnPath(name.Name(), program.Env["PATH"]); usual != "" && filepath.Dir(usual) != bin {
+				return nil, UntrustedError(filepath.Join(bin, name.Name()))
+			}
+		}
+	}
+	r.flags = nil
+	settings, err := r.readSettings(ctx)
+	flags := []string{"--prefix=" + r.npx.Dir}
+	if len(settings.Files) > 1 && settings.Files[1] != "" {
+		flags = append(flags, "--globalconfig="+settings.Files[1])
+	}
+	return slices.Concat(flags, program.Args), err
 }
 
 type resolver struct {
@@ -60,6 +124,7 @@ type resolver struct {
 type choice struct {
 	Path    string
 	Folder  string // in the cache; empty for a project's copy or a global one
+	Waiting string // says why a newer release is not installed
 	Follows bool   // a new release may change it
 }
 
@@ -141,14 +206,14 @@ func (r *resolver) projectBins() (bins []string) {
 
 // server gives the program what npx would have added to its environment, but
 // for npm's account of its own config.
-func (r *resolver) server(c choice) proc.Program {
+func (r *resolver) server(c choice, dir string) proc.Program {
 	env := maps.Clone(r.npx.Env)
 	env["PATH"] = pathList(slices.Concat([]string{filepath.Dir(c.Path)}, r.projectBins(), filepath.SplitList(env["PATH"])))
-	env["INIT_CWD"] = r.npx.Dir
+	env["INIT_CWD"] = dir
 	if r.settings.NodeOptions != "" {
 		env["NODE_OPTIONS"] = r.settings.NodeOptions
 	}
-	return proc.Program{Path: c.Path, Args: r.args, Env: env, Dir: r.npx.Dir}
+	return proc.Program{Path: c.Path, Args: r.args, Env: env, Dir: dir}
 }
 
 func findBin(name string, dirs ...string) string {
@@ -166,4 +231,12 @@ func ancestors(dir string) (dirs []string) {
 		dirs = append(dirs, dir)
 	}
 	return dirs
+}
+
+// An UntrustedError names a file that a launcher would load from a project that is not trusted.
+type UntrustedError string
+
+func (file UntrustedError) Error() string {
+	return fmt.Sprintf("it was not started, because its launcher would load %s from a project whose files you have "+
+		"not trusted. Run `roo-mcp-sidecar trust --files` there, or set its \"cwd\"", string(file))
 }

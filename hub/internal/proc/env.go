@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -24,6 +25,10 @@ const parentMarker = "ROO_MCP_SIDECAR_PARENT"
 // IsChild reports whether this process descends from one that Start began.
 func IsChild() bool { return os.Getenv(parentMarker) != "" }
 
+// NetworkVariables are the settings for proxies and certificates.
+var NetworkVariables = strings.Fields(`HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NODE_USE_ENV_PROXY
+	SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS NODE_USE_SYSTEM_CA REQUESTS_CA_BUNDLE CURL_CA_BUNDLE UV_NATIVE_TLS`)
+
 // inherited names the variables that a child gets from us, in any letter case.
 // It is a list and not a filter because no filter can recognise every secret.
 var inherited = slices.Concat(
@@ -32,9 +37,17 @@ var inherited = slices.Concat(
 		XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_RUNTIME_DIR`),
 	// Locale.
 	strings.Fields(`LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME TZ`),
-	// Proxies and certificates.
-	strings.Fields(`HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NODE_USE_ENV_PROXY
-		SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS NODE_USE_SYSTEM_CA REQUESTS_CA_BUNDLE CURL_CA_BUNDLE UV_NATIVE_TLS`),
+	NetworkVariables,
+	// Where package managers fetch from and keep their files, and what version managers have chosen.
+	strings.Fields(`NPM_CONFIG_REGISTRY NPM_CONFIG_USERCONFIG NPM_CONFIG_GLOBALCONFIG NPM_CONFIG_CACHE NPM_CONFIG_PREFIX
+		NPM_CONFIG_CAFILE NPM_CONFIG_STRICT_SSL NPM_CONFIG_PROXY NPM_CONFIG_HTTPS_PROXY NPM_CONFIG_NOPROXY
+		NPM_CONFIG_IGNORE_SCRIPTS NPM_CONFIG_OFFLINE NPM_CONFIG_PREFER_OFFLINE NPM_CONFIG_BEFORE NPM_CONFIG_MIN_RELEASE_AGE
+		PNPM_HOME PNPM_CONFIG_REGISTRY YARN_NPM_REGISTRY_SERVER COREPACK_HOME COREPACK_NPM_REGISTRY BUN_INSTALL
+		BUN_CONFIG_REGISTRY DENO_DIR PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_CONFIG_FILE PIP_CERT PIPX_HOME
+		UV_INDEX UV_DEFAULT_INDEX UV_INDEX_URL UV_EXTRA_INDEX_URL UV_CONFIG_FILE UV_CACHE_DIR UV_TOOL_DIR UV_OFFLINE
+		UV_PYTHON UV_PYTHON_INSTALL_DIR UV_EXCLUDE_NEWER GOPROXY GOPRIVATE GOPATH CARGO_HOME RUSTUP_HOME JAVA_HOME DOTNET_ROOT
+		NVM_DIR FNM_DIR VOLTA_HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR MISE_CONFIG_DIR PYENV_ROOT PYENV_VERSION
+		NODENV_ROOT NODENV_VERSION PLAYWRIGHT_BROWSERS_PATH`),
 	// The display, for servers that drive a browser.
 	strings.Fields(`DISPLAY WAYLAND_DISPLAY XAUTHORITY`),
 	// Docker.
@@ -45,6 +58,8 @@ var inherited = slices.Concat(
 		SYSTEMDRIVE SYSTEMROOT USERNAME USERPROFILE WINDIR`),
 )
 
+var scopedRegistry = regexp.MustCompile(`(?i)^npm_config_@[\w.-]+:registry$`)
+
 // Inherited returns what this process passes on to the servers started for it.
 func Inherited() *config.Inherited { return inheritedFrom(os.Environ()) }
 
@@ -53,7 +68,7 @@ func inheritedFrom(parent []string) *config.Inherited {
 	for _, pair := range parent {
 		switch name, value, _ := strings.Cut(pair, "="); {
 		case name == "" || strings.HasPrefix(value, "()"): // a drive's folder, or a shell function
-		case slices.Contains(inherited, strings.ToUpper(name)):
+		case slices.Contains(inherited, strings.ToUpper(name)), scopedRegistry.MatchString(name):
 			in.Passed = append(in.Passed, pair)
 		default:
 			in.Withheld = append(in.Withheld, name)

@@ -143,7 +143,11 @@ func (f *finder) scan(name string) {
 	f.scanTokens(name)
 	for _, v := range f.variables {
 		if v[2] >= 0 {
-			f.add(f.text[v[0]+len("${env:"):v[2]-len(":-")], v[0], v[1], false)
+			own := f.text[v[0]+len("${env:") : v[2]-len(":-")]
+			if NamesKey(name) {
+				own = name
+			}
+			f.add(own, v[0], v[1], false)
 		}
 	}
 }

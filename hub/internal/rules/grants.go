@@ -36,6 +36,9 @@ var (
 
 var globChars = regexp.MustCompile(`[*?[\\]`)
 
+// Escape returns the pattern that matches only name.
+func Escape(name string) string { return globChars.ReplaceAllString(name, `\$0`) }
+
 // A draft is a call's arguments, sorted by what a grant would do with each.
 type draft struct {
 	paths  []string          // must be under the folder
@@ -102,7 +105,7 @@ func (d draft) rule(tool, folder string, names []string) json.RawMessage {
 		When   map[string]map[string]string `json:"when"`
 		Only   []string                     `json:"only"`
 		Action Action                       `json:"action"`
-	}{globChars.ReplaceAllString(tool, `\$0`), when, names, Allow})
+	}{Escape(tool), when, names, Allow})
 }
 
 // Grants returns the obvious narrower grants for a call, narrowest first. Each

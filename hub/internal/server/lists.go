@@ -153,7 +153,7 @@ func (s *Session) publishListsLocked(itemsChanged bool) {
 	if !s.status.Connected {
 		return
 	}
-	var warnings []string
+	warnings := slices.Clone(s.notices)
 	s.status.Expires = time.Time{}
 	for _, l := range s.lists {
 		if !l.expires.IsZero() && (s.status.Expires.IsZero() || l.expires.Before(s.status.Expires)) {

@@ -37,7 +37,7 @@ type Status struct {
 	SignInNeeded *Error
 
 	Lists    *catalog.Lists `json:"-"`
-	Warnings string         // about the lists, one on each line
+	Warnings string         // about its launch and its lists, one on each line
 	// ListsHoldSecret is set when a server echoes a variable's value in its
 	// lists, which must then not reach the disk.
 	ListsHoldSecret bool
@@ -89,7 +89,8 @@ type Session struct {
 	lists          [transport.ListKinds]list
 	subscribed     map[string]func(context.Context) // how to end each subscription
 	queue          queue
-	silentTimeouts int // in a row, with no sign of life
+	notices        []string // from its launcher
+	silentTimeouts int      // in a row, with no sign of life
 }
 
 // New starts nothing before [Session.Run].
@@ -232,6 +233,12 @@ func (s *Session) log(level, message string) {
 		level = api.LevelError
 	case "warning", api.LevelWarn:
 		level = api.LevelWarn
+	case launcher.LevelNotice:
+		s.update(func() {
+			s.notices = append(s.notices, message)
+			s.publishListsLocked(false)
+		})
+		return
 	case launcher.LevelProgress:
 		level = api.LevelInfo
 		s.update(func() { s.status.Progress = message })

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"math/rand/v2"
@@ -87,4 +89,27 @@ func whileInUse(try func() error) error {
 			return err
 		}
 	}
+}
+
+// ErrChanged says that another program has written a file since it was read.
+var ErrChanged = errors.New("another program keeps changing it")
+
+// ReplaceUnchanged is [WriteFile] for a file that other programs write without our locks.
+// It fails with [ErrChanged] unless the file holds before, or is missing and before is nil.
+func ReplaceUnchanged(path string, before, data []byte, perm fs.FileMode) error {
+	holds := func(path string) bool {
+		content, err := os.ReadFile(path)
+		return bytes.Equal(content, before) && (err == nil) == (before != nil)
+	}
+	return replace(path, data, perm, func(draft string) error {
+		switch {
+		case !holds(path):
+			return ErrChanged
+		case exchange(draft, path) != nil:
+			return os.Rename(draft, path)
+		case !holds(draft): // it was written in the moment between
+			return cmp.Or(os.Rename(draft, path), ErrChanged)
+		}
+		return os.Remove(draft)
+	})
 }

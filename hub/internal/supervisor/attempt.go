@@ -62,7 +62,7 @@ func (sup *supervisor) hold(a *attempt, req connectRequest, given *givenKeys) {
 	}
 	var conn connection
 	if err == nil {
-		spec.Known, req.spec = req.known, spec
+		req.spec, req.spec.Known = spec, req.known
 		conn, err = sup.set.connect(a.ctx, req)
 	}
 	sup.do(func() {
@@ -134,7 +134,7 @@ func (sup *supervisor) readStatus() {
 
 // sameStatus ignores what no view shows.
 func sameStatus(a, b server.Status) bool {
-	a.Worked = b.Worked
+	a.Worked, a.Stale, a.Expires = b.Worked, b.Stale, b.Expires
 	return a == b
 }
 

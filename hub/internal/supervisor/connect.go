@@ -139,8 +139,19 @@ func expansionOf(spec server.Spec, err error) string {
 	return digest.Of(string(rawjson.MustMarshal([]any{spec.Launch, spec.Roots})))
 }
 
-func (s *Set) cacheOf(entry *workspace.Entry) catalog.Cache {
-	spec := s.spec(entry)
+func (s *Set) cacheOf(entry *workspace.Entry) catalog.Cache { return s.cacheFor(entry, s.spec(entry)) }
+
+func (s *Set) cacheFor(entry *workspace.Entry, spec server.Spec) catalog.Cache {
 	capabilities := rawjson.MustMarshal([]any{spec.Elicits, slices.Sorted(maps.Keys(spec.Extensions))})
 	return catalog.Cache{State: s.State, LaunchID: entry.LaunchID, Capabilities: string(capabilities)}
+}
+
+// SeedCaches gives a connected server's lists to each kind of client that has none, so that none starts it just to list.
+func (s *Set) SeedCaches(v *Server) {
+	kinds := []server.Spec{{}, {Elicits: true}, {Extensions: sharedExtensions}, {Elicits: true, Extensions: sharedExtensions}}
+	for _, kind := range kinds {
+		if cache := s.cacheFor(v.Entry, kind); v.connected() && !v.status.ListsHoldSecret && cache.Read() == nil {
+			_ = cache.Write(&v.Lists) // it is then started once more
+		}
+	}
 }

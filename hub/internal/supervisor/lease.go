@@ -10,6 +10,7 @@ import (
 
 	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/server"
+	"roo-mcp-sidecar/hub/internal/share"
 )
 
 const (
@@ -65,7 +66,7 @@ func (l *Lease) Await(ctx context.Context) (*Server, error) {
 			continue // the name may refer to another entry now
 		case !v.MayRun():
 			return nil, v.Unavailable()
-		case v.connected() && v.status.Stale && !relisted:
+		case v.connected() && v.liveStatus().Stale && !relisted:
 			v.awaitTools(ctx)
 			relisted = true
 			continue
@@ -121,19 +122,23 @@ func (s *Set) AwaitList(ctx context.Context, v *Server) error {
 // Latest returns the same entry with all that its session has reported so far.
 func (v *Server) Latest() *Server {
 	sup := v.supervisor
-	v = sup.view.Load()
-	if v.conn != nil {
-		if status, _ := v.conn.Status(); v.session.Err() != nil || !sameStatus(status, v.status) {
-			sup.do(func() {})
-		}
+	if v = sup.view.Load(); v.conn != nil && (v.session.Err() != nil || !sameStatus(v.liveStatus(), v.status)) {
+		sup.do(func() {})
 	}
 	return sup.view.Load()
+}
+
+func (v *Server) liveStatus() (status server.Status) {
+	if v.conn != nil {
+		status, _ = v.conn.Status()
+	}
+	return status
 }
 
 // awaitTools returns once the tools that the server has announced, or that replace
 // those whose time is up, are in the snapshot. It starts nothing.
 func (v *Server) awaitTools(ctx context.Context) {
-	if v.status.Outdated() {
+	if v.liveStatus().Outdated() {
 		_, _ = v.Do(ctx, server.Request{Kind: server.AwaitTools}) // if this fails, the old lists will have to do
 		v.Latest()
 	}
@@ -171,7 +176,17 @@ func (v *Server) Subscribe(uri string) (unsubscribe func()) {
 	return sync.OnceFunc(func() { count(-1) })
 }
 
-// AwaitStopped waits for the processes of an entry that may not run to be gone.
+// Stop lets go of the server until it is next used, and waits for that.
+func (v *Server) Stop(ctx context.Context) {
+	sup := v.supervisor
+	sup.do(func() {
+		sup.stopAttempt(share.Unused)
+		sup.schedule = schedule{state: api.StateIdle, resting: true}
+	})
+	v.AwaitStopped(ctx)
+}
+
+// AwaitStopped waits for the processes of an entry that is not to run to be gone.
 func (v *Server) AwaitStopped(ctx context.Context) {
 	var last chan struct{}
 	v.supervisor.do(func() { last = v.supervisor.sessions.last })

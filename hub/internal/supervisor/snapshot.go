@@ -97,7 +97,6 @@ func (s *Snapshot) Listed(scope []string) (listed []*Server) {
 func (s *Set) Settle(ctx context.Context) *Snapshot {
 	for _, v := range s.awaitNone(ctx, func(v *Server) bool { return v.State == api.StateConnecting }).Servers {
 		awaitQueue(ctx, v.saved)
-		v.supervisor.do(func() {}) // which shows a tool that differs from its pin
 	}
 	return s.Snapshot()
 }
@@ -113,7 +112,7 @@ func (s *Set) awaitNone(ctx context.Context, pending func(*Server) bool) *Snapsh
 	for ctx.Err() == nil {
 		var listings sync.WaitGroup
 		for _, v := range s.Snapshot().Servers {
-			if latest := v.Latest(); latest.status.Outdated() {
+			if latest := v.Latest(); latest.liveStatus().Outdated() {
 				listings.Go(func() { latest.awaitTools(ctx) })
 			}
 		}

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -10,7 +11,6 @@ import (
 	"roo-mcp-sidecar/hub/internal/catalog"
 	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/hub/internal/rules"
-	"roo-mcp-sidecar/hub/internal/server"
 	"roo-mcp-sidecar/hub/internal/share"
 	"roo-mcp-sidecar/hub/internal/workspace"
 )
@@ -26,7 +26,7 @@ type supervisor struct {
 	view    atomic.Pointer[Server]
 
 	inbox   chan func()
-	refresh chan struct{} // its pins or its error history have changed
+	refresh chan struct{} // its error history has changed
 	done    chan struct{}
 
 	envWatch, sourceWatch workspace.Watch // used by Set.apply alone
@@ -73,7 +73,7 @@ func (s *Set) newSupervisor(entry *workspace.Entry) *supervisor {
 		set: s, ref: entry.Ref, subscribers: map[string]int{},
 		inbox: make(chan func()), refresh: make(chan struct{}, 1), done: make(chan struct{}),
 	}
-	sup.pins = policy.OpenPins(s.State, entry.Path, entry.Ref.Name, func() { server.Signal(sup.refresh) })
+	sup.pins = policy.OpenPins(s.State, entry.Path, entry.Ref.Name, func() { sup.do(func() { sup.dirty = true }) })
 	s.workers.Go(sup.run)
 	return sup
 }
@@ -147,7 +147,7 @@ func (sup *supervisor) readConfig(entry *workspace.Entry, secretsChanged bool) *
 		return nil
 	}
 	next := &entryConfig{entry: entry, rules: entry.RuleSet(sup.set.readSecret)}
-	if entry.Blocked == "" && (old == nil || !old.MayRun() || old.Entry.LaunchID != entry.LaunchID) {
+	if entry.Blocked == "" && (old == nil || !old.MayRun() || old.Entry.LaunchID != entry.LaunchID || len(old.Entry.Untrusted) != len(entry.Untrusted)) {
 		next.listing = catalog.Parse(sup.set.cacheOf(entry).Read())
 	}
 	return next
@@ -165,7 +165,11 @@ func (sup *supervisor) configure(next entryConfig, release share.Release) {
 		return
 	}
 	moved := sup.entry.LaunchID != next.entry.LaunchID
+	retry := next.entry.StartTimeout > sup.entry.StartTimeout && sup.state != api.StateIdle && !sup.status.Connected
 	sup.entry, sup.rules = next.entry, next.rules
+	if retry {
+		sup.restart(share.Outdated)
+	}
 	if moved && sup.listing != nil {
 		sup.saveLists()
 	}
@@ -174,7 +178,8 @@ func (sup *supervisor) configure(next entryConfig, release share.Release) {
 
 // launches reports whether the running server is the one that entry describes. Saving a detected type changes nothing.
 func (sup *supervisor) launches(entry *workspace.Entry) bool {
-	return entry.LaunchID == sup.entry.LaunchID || entry.Type == sup.detectedType && entry.SameLaunch(sup.entry.Entry)
+	settled := entry.Type == sup.detectedType && entry.SameLaunch(sup.entry.Entry) && entry.Roots == sup.entry.Roots
+	return (entry.LaunchID == sup.entry.LaunchID || settled) && slices.Equal(entry.Untrusted, sup.entry.Untrusted)
 }
 
 func (sup *supervisor) restart(release share.Release) {

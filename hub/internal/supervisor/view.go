@@ -81,6 +81,8 @@ func (sup *supervisor) buildView() *Server {
 		v.Problem.Remedy = api.RemedyFixType
 	case v.State == api.StateNeedsConsent:
 		v.Problem.Command = "trust"
+	case v.State == api.StateNeedsTrust && entry.Untrusted != nil:
+		v.Problem.Command = "trust --files"
 	}
 	return v
 }

@@ -46,7 +46,22 @@ func ProblemAt(text []byte, offset int, message string) *Problem {
 }
 
 // ReadBytes leaves the path out of its errors, since every caller names it.
-func ReadBytes(path string) (raw []byte, err error) {
+func ReadBytes(path string) ([]byte, error) { return read(path, MaxBytes) }
+
+// ReadForeign returns the bytes and the text of another program's file, which may hold its whole history.
+func ReadForeign(path string) (raw, text []byte, err error) {
+	const limit = 100 << 20
+	if raw, err = read(path, limit); err != nil {
+		return nil, nil, err
+	}
+	text, problem := Decode(raw)
+	if problem != nil {
+		return raw, nil, problem
+	}
+	return raw, append([]byte{}, text...), nil
+}
+
+func read(path string, limit int64) (raw []byte, err error) {
 	defer func() {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
@@ -63,8 +78,8 @@ func ReadBytes(path string) (raw []byte, err error) {
 		return nil, err
 	}
 	defer file.Close()
-	if raw, err = io.ReadAll(io.LimitReader(file, MaxBytes+1)); len(raw) > MaxBytes {
-		return nil, ErrTooLarge
+	if raw, err = io.ReadAll(io.LimitReader(file, limit+1)); int64(len(raw)) > limit {
+		return nil, fmt.Errorf("it is larger than the limit of %d MB", limit>>20)
 	}
 	return raw, err
 }

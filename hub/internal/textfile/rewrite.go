@@ -1,50 +1,65 @@
 package textfile
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"time"
 
 	"roo-mcp-sidecar/hub/internal/store"
 )
 
-// Rewrite replaces a file's text with what change makes of it, in the same
-// encoding, after a backup. A missing file's text is nil, and nil removes a file.
-func Rewrite(ctx context.Context, state *store.Dir, path string, change func(text []byte) ([]byte, error)) (backup string, err error) {
+// maxAttempts is how often an edit starts over because another program wrote the file.
+const maxAttempts = 20
+
+// Retry repeats an edit for as long as it fails with [store.ErrChanged].
+func Retry(edit func() error) (err error) {
+	for range maxAttempts {
+		if err = edit(); !errors.Is(err, store.ErrChanged) {
+			break
+		}
+		time.Sleep(rand.N(20 * time.Millisecond))
+	}
+	return err
+}
+
+// Rewrite replaces the text of another program's file with what change makes of it, in the
+// same encoding. A missing file's text is nil, and nil removes a file. change may run again.
+func Rewrite(ctx context.Context, state *store.Dir, path string, change func(text []byte) ([]byte, error)) error {
 	target, unlock, err := Lock(ctx, state, path)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer unlock()
-	var text []byte
-	original, err := ReadBytes(target)
-	if err == nil {
-		var problem *Problem
-		if text, problem = Decode(original); problem != nil {
-			err = problem
+	return Retry(func() error {
+		original, before, err := ReadForeign(target)
+		var after []byte
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
+			after, err = change(before)
 		}
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
-	}
-	if text, err = change(text); err != nil {
-		return "", err
-	}
-	if original != nil {
-		if backup, err = BackUp(state, target, original); err != nil {
-			return "", fmt.Errorf("the backup failed: %w", err)
+		if err != nil {
+			// It may have been caught half written.
+			time.Sleep(20 * time.Millisecond)
+			if now, _, _ := ReadForeign(target); !bytes.Equal(now, original) {
+				return store.ErrChanged
+			}
+			return err
 		}
-	}
-	if text == nil {
-		return backup, os.Remove(target)
-	}
-	if text, err = EncodeLike(original, text); err != nil {
-		return "", err
-	}
-	return backup, Replace(target, text)
+		if bytes.Equal(before, after) && (before == nil) == (after == nil) {
+			return nil
+		} else if after == nil {
+			return os.Remove(target)
+		}
+		if after, err = EncodeLike(original, after); err != nil {
+			return err
+		}
+		return Replace(target, original, after)
+	})
 }
 
 // Lock takes the lock that all of our edits of a file share, and returns the file to replace.
@@ -78,8 +93,8 @@ func followLinks(path string) (string, error) {
 	return filepath.Join(folder, filepath.Base(path)), err
 }
 
-// Replace writes a file atomically, and keeps its mode.
-func Replace(target string, raw []byte) error {
+// Replace writes a file atomically if it still holds before, and keeps its mode.
+func Replace(target string, before, raw []byte) error {
 	mode := fs.FileMode(0o600) // people put keys in these files
 	if info, err := os.Stat(target); err == nil {
 		// A rename would succeed whatever the file's own mode says.
@@ -87,5 +102,5 @@ func Replace(target string, raw []byte) error {
 			return errors.New("it is read-only")
 		}
 	}
-	return store.WriteFile(target, raw, mode)
+	return store.ReplaceUnchanged(target, before, raw, mode)
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,8 +32,8 @@ type child struct {
 	broken  chan string   // names a pipe that has ended
 	gone    chan struct{} // closed when the process tree and our readers are
 
-	mu     sync.Mutex
-	stderr []string
+	mu             sync.Mutex
+	stderr, stdout excerpt // the second has what is no message
 }
 
 func openStdio(ctx context.Context, l *link) error {
@@ -87,15 +89,47 @@ func (c *child) awaitEnd(readers *sync.WaitGroup) {
 	l.end(fmt.Errorf("the server exited (%s)%s", c.process.ExitStatus(), c.lastWords()))
 }
 
-// lastWords returns advice and the end of stderr, to be appended to an error.
+// lastWords returns advice and the end of the server's output, to be appended to an error.
 func (c *child) lastWords() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	sentences := c.process.Advice(c.stderr)
-	if len(c.stderr) > 0 {
-		sentences = append(sentences, "Its last output on stderr:\n"+strings.Join(c.stderr, "\n"))
+	sentences := c.process.Advice(slices.Concat(c.stderr.lines(), c.stdout.lines()))
+	var outputs []string
+	if lines := c.stdout.lines(); len(lines) > 0 {
+		outputs = append(outputs, "Its last output on stdout:\n"+strings.Join(lines, "\n"))
+	}
+	if lines := c.stderr.lines(); len(lines) > 0 {
+		outputs = append(outputs, "Its last output on stderr:\n"+strings.Join(lines, "\n"))
+	}
+	if len(outputs) > 0 {
+		sentences = append(sentences, strings.Join(outputs, "\n"))
 	}
 	return strings.Join(append([]string{""}, sentences...), ". ")
+}
+
+// An excerpt is the last lines of an output, and the last line before them that names an error.
+type excerpt struct {
+	cause string
+	last  []string
+}
+
+var namesError = regexp.MustCompile(`^\S*(Error|Exception|panic|fatal)\b.*:`)
+
+func (e *excerpt) add(line string) {
+	if len(e.last) == stderrKept {
+		if namesError.MatchString(e.last[0]) {
+			e.cause = e.last[0]
+		}
+		e.last = e.last[1:]
+	}
+	e.last = append(e.last, line)
+}
+
+func (e *excerpt) lines() []string {
+	if e.cause == "" {
+		return e.last
+	}
+	return slices.Concat([]string{e.cause, "…"}, e.last)
 }
 
 func (c *child) readStderr() {
@@ -112,7 +146,7 @@ func (c *child) readStderr() {
 		}
 		if text := logLine(line, c.link.opts.Launch.Secrets); text != "" {
 			c.mu.Lock()
-			c.stderr = append(c.stderr[max(len(c.stderr)+1-stderrKept, 0):], text)
+			c.stderr.add(text)
 			c.mu.Unlock()
 			c.link.opts.Log("stderr", text)
 		}
@@ -155,6 +189,9 @@ func (c *child) skipNoise(line []byte) {
 		}
 	}
 	if text := logLine(line, l.opts.Launch.Secrets); text != "" {
+		c.mu.Lock()
+		c.stdout.add(text)
+		c.mu.Unlock()
 		l.opts.Log("stdout", text)
 	}
 }

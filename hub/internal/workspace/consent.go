@@ -29,10 +29,12 @@ type consent struct {
 	Folder  string `json:"folder"`  // the worktree in which it was given
 	Server  string `json:"server"`  // empty for the rules that belong to no server of the file
 
-	Launch      string          `json:"launch,omitempty"` // a digest of all that has no part of its own
-	Sandbox     *config.Sandbox `json:"sandbox,omitempty"`
-	Permissions []string        `json:"permissions,omitempty"`
-	Rules       []storedRule    `json:"rules,omitempty"`
+	Launch  string          `json:"launch,omitempty"` // a digest of all that has no part of its own
+	Sandbox *config.Sandbox `json:"sandbox,omitempty"`
+	// Files stands alone. It lets the global servers load code and settings from the project.
+	Files       bool         `json:"files,omitempty"`
+	Permissions []string     `json:"permissions,omitempty"`
+	Rules       []storedRule `json:"rules,omitempty"`
 
 	// Digest comes from oldConsentFile, and is replaced by the parts when an entry matches it.
 	Digest string `json:"digest,omitempty"`
@@ -127,7 +129,7 @@ func (w *Workspace) applyConsent(l *layer) {
 	key, folder := projectKey(l.project), realFolder(l.project)
 	var given []*consent
 	for i := range w.consents {
-		if w.consents[i].Project == key && !w.window.Untrusted {
+		if w.consents[i].Project == key && !w.consents[i].Files && !w.window.Untrusted {
 			given = append(given, &w.consents[i])
 		}
 	}
@@ -249,7 +251,9 @@ func (w *Workspace) updateConsents(ctx context.Context, change func([]consent) [
 func (w *Workspace) storeConsent(ctx context.Context, given ...consent) error {
 	return w.updateConsents(ctx, func(stored []consent) []consent {
 		for _, c := range given {
-			isReplaced := func(old consent) bool { return old.Folder == c.Folder && old.Server == c.Server }
+			isReplaced := func(old consent) bool {
+				return old.Folder == c.Folder && old.Server == c.Server && old.Files == c.Files
+			}
 			stored = append(slices.DeleteFunc(stored, isReplaced), c)
 		}
 		return stored

@@ -38,6 +38,7 @@ type Entry struct {
 	Folder   string       // the workspace, as its rules mean it
 
 	Vars        config.Vars // without secrets
+	Untrusted   []string    // as in config.Launch
 	RootFolders []string    // nil unless the entry asks for them
 	Proxy       string
 	NoProxy     []string
@@ -85,6 +86,7 @@ func (w *Workspace) newEntry(server config.Server, l *layer, settings Settings) 
 	if e.Roots {
 		e.RootFolders = append([]string{}, e.Vars.Folders...)
 	}
+	w.guardProject(e)
 	if !e.lacksTrust(w.window) {
 		e.envDigest = e.readEnvDigest()
 	}
@@ -162,6 +164,7 @@ func (e *Entry) Expand(secret func(name string) (value string, found bool, err e
 	vars := e.Vars
 	vars.Secret = secret
 	launch, err := e.Resolve(vars)
+	launch.Untrusted = e.Untrusted
 	if err == nil && e.readEnvDigest() != e.envDigest {
 		// What was read may not be what was consented to. The reading that
 		// follows the change starts the server again, or asks again.

@@ -24,9 +24,11 @@ const neutralFolder = "neutral"
 // Window is what the program around a hub has open.
 type Window struct {
 	Folders   []string
-	Untrusted bool
-	Proxy     string   // the editor's proxy; empty leaves it to the environment
-	NoProxy   []string // the editor's hosts to reach directly, beside NO_PROXY
+	Untrusted bool // the editor says that the user does not trust the folders
+	// Unreviewed says that nobody has asked the user about the folders, as for a command or a gateway.
+	Unreviewed bool
+	Proxy      string   // the editor's proxy; empty leaves it to the environment
+	NoProxy    []string // the editor's hosts to reach directly, beside NO_PROXY
 }
 
 func problems(found ...config.Problem) (all []api.Problem) {

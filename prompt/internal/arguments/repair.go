@@ -8,6 +8,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"roo-mcp-sidecar/prompt/internal/jsontree"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // repaired is a value and the number of slips that were mended to get it.
@@ -127,6 +128,14 @@ func (c *Checker) repairMembers(s *jsonschema.Schema, v *jsontree.Value, depth i
 		out.value.Set(name, r.value)
 		out.edits += r.edits
 	}
+	// Some generators list a property as required because it has a default.
+	for _, name := range s.Required {
+		c.spend(1)
+		if value := defaultOf(s.Properties[name]); value != nil && !out.value.Has(name) {
+			out.value.Set(name, value)
+			out.edits++
+		}
+	}
 	return out
 }
 
@@ -192,4 +201,15 @@ func (c *Checker) repairUnion(s *jsonschema.Schema, variants []*jsonschema.Schem
 		}
 	}
 	return best
+}
+
+func defaultOf(s *jsonschema.Schema) *jsontree.Value {
+	if s != nil && s.Default == nil {
+		s = s.Ref
+	}
+	if s == nil || s.Default == nil {
+		return nil
+	}
+	value, _ := jsontree.Parse(rawjson.MustMarshal(*s.Default))
+	return value
 }

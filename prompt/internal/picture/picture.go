@@ -14,8 +14,10 @@ import (
 	"image/jpeg"
 	"image/png"
 	"runtime"
+	"slices"
 	"sync"
 
+	"github.com/bep/imagemeta"
 	_ "golang.org/x/image/bmp"
 	"golang.org/x/image/draw"
 	"golang.org/x/image/math/f64"
@@ -65,8 +67,8 @@ type Fitter struct {
 // Fit returns an image unchanged if it is whole and within the limits. Its type
 // is read from its bytes, because providers refuse one that is mislabelled.
 func (f *Fitter) Fit(data []byte) (Picture, error) {
-	mended := withoutBrokenExtras(data)
-	config, format, err := image.DecodeConfig(bytes.NewReader(mended))
+	repaired := withoutBrokenExtras(data)
+	config, format, err := image.DecodeConfig(bytes.NewReader(repaired))
 	if err != nil || config.Width <= 0 || config.Height <= 0 {
 		return Picture{}, ErrUnknownFormat
 	}
@@ -91,13 +93,18 @@ func (f *Fitter) Fit(data []byte) (Picture, error) {
 		defer runtime.GC()
 	}
 
-	source, _, err := image.Decode(bytes.NewReader(mended))
+	source, _, err := image.Decode(bytes.NewReader(repaired))
 	if err != nil || source.Bounds().Empty() {
 		return Picture{}, errors.New("it is damaged, or of a kind that cannot be decoded")
 	}
 	p := Picture{Data: data, MIMEType: "image/" + format, Size: size, Original: size, FirstFrame: format == "gif"}
 	if !asItIs {
-		scaled := scale(source)
+		// Its metadata is dropped, so the rotation goes into the pixels.
+		rotation := orientation(data, format)
+		scaled := scale(source, rotation)
+		if rotation[0] == 0 {
+			p.Original = image.Pt(size.Y, size.X)
+		}
 		p.Size = scaled.Bounds().Size()
 		if p.Data, p.MIMEType, err = encode(scaled, format != "jpeg"); err != nil {
 			return Picture{}, err
@@ -148,18 +155,47 @@ func (f *Fitter) affords(config image.Config) bool {
 	return true
 }
 
-func scale(source image.Image) image.Image {
+// orientations are the eight of EXIF, as matrices {xx, xy, yx, yy} from stored to shown pixels.
+var orientations = [][4]float64{
+	{1, 0, 0, 1}, {-1, 0, 0, 1}, {-1, 0, 0, -1}, {1, 0, 0, -1}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, -1, -1, 0}, {0, 1, -1, 0},
+}
+
+func orientation(data []byte, format string) [4]float64 {
+	formats := map[string]imagemeta.ImageFormat{"jpeg": imagemeta.JPEG, "png": imagemeta.PNG, "webp": imagemeta.WebP}
+	found := orientations[0]
+	_, _ = imagemeta.Decode(imagemeta.Options{ // an image with corrupted metadata is shown as it is stored
+		R: bytes.NewReader(data), ImageFormat: formats[format], Sources: imagemeta.EXIF,
+		HandleTag: func(tag imagemeta.TagInfo) error {
+			if n, _ := tag.Value.(uint16); tag.Tag == "Orientation" && n >= 1 && n <= 8 {
+				found = orientations[n-1]
+			}
+			return nil
+		},
+	})
+	return found
+}
+
+func scale(source image.Image, turn [4]float64) image.Image {
 	from := source.Bounds()
-	side := max(from.Dx(), from.Dy())
-	if side <= MaxSide {
+	side := max(from.Dx(), from.Dy(), MaxSide)
+	if side == MaxSide && turn == orientations[0] {
 		return source
 	}
+	shown := from.Size()
+	if turn[0] == 0 {
+		shown = image.Pt(shown.Y, shown.X)
+	}
 	shrink := func(n int) int { return max(1, int(int64(n)*MaxSide/int64(side))) }
-	scaled := image.NewRGBA(image.Rect(0, 0, shrink(from.Dx()), shrink(from.Dy())))
-	x := float64(scaled.Rect.Dx()) / float64(from.Dx())
-	y := float64(scaled.Rect.Dy()) / float64(from.Dy())
+	scaled := image.NewRGBA(image.Rect(0, 0, shrink(shown.X), shrink(shown.Y)))
+	// Each row maps the centre of the source to the centre of the result.
+	row := func(x, y float64, before, after int) []float64 {
+		factor := float64(after) / float64(before)
+		centre := x*float64(from.Min.X+from.Max.X) + y*float64(from.Min.Y+from.Max.Y)
+		return []float64{factor * x, factor * y, (float64(after) - factor*centre) / 2}
+	}
+	matrix := slices.Concat(row(turn[0], turn[1], shown.X, scaled.Rect.Dx()), row(turn[2], turn[3], shown.Y, scaled.Rect.Dy()))
 	// Scale would hold 32 bytes for each pixel of a half-scaled copy; Transform holds none.
-	draw.BiLinear.Transform(scaled, f64.Aff3{x, 0, -x * float64(from.Min.X), 0, y, -y * float64(from.Min.Y)}, source, from, draw.Src, nil)
+	draw.BiLinear.Transform(scaled, f64.Aff3(matrix), source, from, draw.Src, nil)
 	return scaled
 }
 

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"golang.org/x/image/bmp"
+	"golang.org/x/image/draw"
 )
 
 type encoder func(io.Writer, image.Image) error
@@ -119,6 +120,28 @@ func BenchmarkFitScreenshot(b *testing.B) {
 	for b.Loop() {
 		if _, err := new(Fitter).Fit(data); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestAScaledPhotoKeepsItsRotation(t *testing.T) {
+	stored := image.NewGray(image.Rect(0, 0, 3000, 1000))
+	draw.Draw(stored, image.Rect(0, 0, 600, 300), image.White, image.Point{}, draw.Src)
+	var photo bytes.Buffer
+	if err := jpeg.Encode(&photo, stored, nil); err != nil {
+		t.Fatal(err)
+	}
+	// Where the white corner is shown, for each orientation.
+	for n, corner := range []image.Point{{9, 9}, {1990, 9}, {1990, 660}, {9, 660}, {9, 9}, {660, 9}, {660, 1990}, {9, 1990}} {
+		exif := "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00" +
+			string(rune(n+1)) + "\x00\x00\x00\x00\x00\x00"
+		p, err := new(Fitter).Fit(slices.Concat(photo.Bytes()[:2], []byte(exif), photo.Bytes()[2:]))
+		if err != nil {
+			t.Fatal(err)
+		}
+		shown, _, _ := image.Decode(bytes.NewReader(p.Data))
+		if red, _, _, _ := shown.At(corner.X, corner.Y).RGBA(); red < 0xf000 || (p.Size.Y > p.Size.X) != (n >= 4) {
+			t.Errorf("orientation %d: the size is %v, and %v is not white", n+1, p.Size, corner)
 		}
 	}
 }

@@ -15,7 +15,7 @@ func (d *Document) Rules() (Rules, error) {
 	var loosened, negates bool
 	d.walk(func(s *value) {
 		rules.Subschemas++
-		s.Extract(func(key string) bool { return !constrains(key) })
+		s.Extract(func(key string) bool { return !constrains(key) && key != "default" })
 		if !d.portable(s.Get("pattern").Text()) {
 			s.Delete("pattern")
 			loosened = true

@@ -1,0 +1,167 @@
+package clients
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"roo-mcp-sidecar/hub/internal/jsonc"
+)
+
+// verdicts are what a client's settings say of one server's tools, outside its entry.
+type verdicts struct {
+	denied, asked, allowed []string // patterns
+	off                    bool
+	unexpressed            string // names a restriction that no rule of ours could stand for
+}
+
+func distinct(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+func lists(v hujson.Value, field, item string) bool {
+	return slices.Contains(jsonc.Texts(jsonc.Field(v, field)), item)
+}
+
+// toolPatterns turns a pattern over a client's whole tool names into patterns over
+// the rest of the names that begin with prefix. In both, * matches anything.
+func toolPatterns(pattern, prefix string) []string {
+	switch {
+	case prefix == "" && pattern != "":
+		return []string{pattern}
+	case pattern == "":
+		return nil
+	case pattern[0] == '*':
+		patterns := distinct(toolPatterns(pattern[1:], prefix), toolPatterns(pattern, prefix[1:]))
+		if slices.Contains(patterns, "*") {
+			return []string{"*"}
+		}
+		return patterns
+	case pattern[0] == prefix[0] || pattern[0] == '?':
+		return toolPatterns(pattern[1:], prefix[1:])
+	}
+	return nil
+}
+
+func (t *translation) readRestrictions() {
+	switch t.client {
+	case claudeCode:
+		t.readClaude()
+	case vsCode:
+		t.translateSandbox()
+	case gemini:
+		t.readGemini()
+	case opencode, kiloCode:
+		t.readOpencode()
+	case cursor:
+		settings, _ := readTree(filepath.Join(filepath.Dir(t.path), "cli-config.json"))
+		t.refuseIfNamed(jsonc.Field(jsonc.Field(settings, "permissions"), "deny"), t.name, "cli-config.json")
+	case zed:
+		t.refuseIfNamed(jsonc.Field(t.root, "agent"), t.name, `the "agent" settings`)
+	}
+	if t.off || slices.Contains(t.denied, "*") {
+		t.denied = slices.DeleteFunc(t.denied, func(tool string) bool { return tool == "*" })
+		jsonc.Take(t.entry, "enabled")
+		jsonc.Put(t.entry, "disabled", true)
+		t.note("It is added disabled, since %s has it switched off.", t.client)
+	}
+}
+
+// refuseIfNamed is for settings that we cannot translate.
+func (t *translation) refuseIfNamed(settings hujson.Value, name, where string) {
+	if settings.Value != nil && regexp.MustCompile(`\b`+regexp.QuoteMeta(name)).Match(settings.Pack()) {
+		t.unexpressed = fmt.Sprintf("It is named in %s, which may restrict it in a way that cannot be carried over.", where)
+	}
+}
+
+func (t *translation) readGemini() {
+	folder := filepath.Dir(t.path)
+	if files := userFiles(gemini); len(files) > 0 {
+		folder = filepath.Dir(files[0])
+	}
+	mcp := jsonc.Field(t.root, "mcp")
+	switches, _ := readTree(filepath.Join(folder, "mcp-server-enablement.json"))
+	t.off = lists(mcp, "excluded", t.name) || text(jsonc.Field(switches, strings.ToLower(t.name)), "enabled") == "false" ||
+		len(jsonc.Elements(jsonc.Field(mcp, "allowed"))) > 0 && !lists(mcp, "allowed", t.name)
+	for _, pattern := range jsonc.Texts(jsonc.Field(jsonc.Field(t.root, "tools"), "exclude")) {
+		for _, prefix := range []string{"mcp_" + t.name + "_", t.name + "__"} {
+			t.denied = append(t.denied, toolPatterns(pattern, prefix)...)
+		}
+	}
+	policies, _ := fs.Glob(os.DirFS(folder), "policies/*.toml")
+	for _, file := range policies {
+		policy, _ := readTree(filepath.Join(folder, file))
+		for _, rule := range jsonc.Elements(jsonc.Field(policy, "rule")) {
+			if text(rule, "decision") != "allow" {
+				t.refuseIfNamed(rule, t.name, file)
+				t.refuseIfNamed(rule, "mcp_"+t.name, file)
+			}
+		}
+	}
+}
+
+// readOpencode reads the settings that name a tool as server_tool. There the last that matches decides, and here the strictest.
+func (t *translation) readOpencode() {
+	prefix := ClaudeName(t.name) + "_"
+	add := func(pattern, effect string) {
+		tools := toolPatterns(pattern, prefix)
+		switch {
+		case effect == "false" || effect == "deny":
+			t.denied = append(t.denied, tools...)
+		case effect == "allow" && strings.HasPrefix(pattern, prefix):
+			t.allowed = append(t.allowed, tools...)
+		case effect != "true" && effect != "allow":
+			t.asked = append(t.asked, tools...)
+		}
+	}
+	for _, member := range slices.Concat(jsonc.Members(jsonc.Field(t.root, "tools")), jsonc.Members(jsonc.Field(t.root, "permission"))) {
+		add(jsonc.Text(member.Name), cmp.Or(jsonc.Text(member.Value), text(member.Value, "*")))
+	}
+	for _, rule := range jsonc.Elements(jsonc.Field(t.root, "permissions")) {
+		add(text(rule, "action"), text(rule, "effect"))
+	}
+	for _, agents := range []string{"agent", "agents"} {
+		t.refuseIfNamed(jsonc.Field(t.root, agents), prefix, fmt.Sprintf("the settings under %q", agents))
+	}
+}
+
+// translateSandbox reads VS Code's, whose rules stand beside all entries and in each.
+func (t *translation) translateSandbox() {
+	common, own := jsonc.Field(t.root, "sandbox"), jsonc.Field(t.entry, "sandbox")
+	if has(own, "filesystem") || jsonc.Kind(jsonc.Field(own, "network")) == '{' {
+		jsonc.Take(t.entry, "sandbox")
+	}
+	if jsonc.Text(jsonc.Take(t.entry, "sandboxEnabled")) != "true" || !has(t.entry, "command") {
+		return
+	}
+	items := func(rules hujson.Value, group, name string) []string {
+		return jsonc.Texts(jsonc.Field(jsonc.Field(rules, group), name))
+	}
+	both := func(group, name string) []string {
+		return slices.Concat(items(common, group, name), items(own, group, name))
+	}
+	sandbox := map[string]any{}
+	if paths := both("filesystem", "denyRead"); len(paths) > 0 {
+		sandbox["denyRead"] = paths
+	}
+	if paths := both("filesystem", "allowWrite"); len(paths) > 0 {
+		sandbox["write"] = paths
+	}
+	if hosts := both("network", "allowedDomains"); slices.Contains(hosts, "*") {
+		sandbox["network"] = true
+	} else if len(hosts) > 0 {
+		sandbox["network"] = hosts
+	}
+	jsonc.Put(t.entry, "sandbox", sandbox)
+	t.note("It stays in a sandbox, which is this program's own. Its calls need approval, though in VS Code they did not.")
+	if len(both("filesystem", "denyWrite")) > 0 || len(both("network", "deniedDomains")) > 0 && sandbox["network"] != nil {
+		t.unexpressed = `Its sandbox has "denyWrite" or "deniedDomains", which cannot be carried over.`
+	}
+}

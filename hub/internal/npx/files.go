@@ -1,0 +1,153 @@
+package npx
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"roo-mcp-sidecar/hub/internal/proc"
+	"roo-mcp-sidecar/hub/internal/store"
+)
+
+// Some servers save the user's data beside their code. This file finds it by content.
+
+// A fileList has a digest for each file, folder and link of a copy, by path.
+type fileList map[string]string
+
+// npmsOwn are rewritten by npm as it likes.
+var npmsOwn = []string{".", "package.json", "package-lock.json", hiddenLockfile, "concurrency.lock"}
+
+func listFiles(cache *os.Root, folder string) (fileList, error) {
+	root, err := cache.OpenRoot(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	list := fileList{}
+	return list, fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || slices.Contains(npmsOwn, name):
+		case entry.IsDir():
+			list[name] = "folder"
+		case entry.Type() == fs.ModeSymlink:
+			list[name], err = root.Readlink(name)
+		case entry.Type().IsRegular():
+			list[name], err = digestFile(root, name)
+		}
+		return err
+	})
+}
+
+func digestFile(root *os.Root, name string) (string, error) {
+	file, err := root.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return fmt.Sprintf("%.16x", sum.Sum(nil)), err
+}
+
+// listName names the list of what npm installed for the lockfile in a folder.
+func (r *resolver) listName(cache *os.Root, folder string) (string, error) {
+	lockfile := filepath.Join(folder, "package-lock.json")
+	if info, err := cache.Lstat(lockfile); err != nil || !info.Mode().IsRegular() {
+		return "", errors.New("its folder has no package-lock.json, so what npm installed cannot be told from the rest")
+	}
+	sum, err := digestFile(cache, lockfile)
+	return "npx/files-" + r.hash() + "-" + sum + ".json", err
+}
+
+// recordInstall saves the list of a folder that npm has just filled.
+func (r *resolver) recordInstall(cache *os.Root, folder string) error {
+	list, err := listFiles(cache, folder)
+	if name, unnamed := r.listName(cache, folder); err == nil && unnamed == nil {
+		err = store.Write(r.State, name, list)
+	}
+	return err
+}
+
+// changedFiles returns what the copy in a cache holds besides what npm installed, each folder before its content.
+func (r *resolver) changedFiles(ctx context.Context, cache *os.Root) (changed []string, err error) {
+	name, err := r.listName(cache, r.folder())
+	if err != nil {
+		return nil, err
+	}
+	installed, _ := store.Read[fileList](r.State, name)
+	if installed == nil {
+		if installed, err = r.installReference(ctx, cache); err != nil {
+			return nil, err
+		}
+		_ = store.Write(r.State, name, installed) // without it, the next check is only slower
+	}
+	present, err := listFiles(cache, r.folder())
+	for _, path := range slices.Sorted(maps.Keys(present)) {
+		if present[path] != installed[path] {
+			changed = append(changed, path)
+		}
+	}
+	return changed, err
+}
+
+// installReference finds out what npm installed in a copy that we did not see made, by installing the same again.
+func (r *resolver) installReference(ctx context.Context, from *os.Root) (fileList, error) {
+	cache, err := os.OpenRoot(r.cache())
+	if err != nil {
+		return nil, err
+	}
+	defer cache.Close()
+	folder := r.ours(".reference")
+	defer cache.RemoveAll(folder) //nolint:errcheck // the next one starts by removing it
+	err = cache.RemoveAll(folder)
+	for _, name := range []string{"package.json", "package-lock.json"} {
+		err = cmp.Or(err, copyEntry(from, filepath.Join(r.folder(), name), cache, filepath.Join(folder, name)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	npm := proc.OnPath("npm", filepath.Dir(r.npx.Path))
+	_, err = r.run(ctx, npm, nil, "ci", "--prefer-offline", "--no-audit", "--no-fund", "--cache="+r.cache(),
+		"--prefix="+filepath.Join(r.cache(), folder), "--globalconfig="+r.settings.Files[1])
+	if err != nil {
+		return nil, fmt.Errorf("cannot compare it with a new install: npm %w", err)
+	}
+	return listFiles(cache, folder)
+}
+
+// copyEntry copies a file or a link, or makes a folder.
+func copyEntry(from *os.Root, source string, to *os.Root, target string) error {
+	info, err := from.Lstat(source)
+	if err := cmp.Or(err, to.MkdirAll(filepath.Dir(target), 0o755)); err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return to.MkdirAll(target, info.Mode().Perm())
+	}
+	if err := to.RemoveAll(target); err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		link, err := from.Readlink(source)
+		return cmp.Or(err, to.Symlink(link, target))
+	}
+	in, err := from.Open(source)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := to.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return cmp.Or(err, out.Sync(), out.Close())
+}

@@ -1,0 +1,8 @@
+package store
+
+import "golang.org/x/sys/unix"
+
+// exchange swaps two files in one step.
+func exchange(a, b string) error {
+	return unix.RenamexNp(a, b, unix.RENAME_SWAP)
+}

@@ -1,0 +1,350 @@
+package manage
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/internal/clients"
+	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/digest"
+	"roo-mcp-sidecar/hub/internal/foreign"
+	"roo-mcp-sidecar/hub/internal/jsonc"
+	"roo-mcp-sidecar/hub/internal/patch"
+	"roo-mcp-sidecar/hub/internal/rules"
+	"roo-mcp-sidecar/hub/internal/workspace"
+	"roo-mcp-sidecar/prompt/rawjson"
+)
+
+// A plan is what setup will do, from the files as they are now.
+type plan struct {
+	agents  []*agentPlan
+	servers []*serverPlan
+}
+
+type agentPlan struct {
+	clients.Agent
+	path    string // of the file that gets the gateway in any case
+	problem string
+	notes   []string
+	origins []*origin
+	changes bool // its gateway is missing or out of date
+}
+
+// A serverPlan is one server, which several agents may have.
+type serverPlan struct {
+	name, destination string
+	entry             config.Entry
+	exists            bool // in our config
+	origins           []*origin
+}
+
+// An origin is a server's entry in one agent's file.
+type origin struct {
+	foreign.Found
+	agent  *agentPlan
+	server *serverPlan // nil if it cannot move
+	source clients.Source
+	remove patch.Edit
+	stays  string
+	// elsewhere are the rules that projects have for it, by folder.
+	elsewhere map[string][]foreign.Rule
+}
+
+const switchedOff = "It is switched off there."
+
+// chooseAgents returns the named agents, or else the installed ones.
+func chooseAgents(ids []string) (agents []clients.Agent, err error) {
+	for _, id := range ids {
+		if _, err := clients.FindAgent(id); err != nil {
+			return nil, err
+		}
+	}
+	for _, agent := range clients.Agents {
+		if slices.Contains(ids, agent.ID) || len(ids) == 0 && agent.Installed() {
+			agents = append(agents, agent)
+		}
+	}
+	return agents, nil
+}
+
+func (m *Manager) plan(ctx context.Context, ids []string) (*plan, error) {
+	agents, err := chooseAgents(ids)
+	if err != nil {
+		return nil, err
+	}
+	m.Workspace.Reload()
+	snapshot, p := m.Snapshot(), &plan{}
+	for _, s := range snapshot.Servers {
+		if s.Source != workspace.SourceProject {
+			p.servers = append(p.servers, &serverPlan{name: s.Name, destination: s.Entry.Path, entry: s.Entry.Entry, exists: true})
+		}
+	}
+	sources := clients.DiscoverApart(snapshot.Window.Folders)
+	for _, agent := range agents {
+		a := m.planAgent(ctx, agent, sources)
+		p.agents = append(p.agents, a)
+		for _, o := range a.origins {
+			if o.stays == "" {
+				p.place(o, m.destinationOf(o), snapshot)
+			}
+		}
+	}
+	// A server that an agent has switched off must not come back to it by way of another.
+	for _, a := range p.agents {
+		for _, o := range a.origins {
+			i := slices.IndexFunc(p.servers, func(s *serverPlan) bool { return s.entry.SameLaunch(o.Read()) })
+			if o.stays == switchedOff && i >= 0 {
+				o.server, p.servers[i].origins = p.servers[i], append(p.servers[i].origins, o)
+			}
+		}
+	}
+	p.servers = slices.DeleteFunc(p.servers, func(s *serverPlan) bool { return len(s.origins) == 0 })
+	return p, nil
+}
+
+func (m *Manager) destinationOf(o *origin) string {
+	if o.source.Workspace == "" {
+		return m.GlobalConfigPath
+	}
+	return workspace.LocalFile(m.State, o.source.Workspace)
+}
+
+func (m *Manager) planAgent(ctx context.Context, agent clients.Agent, sources []clients.Source) *agentPlan {
+	a := &agentPlan{Agent: agent}
+	if err := m.checkConnectable(ctx, a); err != nil {
+		a.problem = err.Error()
+	}
+	for _, source := range sources {
+		if source.Client != agent.Name {
+			continue
+		}
+		file, err := agent.Open(source.Path)
+		if source.Problem != "" || err != nil {
+			a.notes = append(a.notes, fmt.Sprintf("%s cannot be read, so its servers stay: %s", source.Path, source.Problem))
+			continue
+		}
+		if source.Section != nil {
+			file.Section = source.Section
+		}
+		tracked, inRepository := clients.IsTracked(ctx, source.Path)
+		for i, found := range source.Servers {
+			if clients.IsGateway(found) {
+				continue
+			}
+			o := &origin{Found: found, agent: a, source: source}
+			o.remove = patch.Edit{Key: file.Key(found.Name), Value: source.Written[i], Remove: true}
+			_, removed, err := patch.Apply(file.Path, file.Text, []patch.Edit{o.remove})
+			switch entry := found.Read(); {
+			case tracked:
+				o.stays = "Git tracks its file."
+			case source.Workspace != "" && !source.Private && !inRepository:
+				o.stays = "Its file may have come with the project. To copy it and review it, use import."
+			case entry.Disabled:
+				o.stays = switchedOff
+			case found.Fault() != "":
+				o.stays = found.Fault()
+			case a.problem != "":
+				o.stays = agent.Name + " cannot get the gateway."
+			case err != nil || len(removed) == 0:
+				o.stays = fmt.Sprintf("It cannot be taken out: %v.", cmp.Or(err, errors.New("it is not in the usual place")))
+			}
+			a.origins = append(a.origins, o)
+		}
+	}
+	if agent.ID == "claude-code" {
+		a.readProjectRules()
+	}
+	return a
+}
+
+func (m *Manager) checkConnectable(ctx context.Context, a *agentPlan) (err error) {
+	if a.path, err = a.File(); err != nil {
+		return err
+	}
+	file, err := a.Open(a.path)
+	if err != nil {
+		return err
+	}
+	edits, err := file.Connect(m.gateway(a.Agent, file, gatewayName, nil, nil))
+	if err != nil {
+		return err
+	}
+	for path := range edits {
+		if tracked, _ := clients.IsTracked(ctx, path); tracked && path == a.path {
+			return fmt.Errorf("git tracks %s, so setup does not edit it: use `connect %s`, which shows the change", path, a.ID)
+		} else if tracked {
+			delete(edits, path)
+			a.notes = append(a.notes, fmt.Sprintf(`Git tracks %s. To be asked only once, add "mcp__roo" to its permissions.allow.`, path))
+		}
+	}
+	diff, err := diffOf(edits)
+	a.changes = diff != ""
+	return err
+}
+
+// readProjectRules finds how Claude Code's projects restrict the servers that it has for all of them.
+func (a *agentPlan) readProjectRules() {
+	var names []string
+	for _, o := range a.origins {
+		names = append(names, o.Name)
+	}
+	if len(names) == 0 {
+		return
+	}
+	byFolder, unexpressed := clients.ClaudeProjectRules(names)
+	for _, o := range a.origins {
+		if o.source.Workspace != "" {
+			continue
+		}
+		o.stays, o.elsewhere = cmp.Or(o.stays, unexpressed[o.Name]), map[string][]foreign.Rule{}
+		for folder, rules := range byFolder {
+			o.elsewhere[folder] = slices.DeleteFunc(slices.Clone(rules), func(r foreign.Rule) bool { return r.Server != o.Name })
+		}
+	}
+}
+
+// place merges an origin with an equal server, or gives it a free name.
+func (p *plan) place(o *origin, destination string, snapshot *Snapshot) {
+	entry := o.Read()
+	entry.Roots = o.agent.GivesRoots && entry.Command != ""
+	i := slices.IndexFunc(p.servers, func(s *serverPlan) bool {
+		return (s.destination == destination || s.destination == snapshot.GlobalConfigPath) && sameServer(s.entry, entry)
+	})
+	if i < 0 {
+		name := o.Name
+		// A project's own server replaces a global one of its name, as it did in the agent.
+		taken := func(name string) bool {
+			return slices.ContainsFunc(p.servers, func(s *serverPlan) bool { return s.name == name && s.destination == destination })
+		}
+		if taken(name) {
+			name = freeName(name+"-"+strings.Split(o.agent.ID, "-")[0], taken)
+		}
+		i, p.servers = len(p.servers), append(p.servers, &serverPlan{name: name, destination: destination, entry: entry})
+	}
+	o.server = p.servers[i]
+	o.server.origins = append(o.server.origins, o)
+}
+
+// sameServer reports whether one entry could stand for both.
+func sameServer(a, b config.Entry) bool {
+	isFolder := func(arg string) bool {
+		info, err := os.Stat(config.UserPath(arg))
+		return err == nil && info.IsDir()
+	}
+	sameTools := (a.EnabledTools == nil) == (b.EnabledTools == nil) &&
+		slices.Equal(slices.Sorted(slices.Values(a.EnabledTools)), slices.Sorted(slices.Values(b.EnabledTools)))
+	// With roots, a server may drop the folders in its arguments.
+	return a.SameLaunch(b) && sameTools && (a.Roots == b.Roots || !slices.ContainsFunc(a.Args, isFolder))
+}
+
+// rules carries over what the origin's agent denied, asked about and allowed.
+func (o *origin) rules() []foreign.Rule {
+	if o.stays == switchedOff {
+		return []foreign.Rule{{Agent: o.agent.ID, Tool: "*", Action: "deny"}}
+	}
+	all := o.Rules(o.agent.ID)
+	for _, tool := range o.Read().DisabledTools {
+		if !slices.Contains(o.server.entry.DisabledTools, tool) {
+			all = append(all, foreign.Rule{Tool: rules.Escape(tool), Action: "deny"})
+		}
+	}
+	for _, tool := range o.AlwaysAllow {
+		all = append(all, foreign.Rule{Agent: o.agent.ID, Tool: tool, Action: "allow"})
+	}
+	return all
+}
+
+// newEntry is what our config gets for a server that it lacks.
+func (s *serverPlan) newEntry(shared bool) json.RawMessage {
+	var all []foreign.Rule
+	roots, timeout := false, 0.0
+	for _, o := range s.origins {
+		for _, rule := range o.rules() {
+			if !slices.Contains(all, rule) {
+				all = append(all, rule)
+			}
+		}
+		roots, timeout = roots || o.agent.GivesRoots, max(timeout, o.Read().Timeout)
+	}
+	tree := s.origins[0].Tree(all)
+	jsonc.Put(tree, "lazy", true)
+	if timeout > 0 {
+		jsonc.Put(tree, "timeout", timeout)
+	}
+	if roots && s.canShare() {
+		jsonc.Put(tree, "roots", true)
+	}
+	if shared && s.canShare() {
+		jsonc.Put(tree, "shared", config.SharedInWorkspace)
+	}
+	return tree.Pack()
+}
+
+func (s *serverPlan) canShare() bool { return s.entry.Command != "" && !s.exists }
+
+var approvalNotes = map[string]string{
+	"ask":    "Our prompt replaces its own, and shows inside it. Run headless, it can call only the tools that you allow.",
+	"client": "It keeps its own prompt, so you will allow tools there again. Our deny and ask rules apply too.",
+	"editor": "It cannot show our prompt, so that opens in an editor window with the extension. " +
+		"Without one, it can call only the tools that you allow.",
+}
+
+// describe puts the plan, or what has become of it, in words.
+func (p *plan) describe() api.Setup {
+	result := api.Setup{Agents: []api.SetupAgent{}, Servers: []api.SetupServer{}}
+	from := func(o *origin) api.SetupOrigin {
+		return api.SetupOrigin{Agent: o.agent.Name, Name: o.Name, Path: o.source.Path, Stays: o.stays}
+	}
+	var identity []string
+	for _, s := range p.servers {
+		server := api.SetupServer{Name: s.name, Target: s.entry.Masked().Target(), CanShare: s.canShare()}
+		for _, o := range s.origins {
+			server.From = append(server.From, from(o))
+			identity = append(identity, string(o.remove.Value))
+			if o.stays != "" {
+				continue
+			}
+			server.Destination, result.Changes = s.destination, true
+			server.Notes = append(server.Notes, o.Notes...)
+			for _, rule := range o.rules() {
+				server.Notes = append(server.Notes, fmt.Sprintf("Rule for %s: %s %s", cmp.Or(rule.Agent, "every agent"), rule.Action, rule.Tool))
+			}
+		}
+		result.Servers = append(result.Servers, server)
+	}
+	for _, a := range p.agents {
+		agent := api.SetupAgent{Agent: a.summary(), Notes: a.notes}
+		if a.problem == "" && a.changes {
+			agent.Notes, result.Changes = append(slices.Clip(agent.Notes), approvalNotes[a.Approval]), true
+		}
+		result.Agents = append(result.Agents, agent)
+		for _, o := range a.origins {
+			if o.server == nil {
+				result.Servers = append(result.Servers, api.SetupServer{Name: o.Name, Target: o.Target(), From: []api.SetupOrigin{from(o)}})
+			}
+		}
+	}
+	result.PlanID = digest.Of(append(identity, string(rawjson.MustMarshal(result)))...)
+	return result
+}
+
+func (a *agentPlan) summary() api.Agent {
+	agent := api.Agent{ID: a.ID, Name: a.Name, Path: a.path, Problem: a.problem}
+	if file, err := a.Open(a.path); err == nil {
+		command, _ := file.Command(gatewayName)
+		agent.Connected = command != nil
+	}
+	for _, o := range a.origins {
+		if o.stays == "" {
+			agent.Direct = append(agent.Direct, o.Name)
+		}
+	}
+	return agent
+}
