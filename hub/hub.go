@@ -9,6 +9,7 @@ package hub
 import (
 	"context"
 	"encoding/json"
+	"os"
 	"sync"
 	"time"
 
@@ -93,7 +94,7 @@ func (h *Hub) follow(ctx context.Context) {
 	for {
 		closing, s := ctx.Err() != nil, h.Snapshot()
 		for _, server := range s.Servers {
-			if server.DetectedType == "" || tried[server.Entry] {
+			if server.DetectedType == "" || server.Entry.Path == "" || tried[server.Entry] {
 				continue
 			}
 			tried[server.Entry] = true
@@ -124,6 +125,21 @@ func (h *Hub) Close() {
 
 // StartedByHub reports whether this process runs inside one of a hub's servers.
 func StartedByHub() bool { return server.IsDescendant() }
+
+// FindWorkspace returns the workspace of a command that runs in the current folder.
+func FindWorkspace(opts Options) (folder string, err error) {
+	state, err := opts.OpenState()
+	if err == nil {
+		folder, err = os.Getwd()
+	}
+	if err != nil {
+		return "", err
+	}
+	return workspace.FindRoot(state, folder), nil
+}
+
+// IsProject is false for a folder that is too wide to be a workspace unless the user names it.
+func IsProject(folder string) bool { return !workspace.IsHomeOrRoot(folder) }
 
 // ConfigSchema returns the JSON Schema of a config file.
 func ConfigSchema() json.RawMessage { return config.Schema() }

@@ -149,7 +149,7 @@ func (r *rendering) addBinary(label string, c content, raw, forward []byte) {
 			forward = nil // a client would show it after all
 		}
 	}
-	text := fmt.Sprintf("[%s. %d bytes. %s]", label, len(data), r.save(extension(mimeType), data))
+	text := fmt.Sprintf("[%s. %d bytes. %s]", label, len(data), r.save(Extension(mimeType), data))
 	r.add(sourceBlock{raw: forward, text: text, media: forward != nil})
 }
 
@@ -173,7 +173,7 @@ func (r *rendering) addImage(label string, data []byte, c content, raw []byte) e
 	if p.Size != p.Original {
 		// A model that points at things in a screenshot needs both sizes.
 		r.note("%s is shown at %dx%d pixels; the original has %dx%d. %s",
-			label, p.Size.X, p.Size.Y, p.Original.X, p.Original.Y, r.save(extension(stringOf(c.mimeType)), data))
+			label, p.Size.X, p.Size.Y, p.Original.X, p.Original.Y, r.save(Extension(stringOf(c.mimeType)), data))
 	} else if p.FirstFrame {
 		r.note("%s is shown as a still image. %s", label, r.save("gif", data))
 	}
@@ -242,7 +242,8 @@ var extensions = map[string]string{
 	"text/plain": "txt", "text/markdown": "md", "text/csv": "csv",
 }
 
-func extension(mimeType string) string {
+// Extension is the ending for a file of a MIME type.
+func Extension(mimeType string) string {
 	mimeType, _, _ = strings.Cut(mimeType, ";")
 	if ext, ok := extensions[strings.ToLower(mimeType)]; ok {
 		return ext

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/prompt"
 	"roo-mcp-sidecar/prompt/rawjson"
 	"roo-mcp-sidecar/rpc/internal/wire"
 	"roo-mcp-sidecar/webviewmsg"
@@ -62,32 +62,8 @@ func (s *session) getPrompt(ctx context.Context, p *wire.GetPromptParams) (wire.
 	if err := json.Unmarshal(raw, &result); err != nil {
 		return result, fmt.Errorf("the server's prompt is malformed: %w", err)
 	}
-	var parts []string
-	for _, message := range result.Messages {
-		parts = append(parts, messageText(message))
-	}
-	result.Text = strings.Join(parts, "\n\n")
+	result.Text = prompt.MessagesText(result.Messages)
 	return result, nil
-}
-
-func messageText(raw json.RawMessage) string {
-	var message struct {
-		Role    string
-		Content struct {
-			Type, Text, URI string
-			Resource        struct{ URI, Text string }
-		}
-	}
-	_ = json.Unmarshal(raw, &message) // what is mistyped shows as empty
-	content := message.Content
-	text := content.Text + content.Resource.Text
-	if text == "" {
-		text = "[" + strings.TrimSpace(content.Type+" "+content.URI+content.Resource.URI) + "]"
-	}
-	if message.Role == "assistant" {
-		return "Assistant: " + text
-	}
-	return text
 }
 
 func (s *session) complete(ctx context.Context, p *wire.CompleteParams) (result wire.Completion, err error) {

@@ -20,12 +20,9 @@ func (a *app) addCommand() *cobra.Command {
 		Use:   "add NAME {-- COMMAND ARGS… | URL | REGISTRY-NAME}",
 		Short: "Add a server by its command, its address or its name in the registry",
 		Long:  "Add a server by its command, its address or its name in the registry, which `find` gives.\nA server from the registry needs no NAME, and may end in @VERSION.",
-		Example: `  roo-mcp-sidecar add memory -- npx -y @modelcontextprotocol/server-memory
-  roo-mcp-sidecar add docs https://mcp.example.com/mcp --header 'Authorization: Bearer ${secret:DOCS}'
-  roo-mcp-sidecar add com.example/notes`,
 	}
 	flags := command.Flags()
-	project := flags.Bool("project", false, "save it in the workspace's .roo/mcp.json, with its keys in the secret store")
+	layer := layerFlags(command)
 	env := pairsFlag(command, "env", "=", "a variable for the command, as `NAME=VALUE`")
 	headers := pairsFlag(command, "header", ":", "a header for the address, as `'NAME: VALUE'`")
 	kind := flags.String("kind", "", "which of a listing's `way`s to run it, such as npm or streamable-http")
@@ -44,10 +41,7 @@ func (a *app) addCommand() *cobra.Command {
 		return nil
 	}
 	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) (err error) {
-		source := hub.SourceGlobal
-		if *project {
-			source = hub.SourceProject
-		}
+		source := layer()
 		name, last := args[0], args[len(args)-1]
 		entry := typedEntry{Env: env.values, Headers: headers.values}
 		if _, launch := splitAtDash(command, args); launch != nil {

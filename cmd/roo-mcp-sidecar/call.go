@@ -4,141 +4,171 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/manage"
 	"roo-mcp-sidecar/prompt"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const maxArgumentBytes = 128 << 20
 
-var controls = regexp.MustCompile(`[^\P{Cc}\t\n\r]+`)
+// adhocFlag lets a command use a server that is in no file.
+func (a *app) adhocFlag(command *cobra.Command) {
+	command.Flags().StringVar(&a.adhoc, "adhoc", "", "use a server that is in no file, by its `command` line or URL")
+}
 
-var callExits = map[api.Status]error{api.StatusError: exitFailed, api.StatusDenied: exitDenied, api.StatusInvalid: exitInvalid}
+// serverAndRest takes the server from the first word, unless --adhoc gives it.
+func (a *app) serverAndRest(args []string) (server string, rest []string) {
+	if a.adhoc != "" {
+		return manage.AdhocServer, args
+	}
+	return args[0], args[1:]
+}
+
+// afterServer checks that at least n words follow the server.
+func (a *app) afterServer(n int, check func(int) cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if a.adhoc != "" {
+			return check(n)(command, args)
+		}
+		return check(n+1)(command, args)
+	}
+}
+
+// toolRequest names a tool as the user spelled it.
+func (a *app) toolRequest(name string) api.CallRequest {
+	switch {
+	case a.adhoc != "" && !prompt.IsNative(name):
+		return api.CallRequest{Server: manage.AdhocServer, Name: name}
+	case strings.Contains(name, "__") && !prompt.IsNative(name): // as the gateway names it
+		return api.CallRequest{Name: "mcp__" + name}
+	}
+	return api.CallRequest{Name: name}
+}
 
 func (a *app) callCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "call NAME [ARGUMENTS]",
+		Use:   "call TOOL [KEY=VALUE…]",
 		Short: "Call a tool, after asking",
-		Long:  "Call a tool, after asking unless it is always allowed.\nARGUMENTS is a JSON object, or - to read one from standard input.",
-		Example: `  roo-mcp-sidecar call mcp--everything--echo '{"message": "hello"}'
-  roo-mcp-sidecar call access_mcp_resource '{"server_name": "docs", "uri": "docs://readme"}'`,
-		Args:              cobra.RangeArgs(1, 2),
+		Long: "Call a tool, after asking unless it is always allowed. Values get their types from the tool's schema.\n" +
+			"KEY=@FILE reads a file. Repeat a key for a list, and write an object as JSON.\n" +
+			"In place of the pairs you can give one JSON object, or - to read one from standard input.",
+		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: a.completeCall,
 	}
-	yes := command.Flags().BoolP("yes", "y", false, "approve without asking, except the creation of a server")
-	whole := wholeFlag(command)
-	explain := command.Flags().Bool("explain", false, "say whether it would be allowed, asked about or denied, and send nothing")
+	flags := command.Flags()
+	yes := flags.BoolP("yes", "y", false, "approve without asking, except the creation of a server")
+	explain := flags.Bool("explain", false, "say whether it would be allowed, asked about or denied, and send nothing")
+	asTyped := flags.Bool("as-typed", false, "send the arguments with no repair or validation")
+	output := outputFlags(command, true)
+	a.adhocFlag(command)
 	command.RunE = a.withHub(hub.StartOnDemand, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
 		_ = unreadable(h.Snapshot()) // the tool may be in another file
-		arguments := append(args, "")[1]
-		if arguments == "-" {
-			if arguments, err = readAll(ctx, maxArgumentBytes); err != nil {
-				return err
-			}
+		request := a.toolRequest(args[0])
+		request.Whole, request.AsTyped, request.Caller.AskApproval = output.isWhole(), *asTyped, approver(*yes)
+		if request.Arguments, err = readArguments(ctx, h, request, args[1:]); err != nil {
+			complain("%v", err)
+			return exitInvalid
 		}
-		// Passed as JSON text, as a model may, so that the hub explains a slip.
-		text, err := json.Marshal(arguments)
-		if err != nil {
-			return err
+		if !*explain {
+			showProgress(h)
+			return a.printResult(h.Call(ctx, request), output)
 		}
-		request := api.CallRequest{Name: args[0], Arguments: text, Whole: *whole, Caller: api.Caller{AskApproval: approver(*yes)}}
-		if strings.Contains(request.Name, "__") && !prompt.IsNative(request.Name) { // as the gateway names it
-			request.Name = "mcp__" + request.Name
+		explanation, failure := h.Explain(ctx, request)
+		if failure != nil {
+			return a.printResult(failure, output)
 		}
-		var result *api.Result
-		if *explain {
-			var explanation *api.Explanation
-			if explanation, result = h.Explain(ctx, request); explanation != nil {
-				return a.printExplanation(explanation)
-			}
-		} else {
-			result = h.Call(ctx, request)
-		}
-		if err := a.printResult(result); err != nil {
-			return err
-		}
-		return callExits[result.Status]
+		return a.printExplanation(explanation)
 	})
 	return command
 }
 
-func wholeFlag(command *cobra.Command) *bool {
-	return command.Flags().Bool("whole", false, "do not cut a long result")
-}
-
-// coveredByYes is narrower for a script, where --yes is not about one known call.
-func coveredByYes(q api.ApprovalRequest) bool {
-	if q.Script != "" {
-		return q.Cause == api.CauseNotAllowed || q.Cause == api.CauseSwitchedOff
+func readArguments(ctx context.Context, h *hub.Hub, request api.CallRequest, words []string) (json.RawMessage, error) {
+	if len(words) > 1 || len(words) == 1 && strings.Contains(words[0], "=") && !strings.HasPrefix(strings.TrimSpace(words[0]), "{") {
+		var parameters []parameter
+		if builtin := prompt.Builtin(request.Name); builtin != nil && request.Server == "" {
+			parameters = parametersOf(builtin)
+		} else if _, tool, _ := h.FindTool(ctx, request); tool != nil { // the call says why there is none
+			parameters = parametersOf(tool.Spec())
+		}
+		return argumentsOf(ctx, words, parameters)
 	}
-	return q.Cause != api.CauseCreation
-}
-
-func approver(yes bool) func(context.Context, api.ApprovalRequest) (api.Approval, error) {
-	return func(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
-		if yes && coveredByYes(q) {
-			if q.Details != "" {
-				say(os.Stderr, "%s\n%s", q.Reason, q.Details)
-			}
-			return api.Approval{Approved: true, By: "--yes"}, nil
+	text := append(words, "")[0]
+	if text == "-" {
+		var err error
+		if text, err = readText(ctx, "-", maxArgumentBytes); err != nil {
+			return nil, err
 		}
-		say(os.Stderr, "%s", q)
-		choices, lasting := []string{"y", "N"}, map[string]api.Approval{}
-		for _, grant := range q.Grants {
-			say(os.Stderr, "  %s: %s", grant.ID, grant.Label)
-			choices, lasting[grant.ID] = append(choices, grant.ID), api.Approval{Approved: true, Grant: grant.ID}
-		}
-		for _, span := range q.CanRemember {
-			choices, lasting[string(span)] = append(choices, string(span)), api.Approval{Approved: true, Remember: span}
-		}
-		if q.Sandbox != "" {
-			say(os.Stderr, "  confined: %s", q.Sandbox)
-			choices, lasting["confined"] = append(choices, "confined"), api.Approval{Approved: true, Sandbox: true}
-		}
-		answer, err := ask(ctx, "Allow? ["+strings.Join(choices, "/")+"]")
-		if errors.Is(err, errNoAnswer) && !yes {
-			err = fmt.Errorf("%w; in a script, use --yes", err)
-		}
-		if approval, offered := lasting[answer]; offered {
-			return approval, err
-		}
-		return api.Approval{Approved: isYes(answer)}, err
 	}
+	// It is passed as JSON text, as a model may, so that the hub explains a mistake.
+	return json.Marshal(text)
 }
 
 func (a *app) printExplanation(e *api.Explanation) error {
 	if a.json {
 		return printJSON(e)
 	}
-	say(os.Stdout, "%s: %s", e.Decision, e.Reason)
+	say(os.Stdout, "%s: %s", colours[e.Decision](e.Decision), e.Reason)
 	if !strings.Contains(e.Reason, e.Rule) {
 		say(os.Stdout, "%s", e.Rule)
+	}
+	if e.Origin != nil {
+		say(os.Stdout, "It is in the %s layer, at %s", e.Origin.Layer, placeOf(*e.Origin))
 	}
 	return nil
 }
 
-func (a *app) printResult(r *api.Result) error {
-	if r.OutputFile != "" {
-		say(os.Stderr, "The result was cut. All of it is in %s; --whole prints it uncut.", r.OutputFile)
+func (a *app) readCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "read SERVER URI", Short: "Read a resource, after asking",
+		Args: a.afterServer(1, cobra.ExactArgs), ValidArgsFunction: a.completeItems("uri"),
 	}
-	if a.json {
-		return printJSON(r)
+	yes := command.Flags().BoolP("yes", "y", false, "approve without asking")
+	output := outputFlags(command, true)
+	a.adhocFlag(command)
+	command.RunE = a.withHub(hub.StartOnDemand, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+		server, rest := a.serverAndRest(args)
+		if rest[0] == "" {
+			return errors.New("the URI is empty")
+		}
+		showProgress(h)
+		request := api.CallRequest{Server: server, URI: rest[0], Whole: output.isWhole()}
+		request.Caller.AskApproval = approver(*yes)
+		return a.printResult(h.Call(ctx, request), output)
+	})
+	return command
+}
+
+func (a *app) promptCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "prompt SERVER NAME [KEY=VALUE…]", Short: "Get one of a server's prompts",
+		Args: a.afterServer(1, cobra.MinimumNArgs), ValidArgsFunction: a.completeItems("name"),
 	}
-	if len(r.Images) > 0 {
-		say(os.Stderr, "Images in the result: %d. Use --json to get them.", len(r.Images))
-	}
-	if isTerminal(os.Stdout) {
-		say(os.Stdout, "%s", r.Text)
-		return nil
-	}
-	// A pipe keeps line ends and joiners, but it may still lead to a terminal.
-	_, err := fmt.Println(controls.ReplaceAllStringFunc(r.Text, api.Visible))
-	return err
+	a.adhocFlag(command)
+	command.RunE = a.withHub(hub.StartOnDemand, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+		server, rest := a.serverAndRest(args)
+		values := map[string]string{}
+		for _, word := range rest[1:] {
+			name, value, err := readPair(ctx, word)
+			if err != nil {
+				return err
+			}
+			values[name] = value
+		}
+		raw, err := h.GetPrompt(ctx, server, rest[0], values, api.Caller{})
+		switch {
+		case err != nil:
+			return err
+		case a.json:
+			return printJSON(raw)
+		}
+		return printText(os.Stdout, prompt.MessagesText(itemsOf(rawjson.Member(raw, "messages"))))
+	})
+	return command
 }

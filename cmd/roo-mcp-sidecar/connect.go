@@ -18,7 +18,6 @@ func (a *app) connectCommand() *cobra.Command {
 		Use:       "connect CLIENT [-- GATEWAY-FLAGS…]",
 		Short:     "Give another MCP client all your servers, through the gateway",
 		Long:      "Write the gateway into a client's config, after showing the change.\nCLIENT is one of " + strings.Join(manage.ConnectableClients(), ", ") + ".",
-		Example:   "  roo-mcp-sidecar connect claude-code\n  roo-mcp-sidecar connect gemini -- --approval editor --scripts",
 		ValidArgs: manage.ConnectableClients(),
 		Args: func(command *cobra.Command, args []string) error {
 			own, flags := splitAtDash(command, args)

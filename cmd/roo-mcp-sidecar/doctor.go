@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,18 +15,22 @@ import (
 
 func (a *app) doctorCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "doctor",
+		Use:   "doctor [SERVER]",
 		Short: "Check the config files and servers, and say what to do",
-		Long:  "Check the config files, start every server that may run, and say what to do about each fault.\nExits with 1 if a file cannot be read or an enabled server is not running.",
-		Args:  cobra.NoArgs,
+		Long:  "Check the config files, start every server that may run, and say what to do about each problem.\nExits with 1 if a file cannot be read or an enabled server is not running.",
+		Args:  cobra.MaximumNArgs(1), ValidArgsFunction: a.completeServer,
+		PreRun: func(_ *cobra.Command, args []string) { a.servers = append([]string(nil), args...) },
 	}
 	settle := waitFlag(command)
-	command.RunE = a.withHub(hub.StartAll, api.Host{}, func(ctx context.Context, h *hub.Hub, _ []string) (err error) {
+	command.RunE = a.withHub(hub.StartAll, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
 		if _, err := os.Stat(a.config); a.config != "" && err != nil {
 			return fmt.Errorf("cannot check --config: %w", err)
 		}
-		s := settle(ctx, h)
-		report := h.Diagnose(ctx, s, "")
+		only := append(args, "")[0]
+		if _, err := h.Snapshot().Find(api.ServerRef{Name: only}); only != "" && err != nil {
+			return cmp.Or(unreadable(h.Snapshot()), err)
+		}
+		report := h.Diagnose(ctx, settle(ctx, h), only)
 		if a.json {
 			err = printJSON(report)
 		} else {
@@ -41,14 +46,14 @@ func (a *app) doctorCommand() *cobra.Command {
 
 func printReport(r manage.Report) {
 	say(os.Stdout, "roo-mcp-sidecar %s\nState: %s\nSecrets: %s", version, r.StateDir, r.Secrets)
-	for _, section := range [][]manage.Finding{r.Files, r.Servers} {
+	for _, section := range [][]manage.Finding{r.Files, r.Servers, r.Agents} {
 		if len(section) > 0 {
 			say(os.Stdout, "")
 		}
 		for _, finding := range section {
-			mark := "ok  "
+			mark := green("ok  ")
 			if !finding.OK {
-				mark = "FAIL"
+				mark = red("FAIL")
 			}
 			say(os.Stdout, "%s %s: %s", mark, oneLine(finding.Subject), finding.Summary)
 			for _, advice := range finding.Advice {

@@ -16,28 +16,66 @@ import (
 )
 
 // entryCommand makes a command whose first word names an entry.
-func (a *app) entryCommand(command *cobra.Command, edit func(context.Context, *manage.Manager, *hub.Server, []string) (report string, err error)) *cobra.Command {
-	global := command.Flags().Bool("global", false, "the global entry, even if the workspace has one of that name")
+func (a *app) entryCommand(
+	command *cobra.Command, edit func(context.Context, *manage.Manager, *hub.Server, []string) (report string, err error),
+) *cobra.Command {
+	find := entryFlag(command)
 	if command.Args == nil {
 		command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), a.completeServer
 	}
 	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
-		ref := api.ServerRef{Name: args[0]}
-		if *global {
-			ref.Source = hub.SourceGlobal
-		} else if own, err := m.Snapshot().Find(api.ServerRef{Name: ref.Name, Source: hub.SourceProject}); err == nil {
-			ref = own.ServerRef // even while it waits for consent, and the global one answers to the name
-		} else if err := unreadable(m.Snapshot()); err != nil {
-			return err // the workspace's entry may be in a file that cannot be read
-		}
-		server, err := m.Snapshot().Find(ref)
+		server, err := find(m.Snapshot(), args[0])
 		if err != nil {
-			return cmp.Or(unreadable(m.Snapshot()), err)
+			return err
 		}
 		report, err := edit(ctx, m, server, args[1:])
-		return a.done(err, map[string]any{"name": server.Name, "path": server.Entry.Path}, report+" Saved in "+server.Entry.Path)
+		return a.saved(err, server, report)
 	})
 	return command
+}
+
+func (a *app) saved(err error, server *hub.Server, report string) error {
+	return a.done(err, map[string]any{"name": server.Name, "path": server.Entry.Path}, report+" Saved in "+server.Entry.Path)
+}
+
+// entryFlag adds --global, and returns how the command finds an entry by its name.
+func entryFlag(command *cobra.Command) func(*hub.Snapshot, string) (*hub.Server, error) {
+	global := command.Flags().Bool("global", false, "the global entry, even if the workspace has one of that name")
+	return func(s *hub.Snapshot, name string) (*hub.Server, error) {
+		// The workspace's own comes first, even while it waits for consent and the global one answers to the name.
+		for _, source := range []string{hub.SourceLocal, hub.SourceProject} {
+			if own, err := s.Find(api.ServerRef{Name: name, Source: source}); err == nil && !*global {
+				return own, nil
+			}
+		}
+		server, err := s.Find(api.ServerRef{Name: name, Source: hub.SourceGlobal})
+		if err != nil || !*global {
+			// The workspace's entry may be in a file that cannot be read.
+			if err := unreadable(s); err != nil {
+				return nil, err
+			}
+		}
+		if err != nil && !*global {
+			err = api.ServerRef{Name: name}.NotFound()
+		}
+		return server, err
+	}
+}
+
+// layerFlags adds --project and --local, and returns the layer that they choose.
+func layerFlags(command *cobra.Command) func() string {
+	project := command.Flags().Bool("project", false, "save it in the workspace's .roo/mcp.json")
+	local := command.Flags().Bool("local", false, "save it for this workspace only, outside its folder")
+	command.MarkFlagsMutuallyExclusive("project", "local")
+	return func() string {
+		switch {
+		case *project:
+			return hub.SourceProject
+		case *local:
+			return hub.SourceLocal
+		}
+		return hub.SourceGlobal
+	}
 }
 
 func (a *app) removeCommand() *cobra.Command {
@@ -62,13 +100,16 @@ func (a *app) allowCommand() *cobra.Command {
 	}
 	revoke := command.Flags().Bool("revoke", false, "make them ask again")
 	return a.entryCommand(command, func(ctx context.Context, m *manage.Manager, server *hub.Server, tools []string) (string, error) {
-		// Its live list catches a slip in a name, and is what gets pinned.
+		for i := range tools {
+			tools[i] = m.OwnToolName(server.Name, tools[i])
+		}
+		// Its live list catches a mistake in a name, and is what gets pinned.
 		live, err := m.AwaitServer(ctx, server.Name)
 		if err != nil || live.ServerRef != server.ServerRef {
 			say(os.Stderr, "The names are not checked, as this entry is not running.")
 		} else if server = live; !slices.Contains(tools, "*") {
 			if i := slices.IndexFunc(tools, func(tool string) bool { return !slices.Contains(live.ToolNames(), tool) }); i >= 0 {
-				return "", fmt.Errorf("%s has no tool %q: see `roo-mcp-sidecar tools --servers %[1]s`, and give the last part of a name", live.Name, tools[i])
+				return "", fmt.Errorf("%s has no tool %q: see `roo-mcp-sidecar describe %[1]s`", live.Name, tools[i])
 			}
 		}
 		for _, tool := range tools {
@@ -91,5 +132,18 @@ func warnOfOverrides(s *hub.Snapshot, ref api.ServerRef, names []string, allowed
 		if (slices.Contains(names, tool.Name) || slices.Contains(names, "*")) && (tool.Ruled != "" || tool.Unasked != allowed) {
 			say(os.Stderr, "%s: a rule or another setting has a say too. To see which, use `roo-mcp-sidecar call --explain`.", oneLine(tool.Name))
 		}
+	}
+}
+
+func (a *app) restartCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "restart SERVER", Short: "Restart a server in every running window and agent",
+		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeServer,
+		RunE: a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
+			if _, err := m.Snapshot().Find(api.ServerRef{Name: args[0]}); err != nil {
+				return cmp.Or(unreadable(m.Snapshot()), err)
+			}
+			return a.done(m.RestartEverywhere(ctx, args[0]), nil, "Every running copy of "+args[0]+" is told to restart.")
+		}),
 	}
 }

@@ -3,18 +3,15 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/hub/api"
-	"roo-mcp-sidecar/hub/manage"
 	"roo-mcp-sidecar/webviewmsg"
 )
 
@@ -67,10 +64,10 @@ func (a *app) explainAbsences(s *hub.Snapshot) {
 		}
 	}
 	if !s.Settings.MCPEnabled {
-		say(os.Stderr, "MCP is switched off. Switch it on in the editor's MCP view.")
+		say(os.Stderr, "MCP is switched off. To switch it on, run `roo-mcp-sidecar set mcpEnabled true`.")
 	}
 	if len(s.Servers)+len(s.Problems) == 0 {
-		say(os.Stderr, "No servers yet. Run `roo-mcp-sidecar add` or `roo-mcp-sidecar import`, or edit %s.", s.GlobalConfigPath)
+		say(os.Stderr, "No servers yet. Run `roo-mcp-sidecar setup` or `roo-mcp-sidecar add`, or edit %s.", s.GlobalConfigPath)
 	}
 }
 
@@ -142,30 +139,4 @@ func summary(description string) string {
 		letters = append(letters[:summaryLength-1], '…')
 	}
 	return string(letters)
-}
-
-func (a *app) logCommand() *cobra.Command {
-	command := &cobra.Command{Use: "log", Short: "Print the audit log of calls, oldest first", Args: cobra.NoArgs}
-	limit := command.Flags().UintP("limit", "n", 0, "only the latest `N` calls")
-	command.RunE = a.withManager(func(_ context.Context, m *manage.Manager, _ []string) error {
-		records, err := m.Activity(api.ActivityFilter{})
-		if *limit > 0 {
-			records = records[max(0, len(records)-int(*limit)):]
-		}
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return printJSON(append([]api.Activity{}, records...))
-		}
-		rows := [][]string{{"TIME", "SERVER", "TOOL", "APPROVED BY", "OUTCOME", "MS", "BYTES", "RULE"}}
-		for _, r := range records {
-			rows = append(rows, []string{
-				r.Time.Local().Format(time.DateTime), cmp.Or(r.Server, "-"), r.Tool, cmp.Or(r.ApprovedBy, "-"), r.Outcome,
-				fmt.Sprint(r.DurationMs), fmt.Sprint(r.ResultBytes), r.Rule,
-			})
-		}
-		return printTable(rows)
-	})
-	return command
 }

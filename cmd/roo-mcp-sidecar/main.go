@@ -46,6 +46,8 @@ type app struct {
 	// Set by the flags of some commands.
 	servers  []string
 	registry string
+	adhoc    string
+	verbose  bool
 }
 
 func main() {
@@ -58,23 +60,26 @@ func main() {
 	stop()
 	code, reported := errors.AsType[exit](err)
 	switch {
-	case err == nil || reported:
+	case err == nil || reported, errors.Is(err, syscall.EPIPE): // its reader has had enough
 	case a.running:
 		code = exitFailed
-		say(os.Stderr, "roo-mcp-sidecar: %v", err)
+		complain("%v", err)
 	default:
 		code = exitUsage
-		say(os.Stderr, "roo-mcp-sidecar: %v\nSee `%s --help`.", err, command.CommandPath())
+		complain("%v\nSee `%s --help`.", err, command.CommandPath())
 	}
 	os.Exit(int(code))
 }
 
 func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "roo-mcp-sidecar",
 		Short: "Run MCP servers for an editor, another MCP client or the terminal",
 		Long: `Run MCP servers for an editor, another MCP client or the terminal.
 With no command it does the same as "serve".
+
+To use a tool: ` + "`tools WORDS` finds it, `describe TOOL` shows its parameters,\nand `call TOOL KEY=VALUE…` runs it." + `
 
 Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 130 interrupted.`,
@@ -87,18 +92,30 @@ Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.config, "config", "", "the global config `file` (default: mcp_settings.json in the state folder)")
 	flags.StringVar(&a.stateDir, "state-dir", "", "the state `folder` (default: roo-mcp-sidecar in your config folder)")
-	flags.StringArrayVar(&a.workspaces, "workspace", nil, "a workspace `folder`; can be repeated (default: the current folder)")
+	flags.StringArrayVar(&a.workspaces, "workspace", nil, "a workspace `folder`; can be repeated (default: the project of the current folder)")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
+	flags.BoolVarP(&a.verbose, "verbose", "V", false, "show servers' output and protocol messages, masked, on stderr")
 	// Cobra adds these late, and would take the flag after one for its value.
 	root.InitDefaultHelpFlag()
 	root.InitDefaultVersionFlag()
-	root.AddCommand(
-		a.serveCommand(), a.gatewayCommand(), schemaCommand(), a.daemonCommand(), a.statusCommand(), a.stopCommand(),
-		a.serversCommand(), a.toolsCommand(), a.callCommand(), a.runCommand(), a.doctorCommand(), a.logCommand(),
-		a.trustCommand(), a.loginCommand(), a.logoutCommand(), a.secretCommand(), a.importCommand(),
-		a.addCommand(), a.removeCommand(), a.switchCommand("enable", false), a.switchCommand("disable", true), a.allowCommand(),
-		a.findCommand(), a.updateCommand(), a.connectCommand(),
-	)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+			addExamples(command)
+		}
+	}
+	group("Connect your agents:", a.setupCommand(), a.connectCommand(), a.importCommand())
+	group("Use servers:", a.serversCommand(), a.toolsCommand(), a.describeCommand(), a.callCommand(), a.readCommand(),
+		a.promptCommand(), a.runCommand())
+	group("Manage servers:", a.addCommand(), a.findCommand(), a.updateCommand(), a.setCommand(),
+		a.switchCommand("enable", false), a.switchCommand("disable", true), a.removeCommand(), a.restartCommand(),
+		a.statusCommand(), a.stopCommand())
+	group("Control access:", a.allowCommand(), a.ruleCommand(), a.trustCommand(), a.secretCommand(), a.loginCommand(),
+		a.logoutCommand())
+	group("Find out what happened:", a.doctorCommand(), a.logCommand())
+	group("For programs:", a.gatewayCommand(), a.serveCommand(), schemaCommand(), a.daemonCommand())
 	return root
 }
 
@@ -112,18 +129,26 @@ func (a *app) options() hub.Options {
 }
 
 // localOptions are for a command that has no host to name the workspace.
-func (a *app) localOptions() (hub.Options, error) {
-	opts := a.options()
+func (a *app) localOptions() (opts hub.Options, err error) {
+	opts = a.options()
 	opts.Window.Unreviewed = true
-	if len(a.workspaces) == 0 {
-		opts.Window.Folders = []string{"."}
-	}
 	for _, folder := range a.workspaces {
 		if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 			return opts, fmt.Errorf("the workspace %s is not a folder", folder)
 		}
 	}
-	return opts, nil
+	if len(a.workspaces) == 0 {
+		opts.Window.Folders = make([]string, 1)
+		opts.Window.Folders[0], err = hub.FindWorkspace(opts)
+	}
+	if err == nil && a.adhoc != "" {
+		opts.Inline, err = manage.Adhoc(a.adhoc)
+	}
+	if a.verbose {
+		opts.Host.OnMessage = func(server, line string) { say(os.Stderr, "%s %s", faint(oneLine(server)), line) }
+		opts.Host.OnLog = func(ref api.ServerRef, line api.LogEntry) { opts.Host.OnMessage(ref.Name, line.Message) }
+	}
+	return opts, err
 }
 
 type runFunc = func(*cobra.Command, []string) error
@@ -137,14 +162,14 @@ func (a *app) withHub(start hub.StartMode, host api.Host, act action) runFunc {
 		if err != nil {
 			return err
 		}
-		opts.Start, opts.Host = start, host
+		opts.Start, opts.Agent, opts.Host.AskConsent = start, "terminal", host.AskConsent
 		h, err := hub.New(opts)
 		if err != nil {
 			return err
 		}
 		defer h.Close()
 		if isTerminal(os.Stderr) {
-			go showInstalls(h)
+			go showStarts(h)
 		}
 		return interrupted(command, act(command.Context(), h, args))
 	}

@@ -1,14 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/manage"
 	"roo-mcp-sidecar/rpc"
 	"roo-mcp-sidecar/rpc/gateway"
 )
@@ -32,6 +38,8 @@ func (a *app) gatewayCommand() *cobra.Command {
 	a.serversFlag(command, "start and offer only these servers")
 	noCreation := command.Flags().Bool("no-create", false, "leave out create_mcp_server")
 	scripts := command.Flags().Bool("scripts", false, "offer run_mcp_script, with which a model makes many calls in one")
+	agent := command.Flags().String("agent", "", "the client's `name` in rules and in the log")
+	check := command.Flags().Bool("check", false, "only start the servers, and print their states as JSON")
 	discovery := discoveryFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if hub.StartedByHub() {
@@ -41,19 +49,32 @@ func (a *app) gatewayCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		// Some clients start their servers in / or the home folder, whatever they work on.
+		hasNoWorkspace := len(a.workspaces) == 0 && !hub.IsProject(opts.Window.Folders[0])
+		if opts.Agent = *agent; hasNoWorkspace {
+			opts.Window.Folders = nil
+		}
+		if *agent == "codex" {
+			os.Setenv("PATH", withoutCodexFolders(os.Getenv("PATH")))
+		}
+		if *check {
+			checks, err := manage.CheckServers(command.Context(), opts)
+			return cmp.Or(err, printJSON(checks))
+		}
 		if *noCreation {
 			opts.Settings.EnableMCPServerCreation = new(false)
 		}
 		return gateway.Serve(command.Context(), os.Stdin, os.Stdout, opts, gateway.Options{
-			Version: version, Discovery: discovery.value, Scripts: *scripts, Servers: a.servers, OnOpen: func(s *hub.Snapshot) { logFaults(s, a.servers) },
+			Version: version, Discovery: discovery.value, Scripts: *scripts, Servers: a.servers, OnOpen: func(s *hub.Snapshot) { logProblems(s, a.servers) },
+			FollowsRoots: hasNoWorkspace, OffersSearch: slices.Contains([]string{"codex", "claude-desktop"}, *agent),
 			ClientAsks: approval.value == "client", EditorAsks: approval.value == "editor", ServerHints: hints.value == "server",
 		})
 	}
 	return command
 }
 
-// logFaults goes to the client's log, where a user looks for a missing server.
-func logFaults(s *hub.Snapshot, wanted []string) {
+// logProblems goes to the client's log, where a user looks for a missing server.
+func logProblems(s *hub.Snapshot, wanted []string) {
 	_ = unreadable(s)
 	for _, name := range wanted {
 		if _, err := s.Find(api.ServerRef{Name: name}); err != nil {
@@ -83,4 +104,11 @@ func schemaCommand() *cobra.Command {
 			return printJSON(schema)
 		},
 	}
+}
+
+// withoutCodexFolders drops the folders of Codex's own helper programs. One of them is new in
+// each session, and would keep its servers from being shared.
+func withoutCodexFolders(pathList string) string {
+	own := regexp.MustCompile(`[/\\](codex-arg0\w*|codex-path|@openai[/\\]codex.*)$`)
+	return strings.Join(slices.DeleteFunc(filepath.SplitList(pathList), own.MatchString), string(os.PathListSeparator))
 }

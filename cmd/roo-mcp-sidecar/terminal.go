@@ -3,19 +3,16 @@ package main
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 
 	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/hub/api"
 )
 
@@ -24,55 +21,6 @@ var (
 
 	errNoAnswer = errors.New("standard input gave no answer")
 )
-
-// say prints a line in which no server's text can drive the terminal.
-func say(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, api.Visible(fmt.Sprintf(format, args...)))
-}
-
-// showInstalls says what each start is waiting for, until the program ends.
-func showInstalls(h *hub.Hub) {
-	shown := map[string]string{}
-	for {
-		snapshot := h.Snapshot()
-		for _, s := range snapshot.Servers {
-			if s.State == api.StateConnecting && s.Problem.Message != "" && s.Problem.Error() != shown[s.Name] {
-				shown[s.Name] = s.Problem.Error()
-				say(os.Stderr, "%s", oneLine(s.Name+": "+s.Problem.Error()))
-			}
-		}
-		<-snapshot.Superseded()
-	}
-}
-
-func indented(text string) string { return "  " + strings.ReplaceAll(text, "\n", "\n  ") }
-
-// oneLine keeps text from posing as further lines or columns.
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-func printTable(rows [][]string) error {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i := range row {
-			row[i] = oneLine(row[i])
-		}
-		say(table, "%s", strings.Join(row, "\t"))
-	}
-	return table.Flush()
-}
-
-// printJSON also escapes the controls that JSON allows, which keeps its meaning.
-func printJSON(value any) error {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	_, err := io.WriteString(os.Stdout, api.Visible(text.String()))
-	return err
-}
 
 // ask returns the user's line, in lower case.
 func ask(ctx context.Context, prompt string) (string, error) {
@@ -126,12 +74,21 @@ func interruptible(ctx context.Context, read func() (string, error)) (string, er
 	}
 }
 
-// readAll refuses more than limit bytes.
-func readAll(ctx context.Context, limit int64) (string, error) {
+// readText reads a file, or standard input for "-". It refuses more than limit bytes.
+func readText(ctx context.Context, path string, limit int64) (string, error) {
 	return interruptible(ctx, func() (string, error) {
-		content, err := io.ReadAll(io.LimitReader(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)), limit+1))
+		source, name := io.Reader(stdin), "standard input"
+		if path != "-" {
+			file, err := os.Open(path)
+			if err != nil {
+				return "", err
+			}
+			defer file.Close()
+			source, name = file, path
+		}
+		content, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), limit+1))
 		if int64(len(content)) > limit {
-			return "", fmt.Errorf("standard input is over the limit of %d MiB", limit>>20)
+			return "", fmt.Errorf("%s is over the limit of %d MiB", name, limit>>20)
 		}
 		return string(content), err
 	})

@@ -72,18 +72,3 @@ func printConsent(q api.ConsentRequest) {
 	}
 	say(os.Stderr, "")
 }
-
-// done reports a command's success in words, or as JSON.
-func (a *app) done(err error, result map[string]any, words string) error {
-	if err != nil {
-		return err
-	}
-	if !a.json {
-		say(os.Stdout, "%s", words)
-		return nil
-	}
-	if result == nil {
-		result = map[string]any{}
-	}
-	return printJSON(result)
-}

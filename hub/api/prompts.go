@@ -22,6 +22,7 @@ type Host struct {
 
 	OnExecution       func(Execution)
 	OnLog             func(ServerRef, LogEntry)
+	OnMessage         func(server, line string) // each protocol message of a private server, masked
 	OnResourceUpdated func(server, uri string)
 }
 

@@ -2,6 +2,7 @@ package manage
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/foreign"
 	"roo-mcp-sidecar/hub/internal/workspace"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // AddRequest is a server as the user typed or pasted it.
@@ -114,4 +116,21 @@ func (m *Manager) entryIn(path, name string) *Server {
 		}
 	}
 	return nil
+}
+
+// AdhocServer is the name of the server that [Adhoc] gives.
+const AdhocServer = "adhoc"
+
+// Adhoc turns a command line or a URL into the value of Options.Inline.
+func Adhoc(text string) (json.RawMessage, error) {
+	found, err := foreign.ParseSnippet(text)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(found) > 1:
+		return nil, errors.New("give one server")
+	case found[0].Fault() != "":
+		return nil, errors.New(found[0].Fault())
+	}
+	return rawjson.MustMarshal(map[string]json.RawMessage{AdhocServer: found[0].Tree(nil).Pack()}), nil
 }

@@ -27,6 +27,9 @@ func (m *Manager) SetSecret(ctx context.Context, name, value string) error {
 	return nil
 }
 
+// SecretNames lists the stored secrets.
+func (m *Manager) SecretNames() ([]string, error) { return m.Secrets.Keys(supervisor.SecretKey("")) }
+
 // DeleteSecret removes a secret. A server that runs with it keeps running.
 func (m *Manager) DeleteSecret(ctx context.Context, name string) error {
 	// One that cannot be read can still be removed.

@@ -87,6 +87,10 @@ func (g *gateway) askEditor(ctx context.Context, x *exchange, q api.ApprovalRequ
 // advice says how a call that nobody could be asked about can be made to run.
 func (g *gateway) advice(q api.ApprovalRequest, clientCouldAsk bool) string {
 	advice := fmt.Sprintf(`add %q to "alwaysAllow" of server %q`, q.Tool, q.Server)
+	if agent := g.hub.Agent; agent != "" {
+		advice = fmt.Sprintf("allow it for this agent with `roo-mcp-sidecar rule add allow %q %q --agent %s`, or %s",
+			q.Server, q.Tool, agent, advice)
+	}
 	switch {
 	case q.Cause == api.CauseCreation:
 		advice = "create the server in the editor, or from a client that has elicitation"

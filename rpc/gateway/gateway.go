@@ -46,6 +46,10 @@ type Options struct {
 	EditorAsks bool
 	// ServerHints passes on readOnlyHint even for a tool that would ask here.
 	ServerHints bool
+	// OffersSearch lists the tools for search and generic calls too, for a client that ignores list_changed.
+	OffersSearch bool
+	// FollowsRoots takes the workspace from the client's roots.
+	FollowsRoots bool
 	// Fallback, if set, takes the approval questions in place of the client.
 	Fallback api.Caller
 	// OnOpen, if set, is shown the servers as the first client finds them.
@@ -86,7 +90,9 @@ func newGateway(ctx context.Context, opts Options) (*gateway, error) {
 		listed: map[string]json.RawMessage{}, parked: map[string]*exchange{},
 	}
 	g.server = mcp.NewServer(&mcp.Implementation{Name: "roo-mcp-sidecar", Version: opts.Version}, &mcp.ServerOptions{
-		SubscribeHandler: g.subscribe, UnsubscribeHandler: g.unsubscribe,
+		InitializedHandler:      func(_ context.Context, req *mcp.InitializedRequest) { go g.followRoots(req.Session) },
+		RootsListChangedHandler: func(_ context.Context, req *mcp.RootsListChangedRequest) { go g.followRoots(req.Session) },
+		SubscribeHandler:        g.subscribe, UnsubscribeHandler: g.unsubscribe,
 		Capabilities: &mcp.ServerCapabilities{
 			Tools:       &mcp.ToolCapabilities{ListChanged: true},
 			Resources:   &mcp.ResourceCapabilities{ListChanged: true, Subscribe: true},
@@ -188,21 +194,22 @@ func (g *gateway) instructions(ctx context.Context, to client) string {
 	ctx, cancel := context.WithDeadline(ctx, g.opened.Add(instructionsWait))
 	defer cancel()
 	s, o := g.hub.AwaitLists(ctx), hub.PromptOptions{Scripts: g.opts.Scripts, Discovery: g.opts.Discovery, Servers: g.opts.Servers}
+	waiting := describeWaiting(s, o.Servers)
 	if len(s.Servers) > 0 && len(s.Listed(o.Servers)) == 0 {
-		return ""
+		return waiting
 	}
 	whole, _ := s.SystemPrompt(o) // checked by newGateway
 	limit := instructionLimits[nameOf(to)]
-	if limit == 0 || len(whole) <= limit {
-		return whole
+	if limit == 0 || len(waiting)+len(whole) <= limit {
+		return waiting + whole
 	}
 	note := ""
 	if file, err := g.hub.SaveOutput("txt", []byte(whole)); err == nil {
 		note = fmt.Sprintf("\nThese notes are shortened. Before you use a server, read them whole: call %s with file %s\n", prompt.ReadOutput, file)
 	}
-	o.MaxChars = limit - len(note)
+	o.MaxChars = max(limit-len(note)-len(waiting), 1)
 	short, _ := s.SystemPrompt(o)
-	return short + note
+	return waiting + short + note
 }
 
 func nameOf(c client) string {

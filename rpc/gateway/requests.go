@@ -30,6 +30,9 @@ func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.R
 		case known:
 			// A client that was shown only a search cannot have asked about this tool.
 			call.Server, call.Name, call.Caller = t.server, t.Name, g.caller(x, !c.search || c.shows(t, apps))
+		case p.Name == waitingTool:
+			waiting := cmp.Or(describeWaiting(c.snapshot, g.opts.Servers), "No server is waiting.")
+			return map[string]any{"content": []*mcp.TextContent{{Text: waiting}}}, nil
 		case prompt.Builtin(p.Name) != nil:
 			call.Caller = g.caller(x, false)
 		case apps:
@@ -48,7 +51,7 @@ func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.R
 				result.Structured = whole
 			}
 		}
-		c.relink(call.Server, result.Blocks)
+		c.relink(call.Server, result.Blocks, req.ProtocolVersion())
 		return toolResult(result, req.ProtocolVersion()), nil
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -55,7 +56,7 @@ func (c *catalog) listTools(drawsApps bool) []object {
 			list = append(list, definition)
 		}
 	}
-	builtins := c.snapshot.Builtins(c.search, c.opts.Servers)
+	builtins := c.snapshot.Builtins(c.search || c.opts.OffersSearch, c.opts.Servers)
 	if c.opts.Scripts && c.snapshot.Settings.MCPEnabled {
 		builtins = append(builtins, prompt.RunScript)
 	}
@@ -67,6 +68,11 @@ func (c *catalog) listTools(drawsApps bool) []object {
 		if drawsApps {
 			restrict(definition, "model")
 		}
+		list = append(list, definition)
+	}
+	if waiting := describeWaiting(c.snapshot, c.opts.Servers); waiting != "" {
+		definition := define(waitingTool, prompt.NewSpec(strings.TrimSpace(waiting), nil))
+		definition["annotations"] = json.RawMessage(`{"readOnlyHint":true}`)
 		list = append(list, definition)
 	}
 	if drawsApps {

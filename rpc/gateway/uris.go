@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/yosida95/uritemplate/v3"
-
-	"roo-mcp-sidecar/hub"
 )
 
 // A qualifier starts a URI that also names its server, in hex. Only a URI that an
@@ -75,20 +74,25 @@ func (c *catalog) locate(uri string) (server, own string) {
 	return server, uri
 }
 
-// relink qualifies the links in a server's result that would lead to another server.
-func (c *catalog) relink(server string, blocks []json.RawMessage) {
-	if !slices.ContainsFunc(c.snapshot.Listed([]string{server}), func(s *hub.Server) bool { return len(s.Lists.Resources)+len(s.Lists.Templates) > 0 }) {
-		return
-	}
+// relink qualifies the links in a server's result that would not lead back to it.
+// A revision that has no links gets them as text.
+func (c *catalog) relink(server string, blocks []json.RawMessage, revision string) {
+	const firstWithLinks = "2025-06-18"
 	for i, raw := range blocks {
 		var block object
 		if !bytes.Contains(raw, []byte("resource_link")) || json.Unmarshal(raw, &block) != nil || text(block["type"]) != "resource_link" {
 			continue
 		}
 		uri := text(block["uri"])
-		if owner, _ := c.locate(uri); owner != "" && owner != server {
-			block["uri"] = toJSON(qualify(server, uri))
+		// A client may fetch a web address by itself.
+		isWeb := strings.HasPrefix(uri, "https://") || strings.HasPrefix(uri, "http://")
+		if owner, _ := c.locate(uri); server != "" && owner != server && (owner != "" || !isWeb) {
+			uri = qualify(server, uri)
+			block["uri"] = toJSON(uri)
 			blocks[i] = toJSON(block)
+		}
+		if revision < firstWithLinks {
+			blocks[i] = toJSON(&mcp.TextContent{Text: fmt.Sprintf("Resource %q: %s", text(block["name"]), uri)})
 		}
 	}
 }

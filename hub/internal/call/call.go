@@ -173,7 +173,7 @@ func appendNote(r *api.Result, note string) {
 
 func (c *call) failure(ctx context.Context, err error) *api.Result {
 	if refused, ok := errors.AsType[*refusal](err); ok {
-		return &api.Result{Status: refused.status, Text: toJSON(refused.outcome), Summary: strings.TrimSpace(refused.Message + " " + refused.Feedback)}
+		return &api.Result{Status: refused.status, Text: toJSON(refused.outcome), Summary: refused.summary()}
 	}
 	if ctx.Err() != nil {
 		message := "The call was cancelled."

@@ -1,11 +1,13 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 
 	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/internal/catalog"
 	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/hub/internal/supervisor"
 	"roo-mcp-sidecar/prompt"
@@ -40,4 +42,20 @@ func (r *Runner) Explain(ctx context.Context, req api.CallRequest) (*api.Explana
 		e.Reason = "It is allowed by " + strings.Replace(c.verdict.By, policy.ByRule, e.Rule, 1) + "."
 	}
 	return e, nil
+}
+
+// FindTool returns the tool that a call would reach, or else the result with which that call would fail.
+func (r *Runner) FindTool(ctx context.Context, req api.CallRequest) (*supervisor.Server, *catalog.Tool, *api.Result) {
+	c := &call{CallRequest: req, Runner: r}
+	var err error
+	if req.Server != "" {
+		err = c.resolveTool(ctx, req.Server, req.Name)
+	} else {
+		err = c.resolveNative(ctx)
+	}
+	server := r.servers.Snapshot().Named(c.server)
+	if server != nil && server.ToolSet.Tool(c.tool) != nil {
+		return server, server.ToolSet.Tool(c.tool), nil
+	}
+	return nil, nil, c.failure(ctx, cmp.Or(err, errors.New("the server has changed: try again")))
 }

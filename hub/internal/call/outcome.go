@@ -3,6 +3,7 @@ package call
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/catalog"
@@ -105,4 +106,13 @@ func toJSON(value any) string { return string(rawjson.MustMarshal(value)) }
 
 func textBlock(text string) json.RawMessage {
 	return json.RawMessage(`{"type":"text","text":` + toJSON(text) + `}`)
+}
+
+// summary is the outcome in words for a person.
+func (o outcome) summary() string {
+	text := strings.TrimSpace(o.Message + " " + o.Feedback)
+	if len(o.Candidates) > 0 {
+		text += " It could be " + strings.Join(o.Candidates, " or ") + "."
+	}
+	return text
 }

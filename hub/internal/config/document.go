@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -191,4 +192,24 @@ func (d *Document) Remove(name string) error {
 	delete(d.entries, name)
 	d.changed, d.removed = true, true
 	return nil
+}
+
+// SetPath gives a value to a member within an entry, such as sandbox.network. A nil value removes it.
+func (d *Document) SetPath(name string, path []string, value json.RawMessage) error {
+	entry, err := d.entry(name)
+	if err != nil {
+		return err
+	}
+	d.changed = true
+	if value == nil {
+		if parent := cmp.Or(jsonc.At(entry.Value, path[:len(path)-1]...), &entry); jsonc.Kind(parent.Value) == '{' {
+			jsonc.RemoveMembers(parent.Value.Value.(*hujson.Object), path[len(path)-1])
+		}
+		return nil
+	}
+	tree, err := hujson.Parse(value)
+	if err == nil {
+		d.layout.Set(entry, path, tree.Value)
+	}
+	return err
 }

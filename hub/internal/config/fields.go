@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math"
 	"reflect"
@@ -101,6 +102,14 @@ func (r *reader) warnUnknown(prefix string, at hujson.Value, fields map[string]r
 var withoutSeparators = strings.NewReplacer("-", "", "_", "", " ", "")
 
 func fold(word string) string { return withoutSeparators.Replace(strings.ToLower(word)) }
+
+// DidYouMean ends a sentence about an unknown word with the candidate that it may be a misspelling of.
+func DidYouMean(word string, candidates []string) string {
+	if meant := likely(word, candidates); meant != "" {
+		return fmt.Sprintf(": did you mean %q?", meant)
+	}
+	return ""
+}
 
 // likely returns the candidate that word is a misspelling of, if there is one.
 func likely(word string, candidates []string) (best string) {

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"roo-mcp-sidecar/hub/internal/store"
 )
@@ -146,3 +147,15 @@ func (s *Store) Backend() string {
 
 // Files returns the paths that change when a value does.
 func (s *Store) Files() []string { return []string{s.dir.Path(fileName)} }
+
+// Keys lists the keys that begin with prefix, without it.
+func (s *Store) Keys(prefix string) ([]string, error) {
+	f, err := store.Read[file](s.dir, fileName)
+	names := []string{}
+	for _, key := range slices.Sorted(maps.Keys(f.Entries)) {
+		if name, found := strings.CutPrefix(key, prefix); found {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}

@@ -64,6 +64,7 @@ type ElicitFunc func(ctx context.Context, params json.RawMessage) (json.RawMessa
 type Listener struct {
 	Log             func(level, message string)
 	ResourceUpdated func(uri string)
+	Trace           func(line string) // is given each protocol message; may be nil
 	// Elicit takes the elicitations for which the protocol names no request.
 	// open are the requests that one could belong to.
 	Elicit func(ctx context.Context, params json.RawMessage, open []*Request) (json.RawMessage, error)
@@ -186,6 +187,9 @@ func (s *Session) connect() (err error) {
 		Launch: s.spec.Launch, ProtocolVersion: s.spec.Launch.ProtocolVersion, Roots: s.spec.Roots,
 		Version: s.spec.Version, Extensions: s.spec.Extensions, Legacy: s.spec.Known != nil && s.spec.Known.Legacy,
 		Log: s.log, ResourceUpdated: s.listener.ResourceUpdated, OnListChanged: s.listsChanged,
+	}
+	if trace := s.listener.Trace; trace != nil {
+		opts.Trace = func(line string) { trace(s.masker.Mask(line)) }
 	}
 	if s.spec.Elicits {
 		opts.Elicit = s.elicit

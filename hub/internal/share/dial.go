@@ -177,6 +177,7 @@ func Key(spec server.Spec, executable, workspace string) string {
 	})
 	slices.Sort(passed)
 	same.Command, same.Inherited, same.Secrets, same.Keys = executable, nil, nil, nil
+	same.Untrusted = same.Untrusted[:min(len(same.Untrusted), 1)]
 	if same.Sandbox == nil { // a sandboxed server's own folder goes by its entry
 		same.Name, same.Project, same.GlobalConfig = "", "", ""
 	}

@@ -170,8 +170,12 @@ func (sup *supervisor) sendOptions() {
 
 func (sup *supervisor) listener() server.Listener {
 	host, name := sup.set.Host, sup.ref.Name
+	var trace func(string)
+	if given := &sup.launch.given; host.OnMessage != nil {
+		trace = func(line string) { host.OnMessage(name, given.masker.Load().Mask(line)) }
+	}
 	return server.Listener{
-		Log: sup.log,
+		Log: sup.log, Trace: trace,
 		ResourceUpdated: func(uri string) {
 			if host.OnResourceUpdated != nil {
 				host.OnResourceUpdated(name, uri)

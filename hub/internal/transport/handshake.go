@@ -142,7 +142,7 @@ func startHandshake(ctx context.Context, l *link, version string) *handshake {
 func (h *handshake) carry(ctx context.Context, method string, params json.RawMessage, header http.Header) (any, error) {
 	if method == methodInitialized {
 		h.link.revision.Store(&revision{version: rawjson.Text(h.greeting, "protocolVersion")})
-		return nil, h.link.wire.send(ctx, &exchange{method: method, frame: envelope{Method: method, Params: params}.frame()})
+		return nil, h.link.send(ctx, &exchange{method: method, frame: envelope{Method: method, Params: params}.frame()})
 	}
 	e := h.link.newExchange(method, params)
 	e.header = header

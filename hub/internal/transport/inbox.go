@@ -17,6 +17,7 @@ import (
 // Everything is done before the next frame is read. So progress precedes its
 // result, and a flood waits in the server's buffers rather than in ours.
 func (l *link) receive(frame []byte, owner *exchange) bool {
+	l.trace("← ", frame)
 	messages := splitMessages(frame)
 	for _, m := range messages {
 		l.heard.Store(new(time.Now()))

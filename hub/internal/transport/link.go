@@ -187,7 +187,7 @@ func (l *link) roundTrip(ctx context.Context, e *exchange) reply {
 	l.mu.Lock()
 	l.pending[e.id] = e
 	l.mu.Unlock()
-	err := l.wire.send(ctx, e)
+	err := l.send(ctx, e)
 	if err != nil && ctx.Err() != nil {
 		err = ctx.Err()
 	}
@@ -212,7 +212,7 @@ func (l *link) cancel(e *exchange) {
 func (l *link) tell(frame []byte) {
 	ctx, cancel := context.WithTimeout(context.Background(), notifyTimeout)
 	defer cancel()
-	_ = l.wire.send(ctx, &exchange{frame: frame})
+	_ = l.send(ctx, &exchange{frame: frame})
 }
 
 // either returns a context that has ctx's values and also ends with other.
@@ -228,5 +228,16 @@ func waitAtMost(timeout time.Duration, group *sync.WaitGroup) {
 	select {
 	case <-done:
 	case <-time.After(timeout):
+	}
+}
+
+func (l *link) send(ctx context.Context, e *exchange) error {
+	l.trace("→ ", e.frame)
+	return l.wire.send(ctx, e)
+}
+
+func (l *link) trace(direction string, frame []byte) {
+	if l.opts.Trace != nil {
+		l.opts.Trace(direction + string(frame))
 	}
 }

@@ -23,6 +23,7 @@ import (
 // Options say how to reach a server and where its messages go. The callbacks
 // but Elicit run on the reader and must not block. Any may be nil.
 type Options struct {
+	Trace   func(line string) // is given each message, unmasked; may be nil
 	Launch  config.Launch
 	HTTP    *http.Client // from NewHTTPClient; remote servers only
 	Auth    Authorizer   // optional
