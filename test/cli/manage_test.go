@@ -90,15 +90,6 @@ func TestImportTakesEntriesWithNoSection(t *testing.T) {
 	contains(t, w.run(done, "import", "bare.json", "--dry-run").stdout, "+ notes: notes-server")
 }
 
-func TestCallSaysWhenItCut(t *testing.T) {
-	w := withFake(t, Script{}, harness.AllowAll)
-	cut := w.run(done, "call", "fake__big", `{"bytes": 300000}`)
-	contains(t, cut.stderr, "--whole")
-	whole := w.run(done, "call", "fake__big", `{"bytes": 300000}`, "--whole")
-	equal(t, "stderr", whole.stderr, "")
-	equal(t, "cut, and whole", []bool{len(cut.stdout) < 300000, len(whole.stdout) >= 300000}, []bool{true, true})
-}
-
 func TestOnlyNamedServersStartAndCompletionStartsNone(t *testing.T) {
 	w := newWorld(t)
 	w.Global(M{"fake": w.Fake("fake", Script{}), "other": w.Fake("other", Script{})})

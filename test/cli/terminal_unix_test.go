@@ -70,10 +70,15 @@ func TestCallOnATerminal(t *testing.T) {
 	result := harness.JSON(M{"result": M{"content": []M{{"type": "text", "text": "safe\rforged\x1b[2J"}}}})
 	screen := w.onTerminal("call", "mcp--fake--raw", result).finish("Allow?", "y\r", done)
 	contains(t, screen, `safe\u000dforged\u001b[2J`)
-	lacks(t, screen, "\x1b")
+	contains(t, screen, "\x1b[1mCall tool")
+	lacks(t, screen, "\x1b[2J")
+	w.Env = []string{"NO_COLOR=1"}
+	lacks(t, w.onTerminal("servers").finish("connected", "", done), "\x1b")
+	contains(t, w.onTerminal("call", "fake__big", "bytes=99999", "-y").finish("", "", done), "--whole")
+	contains(t, w.onTerminal("call", "fake__progress", "count=2", "everyMs=10", "-y").finish("", "", done), "1/2")
 
 	w.onTerminal("call", echo).finish("Allow?", ctrlC, interrupted)
-	equal(t, "calls", w.calls(), 1)
+	equal(t, "calls", w.calls(), 3)
 }
 
 func TestCtrlCStopsTheCallAndTheServer(t *testing.T) {

@@ -179,3 +179,20 @@ func TestAnEchoedTokenIsMasked(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestAnApprovalDoesNotPassToAnotherAccount(t *testing.T) {
+	t.Parallel()
+	w := harness.NewWorld(t)
+	web, _ := protected(t, w, stateless)
+	w.Global(web.config(M{"alwaysAllow": []string{}}))
+	s := signedIn(w)
+	s.Hold("askApproval")
+	call := s.StartCall(work, nil)
+	first := s.Await("askApproval", 1)
+	s.Webview("logoutMcpServer", "web")
+	s.Webview("loginMcpServer", "web")
+	s.Answer(first, M{"approved": true})
+	s.Answer(s.Await("askApproval", 2), M{"approved": false})
+	harness.Equal(t, "outcome", s.Outcome(call).Status, "denied")
+	web.expectRuns(0)
+}
