@@ -109,7 +109,7 @@ func printImports(w io.Writer, sources []manage.ImportSource) {
 			}
 			notes := append([]string{"Goes to " + server.Destination}, server.Notes...)
 			if server.OriginalName != "" {
-				notes = append(notes, "Renamed, since another client has a different "+oneLine(server.OriginalName))
+				notes = append(notes, "Renamed, because a different server has the name "+oneLine(server.OriginalName))
 			}
 			if len(server.Keys) > 0 {
 				notes = append(notes, "What may be a key in "+strings.Join(server.Keys, ", ")+" goes to the secret store")

@@ -92,7 +92,7 @@ func TestCallAsks(t *testing.T) {
 	w := withFake(t, Script{})
 	contains(t, w.typing("n\n", denied, "call", echo, `{"path":"x"}`).stderr, `"echo"`, `"fake"`, `"path": "x"`, "Allow?")
 	w.typing("\n", denied, "call", echo)
-	contains(t, w.run(denied, "call", echo).stdout, "--yes")
+	contains(t, w.run(denied, "call", echo).stderr, "--yes")
 	equal(t, "calls", w.calls(), 0)
 	w.typing("Y\r\n", done, "call", echo)
 	w.run(done, "call", echo, "--yes")
@@ -116,9 +116,9 @@ func TestCallOutcomes(t *testing.T) {
 	contains(t, w.run(done, "call", "-y", "access_mcp_resource", `{"server_name":"fake","uri":"fake://readme"}`).stdout, "contents of")
 	equal(t, "starts of a server that was not needed", len(w.Events("idle", "start")), 0)
 
-	contains(t, w.run(failed, "call", "-y", "mcp--fake--crash", `{"stderr":"out of luck"}`).stdout, "out of luck")
-	contains(t, w.run(invalid, "call", "-y", "mcp--fake--absent").stdout, "echo")
-	contains(t, w.run(invalid, "call", "-y", echo, "[1]").stdout, "object")
+	contains(t, w.run(failed, "call", "-y", "mcp--fake--crash", `{"stderr":"out of luck"}`).stderr, "out of luck")
+	contains(t, w.run(invalid, "call", "-y", "mcp--fake--absent").stderr, "echo")
+	contains(t, w.run(invalid, "call", "-y", echo, "[1]").stderr, "object")
 	equal(t, "status", decode[harness.Outcome](t, w.run(denied, "call", "--json", echo)).Status, "denied")
 	w.run(denied, "call", "-y", "create_mcp_server", `{"name":"made","command":"sh","files":[{"path":"a","content":""}]}`)
 }

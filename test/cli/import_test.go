@@ -27,7 +27,7 @@ func TestImportShowsAsksAndOverwritesNothing(t *testing.T) {
 	source := w.source(M{"taken": M{"command": "theirs"}, "one": M{"command": "first"}, "two": M{"command": "second"}, "bad": M{"command": "x", "type": "pigeon"}})
 	before := w.Read(source)
 
-	contains(t, w.run(done, "import", source, "--dry-run", "--yes").stdout, "+ one: first", "- taken is skipped", "- bad is skipped", "to add: 2")
+	contains(t, w.run(done, "import", source, "--dry-run", "--yes").stdout, "+ one: first", "+ taken-file: theirs", "- bad is skipped", "to add: 3")
 	w.typing("n\n", denied, "import", source)
 	contains(t, w.run(denied, "import", source).stderr, "--yes")
 	contains(t, w.run(failed, "import", source, "--yes", "--only", "one,three").stderr, `"three"`)
@@ -35,10 +35,10 @@ func TestImportShowsAsksAndOverwritesNothing(t *testing.T) {
 	equal(t, "the config", w.Read(w.GlobalConfig), mine)
 
 	contains(t, w.typing("y\n", done, "import", source, "--only", "one").stdout, "Added one.")
-	equal(t, "added", decode[M](t, w.run(done, "import", source, "--yes", "--json"))["added"], []string{"two"})
+	equal(t, "added", decode[M](t, w.run(done, "import", source, "--yes", "--json"))["added"], []string{"taken-file", "two"})
 	contains(t, w.run(done, "import", source).stdout, "Nothing was changed")
-	contains(t, w.Read(w.GlobalConfig), "// mine", `"mine"`, "first", "second")
-	lacks(t, w.Read(w.GlobalConfig), "theirs", "bad")
+	contains(t, w.Read(w.GlobalConfig), "// mine", `"mine"`, "first", "second", `"taken": {"command": "mine"}`, "theirs")
+	lacks(t, w.Read(w.GlobalConfig), "bad")
 	equal(t, "the source", w.Read(source), before)
 }
 

@@ -75,7 +75,7 @@ func TestCallOnATerminal(t *testing.T) {
 	w.Env = []string{"NO_COLOR=1"}
 	lacks(t, w.onTerminal("servers").finish("connected", "", done), "\x1b")
 	contains(t, w.onTerminal("call", "fake__big", "bytes=99999", "-y").finish("", "", done), "--whole")
-	contains(t, w.onTerminal("call", "fake__progress", "count=2", "everyMs=10", "-y").finish("", "", done), "1/2")
+	contains(t, w.onTerminal("call", "fake__progress", "count=2", "everyMs=10", "-y").finish("", "", done), "1 working")
 
 	w.onTerminal("call", echo).finish("Allow?", ctrlC, interrupted)
 	equal(t, "calls", w.calls(), 3)

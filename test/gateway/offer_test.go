@@ -25,7 +25,7 @@ func TestBytesAndBlocksPassThrough(t *testing.T) {
 			schema  = `{"z":{"type":"integer","maximum":9007199254740993},"a":{"type":"number"}}`
 			pixel   = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 			blocks  = `[{"type":"text","text":"one"},{"type":"image","mimeType":"image/png","data":"` + pixel + `"},` +
-				`{"type":"audio","mimeType":"audio/wav","data":"AAAA"},{"type":"resource_link","uri":"x://y","name":"y"},` +
+				`{"type":"audio","mimeType":"audio/wav","data":"AAAA"},{"type":"resource_link","uri":"https://a.example/y","name":"y"},` +
 				`{"type":"resource","resource":{"uri":"x://z","text":"two"}}]`
 		)
 		echo := json.RawMessage(`{"name":"echo","inputSchema":{"type":"object","properties":` + schema + `}}`)

@@ -84,7 +84,7 @@ func TestReviewKeepsOneConsentPrompt(t *testing.T) {
 	s.Initialize(w)
 	for n := 1; n <= 3; n++ {
 		s.Await("askConsent", n)
-		s.Send("webview/message", harness.ViewMessage("consentMcpServer", "fake"))
+		s.Send("webview/message", harness.ViewMessage("consentMcpServer", "fake", M{"source": "project"}))
 	}
 	s.Await("$/cancelRequest", 3)
 	s.Answer(s.Await("askConsent", 4), M{"approved": true})

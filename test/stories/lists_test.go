@@ -47,8 +47,9 @@ func TestEndlessAnnouncementsAreRateLimited(t *testing.T) {
 	w.Write(list, harness.JSON(M{"tools": named("echo", "progress")}))
 	w.Global(M{"fake": w.Fake("fake", Script{AnnounceOnList: true, ToolsFile: list}, allowAll)})
 	s := w.Start(M{"executionStatus": false})
-	s.Settled()
+	s.Expect("completed", "mcp--fake--echo", M{}) // its pins are saved, which is a change too
 	w.AwaitEvents("fake", "tools/list", 5)
+	s.View("webviewDidLaunch", "")
 	posts, listings := len(s.Received("webview/post")), len(w.Events("fake", "tools/list"))
 	s.Expect("completed", "mcp--fake--progress", M{"count": 3, "everyMs": 1000})
 	if more := len(w.Events("fake", "tools/list")) - listings; more > 12 {

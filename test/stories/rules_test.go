@@ -138,10 +138,10 @@ func TestExplainSendsNothing(t *testing.T) {
 	w.Global(M{"fake": w.Fake("fake", Script{}, ruled(rule("allow", "echo", inWorkspace), noKeys, rule("deny", "crash", nil)))})
 	for _, c := range [][3]string{
 		{echo, harness.JSON(M{"path": w.Workspace}), "allow: It is allowed by rule 1"}, {echo, `{"path": "/"}`, "ask: This tool needs"},
-		{echo, `{"path": ".env"}`, "deny: "}, {"mcp--fake--crash", "{}", "rule 3"}, {"create_mcp_server", "{}", "ask: "}, {"mcp--fake--none", "{}", "unknown_tool"},
+		{echo, `{"path": ".env"}`, "deny: "}, {"mcp--fake--crash", "{}", "rule 3"}, {"create_mcp_server", "{}", "ask: "}, {"mcp--fake--none", "{}", "echo"},
 	} {
-		stdout, _, _ := w.Run("", "call", c[0], c[1], "--explain", "--yes")
-		contains(t, stdout, c[2])
+		stdout, stderr, _ := w.Run("", "call", c[0], c[1], "--explain", "--yes")
+		contains(t, stdout+stderr, c[2])
 	}
 	log, _, _ := w.Run("", "log", "--json")
 	equal(t, "calls and records", []int{len(w.Events("fake", "tools/call")), len(decode[[]M](t, []byte(log)))}, []int{0, 0})

@@ -144,13 +144,14 @@ func TestRunInTheTerminal(t *testing.T) {
 		{two, []string{"-", "--yes"}, 0, `{"found":"echo"}`},
 		{"script\n", []string{file}, 0, `{"found":"echo"}`},
 		{"y\nn\n", []string{file}, 3, "1 call(s) had already run"},
+		{"y\nn\n", []string{file}, 3, "1 call(s) were not sent"},
 		{`await mcp.call("fake", "env")`, []string{"-", "--yes"}, 3, "denied"},
 		{"throw new Error('no')", []string{"-"}, 1, "Error: no"},
 		{"return (", []string{"-"}, 4, "SyntaxError"},
 		{`return "x".repeat(60000) + "|".repeat(60000)`, []string{"-", "--whole"}, 0, "x|"},
 	} {
 		stdout, stderr, exit := w.Run(c.stdin, append([]string{"run"}, c.args...)...)
-		if exit != c.exit || !strings.Contains(stdout, c.says) {
+		if said := map[bool]string{true: stdout, false: stderr}[exit == 0]; exit != c.exit || !strings.Contains(said, c.says) {
 			t.Errorf("%q to run %v: exit %d, %.500s\n%s", c.stdin, c.args, exit, stdout, stderr)
 		}
 	}

@@ -58,7 +58,7 @@ scopes = ["read"]`, []string{
 	opencode: {".config/opencode/opencode.jsonc", `{"tools": {"notes_burn": false, "web*": false}, "mcp": { // mine
 		"notes": {"type": "local", "command": ["notes-server", "-v"], "environment": {"A": "{env:A}", "B": "{file:~/.keys/b}"}},
 		"web": {"type": "remote", "url": "https://a.example", "enabled": true, "oauth": false}}}`, []string{
-		`notes {"type":"stdio","command":"notes-server","env":{"A":"${env:A}","B":"${secret:notes_b}"},"disabledTools":["burn"],"args":["-v"]} []`,
+		`notes {"type":"stdio","command":"notes-server","env":{"A":"${env:A}","B":"${secret:notes_b}"},"args":["-v"]} [] [burn]`,
 		`web {"url":"https://a.example","disabled":true} []`,
 	}, []string{"~/.keys/b", "added disabled"}},
 
@@ -98,10 +98,10 @@ extensions:
 		`web {"type":"streamable-http","url":"https://a.example","headers":{"Authorization":"Bearer ${secret:T}"}} []`,
 	}, nil},
 
-	vsCode: {".config/Code/User/profiles/1a/mcp.json", `{"sandbox": {"filesystem": {"allowWrite": ["/data"], "denyWrite": ["/data/a"]}, "network": {"allowedDomains": ["*.a.example"]}},
+	vsCode: {".config/Code/User/profiles/1a/mcp.json", `{"sandbox": {"filesystem": {"allowWrite": ["/data"], "denyRead": ["/data/a"]}, "network": {"allowedDomains": ["*.a.example"]}},
 		"servers": {"boxed": {"command": "x", "args": ["${config:a.b}"], "sandboxEnabled": true}}}`, []string{
-		`boxed {"command":"x","args":["${config:a.b}"],"sandbox":{"network":["*.a.example"],"write":["/data"]}} []`,
-	}, []string{"${config:a.b}", "denyWrite"}},
+		`boxed {"command":"x","args":["${config:a.b}"],"sandbox":{"network":["*.a.example"],"write":["/data"],"hide":["/data/a"]}} []`,
+	}, []string{"${config:a.b}"}},
 }
 
 func (s sample) check(t *testing.T, source Source) {
@@ -112,6 +112,9 @@ func (s sample) check(t *testing.T, source Source) {
 	var notes string
 	for i, f := range source.Servers {
 		got := strings.TrimSpace(fmt.Sprintf("%s %s %v %s", f.Name, f.Entry, f.AlwaysAllow, f.Fault()))
+		if len(f.Denied) > 0 {
+			got += fmt.Sprint(" ", f.Denied)
+		}
 		if got != s.want[i] && (strings.HasSuffix(s.want[i], "]") || !strings.HasPrefix(got, s.want[i])) {
 			t.Errorf("got\n%s\nwant\n%s", got, s.want[i])
 		}

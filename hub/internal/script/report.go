@@ -34,7 +34,7 @@ func (r *run) report(end ending) Outcome {
 	if end.status != Invalid {
 		const sent = "\n\n%d call(s) had already run. Do not repeat those that changed something:"
 		text += cmp.Or(r.list(sent, func(c *call) bool { return c.sent }), "\n\nNo call had run.")
-		text += r.list("\n\n%d call(s) were not sent:", func(c *call) bool { return !c.sent })
+		text += r.list("\n\n%d call(s) were not sent:", func(c *call) bool { return !c.sent && c.Method != Search })
 	}
 	if len(r.log) > 0 {
 		text += "\n\nIt had logged:\n" + strings.Join(r.log, "\n")
