@@ -6,9 +6,9 @@ import { messageOf } from "./errors";
 import { showError } from "./notify";
 import type { PromptPanel } from "./prompts/panel";
 import type { Sidecar } from "./sidecar/sidecar";
-import type { ServersView } from "./view";
+import type { Views } from "./views/views";
 
-export function registerCommands(sidecar: Sidecar, view: ServersView, panel: PromptPanel, log: vscode.OutputChannel): vscode.Disposable {
+export function registerCommands(sidecar: Sidecar, views: Views, panel: PromptPanel, log: vscode.OutputChannel): vscode.Disposable {
   const send = (message: ViewMessage) => sidecar.request("webview/message", message);
 
   async function openProjectConfig() {
@@ -23,7 +23,7 @@ export function registerCommands(sidecar: Sidecar, view: ServersView, panel: Pro
       .filter(({ actions, remedy }) => remedy === "restart" || actions.includes("restart"))
       .map((server) => ({ server, label: server.name, description: server.stateText, detail: server.projectPath }));
     const server = (await vscode.window.showQuickPick(choices, { placeHolder: "The server to restart" }))?.server;
-    if (server) await send({ type: "restartMcpServer", serverName: server.name, source: server.source, projectPath: server.projectPath });
+    if (server) await send({ type: "restartMcpServer", text: server.name, source: server.source, projectPath: server.projectPath });
   }
 
   function applyRemedy(remedy: McpServer["remedy"], { serverName, source, projectPath }: ServerParams) {
@@ -35,9 +35,11 @@ export function registerCommands(sidecar: Sidecar, view: ServersView, panel: Pro
 
   const commands: Record<string, (...args: never[]) => unknown> = {
     applyRemedy,
-    showServers: () => view.reveal(),
-    addServer: () => view.reveal("add"),
-    importServers: () => view.reveal("import"),
+    showServers: () => vscode.commands.executeCommand("rooMcp.servers.focus"),
+    addServer: () => views.open({ page: "add", tab: "command" }),
+    importServers: () => views.open({ page: "add", tab: "import" }),
+    browseRegistry: () => views.open({ page: "add", tab: "registry" }),
+    openSettings: () => views.open({ page: "settings" }),
     openGlobalConfig: () => send({ type: "openMcpSettings" }),
     openProjectConfig,
     restartServer,

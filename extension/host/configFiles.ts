@@ -17,7 +17,7 @@ export function serveConfigFiles(sidecar: Sidecar): vscode.Disposable {
       collection.clear();
       collection.set(post.overview.diagnostics.map((found) => [vscode.Uri.file(found.path), [underline(found)]]));
     }),
-    sidecar.on("openFile", open),
+    sidecar.on("openFile", (file) => void openFile(file).catch((error) => showError(messageOf(error)))),
     collection,
   );
 }
@@ -29,7 +29,8 @@ function underline({ line = 1, column = 1, message, severity }: Diagnostic): vsc
   return diagnostic;
 }
 
-function open({ path, line }: FileLocation): void {
+/** Without a line, the file opens in the editor for its type, such as the image preview. */
+export async function openFile({ path, line }: FileLocation): Promise<void> {
   const selection = line ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
-  vscode.window.showTextDocument(vscode.Uri.file(path), { selection, preview: false }).then(undefined, (error) => showError(messageOf(error)));
+  await vscode.commands.executeCommand("vscode.open", vscode.Uri.file(path), { selection, preview: false });
 }

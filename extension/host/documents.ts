@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { extname } from "node:path/posix";
 import * as vscode from "vscode";
+import type { CancellationToken } from "vscode-jsonrpc/node";
 import type { ViewRequests } from "../shared/messages";
 import type { Document, GetPromptParams } from "../shared/protocol";
 import { messageOf } from "./errors";
@@ -30,11 +31,12 @@ export class Documents implements vscode.Disposable {
     sidecar.onDidStart(() => this.followed.forEach((source, id) => void this.load(id, source)));
   }
 
-  async open(source: Source): Promise<void> {
+  async open(source: Source, token: CancellationToken): Promise<void> {
     const id = Object.keys(this.tabs).find((id) => JSON.stringify(this.tabs[id]?.source) === JSON.stringify(source)) ?? randomUUID();
-    const document = await this.load(id, source);
+    const document = await this.load(id, source, token);
     if (document.error) {
       if (!this.tabs[id]) this.release(id);
+      if (token.isCancellationRequested) return;
       throw new Error(document.error);
     }
     const path = this.tabs[id]?.path ?? (await pathFor(document.uri, document.mimeType));
@@ -62,15 +64,18 @@ export class Documents implements vscode.Disposable {
   }
 
   /** Gives the first content. A resource's later ones come as notifications. */
-  private async load(documentId: string, source: Source): Promise<Document> {
-    let listener: vscode.Disposable | undefined;
+  private async load(documentId: string, source: Source, token?: CancellationToken): Promise<Document> {
+    const listeners: (vscode.Disposable | undefined)[] = [];
     try {
       if ("prompt" in source) {
-        const { text } = await this.sidecar.request("prompts/get", source.prompt);
+        const { text } = await this.sidecar.request("prompts/get", source.prompt, token);
         return { documentId, uri: source.prompt.name, mimeType: "text/markdown", text };
       }
       const first = new Promise<Document>((resolve) => {
-        listener = this.sidecar.on("showDocument", (document) => document.documentId === documentId && resolve(document));
+        listeners.push(
+          this.sidecar.on("showDocument", (document) => document.documentId === documentId && resolve(document)),
+          token?.onCancellationRequested(() => resolve({ documentId, uri: "", error: "Cancelled." })),
+        );
       });
       await this.sidecar.request("webview/message", { ...source.resource, type: "openMcpResource", documentId });
       this.followed.set(documentId, source);
@@ -78,7 +83,7 @@ export class Documents implements vscode.Disposable {
     } catch (error) {
       return { documentId, uri: "", error: messageOf(error) };
     } finally {
-      listener?.dispose();
+      listeners.forEach((listener) => listener?.dispose());
     }
   }
 
@@ -99,8 +104,10 @@ function bytesOf({ text = "", blob }: Document): Uint8Array {
 
 /** The name labels the tab, and its extension chooses the editor and the language. */
 async function pathFor(source: string, mimeType = ""): Promise<string> {
-  const { extension: extensionFor } = await import("mime-types"); // its tables would slow activation
+  const { extension: extensionFor, lookup } = await import("mime-types"); // its tables would slow activation
   const name = (source.split("/").findLast(Boolean) ?? "resource").replace(/[^\p{L}\p{N}._-]+/gu, "_").replace(/^\.+/, "_");
-  const extension = !extname(name) && extensionFor(mimeType);
-  return extension ? `/${name}.${extension}` : `/${name}`;
+  const extension = extensionFor(mimeType);
+  // Servers call many kinds of source code text/plain, and then the name says more than the type does.
+  const nameDecides = lookup(name) === mimeType || (extname(name) && !/^(image|audio|video)\/|\/pdf$/.test(mimeType));
+  return extension && !nameDecides ? `/${name}.${extension}` : `/${name}`;
 }

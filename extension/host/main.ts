@@ -18,7 +18,7 @@ import { PromptQueue } from "./prompts/queue";
 import { followSettings, launchSettings, putOnTerminalPath } from "./settings";
 import { Sidecar, type SidecarStatus } from "./sidecar/sidecar";
 import { showStatus } from "./status";
-import { ServersView, VIEW_ID } from "./view";
+import { Views } from "./views/views";
 
 let stop: (() => Promise<void>) | undefined;
 
@@ -34,19 +34,19 @@ export function activate({ extensionPath, extensionUri, environmentVariableColle
   const api = createApi(sidecar, approvals);
   const documents = new Documents(sidecar, workspaceState);
   const focus = new Focus();
-  const view = new ServersView(extensionUri, sidecar, documents, focus);
+  const views = new Views(extensionUri, sidecar, documents);
   const panel = new PromptPanel(extensionUri, queue, focus);
   const failures = sidecar.onDidChangeStatus(reportFailure);
 
   subscriptions.push(
     documents,
     panel,
-    vscode.window.registerWebviewViewProvider(VIEW_ID, view, { webviewOptions: { retainContextWhenHidden: true } }),
-    registerCommands(sidecar, view, panel, log),
+    views,
+    registerCommands(sidecar, views, panel, log),
     followSettings(sidecar),
     serveConfigFiles(sidecar),
     showStatus(sidecar, queue),
-    whereSupported(log, "@mcp", () => registerParticipant(api, sidecar, extensionUri, focus)),
+    whereSupported(log, "@mcp", () => registerParticipant(api, sidecar, extensionUri, focus, workspaceState)),
     whereSupported(log, "Agent mode", () => registerAgentMode(sidecar)),
   );
   putOnTerminalPath(extensionPath, environmentVariableCollection);

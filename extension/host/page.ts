@@ -1,9 +1,11 @@
-// The page of either webview: an empty body, its styles and its one script.
+// The page of a webview: an empty body, its styles and its one script.
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
+import type { ViewName } from "../shared/messages";
 
-export function loadPage(webview: vscode.Webview, extensionUri: vscode.Uri, page: "settings" | "prompts"): void {
+export function loadPage(webview: vscode.Webview, extensionUri: vscode.Uri, view: ViewName | "prompts"): void {
+  const page = view === "prompts" ? view : "settings";
   const dist = vscode.Uri.joinPath(extensionUri, "extension/dist");
   const address = (file: string) => webview.asWebviewUri(vscode.Uri.joinPath(dist, file)).toString();
   const nonce = randomUUID();
@@ -25,6 +27,6 @@ export function loadPage(webview: vscode.Webview, extensionUri: vscode.Uri, page
   <link rel="stylesheet" href="${address(`${page}.css`)}">
   <script defer nonce="${nonce}" src="${address(`${page}.js`)}"></script>
 </head>
-<body></body>
+<body data-view="${view}"></body>
 </html>`;
 }

@@ -1,4 +1,4 @@
-// What passes between the extension host and its two webviews.
+// What passes between the extension host and its webviews.
 
 import type {
   ApprovalAnswer,
@@ -14,6 +14,7 @@ import type {
   Logged,
   Post,
   ReadParams,
+  RecentCall,
   SecretAnswer,
   SecretRequest,
   ServerLog,
@@ -21,20 +22,43 @@ import type {
   ViewMessage,
 } from "./protocol";
 
-/** What the settings view may ask for. The first three go to the sidecar unchanged. */
-export interface ViewRequests {
+/** The panes of the side bar, and the one page in the editor area. */
+export type ViewName = "servers" | "agents" | "activity" | "page";
+
+export type ServerTab = "tools" | "resources" | "prompts" | "access" | "log" | "options";
+
+/** What the page shows. */
+export type Route =
+  | { page: "server"; server: ServerParams; tab?: ServerTab; filter?: string; item?: string }
+  | { page: "add"; tab?: "command" | "import" | "registry" }
+  | { page: "settings" }
+  | { page: "setup" };
+
+/** The requests of a view that go to the sidecar unchanged. */
+export interface SidecarRequests {
   "webview/message": { params: ViewMessage; result: Empty };
   "servers/log": { params: ServerParams; result: ServerLog };
   "completion/complete": { params: CompleteParams; result: Completion };
+}
+
+/** The requests of a view that only the editor can serve. */
+export interface EditorRequests {
+  openPage: { params: Route; result: Empty };
+  closePage: { params: Empty; result: Empty };
   /** Reads a resource or template and shows it in an editor that follows its updates. */
   openResource: { params: Pick<ReadParams, "serverName" | "uri" | "variables">; result: Empty };
   /** Fills in a prompt and shows it in an editor. */
   openPrompt: { params: GetPromptParams; result: Empty };
   /** Shows a result's image in an editor. */
   openImage: { params: { dataUrl: string }; result: Empty };
-  /** Shows the whole of a recent call's output, which is in its `outputFile`. */
-  openOutput: { params: { path: string }; result: Empty };
-  runCommand: { params: { command: "manageTrust" | "showLog" | "restartSidecar" }; result: Empty };
+  openFile: { params: { path: string; line?: number }; result: Empty };
+  pickFile: { params: Empty; result: { path?: string } };
+  runCommand: { params: { command: "manageTrust" | "showLog" | "showPrompt" | "restartSidecar" }; result: Empty };
+}
+
+export interface ViewRequests extends SidecarRequests, EditorRequests {
+  /** Abandons an earlier request of the same view. */
+  cancel: { params: { id: number }; result: Empty };
 }
 
 export type FromView = {
@@ -47,8 +71,9 @@ export type ToView =
   | ({ type: "logged" } & Logged)
   /** On "running" the view sends webviewDidLaunch again, since the sidecar is a new one. */
   | { type: "sidecar"; state: "running" | "restarting" | "failed"; message?: string }
-  /** From a palette command. */
-  | { type: "reveal"; section: "add" | "import" };
+  /** The calls that were under way when a sidecar stopped. */
+  | { type: "interrupted"; calls: RecentCall[] }
+  | { type: "navigate"; route: Route };
 
 export interface Prompts {
   approval: { request: ApprovalQuestion; answer: ApprovalAnswer };

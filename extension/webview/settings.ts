@@ -1,17 +1,27 @@
-// The settings view. It shows what the sidecar posts and forwards what the user does.
+// The panes of the side bar and the page that they open. Each shows what the sidecar posts and forwards what the user does.
 
 import "./settings.css";
 import type { ToView } from "../shared/messages";
+import type { ServersPost } from "../shared/protocol";
 import { updateCalls } from "./settings/calls";
 import { appendLog } from "./settings/log";
 import { launchKey } from "./settings/notices";
+import { forgetRemovedServers } from "./settings/place";
 import { showListings } from "./settings/registry";
 import { forgetErrorsAbout, send, settle } from "./settings/requests";
 import { page, state } from "./settings/state";
-import { reveal, view } from "./settings/view";
+import { navigate, view } from "./settings/view";
 
 function launch(): void {
   void send(launchKey, { type: "webviewDidLaunch" });
+}
+
+function showServers({ mcpServers: servers, overview }: ServersPost): void {
+  for (const { path } of state.overview?.problems ?? []) {
+    if (!overview.problems.some((problem) => problem.path === path)) forgetErrorsAbout(path);
+  }
+  page.update({ servers, overview });
+  if (overview.problems.length === 0) forgetRemovedServers();
 }
 
 function receive(message: ToView): void {
@@ -19,12 +29,11 @@ function receive(message: ToView): void {
     case "state":
       return page.update({ settings: message.state });
     case "mcpServers":
-      for (const { path } of state.overview?.problems ?? []) {
-        if (!message.overview.problems.some((problem) => problem.path === path)) forgetErrorsAbout(path);
-      }
-      return page.update({ servers: message.mcpServers, overview: message.overview });
+      return showServers(message);
     case "mcpCalls":
       return updateCalls(message);
+    case "interrupted":
+      return page.update({ interrupted: message.calls });
     case "mcpImports":
       return page.update({ imports: message.sources });
     case "mcpRegistry":
@@ -37,8 +46,8 @@ function receive(message: ToView): void {
       if (message.state !== "running") return page.update({ outage: message });
       page.update({ outage: undefined, sidecarStarts: state.sidecarStarts + 1 });
       return launch();
-    case "reveal":
-      return reveal(message.section);
+    case "navigate":
+      return navigate(message.route);
     case "reply":
       return settle(message);
   }

@@ -7,8 +7,10 @@ import { messageOf } from "../errors";
 import { newer, refusesImages } from "../newer";
 import type { Focus } from "../prompts/focus";
 import type { Sidecar } from "../sidecar/sidecar";
+import { readAttachments } from "./attachments";
 import { Report } from "./report";
-import { historyMessages, stepMessages, taskOf, toRecord, userMessage, type Call, type Step } from "./transcript";
+import { earlierTurns, historyMessages, stepMessages, userMessage, withoutImages, type Call, type Step, type TurnRecord } from "./transcript";
+import { UnfinishedTurns } from "./unfinished";
 
 const MAX_MISTAKES = 3;
 const MAX_STEPS = 50;
@@ -20,20 +22,28 @@ interface OpenAiTool {
   function: { name: string; description?: string; parameters: object };
 }
 
-export function registerParticipant(api: RooMcpApi, sidecar: Sidecar, extensionUri: vscode.Uri, focus: Focus): vscode.Disposable {
+export function registerParticipant(api: RooMcpApi, sidecar: Sidecar, extensionUri: vscode.Uri, focus: Focus, state: vscode.Memento): vscode.Disposable {
   const participant = vscode.chat.createChatParticipant("rooMcp.agent", async (request, { history }, stream, token) => {
-    const turn = new Turn(api, focus, request.model, new Report(stream, sidecar), token, taskOf(history) ?? randomUUID());
+    const unfinished = new UnfinishedTurns(state);
+    const earlier = earlierTurns(history, unfinished);
+    const prompts = [...earlier.map(({ prompt }) => prompt), request.prompt];
+    const report = new Report(stream, sidecar);
+    const taskId = earlier.findLast(({ record }) => record)?.record?.taskId ?? randomUUID();
+    const attachments = await readAttachments(request.references, (note) => report.note(note));
+    const record: TurnRecord = { taskId, attachments, steps: [] };
+    const turn = new Turn(api, focus, request.model, report, token, record, () => unfinished.save(prompts, withoutImages(record)));
     // VS Code drops a turn that is not back within a second of its cancellation, and a call or a model may take longer.
     const cancelled = new Promise((resolve) => token.onCancellationRequested(resolve));
     let errorDetails: vscode.ChatErrorDetails | undefined;
     try {
-      await Promise.race([turn.run([...historyMessages(history), userMessage(request)]), cancelled]);
+      await Promise.race([turn.run([...historyMessages(earlier), userMessage(request.prompt, attachments)]), cancelled]);
     } catch (error) {
       errorDetails = { message: messageOf(error) };
     }
     // A cancelled reply takes nothing more from its stream, and would end on its progress line.
     if (token.isCancellationRequested) errorDetails = { message: "Cancelled." };
-    return { errorDetails, metadata: { turn: toRecord(turn.taskId, turn.steps) } };
+    if (!errorDetails) await unfinished.save(prompts, undefined);
+    return { errorDetails, metadata: { turn: withoutImages(record) } };
   });
   participant.iconPath = vscode.Uri.joinPath(extensionUri, "extension/media/icon.png");
   return participant;
@@ -42,7 +52,8 @@ export function registerParticipant(api: RooMcpApi, sidecar: Sidecar, extensionU
 /** The answer to one message. */
 class Turn {
   /** They grow as things happen, so they are true wherever the turn ends. */
-  readonly steps: Step[] = [];
+  private readonly steps: Step[];
+  private readonly taskId: string;
   private readonly scripts = vscode.workspace.getConfiguration("rooMcp").get<boolean>("scripts", false);
   private sendsImages: boolean;
 
@@ -52,14 +63,16 @@ class Turn {
     private readonly model: vscode.LanguageModelChat,
     private readonly report: Report,
     private readonly token: vscode.CancellationToken,
-    readonly taskId: string,
+    record: TurnRecord,
+    private readonly save: () => Thenable<void>,
   ) {
+    ({ steps: this.steps, taskId: this.taskId } = record);
     this.sendsImages = Boolean(newer.LanguageModelDataPart?.image) && !refusesImages(model);
   }
 
   async run(conversation: vscode.LanguageModelChatMessage[]): Promise<void> {
     while (!this.token.isCancellationRequested) {
-      if (this.steps.length === MAX_STEPS) throw new Error(`Paused after ${MAX_STEPS} steps. Send another message to go on.`);
+      if (this.steps.length === MAX_STEPS) throw new Error(`Paused after ${MAX_STEPS} steps. Send another message to continue.`);
       const { instructions, tools } = await this.fetchTools();
       const step: Step = { text: "", calls: [] };
       this.steps.push(step);
@@ -76,7 +89,7 @@ class Turn {
     }
   }
 
-  /** Runs before every step, since the last may have created a server, or met one that wants a sign-in. */
+  /** Runs before every step, since the last may have created a server, or met one that needs a sign-in. */
   private async fetchTools(): Promise<{ instructions: vscode.LanguageModelChatMessage; tools: vscode.LanguageModelChatTool[] }> {
     const waitMs = this.steps.length === 0 ? WAIT_FOR_SERVERS_MS : 0;
     const definitions = await this.api.definitions({ discovery: "auto", scripts: this.scripts, waitMs }, this.token);
@@ -118,13 +131,17 @@ class Turn {
     const { name, input } = call;
     const record: Step["calls"][number] = { ...call, result: INTERRUPTED };
     step.calls.push(record);
-    this.report.progress(name);
+    await this.save();
     const executionId = randomUUID();
-    const options: CallOptions = { token: this.token, onProgress: ({ message }) => this.report.progress(name, message) };
+    const { serverName, toolName, uri } = await this.api.preview({ executionId, name, arguments: JSON.stringify(input) });
+    const title = serverName ? `${toolName ?? uri ?? name} (${serverName})` : name;
+    this.report.progress(title);
+    const options: CallOptions = { token: this.token, onProgress: ({ message }) => this.report.progress(title, message) };
     const send = () => this.api.call({ name, arguments: input, taskId: this.taskId, executionId, scripts: this.scripts }, options);
     const result = await this.focus.during(executionId, "workbench.action.chat.focusInput", send);
     Object.assign(record, { result: result.text, images: result.images });
-    if (!this.token.isCancellationRequested) await this.report.result(name, result);
+    await this.save();
+    if (!this.token.isCancellationRequested) await this.report.result(title, result);
     return result;
   }
 }

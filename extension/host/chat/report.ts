@@ -38,6 +38,10 @@ export class Report {
     this.stream.markdown(markdown);
   }
 
+  note(text: string): void {
+    this.block(`<p>${escape(text)}</p>`);
+  }
+
   progress(tool: string, message?: string): void {
     const line = `Calling ${tool}…${message ? ` ${message.slice(0, 200)}` : ""}`;
     // It is rendered as Markdown.
@@ -73,7 +77,7 @@ export class Report {
       if (dataUrl.length <= MAX_INLINE_IMAGE_CHARS && /^data:image\/[\w.+-]+;base64,[\w+/=]+$/.test(dataUrl)) this.block(`![${name}](${dataUrl})`);
       await this.saveAndLink(name, { dataUrl });
     }
-    if (result.appNote) this.block(`<p>${escape(result.appNote)}</p>`);
+    if (result.appNote) this.note(result.appNote);
   }
 
   private async saveAndLink(title: string, content: SaveParams): Promise<void> {

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { newer } from "../newer";
+import type { UnfinishedTurns } from "./unfinished";
 
 export interface Call {
   callId: string;
@@ -18,32 +19,37 @@ export interface Step {
 export interface TurnRecord {
   /** A chat is one task: what is allowed "for this task" holds for its later messages. */
   taskId: string;
+  /** What was attached to the user's message, as the model was given it. */
+  attachments?: string[];
   steps: Step[];
 }
 
-type History = vscode.ChatContext["history"];
+interface EarlierTurn {
+  prompt: string;
+  record?: TurnRecord;
+}
 
-export function taskOf(history: History): string | undefined {
-  return history.map(recordOf).findLast(Boolean)?.taskId;
+/** A turn that a reload cut short has no metadata, so its record comes from `unfinished`. */
+export function earlierTurns(history: vscode.ChatContext["history"], unfinished: UnfinishedTurns): EarlierTurn[] {
+  const prompts: string[] = [];
+  return history.flatMap((turn, i) => {
+    if (!("prompt" in turn)) return [];
+    prompts.push(turn.prompt);
+    return { prompt: turn.prompt, record: recordOf(history[i + 1]) ?? unfinished.find(prompts) };
+  });
 }
 
 /** Images go to the model in the turn that made them, and are not stored with the chat. */
-export function toRecord(taskId: string, steps: Step[]): TurnRecord {
-  return { taskId, steps: steps.map(({ text, calls }) => ({ text, calls: calls.map((call) => ({ ...call, images: undefined })) })) };
+export function withoutImages(record: TurnRecord): TurnRecord {
+  return { ...record, steps: record.steps.map(({ text, calls }) => ({ text, calls: calls.map((call) => ({ ...call, images: undefined })) })) };
 }
 
-export function historyMessages(history: History): vscode.LanguageModelChatMessage[] {
-  return history.flatMap((turn) => ("prompt" in turn ? [userMessage(turn)] : (recordOf(turn)?.steps.flatMap((step) => stepMessages(step, false)) ?? [])));
+export function historyMessages(turns: EarlierTurn[]): vscode.LanguageModelChatMessage[] {
+  return turns.flatMap(({ prompt, record }) => [userMessage(prompt, record?.attachments), ...(record?.steps.flatMap((step) => stepMessages(step, false)) ?? [])]);
 }
 
-/** Attached files are named, so that the model can read them with a tool. */
-export function userMessage({ prompt, references }: Pick<vscode.ChatRequest, "prompt" | "references">): vscode.LanguageModelChatMessage {
-  const attached = references.flatMap(({ value }) => {
-    if (typeof value === "string") return [`Attached: ${value}`];
-    const uri = value instanceof vscode.Location ? value.uri : value;
-    return uri instanceof vscode.Uri && uri.scheme === "file" ? [`Attached file: ${uri.fsPath}`] : [];
-  });
-  return vscode.LanguageModelChatMessage.User([prompt, ...attached].join("\n\n"));
+export function userMessage(prompt: string, attachments: string[] = []): vscode.LanguageModelChatMessage {
+  return vscode.LanguageModelChatMessage.User([prompt, ...attachments].join("\n\n"));
 }
 
 export function stepMessages({ text, calls }: Step, withImages: boolean): vscode.LanguageModelChatMessage[] {
@@ -58,8 +64,8 @@ export function stepMessages({ text, calls }: Step, withImages: boolean): vscode
   return [vscode.LanguageModelChatMessage.Assistant(said), vscode.LanguageModelChatMessage.User(results)].filter(({ content }) => content.length > 0);
 }
 
-function recordOf(turn: History[number]): TurnRecord | undefined {
-  return "result" in turn ? (turn.result.metadata?.turn as TurnRecord | undefined) : undefined;
+function recordOf(turn?: vscode.ChatContext["history"][number]): TurnRecord | undefined {
+  return turn && "result" in turn ? (turn.result.metadata?.turn as TurnRecord | undefined) : undefined;
 }
 
 function imageNote(): vscode.LanguageModelTextPart {

@@ -9,7 +9,7 @@ import type { PromptQueue } from "./queue";
 const titles: Record<Prompt["kind"], string> = {
   approval: "MCP: Approve a Call",
   consent: "MCP: Start Project Servers",
-  elicitation: "MCP: A Server Asks",
+  elicitation: "MCP: A Server Needs Input",
   secret: "MCP: Enter a Secret",
 };
 
@@ -43,7 +43,7 @@ export class PromptPanel implements vscode.Disposable {
     }
     this.panel ??= this.open(titles[current.kind]);
     this.panel.title = titles[current.kind];
-    if (!this.panel.visible) this.panel.reveal(undefined, true);
+    // A panel that is behind another tab stays there, since the user may be typing in that tab.
     void this.panel.webview.postMessage({ type: "prompt", current, waiting: length - 1 } satisfies ToPromptPanel);
   }
 

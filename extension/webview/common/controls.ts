@@ -135,3 +135,38 @@ export function field(title: string, input: unknown, { help = "", required = fal
 export function labelledCheckbox(input: Input<boolean>, text: unknown = input.label): TemplateResult {
   return html`<label class="choice">${checkbox(input)}<div>${text}</div></label>`;
 }
+
+export interface Segment<Value> {
+  value: Value;
+  title: string;
+  size?: number;
+  help?: string;
+  disabled?: boolean;
+}
+
+/** A row of choices with one stop for Tab. Arrow keys only move the focus, so that passing over a choice does not make it. */
+export function segments<Value extends string>({ key, label, value, change }: Input<Value>, options: Segment<Value>[], role: "radio" | "tab" = "radio"): TemplateResult {
+  const segment = (option: Segment<Value>): TemplateResult => {
+    const chosen = option.value === value;
+    return html`<button
+      role=${role}
+      data-key="${key} ${option.value}"
+      aria-label=${option.title}
+      aria-checked=${role === "radio" ? chosen : nothing}
+      aria-selected=${role === "tab" ? chosen : nothing}
+      aria-disabled=${option.disabled ?? false}
+      title=${option.help ?? nothing}
+      tabindex=${chosen ? 0 : -1}
+      @click=${() => chosen || option.disabled || change(option.value)}
+    >
+      ${option.title}${option.size ? html`<span class="size">${option.size}</span>` : nothing}
+    </button>`;
+  };
+  return html`<div role=${role === "tab" ? "tablist" : "radiogroup"} aria-label=${label} @keydown=${moveSideways}>${options.map(segment)}</div>`;
+}
+
+function moveSideways(event: KeyboardEvent): void {
+  const { previousElementSibling, nextElementSibling } = event.target as HTMLElement;
+  const next = { ArrowLeft: previousElementSibling, ArrowRight: nextElementSibling }[event.key];
+  if (next instanceof HTMLElement) next.focus();
+}

@@ -1,4 +1,4 @@
-// The form for trying a tool and for answering a server's prompt.
+// The form for trying a tool and for answering a server's request for input.
 
 import { html, nothing, type TemplateResult } from "lit";
 import { caption, iconButton, link, select, submitOnEnter, textArea, textField, labelledCheckbox } from "../common/controls";
@@ -33,6 +33,8 @@ function rootOf({ key, shape, draft }: Form): Slot {
 }
 
 function problemIn(form: Form, slot: Slot): string | undefined {
+  // A date control has no value until all its parts are typed.
+  if ((control(slot.key) as HTMLInputElement | null)?.validity?.badInput) return "This date is incomplete.";
   return problemOf(slot) ?? (slot.value && form.check?.(slot.value));
 }
 
@@ -80,7 +82,18 @@ function slotField(form: Form, slot: Slot): TemplateResult {
       ${remove ? iconButton("close", { key: `${key} remove`, label: `${slot.remove ? "Remove" : "Leave out"} ${path}`, press }) : nothing}
     </div>
     ${prose(asText(shape.schema.description), "muted")} ${isCheckbox ? nothing : input(form, slot)} ${errorText(shownProblem(form, slot))}
+    ${required && !value ? emptyValues(form, slot) : nothing}
   </div>`;
+}
+
+/** An empty control means no value, so a required field needs another way to hold "" or null. */
+function emptyValues(form: Form, slot: Slot): unknown {
+  const { kind, schema } = slot.shape;
+  const option = (name: string, json: string): TemplateResult =>
+    link({ key: `${slot.key} ${name}`, label: `Send ${name} as ${slot.path}`, text: `Send ${name}`, press: () => edit(form, slot, parse(json)) });
+  const takesEmptyText = kind === "string" && !schema.format && !schema.minLength;
+  if (!takesEmptyText && !schema.nullable) return nothing;
+  return html`<div class="links small">${takesEmptyText ? option("empty text", '""') : nothing}${schema.nullable ? option("null", "null") : nothing}</div>`;
 }
 
 function shownProblem(form: Form, slot: Slot): string | undefined {
@@ -98,7 +111,7 @@ function input(form: Form, slot: Slot): unknown {
   });
   switch (!value || fits(shape, value) ? shape.kind : "json") {
     case "string":
-      return timeField(form, slot) ?? textArea({ ...text("string"), submit: form.submit });
+      return timeField(form, slot) ?? textArea({ ...text("string"), placeholder: value ? "Empty text" : undefined, submit: form.submit });
     case "number":
     case "integer":
       return textField({ ...text("number"), placeholder: numberHint(shape), submit: form.submit });
@@ -110,7 +123,7 @@ function input(form: Form, slot: Slot): unknown {
         [...unset(slot), ...shape.choices],
       );
     case "many":
-      return ticks(form, slot);
+      return checkboxes(form, slot);
     case "union":
       return union(form, slot);
     case "list":
@@ -154,17 +167,17 @@ function localTime(time: Date): string {
   return asUtc.toISOString().slice(0, 16);
 }
 
-function ticks(form: Form, slot: Slot): unknown {
+function checkboxes(form: Form, slot: Slot): unknown {
   const { key, shape, value } = slot;
-  const ticked = new Set(value?.kind === "list" ? value.items.map((item) => stringify(item)) : []);
-  const tick = (json: string, on: boolean): void => {
-    if (on) ticked.add(json);
-    else ticked.delete(json);
-    // No ticks is an answer of its own only where silence would mean something else.
-    const isAnswer = ticked.size > 0 || slot.required || shape.schema.default;
-    edit(form, slot, isAnswer ? parse(`[${[...ticked].join()}]`) : undefined);
+  const checked = new Set(value?.kind === "list" ? value.items.map((item) => stringify(item)) : []);
+  const toggle = (json: string, on: boolean): void => {
+    if (on) checked.add(json);
+    else checked.delete(json);
+    // An empty choice is an answer of its own only where silence would mean something else.
+    const isAnswer = checked.size > 0 || slot.required || shape.schema.default;
+    edit(form, slot, isAnswer ? parse(`[${[...checked].join()}]`) : undefined);
   };
-  return shape.choices.map(({ value: json, title }, i) => labelledCheckbox({ key: `${key}[${i}]`, label: title, value: ticked.has(json), change: (on) => tick(json, on) }));
+  return shape.choices.map(({ value: json, title }, i) => labelledCheckbox({ key: `${key}[${i}]`, label: title, value: checked.has(json), change: (on) => toggle(json, on) }));
 }
 
 function union(form: Form, slot: Slot): TemplateResult {

@@ -14,7 +14,7 @@ export interface Shape {
   /** "one" and "many" are of the choices. Where the schema says too little for any other control, it is "json". */
   kind: "string" | "number" | "integer" | "boolean" | "one" | "many" | "list" | "object" | "union" | "json";
   choices: Choice[];
-  /** With its references followed, and without the alternative of null. */
+  /** With its references followed. The alternative of null is replaced by `nullable: true`. */
   schema: Schema;
   root: Schema;
 }
@@ -60,6 +60,7 @@ function resolve(given: unknown, root: Schema, budget: { steps: number }): Schem
   // "A string or null" is how many servers say "an optional string".
   const alternatives = asList(anyOf ?? oneOf).filter(isValueSchema);
   const types = asList(own.type).filter((type) => type !== "null");
+  if (asList(own.type).includes("null") || asList(anyOf ?? oneOf).some((other) => asRecord(other).type === "null")) own.nullable = true;
   if (alternatives.length === 1) bases.push(alternatives[0]);
   if (alternatives.length > 1) own.anyOf = alternatives;
   if (types.length > 0) own.type = types.length === 1 ? types[0] : types;

@@ -9,7 +9,8 @@ import { page, type Turn } from "./state";
 
 export function secret({ name, serverName }: SecretRequest, turn: Turn): TemplateResult {
   const answer = (): { value: string } | undefined => {
-    if (turn.secret) return { value: turn.secret };
+    const value = turn.secret.trim(); // a pasted key often comes with a space
+    if (value) return { value };
     turn.hint = "Enter a value first.";
     page.focus("secret");
     return undefined;

@@ -1,18 +1,17 @@
 // Adds a server from a command line, a URL or pasted JSON. The sidecar tells which it is.
 
 import { html, nothing, type TemplateResult } from "lit";
-import type { Overview, ViewMessage } from "../../shared/protocol";
+import type { Overview, ServerParams } from "../../shared/protocol";
 import { button, field, select, textArea, textField, labelledCheckbox, type Input } from "../common/controls";
 import { baseName } from "../common/words";
-import { bind, setOpen, tick, typedIn } from "./place";
+import { bind, bindCheckbox, typedIn } from "./place";
 import { errorAt, isBusy, send } from "./requests";
 
-export function addForm(overview: Overview, done: () => void): TemplateResult {
-  const destination = (): Partial<ViewMessage> => destinationOf("add", "add", overview);
-  const moveKeys = (): Input<boolean> => tick("add", "keys", "Move any keys to the secret store, out of the project's file", true);
+export function addForm(done: () => void, overview: Overview): TemplateResult {
+  const destination = (): ServerParams => destinationOf("add", "add", overview);
+  const moveKeys = (): Input<boolean> => bindCheckbox("add", "keys", "Move any keys to the secret store, out of the project's file", true);
   const add = async (): Promise<void> => {
     if (isBusy("add")) return;
-    setOpen("add", true); // An error must stay in sight even if the first server has appeared.
     if (await send("add", { type: "addMcpServer", text: typedIn("add", "text"), moveKeys: moveKeys().value, ...destination() })) done();
   };
   const submit = (): void => void add();
@@ -29,7 +28,7 @@ export function destinationFields(form: string, key: string, { workspaceFolders 
   return html`${field("Name", textField({ ...entry("Name"), placeholder, submit }))} ${files.length > 1 ? field("Save in", select(entry("Save in"), files)) : nothing}`;
 }
 
-export function destinationOf(form: string, key: string, { workspaceFolders }: Overview): Partial<ViewMessage> {
+export function destinationOf(form: string, key: string, { workspaceFolders }: Overview): ServerParams {
   const projectPath = workspaceFolders.find((path) => path === typedIn(form, `${key} Save in`));
   return { serverName: typedIn(form, `${key} Name`), source: projectPath ? "project" : "global", projectPath };
 }

@@ -1,14 +1,14 @@
-// Recent calls, from any agent or from the view itself.
+// One call, as a row of the Activity pane or as the result under a form.
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { CallsPost, RecentCall } from "../../shared/protocol";
 import { iconButton, link, type Button } from "../common/controls";
 import { advice, argumentLines, icon, prose } from "../common/texts";
 import { count, duration, timeOfDay } from "../common/words";
-import { remedyButton } from "./options";
+import { remedyButton } from "./actions";
 import { isOpen } from "./place";
 import { attempt, errorAt, request, send } from "./requests";
-import { pagedList, section, twisty } from "./sections";
+import { twisty } from "./sections";
 import { page, state } from "./state";
 
 const statuses: Record<RecentCall["status"], { text: string; glyph: string; tone: string }> = {
@@ -22,48 +22,41 @@ const statuses: Record<RecentCall["status"], { text: string; glyph: string; tone
   invalid: { text: "Invalid call", glyph: "warning", tone: "waiting" },
 };
 
-const shownAtFirst = 10;
-
 export function updateCalls({ ids, calls }: CallsPost): void {
   for (const call of calls) state.calls.set(call.executionId, call);
   page.update({ calls: new Map(ids.flatMap((id) => state.calls.get(id) ?? []).map((call) => [call.executionId, call])) });
 }
 
-const keyOf = (call: RecentCall): string => `call ${call.executionId}`;
-
-export function recentCalls(): TemplateResult {
-  const calls = [...state.calls.values()];
-  // Newer calls do not push one that is being read out of sight.
-  const shown = Math.max(shownAtFirst, calls.findLastIndex((call) => isOpen(keyOf(call))) + 1);
-  return section({ key: "calls", label: "Recent calls", size: calls.length, pane: true, openByDefault: true }, () =>
-    calls.length === 0 ? html`<p class="inset muted">No tool has been called yet.</p>` : pagedList("calls", calls, keyOf, callItem, shown),
-  );
+export function callOf(executionId = ""): RecentCall | undefined {
+  return state.interrupted.find((call) => call.executionId === executionId) ?? state.calls.get(executionId);
 }
+
+export const callKey = (call: RecentCall): string => `call ${call.executionId}`;
 
 function nameOf(call: RecentCall): string {
   return call.toolName ?? call.uri ?? "unknown tool";
 }
 
-function statusText({ status, durationMs }: RecentCall): string {
+export function statusText({ status, durationMs }: RecentCall): string {
   return statuses[status].text + (durationMs ? ` · ${duration(durationMs)}` : "");
 }
 
-function canceller(call: RecentCall, key: string): Button | undefined {
+function cancelButton(call: RecentCall, key: string): Button | undefined {
   if (call.status !== "asking" && call.status !== "running") return undefined;
   const press = (): void => void send(key, { type: "cancelMcpCall", executionId: call.executionId });
   return { key, label: `Cancel ${nameOf(call)}`, text: "Cancel", press };
 }
 
-function callItem(call: RecentCall): TemplateResult {
-  const key = keyOf(call);
+export function callItem(call: RecentCall): TemplateResult {
+  const key = callKey(call);
   const { glyph, tone } = statuses[call.status];
   const facts = [call.serverName, statusText(call)].filter(Boolean).join(" · ");
-  const cancel = canceller(call, `${key} cancel`);
-  const title = html`${icon(glyph, tone)}<span class="name" title=${nameOf(call)}>${nameOf(call)}</span><span class="detail">${facts}</span>`;
+  const cancel = cancelButton(call, `${key} cancel`);
+  const title = html`${icon(glyph, tone)}<span class="name">${nameOf(call)}</span><span class="aside one-line" title=${facts}>${facts}</span>`;
   return html`<li class="call" aria-label="Call ${nameOf(call)}">
     <div class="row">
       ${twisty({ key, label: `Details of the call to ${nameOf(call)}`, description: facts }, title)}
-      ${cancel ? iconButton("debug-stop", cancel) : html`<span class="time muted small">${timeOfDay(call.startedAt)}</span>`}
+      ${cancel ? iconButton("debug-stop", cancel) : html`<span class="time muted">${timeOfDay(call.startedAt)}</span>`}
     </div>
     <div class="messages stack tight">${progress(call)}${errorAt(`${key} cancel`)}</div>
     ${isOpen(key) ? html`<div class="inset stack tight">${excerpt("Arguments", call.arguments && argumentLines(call.arguments))}${output(call, key)}</div>` : nothing}
@@ -73,9 +66,14 @@ function callItem(call: RecentCall): TemplateResult {
 /** A call as it is shown under the form that made it. */
 export function callOutcome(call: RecentCall, key: string): TemplateResult {
   const { glyph, tone } = statuses[call.status];
-  const cancel = canceller(call, `${key} cancel`);
-  return html`<div class="stack tight" role="group" aria-label="Result">
-    <div class="choice">${icon(glyph, tone)}<span role="status">${statusText(call)}</span>${cancel ? link({ ...cancel, label: "Cancel this run" }) : nothing}</div>
+  const cancel = cancelButton(call, `${key} cancel`);
+  const showPrompt = (): void => void attempt(`${key} cancel`, request("runCommand", { command: "showPrompt" }));
+  return html`<div class="stack tight" role="group" aria-label="Result" data-key="${key} result">
+    <div class="choice">
+      ${icon(glyph, tone)}<span role="status">${statusText(call)}</span>
+      ${call.status === "asking" ? link({ key: `${key} prompt`, label: "Show the prompt", press: showPrompt }) : nothing}
+      ${cancel ? link({ ...cancel, label: "Cancel this run" }) : nothing}
+    </div>
     ${progress(call)}${errorAt(`${key} cancel`)}${output(call, key)}
   </div>`;
 }
@@ -90,8 +88,8 @@ function excerpt(title: string, text: unknown): unknown {
   return text ? html`<span class="muted small">${title}</span><pre class="scrolls" tabindex="0" role="group" aria-label=${title}>${text}</pre>` : nothing;
 }
 
-function output(call: RecentCall, callKey: string): TemplateResult {
-  const key = `${callKey} output`;
+function output(call: RecentCall, owner: string): TemplateResult {
+  const key = `${owner} output`;
   const { outputFile: path, images = [] } = call;
   const name = nameOf(call);
   const picture = (dataUrl: string, i: number): TemplateResult => {
@@ -104,7 +102,7 @@ function output(call: RecentCall, callKey: string): TemplateResult {
   return html`${excerpt("Output", call.output)}
     <div class="buttons">
       ${images.map(picture)} ${waiting ? remedyButton(waiting, `${key} remedy`) : nothing}
-      ${path ? link({ key, label: "Open the whole output", press: () => void attempt(key, request("openOutput", { path })) }) : nothing}
+      ${path ? link({ key, label: "Open the whole output", press: () => void attempt(key, request("openFile", { path })) }) : nothing}
     </div>
     ${call.imagesDropped ? prose(`Its ${count(call.imagesDropped, "image")} made room for those of later calls.`, "muted small") : nothing}
     ${advice(call.appNote, "muted small")} ${errorAt(key)}`;

@@ -2,12 +2,12 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { ImportServer, ImportSource } from "../../shared/protocol";
-import { button, checkbox, link, textField, labelledCheckbox, type Input } from "../common/controls";
+import { button, checkbox, textField, labelledCheckbox, type Input } from "../common/controls";
 import { whenShown } from "../common/page";
 import { errorText, prose } from "../common/texts";
 import { count, spellOut } from "../common/words";
-import { bind, setOpen, tick, typedIn } from "./place";
-import { errorAt, isBusy, send } from "./requests";
+import { bind, bindCheckbox, typedIn } from "./place";
+import { attempt, errorAt, isBusy, request, send } from "./requests";
 import { page, state } from "./state";
 
 export function findImports(): void {
@@ -17,21 +17,26 @@ export function findImports(): void {
 }
 
 function choice(server: ImportServer, client = ""): Input<boolean> {
-  return tick("import", server.id, `Import ${server.name} from ${client}`, true);
+  return bindCheckbox("import", server.id, `Import ${server.name} from ${client}`, true);
 }
 
 export function importForm(done: () => void): TemplateResult {
   const sources = (state.imports ?? []).filter((source) => source.problem ?? source.servers.length > 0);
-  const fromFile = tick("import", "from file", "Import from a file…", false);
   return html`${whenShown([state.sidecarStarts], findImports)} ${isBusy("find imports") ? html`<p class="muted">Looking…</p>` : nothing}
   ${state.imports && sources.length === 0 ? html`<p class="muted">No servers were found in ${state.importPath ? "that file" : "other clients' settings"}.</p>` : nothing}
   ${sources.map(sourceGroup)} ${importButton(sources, done)} ${errorAt("import")} ${errorAt("find imports")}
-  ${!fromFile.value
-    ? html`<div>${link({ key: "import file", label: fromFile.label, press: () => fromFile.change(true) })}</div>`
-    : html`<div class="toolbar">
-        ${textField({ key: "import file", label: "Path of a config file", placeholder: "Path of a config file", submit: findImports, ...bind("import", "file") })}
-        ${button({ key: "find imports", label: "Look", secondary: true, press: findImports })}
-      </div>`}`;
+    <div class="toolbar">
+      ${textField({ key: "import file", label: "Path of a config file", placeholder: "Or the path of a config file", submit: findImports, ...bind("import", "file") })}
+      ${button({ key: "find imports", label: "Look", secondary: true, press: findImports })}
+      ${button({ key: "pick file", label: "Browse…", secondary: true, press: () => void attempt("import", pickFile()) })}
+    </div>`;
+}
+
+async function pickFile(): Promise<void> {
+  const { path } = await request("pickFile", {});
+  if (!path) return;
+  bind("import", "file").change(path);
+  findImports();
 }
 
 function sourceGroup({ client, path, problem, servers }: ImportSource): TemplateResult {
@@ -56,14 +61,13 @@ function candidate(server: ImportServer, client: string): TemplateResult {
 }
 
 function importButton(sources: ImportSource[], done: () => void): unknown {
-  const offered = sources.flatMap((source) => source.servers).filter((server) => !server.skip);
-  if (offered.length === 0) return nothing;
-  const chosen = (): ImportServer[] => offered.filter((server) => choice(server).value);
-  const copyLists = (): Input<boolean> => tick("import", "lists", "Also copy their always-allow lists", false);
-  const moveKeys = (): Input<boolean> => tick("import", "keys", "Move their keys to the secret store, out of the project's file", true);
+  const importable = sources.flatMap((source) => source.servers).filter((server) => !server.skip);
+  if (importable.length === 0) return nothing;
+  const chosen = (): ImportServer[] => importable.filter((server) => choice(server).value);
+  const copyLists = (): Input<boolean> => bindCheckbox("import", "lists", "Also copy their always-allow lists", false);
+  const moveKeys = (): Input<boolean> => bindCheckbox("import", "keys", "Move their keys to the secret store, out of the project's file", true);
   const run = async (): Promise<void> => {
     if (isBusy("import")) return;
-    setOpen("import", true); // An error must stay in sight even if the first server has appeared.
     const ids = chosen().map((server) => server.id);
     if (await send("import", { type: "importMcpServers", path: state.importPath, ids, alwaysAllow: copyLists().value, moveKeys: moveKeys().value })) done();
   };

@@ -31,7 +31,7 @@ async function load(server: McpServer, key: string): Promise<void> {
 export function log(server: McpServer): TemplateResult {
   const key = keyOf(refOf(server), "lines");
   const lines = logs.get(key) ?? [];
-  return html`<div class="inset">
+  return html`<div class="form wide">
     ${whenShown([state.sidecarStarts], () => void attempt(key, load(server, key)))}
     <div class="log scrolls" role="log" aria-live="off" aria-label="Log lines of ${server.name}" tabindex="0" data-key=${key}>
       <div>${lines.length === 0 ? html`<span class="muted">Nothing has been logged.</span>` : repeat(lines, (entry) => entry, line)}</div>

@@ -4,12 +4,12 @@ import { html, nothing, type TemplateResult } from "lit";
 import type { ViewRequests } from "../../shared/messages";
 import type { McpServer, Overview, Problem, ViewMessage } from "../../shared/protocol";
 import { link } from "../common/controls";
-import { control } from "../common/page";
-import { notice, prose } from "../common/texts";
+import { icon, notice, prose } from "../common/texts";
 import { baseName, count } from "../common/words";
-import { remember, setOpen } from "./place";
-import { attempt, errorAt, errorOf, request, send } from "./requests";
-import { keyOf, page, refOf, state, type Settings } from "./state";
+import { isOpen } from "./place";
+import { attempt, errorAt, errorOf, openPage, request, send } from "./requests";
+import { twisty } from "./sections";
+import { keyOf, refOf, state, type Settings } from "./state";
 
 export const launchKey = "launch";
 
@@ -57,21 +57,13 @@ function tooManyTools({ toolCount, toolThreshold }: Overview): TemplateResult {
     .sort((a, b) => b.estimatedTokens - a.estimatedTokens)
     .slice(0, 3);
   const serverLink = (server: McpServer): TemplateResult =>
-    link({ key: keyOf(refOf(server), "show"), label: `Show the tools of ${server.name}`, text: server.name, press: () => show(server) });
-  return notice(
-    "warning",
-    html`<strong>${count(toolCount, "tool")} are enabled</strong>
-      <p>Above ${toolThreshold}, models choose less well. Switch off servers, untick tools, or use an agent that searches for tools, such as @mcp.</p>
-      <div class="links"><span class="muted">Largest:</span>${largest.map(serverLink)}</div>`,
-  );
-}
-
-function show(server: McpServer): void {
-  const key = keyOf(refOf(server));
-  remember({ filter: "" });
-  for (const part of ["servers", key, keyOf(refOf(server), "tools")]) setOpen(part, true);
-  page.afterDraw(() => {
-    control(key)?.focus();
-    control(key)?.scrollIntoView();
-  });
+    link({ key: keyOf(refOf(server), "show"), label: `Show the tools of ${server.name}`, text: server.name, press: () => openPage({ page: "server", server: refOf(server) }) });
+  const label = `${count(toolCount, "tool")} are enabled`;
+  return html`<div class="hint row">${twisty({ key: "many tools", label }, html`${icon("warning", "warning")}<span class="name">${label}</span>`)}</div>
+    ${isOpen("many tools")
+      ? html`<div class="inset stack tight small">
+          <p>Above ${toolThreshold}, models choose less well. Switch off servers or tools, or let your agents search for tools.</p>
+          <div class="links"><span class="muted">Largest:</span>${largest.map(serverLink)}</div>
+        </div>`
+      : nothing}`;
 }

@@ -3,7 +3,7 @@
 import type { Input } from "../common/controls";
 import { editor } from "../common/editor";
 import { control, focusedKey } from "../common/page";
-import { page, state, type Place } from "./state";
+import { keyOf, page, refOf, state, type Place } from "./state";
 
 const { place } = state;
 
@@ -43,7 +43,7 @@ export function bind(form: string, name: string, typed = place.typed): { value: 
 }
 
 /** Likewise, for a checkbox. */
-export function tick(form: string, name: string, label: string, byDefault: boolean): Input<boolean> {
+export function bindCheckbox(form: string, name: string, label: string, byDefault: boolean): Input<boolean> {
   const { value, change } = bind(form, name);
   return { key: `${form} ${name}`, label, value: value ? value === "true" : byDefault, change: (on) => change(String(on)) };
 }
@@ -54,6 +54,20 @@ export function discard(form: string): void {
   delete state.secrets[form];
   delete place.trials[form];
   remember();
+}
+
+/** A server that is added later under the same name starts clean. */
+export function forgetRemovedServers(): void {
+  const present = state.servers.map((server) => keyOf(refOf(server)));
+  const isStale = (key: string): boolean => key.startsWith("server [") && !present.some((prefix) => key.startsWith(prefix));
+  for (const record of [place.open, place.shown, place.typed, place.trials]) {
+    for (const key of Object.keys(record).filter(isStale)) delete record[key];
+  }
+  for (const map of [state.errors, state.logs]) {
+    for (const key of [...map.keys()].filter(isStale)) map.delete(key);
+  }
+  if (isStale(state.deleting ?? "")) state.deleting = undefined;
+  save();
 }
 
 /** Goes back to the saved place, and from then on keeps it. */

@@ -7,7 +7,7 @@ import { whenShown } from "../common/page";
 import { diff, errorText, notice, prose } from "../common/texts";
 import { spellOut } from "../common/words";
 import { destinationFields, destinationOf } from "./add";
-import { bind, isOpen, setOpen, typedIn } from "./place";
+import { bind, isOpen, typedIn } from "./place";
 import { errorAt, isBusy, send } from "./requests";
 import { pagedList, twisty } from "./sections";
 import { keyOf, page, state } from "./state";
@@ -26,7 +26,7 @@ export function showListings(listings: RegistryPost): void {
   if (listings.query === typedIn(form, "searched")) page.update({ listings });
 }
 
-export function registryForm(overview: Overview, done: () => void): TemplateResult {
+export function registryForm(done: () => void, overview: Overview): TemplateResult {
   const searched = typedIn(form, "searched");
   const submit = (): void => search(typedIn(form, "words").trim());
   const found = state.listings;
@@ -63,7 +63,6 @@ function addition({ name, version, repository, suggestedName, options }: Registr
   const values = `${key} ${kind}`;
   const add = async (): Promise<void> => {
     if (isBusy(key)) return;
-    setOpen(form, true); // An error must stay in sight even if the first server has appeared.
     const destination = destinationOf(form, key, overview);
     if (await send(key, { type: "addMcpRegistryServer", text: name, version, kind, values: valuesOf(values, inputs), ...destination })) done();
   };
@@ -81,7 +80,7 @@ function entryOf(owner: string, { name, secret }: RegistryInput): ReturnType<typ
 }
 
 function valuesOf(owner: string, inputs: RegistryInput[]): Record<string, string> {
-  return Object.fromEntries(inputs.map((input) => [input.name, entryOf(owner, input).value] as const).filter(([, value]) => value));
+  return Object.fromEntries(inputs.map((input) => [input.name, entryOf(owner, input).value.trim()] as const).filter(([, value]) => value));
 }
 
 function inputField(owner: string, input: RegistryInput): TemplateResult {

@@ -4,7 +4,7 @@ import { html, type TemplateResult } from "lit";
 import type { McpServer, Rule } from "../../shared/protocol";
 import { link } from "../common/controls";
 import { icon, prose } from "../common/texts";
-import { serverAction } from "./options";
+import { serverAction } from "./actions";
 import { pagedList } from "./sections";
 import { keyOf, refOf } from "./state";
 

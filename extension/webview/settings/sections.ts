@@ -3,7 +3,8 @@
 import { html, nothing, type TemplateResult } from "lit";
 import { live } from "lit/directives/live.js";
 import { repeat } from "lit/directives/repeat.js";
-import { checkbox, link, valueOf, type Control, type Input } from "../common/controls";
+import { checkbox, link, segments, valueOf, type Control, type Input, type Segment } from "../common/controls";
+import { fold } from "../common/fold";
 import { icon, prose } from "../common/texts";
 import { isOpen, remember, setOpen } from "./place";
 import { errorAt } from "./requests";
@@ -29,12 +30,19 @@ export function twisty({ key, label, description, openByDefault }: Twisty, conte
   </button>`;
 }
 
-export function section(head: Twisty & { title?: string; size?: number; pane?: boolean }, body: () => unknown): TemplateResult {
-  const title = html`<span class="name">${head.title ?? head.label}</span>${head.size ? html`<span class="size">${head.size}</span>` : nothing}`;
-  return html`<section class=${head.pane ? "pane" : "part"} aria-label=${head.label}>
-    <div class="row" role="heading" aria-level=${head.pane ? 2 : 3}>${twisty(head, title)}</div>
-    ${isOpen(head.key, head.openByDefault) ? body() : nothing}
-  </section>`;
+export function folded(key: string, text: string | undefined, limit: number, show: (text: string) => unknown): unknown {
+  return fold({ key, value: isOpen(key), change: (open) => setOpen(key, open) }, text, limit, show);
+}
+
+export function pageTitle(glyph: string, title: string): TemplateResult {
+  return html`<header><h1 data-key="heading" tabindex="-1">${icon(glyph)}<span>${title}</span></h1></header>`;
+}
+
+/** The bar of tabs stays in sight, and so does `tool` beside it. */
+export function tabs<Value extends string>(input: Input<Value>, options: Segment<Value>[], content: unknown, tool: unknown = nothing): TemplateResult {
+  const title = options.find(({ value }) => value === input.value)?.title;
+  return html`<nav>${segments(input, options, "tab")}${tool}</nav>
+    <section role="tabpanel" aria-label=${title ?? nothing}>${content}</section>`;
 }
 
 const pageSize = 100;
@@ -81,20 +89,20 @@ export function settingField({ key, label, value, change }: Input<string>, type:
 }
 
 /** Arrow keys move among the rows and fold them, as in the editor's own trees. */
-export function navigate(event: KeyboardEvent): void {
+export function moveAmongRows(event: KeyboardEvent): void {
   const from = event.target;
-  if (!(from instanceof HTMLElement) || !from.matches(".twisty") || event.altKey || event.ctrlKey || event.metaKey) return;
-  const rows = [...document.querySelectorAll<HTMLElement>(".twisty")];
+  if (!(from instanceof HTMLElement) || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (!from.matches(".twisty") && !(from.dataset.key === "filter" && event.key === "ArrowDown")) return;
+  const rows = [...document.querySelectorAll<HTMLElement>("[data-key=filter], .twisty")];
   const index = rows.indexOf(from);
-  const open = from.ariaExpanded === "true";
-  const parent = from.closest("li, section")?.parentElement?.closest("li, section")?.querySelector<HTMLElement>(".twisty");
+  const parent = from.closest("li")?.parentElement?.closest("li")?.querySelector<HTMLElement>(".twisty");
   const moves: Record<string, () => void> = {
     ArrowDown: () => rows[index + 1]?.focus(),
     ArrowUp: () => rows[index - 1]?.focus(),
-    Home: () => rows[0]?.focus(),
+    Home: () => rows.find((row) => row.matches(".twisty"))?.focus(),
     End: () => rows.at(-1)?.focus(),
-    ArrowRight: () => (open ? rows[index + 1]?.focus() : from.click()),
-    ArrowLeft: () => (open ? from.click() : parent?.focus()),
+    ArrowRight: () => from.ariaExpanded === "false" && from.click(),
+    ArrowLeft: () => (from.ariaExpanded === "true" ? from.click() : parent?.focus()),
   };
   const move = moves[event.key];
   if (!move) return;

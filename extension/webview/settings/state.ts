@@ -1,6 +1,6 @@
-// The settings view's one state.
+// The state of one pane, or of the page.
 
-import type { ToView } from "../../shared/messages";
+import type { Route, ToView, ViewName } from "../../shared/messages";
 import type { ImportSource, LogEntry, McpServer, Overview, RecentCall, RegistryPost, ServerParams, StatePost, Update } from "../../shared/protocol";
 import { editor } from "../common/editor";
 import { Page } from "../common/page";
@@ -15,8 +15,9 @@ export interface Trial extends Draft {
   executionId?: string;
 }
 
-/** The user's place in the view. VS Code reloads a view each time it is shown, so all of it is saved. */
+/** The user's place in the view. All of it is saved, so that it outlasts a reload. */
 export interface Place {
+  route?: Route;
   filter: string;
   /** The sections that the user has opened or closed. */
   open: Record<string, boolean>;
@@ -36,6 +37,7 @@ interface State {
   servers: McpServer[];
   /** By execution id, newest first. */
   calls: Map<string, RecentCall>;
+  interrupted: RecentCall[];
   logs: Map<string, LogEntry[]>;
   imports?: ImportSource[];
   /** The file that was searched for them, or "" for the usual places. */
@@ -49,7 +51,9 @@ interface State {
   // Requests to the host. All but the first two are by the key of the control that made them.
   lastRequestId: number;
   awaited: Map<number, (reply: Reply) => void>;
-  busy: Set<string>;
+  /** The latest attempt of each control. */
+  busy: Map<string, Promise<unknown>>;
+  openings: Map<string, AbortController>;
   errors: Map<string, string>;
   /** Choices that are being saved. */
   unsaved: Map<string, { value: unknown }>;
@@ -62,25 +66,31 @@ interface State {
   deleting?: string;
   /** A setting that is saved only once its field is left. */
   typing?: { key: string; text: string };
+  /** The call that was just made from a form, whose result is scrolled into view. */
+  followedCall?: string;
   /** Only the focused field has suggestions. */
   suggestions?: { key: string; values: string[]; active: number };
 }
 
-const { filter = "", open = {}, shown = {}, typed = {}, trials = {}, scroll = 0, focus } = (editor.getState() ?? {}) as Partial<Place>;
+export const viewName = document.body.dataset.view as ViewName;
+
+const { route, filter = "", open = {}, shown = {}, typed = {}, trials = {}, scroll = 0, focus } = (editor.getState() ?? {}) as Partial<Place>;
 
 export const page = new Page<State>({
   servers: [],
   calls: new Map(),
+  interrupted: [],
   logs: new Map(),
   importPath: "",
   sidecarStarts: 0,
   lastRequestId: Date.now(), // a reply to the page before a reload must settle nothing here
   awaited: new Map(),
-  busy: new Set(),
+  busy: new Map(),
+  openings: new Map(),
   errors: new Map(),
   unsaved: new Map(),
   secrets: {},
-  place: { filter, open, shown, typed, trials, scroll, focus },
+  place: { route, filter, open, shown, typed, trials, scroll, focus },
 });
 
 export const { state } = page;
@@ -91,5 +101,5 @@ export function refOf({ name, source, projectPath }: McpServer): ServerParams {
 
 /** Names an entry, or a part of one, among the page's controls and in its state. */
 export function keyOf({ serverName, source, projectPath }: ServerParams, ...parts: string[]): string {
-  return JSON.stringify([serverName, source, projectPath ?? "", ...parts]);
+  return `server ${JSON.stringify([serverName, source, projectPath ?? ""])}${parts.map((part) => ` ${JSON.stringify(part)}`).join("")}`;
 }

@@ -2,13 +2,13 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import { button, field, link, textArea } from "../common/controls";
-import { control } from "../common/page";
+import { control, whenShown } from "../common/page";
 import { errorText } from "../common/texts";
 import { focusIn, schemaForm, validate, type Form } from "../form/form";
 import type { Shape } from "../form/shape";
 import { blank } from "../form/slot";
 import { jsonProblem, parse, stringify } from "../form/value";
-import { callOutcome } from "./calls";
+import { callOf, callOutcome } from "./calls";
 import { discard, remember } from "./place";
 import { errorAt, isBusy, send } from "./requests";
 import { page, state, type Trial } from "./state";
@@ -33,7 +33,8 @@ export function trial(key: string, serverName: string, toolName: string, shape: 
     if (isBusy(key)) return;
     if (draft.json !== undefined && problemOf(draft.json)) return page.focus(`${key} json`);
     if (draft.json === undefined && !validate(form)) return;
-    const executionId = (draft.executionId = crypto.randomUUID());
+    const executionId = crypto.randomUUID();
+    draft.executionId = state.followedCall = executionId;
     remember();
     void send(key, { type: "tryMcpTool", serverName, toolName, executionId, arguments: draft.json ?? stringify(draft.value) });
   };
@@ -48,7 +49,8 @@ export function trial(key: string, serverName: string, toolName: string, shape: 
     remember();
   };
   const form = { ...formOf(key, shape, draft), submit: run };
-  const call = state.calls.get(draft.executionId ?? "");
+  const call = callOf(draft.executionId);
+  const reveal = (): void => page.afterDraw(() => control(`${key} result`)?.scrollIntoView({ block: "nearest" }));
   return html`${draft.json === undefined ? schemaForm(form) : jsonEditor(key, draft, draft.json)}
     <div class="buttons">
       ${button({ key, label: `Run ${toolName}`, text: "Run", disabled: isBusy(key), press: run })}
@@ -56,7 +58,8 @@ export function trial(key: string, serverName: string, toolName: string, shape: 
       ${link({ key: `${key} close`, label: `Close the form of ${toolName}`, text: "Close", press: () => discard(key) })}
     </div>
     <p class="keys muted small">Shift+Enter adds a line.</p>
-    ${errorAt(key)} ${call ? callOutcome(call, key) : nothing}`;
+    ${errorAt(key)} ${call ? callOutcome(call, key) : nothing}
+    ${call && call.executionId === state.followedCall ? whenShown([call.executionId, call.status], reveal) : nothing}`;
 }
 
 function jsonEditor(key: string, draft: Trial, json: string): TemplateResult {

@@ -5,7 +5,7 @@ import type { Overview, ViewMessage } from "../../shared/protocol";
 import { button } from "../common/controls";
 import { baseName } from "../common/words";
 import { errorAt, saved, send } from "./requests";
-import { section, settingField, switchRow } from "./sections";
+import { pageTitle, settingField, switchRow } from "./sections";
 import type { Settings } from "./state";
 
 const rows: [Exclude<keyof Settings, "registryUrl">, string, string][] = [
@@ -17,28 +17,26 @@ const rows: [Exclude<keyof Settings, "registryUrl">, string, string][] = [
   ["shared", "Share local servers", "One process serves all your windows, agents and commands, so its state is common to them."],
 ];
 
-export function switches({ workspaceFolders }: Overview, settings: Settings): TemplateResult {
+export function settingsPage({ workspaceFolders }: Overview, settings: Settings): TemplateResult {
   const row = ([name, label, help]: (typeof rows)[number]): TemplateResult =>
     switchRow(
-      saved(name, label, settings[name], (on) => ({ type: "updateSettings", updatedSettings: { [name]: on } })),
+      saved(name, label, settings[name], (on) => [{ type: "updateSettings", updatedSettings: { [name]: on } }]),
       { help },
     );
-  const registry = saved("registryUrl", "Registry address", settings.registryUrl ?? "", (registryUrl) => ({ type: "updateSettings", updatedSettings: { registryUrl } }));
+  const registry = saved("registryUrl", "Registry address", settings.registryUrl ?? "", (registryUrl) => [{ type: "updateSettings", updatedSettings: { registryUrl } }]);
   const projectButton = (projectPath: string): TemplateResult =>
     fileButton(`Edit project config${workspaceFolders.length > 1 ? ` of ${baseName(projectPath)}` : ""}`, { type: "openProjectMcpSettings", projectPath });
-  return section(
-    { key: "settings", label: "Settings", pane: true, openByDefault: true },
-    () =>
-      html`<div class="inset stack">
-        ${rows.map(row)}
-        <label class="field">${registry.label}${settingField(registry, "url", "The official registry")}</label>
-        ${errorAt(registry.key)}
-        <div class="buttons">${fileButton("Edit global config", { type: "openMcpSettings" })}${workspaceFolders.map(projectButton)}</div>
-        ${errorAt("config file")}
-      </div>`,
-  );
+  return html`${pageTitle("settings-gear", "Settings")}
+    <div class="form stack wide">
+      <p class="muted">These apply to every window, every connected agent and the command line.</p>
+      ${rows.map(row)}
+      <label class="field">${registry.label}${settingField(registry, "url", "The official registry")}</label>
+      ${errorAt(registry.key)}
+      <div class="buttons">${fileButton("Edit global config", { type: "openMcpSettings" })}${workspaceFolders.map(projectButton)}</div>
+      ${errorAt("config file")}
+    </div>`;
 }
 
 function fileButton(label: string, message: ViewMessage): TemplateResult {
-  return button({ key: `config file ${message.projectPath ?? ""}`, label, secondary: true, press: () => void send("config file", message) });
+  return button({ key: label, label, secondary: true, press: () => void send("config file", message) });
 }
