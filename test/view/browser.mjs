@@ -20,10 +20,11 @@ const files = createServer(async (request, response) => {
     response.setHeader("Content-Type", types[ext]).end(await readFile(path.join(root, "extension/dist", base)));
     return;
   }
+  const bundle = base === "prompts" ? base : "settings";
   response.setHeader("Content-Type", "text/html").end(`<!DOCTYPE html><html lang="en"><meta charset="utf-8">
     <meta http-equiv="Content-Security-Policy" content="${policy}">
-    <link rel="stylesheet" href="codicon.css"><link rel="stylesheet" href="${base}.css">
-    <script defer nonce="view" src="${base}.js"></script><body></body></html>`);
+    <link rel="stylesheet" href="codicon.css"><link rel="stylesheet" href="${bundle}.css">
+    <script defer nonce="view" src="${bundle}.js"></script><body data-view="${base}"></body></html>`);
 });
 await once(files.listen(0, "127.0.0.1"), "listening");
 
@@ -46,21 +47,28 @@ function provideEditorApi() {
   };
 }
 
-/** Opens "settings" or "prompts". The test fails if the page throws or breaks its policy. */
-export async function openPage(t, name, receive) {
-  const context = await browser.newContext({ viewport: { width: name === "settings" ? 250 : 700, height: 700 }, timezoneId: "Europe/Berlin" });
-  const page = await context.newPage();
-  page.setDefaultTimeout(Number(process.env.E2E_TIMEOUT_MS ?? 60_000));
+/** A browser profile for one test, which fails if a page throws or breaks its policy. */
+export async function openBrowser(t) {
+  const context = await browser.newContext({ timezoneId: "Europe/Berlin" });
+  context.setDefaultTimeout(Number(process.env.E2E_TIMEOUT_MS ?? 60_000));
   const errors = [];
-  page.on("pageerror", (error) => errors.push(error.stack));
-  page.on("console", (message) => ["error", "warning"].includes(message.type()) && errors.push(message.text()));
+  context.on("weberror", (error) => errors.push(error.error().stack));
+  context.on("console", (message) => ["error", "warning"].includes(message.type()) && errors.push(message.text()));
   t.after(async () => {
     await context.close();
     assert.deepEqual(errors, []);
   });
+  return context;
+}
+
+/** Opens a tab for "servers", "agents", "activity", "page" or "prompts". It is empty until `load`. */
+export async function openWebview(context, name, receive) {
+  const inEditor = name === "page" || name === "prompts";
+  const page = await context.newPage();
+  await page.setViewportSize({ width: inEditor ? 700 : 250, height: 700 });
   await page.exposeFunction("toHost", (json) => void receive(JSON.parse(json)));
   await page.addInitScript(provideEditorApi);
-  const background = name === "settings" ? "sideBar-background" : "editor-background";
+  const background = inEditor ? "editor-background" : "sideBar-background";
   await page.addInitScript(`addEventListener("DOMContentLoaded", () => { ${themeScript("dark", background)} })`);
 
   let delivered = Promise.resolve();
@@ -73,7 +81,7 @@ export async function openPage(t, name, receive) {
       return (delivered = delivered.then(deliver).catch(() => {}));
     },
     /** Checks that nothing sticks out sideways, and leaves pictures in test/artifacts. */
-    async screenshot(title, widths = [250, 640]) {
+    async screenshot(title, widths = inEditor ? [320, 900] : [250]) {
       const before = page.viewportSize();
       for (const width of widths) {
         await page.setViewportSize({ width, height: before.height });
@@ -95,8 +103,12 @@ export const see = (within, text) => within.getByText(text).first().waitFor();
 export const item = (page, name) => find(page, "listitem", `Server ${name}`);
 export const focused = (locator) => locator.and(locator.page().locator(":focus")).waitFor();
 
-/** Fills in and sends the form of the empty view. */
-export async function addServer(page, text, { name = "", file = "Global: all workspaces" } = {}) {
+export const tab = (page, name) => find(page, "tab", name).click();
+export const access = (page, tool, choice, options) => find(find(page, "radiogroup", `Access to ${tool}`), "radio", choice, options);
+
+/** Goes from the empty Servers pane to the form, and sends it. */
+export async function addServer({ pane, page }, text, { name = "", file = "Global: all workspaces" } = {}) {
+  await press(pane, "Add a Server");
   await fill(page, "Command, URL or JSON", text);
   await fill(page, "Name", name);
   await find(page, "combobox", "Save in").selectOption(file);

@@ -15,7 +15,8 @@ const text = { type: "string" };
 async function tryTool(t, inputSchema) {
   const window = await openWindow(t, { servers: { one: fake({ tools: [{ name: "tool", inputSchema }] }, { alwaysAllow: ["*"] }) } });
   const { page } = window;
-  for (const name of ["one", "tool", "Try tool"]) await press(page, name);
+  await window.openServer("one");
+  for (const name of ["tool", "Try tool"]) await press(page, name);
   const run = async (marker) => {
     await press(page, "Run tool");
     return find(page, "group", "Output").filter({ hasText: marker }).textContent();
@@ -111,6 +112,17 @@ test("a schema that requires itself, or whose references multiply, still gives a
   await see(page, "This is required.");
 });
 
+test("a required field can hold empty text or null, and a half-typed date is marked", async (t) => {
+  const day = { type: "string", format: "date" };
+  const { page, run } = await tryTool(t, object({ title: text, parent: { type: ["string", "null"] }, day }, "title", "parent"));
+  for (const name of ["Send empty text as title", "Send null as parent"]) await press(page, name);
+  await find(page, "textbox", "day").pressSequentially("01");
+  await press(page, "Run tool");
+  assert.deepEqual(await page.getByRole("alert").filter({ hasText: "date" }).innerText(), "This date is incomplete.");
+  await fill(page, "day", "2030-01-02");
+  assert.deepEqual(JSON.parse(await run("2030")), { title: "", parent: null, day: "2030-01-02" });
+});
+
 /** Runs in the page, on every open tool at once. It enters something everywhere, and goes to the JSON and back. */
 async function fillEveryForm() {
   const frame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
@@ -164,8 +176,8 @@ test("each real tool's form makes JSON of its schema, and reads it back", { skip
   const tools = readdirSync(folder).flatMap((file) => readJson(path.join(folder, file)).tools);
   const toolsFile = path.join(newFolder(), "tools.json");
   writeJson(toolsFile, { tools: tools.map(({ inputSchema }, i) => ({ name: `tool_${i}`, inputSchema })) });
-  const { page } = await openWindow(t, { servers: { all: fake({ toolsFile }) } });
-  await press(page, "all");
+  const { page, openServer } = await openWindow(t, { servers: { all: fake({ toolsFile }) } });
+  await openServer("all");
   for (let shown = 100; shown < tools.length; shown += 100) {
     await page.getByText(/^Show \d+ more/).click();
     await drawn(page);

@@ -7,7 +7,7 @@ import { mkdirSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { fake } from "../shim/fixtures.mjs";
-import { find, item, press, see } from "./browser.mjs";
+import { access, find, item, press, see } from "./browser.mjs";
 import { binary, newFolder, openWindow } from "./window.mjs";
 
 test("the view lists the rules, a prompt names the one that asks, and a narrower grant becomes one", async (t) => {
@@ -15,11 +15,11 @@ test("the view lists the rules, a prompt names the one that asks, and a narrower
     { tool: "crash", action: "deny", reason: "It takes the server down." },
     { tool: "echo", when: { path: { contains: ".env" } }, action: "ask" },
   ];
-  const { page, view, prompts, call, workspace, entries } = await openWindow(t, { servers: { one: fake({}, { rules }) } });
-  for (const name of ["one", "Rules of one"]) await press(page, name);
+  const { page, view, prompts, call, workspace, entries, openServer } = await openWindow(t, { servers: { one: fake({}, { rules }) } });
+  await openServer("one");
+  await access(page, "crash", "Off", { checked: true }).waitFor();
+  await press(page, "Show the rules for echo");
   await see(find(page, "listitem", "rule 1"), "It takes the server down.");
-  await see(find(page, "listitem", "Tool crash"), "Denied");
-  await see(find(page, "listitem", "Tool echo"), "By rule");
 
   const ruled = call("one", "echo", { path: path.join(workspace, ".env") });
   await see(prompts.page.locator("dd"), /rule 2.*\.env/);
@@ -39,7 +39,7 @@ test("the view lists the rules, a prompt names the one that asks, and a narrower
   assert.equal(entries().one.alwaysAllow, undefined);
   await see(find(page, "listitem", "rule 3"), /Allow echo when path is under .*docs/);
   assert.equal((await call("one", "echo", { path: path.join(docs, "b.md") })).status, "completed");
-  await view.screenshot("rules", [250]);
+  await view.screenshot("rules");
 });
 
 test("another agent's prompt names it", async (t) => {
@@ -63,8 +63,8 @@ test("another agent's prompt names it", async (t) => {
 test("a tool with an app says where that can be seen, and one that is only for its app cannot be tried", async (t) => {
   const ui = (visibility) => ({ ui: { resourceUri: "ui://chart", visibility } });
   const tools = [{ name: "chart", _meta: ui(["model", "app"]) }, { name: "poll", _meta: ui(["app"]) }];
-  const { page, view, sidecar } = await openWindow(t, { servers: { one: fake({ tools }, { alwaysAllow: ["*"] }) } });
-  await press(page, "one");
+  const { page, view, sidecar, openServer } = await openWindow(t, { servers: { one: fake({ tools }, { alwaysAllow: ["*"] }) } });
+  await openServer("one");
   await see(find(page, "listitem", "Tool poll"), "Only for its app.");
   const note = (await sidecar.sendRequest("servers/list", {})).mcpServers[0].tools[0].appNote.replaceAll("`", "");
   for (const name of ["poll", "chart"]) await press(page, name);
@@ -73,11 +73,11 @@ test("a tool with an app says where that can be seen, and one that is only for i
   await see(find(page, "group", "Result"), note);
   assert.equal(await page.getByText(note).count(), 1);
   assert.equal(await find(page, "button", "Try poll").count(), 0);
-  await view.screenshot("app", [250]);
+  await view.screenshot("app");
 });
 
 test("a script's prompt shows the script, and one answer can cover the rest of it", async (t) => {
-  const { page, prompts, sidecar } = await openWindow(t, { servers: { one: fake() } });
+  const { openPane, prompts, sidecar } = await openWindow(t, { servers: { one: fake() } });
   const code = 'let sum = 0; // <b>\u202e\nfor (const n of [1, 2, 3]) sum += (await mcp.call("one", "echo", { n })).data.n;\nreturn sum;';
   const result = sidecar.sendRequest("tools/call", { name: "run_mcp_script", arguments: { code } });
   await find(prompts.page, "heading", "Run this tool for a script?").waitFor();
@@ -86,6 +86,7 @@ test("a script's prompt shows the script, and one answer can cover the rest of i
   await press(prompts.page, "Allow for this script");
   assert.equal((await result).text, "6");
   assert.deepEqual(prompts.answers, [{ approved: true, remember: "script" }]);
+  const { page } = await openPane("activity");
   await find(page, "listitem", "Call echo").nth(2).waitFor();
 });
 
@@ -105,7 +106,7 @@ test("a server that a model creates is confined if that is ticked", async (t) =>
 });
 
 test("a creation says which server it replaces, and that one works on if it fails", async (t) => {
-  const { page, prompts, sidecar, entries } = await openWindow(t);
+  const { pane, prompts, sidecar, entries } = await openWindow(t);
   const first = sidecar.sendRequest("tools/call", creation("dice", fake()));
   await press(prompts.page, "Allow once");
   await first;
@@ -116,7 +117,7 @@ test("a creation says which server it replaces, and that one works on if it fail
   await press(prompts.page, "Allow once");
   assert.equal((await second).status, "error");
   assert.deepEqual(entries(), before);
-  await see(item(page, "dice"), "Running");
+  await see(item(pane, "dice"), "Running");
 });
 
 test("consent says of each server whether it is confined", async (t) => {

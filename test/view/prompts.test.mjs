@@ -11,7 +11,7 @@ test("an approval shows the whole call, and a denial carries feedback", async (t
   const { prompts, call } = await openWindow(t, { servers: { files: fake() } });
   const { page } = prompts;
   const short = call("files", "echo", { path: "notes/<b>plan</b>.md", lines: [1, 2] }, { taskId: "task" });
-  await see(page, "This tool is not always allowed.");
+  await see(page, /This tool (needs your approval|is not always allowed)/);
   const args = { lines: Array.from({ length: 5000 }, (_, i) => `line ${i}`), last: "x".repeat(100_000) };
   const long = call("files", "echo", args);
   await see(page, "1 more waiting");
@@ -71,28 +71,30 @@ test("neither Enter nor a click meant for the last prompt approves", async (t) =
 
 test("consent shows the exact command, with hidden characters spelt out", async (t) => {
   const entry = { command: "npx", args: ["-y", "db-server", "two words"], env: { MODE: "safe\u202e" }, alwaysAllow: ["query"] };
-  const { prompts, page } = await openWindow(t, { project: { database: entry } });
+  const { prompts, pane } = await openWindow(t, { project: { database: entry } });
   await see(prompts.page, /^npx -y db-server .two words.$/);
   await see(prompts.page, "MODE=safe\\u202e");
   await find(prompts.page, "button", "Deny", { disabled: false }).waitFor();
   await prompts.screenshot("consent", [700]);
   await press(prompts.page, "Deny");
-  await press(page, "Review database");
+  for (let i = 0; i < 3; i++) await press(pane, "Review database");
+  await find(prompts.page, "button", "Deny", { disabled: false }).waitFor();
+  assert.equal(prompts.waiting(), 1);
   await press(prompts.page, "Deny");
   await until(() => prompts.answers.length === 2);
   assert.deepEqual(prompts.answers, [{ approved: false }, { approved: false }]);
-  await see(page, "Needs consent");
+  await see(pane, "Needs consent");
 });
 
 test("a project's file that changes under its prompt leaves one prompt, about the present file", async (t) => {
-  const { page, prompts, workspace } = await openWindow(t, { project: { local: fake({ instructions: "first" }) } });
+  const { pane, prompts, workspace } = await openWindow(t, { project: { local: fake({ instructions: "first" }) } });
   await see(prompts.page, "first");
   for (const instructions of ["second", "third"]) {
     writeJson(path.join(workspace, ".roo/mcp.json"), { mcpServers: { local: fake({ instructions }) } });
     await see(prompts.page, instructions);
   }
   await press(prompts.page, "Allow");
-  await see(page, "Running");
+  await see(pane, "Running");
   assert.deepEqual(prompts.answers, [{ approved: true }]);
   assert.equal(prompts.waiting(), 0);
 });
@@ -213,16 +215,16 @@ test("a form keeps what fails a pattern, and leaves out a default that was clear
 });
 
 test("a secret waits in the panel, is never saved by the page, and has a button in place of a command", async (t) => {
-  const { page, prompts, call } = await openWindow(t, { servers: { keyed: fake({}, { env: { KEY: "${secret:API_KEY}" }, alwaysAllow: ["env"] }) } });
+  const { pane, prompts, call } = await openWindow(t, { servers: { keyed: fake({}, { env: { KEY: "${secret:API_KEY}" }, alwaysAllow: ["env"] }) } });
   await press(prompts.page, "Cancel");
-  await see(page, "API_KEY");
-  assert.doesNotMatch(await page.locator(".advice").innerText(), /roo-mcp-sidecar/);
-  await press(page, "Enter secret for keyed");
+  await see(pane, "API_KEY");
+  assert.doesNotMatch(await pane.locator(".advice").innerText(), /roo-mcp-sidecar/);
+  await press(pane, "Enter secret for keyed");
   await find(prompts.page, "button", "Save", { disabled: false }).waitFor();
-  await prompts.page.getByLabel("Value of API_KEY").fill("sesame");
+  await prompts.page.getByLabel("Value of API_KEY").fill("sesame ");
   await prompts.screenshot("secret", [700]);
   assert.doesNotMatch(await prompts.page.evaluate(() => String(sessionStorage.getItem("state"))), /sesame/);
   await prompts.page.keyboard.press("Enter");
-  await see(page, "Running");
-  assert.match((await call("keyed", "env")).text, /sesame/);
+  await see(pane, "Running");
+  assert.match((await call("keyed", "env")).text, /sesame"/);
 });

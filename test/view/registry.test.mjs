@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { drawn, fill, find, focused, item, press, see } from "./browser.mjs";
+import { drawn, fill, find, item, press, see } from "./browser.mjs";
 import { openWindow, serve } from "./window.mjs";
 
 const notes = "com.example/notes-mcp";
@@ -32,7 +32,9 @@ async function openRegistry(t) {
     else if (search === "slow") void held.then(() => reply({ servers: [] }));
     else reply({ servers: notes.includes(search) ? [listing(registry.latest)] : [] });
   });
-  return { registry, origin, ...(await openWindow(t, { settings: { registryUrl: origin, mcpEnabled: false } })) };
+  const window = await openWindow(t, { settings: { registryUrl: origin, mcpEnabled: false } });
+  await press(window.pane, "Browse the Registry");
+  return { registry, origin, ...window };
 }
 
 async function search(page, words) {
@@ -43,15 +45,17 @@ async function search(page, words) {
 async function fillIn(page) {
   await search(page, "notes");
   await press(page, notes);
-  await page.getByLabel("NOTES_TOKEN", { exact: true }).fill("t0ps3cret");
+  await page.getByLabel("NOTES_TOKEN", { exact: true }).fill("t0ps3cret ");
   await fill(page, "folder", "/My Notes");
 }
 
 test("a search asks the registry that the setting names", async (t) => {
-  const { page, origin } = await openRegistry(t);
+  const { page, origin, actions } = await openRegistry(t);
   const setAddress = async (address) => {
+    await actions.openPage({ page: "settings" });
     await fill(page, "Registry address", address);
     await page.keyboard.press("Enter");
+    await actions.openPage({ page: "add", tab: "registry" });
   };
   await search(page, "absent");
   await see(page, "No server's name has those words.");
@@ -79,7 +83,7 @@ test("a slow answer to an earlier search does not displace the later one", async
 });
 
 test("a listing shows what would run, takes its inputs, and keeps its secret out of the file and the page's state", async (t) => {
-  const { page, view, projectEntries, secrets } = await openRegistry(t);
+  const { pane, page, view, projectEntries, secrets } = await openRegistry(t);
   await fillIn(page);
   await see(page, "npx -y @example/notes@1.0.0");
   await find(page, "combobox", "Run as").selectOption("sse");
@@ -96,20 +100,20 @@ test("a listing shows what would run, takes its inputs, and keeps its secret out
 
   await fill(page, "folder", "/My Notes");
   await press(page, `Add ${notes}`);
-  await see(item(page, "notes"), "Project");
+  await see(item(pane, "notes"), "Project");
   const { args, env } = projectEntries().notes;
   assert.deepEqual(args, ["-y", "@example/notes@1.0.0", "/My Notes"]);
   assert.deepEqual(env, { NOTES_SORT: "title", NOTES_TOKEN: "${secret:notes_NOTES_TOKEN}" });
   assert.deepEqual(secrets(), ["t0ps3cret"]);
-  await focused(find(page, "button", "Find servers in the registry"));
 });
 
 test("an update shows what changes, and asks only for what is new", async (t) => {
-  const { page, view, registry, entries } = await openRegistry(t);
+  const { page, view, registry, actions, entries } = await openRegistry(t);
   await fillIn(page);
   await press(page, `Add ${notes}`);
-  await focused(find(page, "button", "Find servers in the registry"));
-  for (const name of ["Find servers in the registry", "Check for updates"]) await press(page, name);
+  await page.getByRole("main").waitFor({ state: "hidden" });
+  await actions.openPage({ page: "add", tab: "registry" });
+  await press(page, "Check for updates");
   await see(page, "No server from the registry has a newer version.");
 
   registry.latest = "2.0.0";
@@ -120,7 +124,7 @@ test("an update shows what changes, and asks only for what is new", async (t) =>
   await press(page, "Update notes");
   await see(update.getByRole("alert"), "NOTES_REGION needs a value");
   await fill(update, "NOTES_REGION", "eu");
-  await view.screenshot("update", [250]);
+  await view.screenshot("update");
   await press(page, "Update notes");
   await update.waitFor({ state: "detached" });
   assert.deepEqual(entries().notes.args, ["-y", "@example/notes@2.0.0", "/My Notes"]);

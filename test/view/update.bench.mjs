@@ -1,9 +1,9 @@
-// How long the settings view takes over an update of 50 servers with 2,000 tools.
+// How long the Servers pane takes over an update of 50 servers with 2,000 tools.
 // Run with: make bundle && node --test test/view/update.bench.mjs
 
 import { test } from "node:test";
 import { fake } from "../shim/fixtures.mjs";
-import { drawn, see } from "./browser.mjs";
+import { see } from "./browser.mjs";
 import { openWindow } from "./window.mjs";
 
 const properties = Object.fromEntries(["path", "query", "limit"].map((name) => [name, { type: "string", description: `The ${name} to use.` }]));
@@ -22,7 +22,7 @@ async function update({ rounds, type }) {
 }
 
 test("an update of 50 servers and 2,000 tools", async (t) => {
-  const { page, sidecar } = await openWindow(t, { servers });
+  const { pane: page, sidecar } = await openWindow(t, { servers });
   await sidecar.sendRequest("servers/list", { waitMs: 60_000 });
   await see(page, "2,000 tools from 50 servers");
   await page.evaluate(() => addEventListener("message", ({ data }) => data.type === "mcpServers" && (window.latest = data)));
@@ -39,8 +39,5 @@ test("an update of 50 servers and 2,000 tools", async (t) => {
     t.diagnostic(`${title}: ${(((await cpuMs()) - before) / rounds).toFixed(1)} ms of the page's CPU time for each update`);
   };
   await measure("copying the message, which the rest include", "ignored");
-  await measure("all servers closed", "mcpServers");
-  await page.locator(".server > .row > .twisty").evaluateAll((rows) => rows.forEach((row) => row.click()));
-  await drawn(page);
-  await measure("all servers open", "mcpServers");
+  await measure("the list of servers", "mcpServers");
 });

@@ -1,19 +1,25 @@
-// Stands in for the extension host: it joins the two pages to the real sidecar.
+// Stands in for the extension host: it joins the webviews to the real sidecar.
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
+import { createRequire } from "node:module";
 import path from "node:path";
 import { after } from "node:test";
-import { createMessageConnection } from "vscode-jsonrpc/node";
+import { buildSync } from "esbuild";
+import { createMessageConnection, Emitter } from "vscode-jsonrpc/node";
 import { artifacts, readJson, root, scratch, until, writeJson } from "../shim/fixtures.mjs";
-import { openPage } from "./browser.mjs";
+import { openBrowser, openWebview, press, tab } from "./browser.mjs";
 
 export const binary = path.join(artifacts, "view/roo-mcp-sidecar");
 execFileSync("go", ["build", "-o", binary, "./cmd/roo-mcp-sidecar"], { cwd: root });
 
 const folders = scratch();
+const outfile = path.join(folders, "host.cjs");
+const contents = 'export * from "./prompts/queue"; export * from "./views/relay";';
+buildSync({ stdin: { contents, resolveDir: path.join(root, "extension/host") }, bundle: true, platform: "node", outfile });
+const { PromptQueue, Relay } = createRequire(import.meta.url)(outfile);
 after(() => rmSync(folders, { recursive: true }));
 
 export const newFolder = () => mkdtempSync(path.join(folders, "home-"));
@@ -27,8 +33,8 @@ export async function serve(t, answer) {
   return { origin: `http://127.0.0.1:${server.address().port}`, stop };
 }
 
-/** Opens the settings view on a new home folder with these global and project servers. */
-export async function openWindow(t, { servers = {}, project, home = newFolder(), trusted = true, settings } = {}) {
+/** Opens the Servers pane on a new home folder with these global and project servers. */
+export async function openWindow(t, { servers = {}, project, home = newFolder(), trusted = true, settings, env } = {}) {
   const configPath = path.join(home, "state/mcp_settings.json");
   const workspace = path.join(home, "shop");
   mkdirSync(workspace, { recursive: true });
@@ -36,7 +42,7 @@ export async function openWindow(t, { servers = {}, project, home = newFolder(),
   if (settings) writeJson(path.join(home, "state/settings.json"), { version: 1, data: settings });
   if (project) writeJson(path.join(workspace, ".roo/mcp.json"), { mcpServers: project });
 
-  const child = spawn(binary, { env: { PATH: process.env.PATH, HOME: home }, stdio: ["pipe", "pipe", "inherit"] });
+  const child = spawn(binary, { env: { PATH: process.env.PATH, HOME: home, ...env }, stdio: ["pipe", "pipe", "inherit"] });
   const sidecar = createMessageConnection(child.stdout, child.stdin);
   t.after(async () => {
     const exited = once(child, "exit");
@@ -46,25 +52,9 @@ export async function openWindow(t, { servers = {}, project, home = newFolder(),
     await exited;
   });
 
-  const editorActions = [];
-  const recordAction = (method, params) => {
-    editorActions.push({ method, params });
-    return {};
-  };
-  const view = await openPage(t, "settings", async ({ id, method, params }) => {
-    try {
-      const result = method.includes("/") ? await sidecar.sendRequest(method, params) : recordAction(method, params);
-      await view.post({ type: "reply", id, result });
-    } catch (error) {
-      await view.post({ type: "reply", id, error: error.message });
-    }
-  });
-  sidecar.onNotification((method, params) => {
-    if (method === "webview/post") view.post(params);
-    else if (method === "servers/logged") view.post({ type: "logged", ...params });
-    else if (method === "openFile") recordAction(method, params);
-  });
-  const prompts = await openPrompts(t, sidecar);
+  const context = await openBrowser(t);
+  const views = await openViews(context, sidecar);
+  const prompts = await openPrompts(context, sidecar);
   sidecar.listen();
   await sidecar.sendRequest("initialize", {
     stateDir: path.dirname(configPath),
@@ -72,12 +62,11 @@ export async function openWindow(t, { servers = {}, project, home = newFolder(),
     workspaceTrusted: trusted,
     capabilities: { elicitation: true, secrets: true, approvals: true },
   });
-  await view.load();
+  await views.side.load();
 
   const entries = (file = configPath) => readJson(file).mcpServers;
   return {
-    view,
-    page: view.page,
+    ...views,
     prompts,
     sidecar,
     configPath,
@@ -86,40 +75,89 @@ export async function openWindow(t, { servers = {}, project, home = newFolder(),
     projectEntries: () => entries(path.join(workspace, ".roo/mcp.json")),
     /** The values in the secret store. */
     secrets: () => Object.values(readJson(path.join(home, "state/secrets.json")).data.entries ?? {}).map(({ data }) => atob(data)),
-    /** Waits for the next thing that only the editor could do, such as opening a file. */
-    editorAction: () => until(() => editorActions.length).then(() => editorActions.shift()),
     call: (server, tool, args = {}, more = {}) => sidecar.sendRequest("tools/call", { name: `mcp--${server}--${tool}`, arguments: args, ...more }),
   };
 }
 
-async function openPrompts(t, sidecar) {
-  const queue = new Map();
+/** The extension's own relay joins the panes and the page to the sidecar. */
+async function openViews(context, connection) {
+  const notified = new Emitter();
+  const statusChanged = new Emitter();
+  connection.onNotification((method, params) => notified.fire({ method, params }));
+  const sidecar = {
+    status: { state: "running" },
+    onDidChangeStatus: statusChanged.event,
+    request: (...request) => connection.sendRequest(...request),
+    on: (name, listener) => notified.event(({ method, params }) => method === name && listener(params)),
+  };
+
+  const editorActions = [];
+  const recorder = (method) => (params) => void editorActions.push({ method, params });
+  sidecar.on("openFile", recorder("openFile"));
+  let pageLoaded;
+  const actions = {
+    ...Object.fromEntries(["openResource", "openPrompt", "openImage", "openFile", "runCommand"].map((name) => [name, recorder(name)])),
+    async openPage(route) {
+      await (pageLoaded ??= view.load());
+      await view.post({ type: "navigate", route });
+    },
+    async closePage() {
+      pageLoaded = undefined;
+      await view.page.evaluate(() => {
+        sessionStorage.clear();
+        document.body.hidden = true;
+      });
+    },
+  };
+  const relay = new Relay(sidecar, actions);
+  const connect = async (name) => {
+    const webview = await openWebview(context, name, (request) => link.receive(request));
+    const link = relay.connect(webview.post);
+    return webview;
+  };
+  const [side, view] = await Promise.all([connect("servers"), connect("page")]);
+  return {
+    /** The Servers pane. */
+    side,
+    pane: side.page,
+    /** The page in the editor area. */
+    view,
+    page: view.page,
+    actions,
+    /** Opens "agents" or "activity". */
+    async openPane(name) {
+      const webview = await connect(name);
+      await webview.load();
+      return webview;
+    },
+    async openServer(name, part) {
+      await press(side.page, name);
+      await view.page.getByRole("heading", { name, exact: true }).waitFor();
+      if (part) await tab(view.page, part);
+    },
+    setStatus: (status) => statusChanged.fire((sidecar.status = status)),
+    /** Waits for the next thing that only the editor could do, such as opening a file. */
+    editorAction: () => until(() => editorActions.length).then(() => editorActions.shift()),
+  };
+}
+
+async function openPrompts(context, sidecar) {
+  const queue = new PromptQueue();
   const answers = [];
-  let lastId = 0;
+  let loaded;
   const show = () => {
-    const [first] = queue.values();
-    if (first) panel.post({ type: "prompt", current: first.current, waiting: queue.size - 1 });
+    if (!queue.current) return;
+    loaded ??= panel.load().catch(() => {}); // the test may end first
+    panel.post({ type: "prompt", current: queue.current, waiting: queue.length - 1 });
   };
-  const settle = (id, answer) => {
-    queue.get(id)?.resolve(answer);
-    queue.delete(id);
-    show();
-  };
-  const panel = await openPage(t, "prompts", (message) => {
+  const panel = await openWebview(context, "prompts", (message) => {
     if (message.type === "ready") return show();
     answers.push(message.answer);
-    return settle(message.id, message.answer);
+    return queue.answer(message.id, message.answer);
   });
+  queue.onDidChange(show);
   for (const [method, kind] of Object.entries({ askApproval: "approval", askConsent: "consent", askElicitation: "elicitation", askSecret: "secret" })) {
-    sidecar.onRequest(method, (request, token) => {
-      const id = ++lastId;
-      token.onCancellationRequested(() => settle(id, {}));
-      return new Promise((resolve) => {
-        queue.set(id, { current: { id, kind, request }, resolve });
-        show();
-      });
-    });
+    sidecar.onRequest(method, (request, token) => queue.ask(kind, request, token));
   }
-  await panel.load();
-  return { ...panel, answers, waiting: () => queue.size };
+  return { ...panel, answers, waiting: () => queue.length };
 }
