@@ -1,11 +1,11 @@
 // The commands of the palette, and of the chat's buttons.
 
 import * as vscode from "vscode";
-import type { McpServer, ServerParams, ViewMessage } from "../shared/protocol";
+import type { McpServer, ServerRef, ViewMessage } from "../shared/protocol";
 import { messageOf } from "./errors";
 import { showError } from "./notify";
 import type { PromptPanel } from "./prompts/panel";
-import type { Sidecar } from "./sidecar/sidecar";
+import type { Sidecar } from "../client/sidecar";
 import type { Views } from "./views/views";
 
 export function registerCommands(sidecar: Sidecar, views: Views, panel: PromptPanel, log: vscode.OutputChannel): vscode.Disposable {
@@ -26,7 +26,7 @@ export function registerCommands(sidecar: Sidecar, views: Views, panel: PromptPa
     if (server) await send({ type: "restartMcpServer", text: server.name, source: server.source, projectPath: server.projectPath });
   }
 
-  function applyRemedy(remedy: McpServer["remedy"], { serverName, source, projectPath }: ServerParams) {
+  function applyRemedy(remedy: McpServer["remedy"], { serverName, source, projectPath }: ServerRef) {
     if (remedy === "trust") return vscode.commands.executeCommand("workbench.trust.manage");
     if (remedy !== "login") panel.focus(); // its prompt may be waiting already
     const type = remedy === "login" ? "loginMcpServer" : remedy === "secret" ? "askMcpSecret" : "consentMcpServer";

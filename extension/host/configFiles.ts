@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { Diagnostic, FileLocation } from "../shared/protocol";
 import { messageOf } from "./errors";
 import { showError } from "./notify";
-import type { Sidecar } from "./sidecar/sidecar";
+import type { Sidecar } from "../client/sidecar";
 
 /** The editor cuts a range off at the end of its line. */
 const END_OF_LINE = 1 << 20;

@@ -8,7 +8,7 @@ import type { ViewRequests } from "../shared/messages";
 import type { Document, GetPromptParams } from "../shared/protocol";
 import { messageOf } from "./errors";
 import { MemoryFiles, SCHEME } from "./files";
-import type { Sidecar } from "./sidecar/sidecar";
+import type { Sidecar } from "../client/sidecar";
 
 type Source = { resource: ViewRequests["openResource"]["params"] } | { prompt: GetPromptParams };
 

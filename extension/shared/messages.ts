@@ -18,7 +18,7 @@ import type {
   SecretAnswer,
   SecretRequest,
   ServerLog,
-  ServerParams,
+  ServerRef,
   ViewMessage,
 } from "./protocol";
 
@@ -29,7 +29,7 @@ export type ServerTab = "tools" | "resources" | "prompts" | "access" | "log" | "
 
 /** What the page shows. */
 export type Route =
-  | { page: "server"; server: ServerParams; tab?: ServerTab; filter?: string; item?: string }
+  | { page: "server"; server: ServerRef; tab?: ServerTab; filter?: string; item?: string }
   | { page: "add"; tab?: "command" | "import" | "registry" }
   | { page: "settings" }
   | { page: "setup" };
@@ -37,7 +37,7 @@ export type Route =
 /** The requests of a view that go to the sidecar unchanged. */
 export interface SidecarRequests {
   "webview/message": { params: ViewMessage; result: Empty };
-  "servers/log": { params: ServerParams; result: ServerLog };
+  "servers/log": { params: ServerRef; result: ServerLog };
   "completion/complete": { params: CompleteParams; result: Completion };
 }
 

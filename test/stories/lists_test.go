@@ -49,7 +49,7 @@ func TestEndlessAnnouncementsAreRateLimited(t *testing.T) {
 	s := w.Start(M{"executionStatus": false})
 	s.Expect("completed", "mcp--fake--echo", M{}) // its pins are saved, which is a change too
 	w.AwaitEvents("fake", "tools/list", 5)
-	s.View("webviewDidLaunch", "")
+	s.Webview("webviewDidLaunch", "")
 	posts, listings := len(s.Received("webview/post")), len(w.Events("fake", "tools/list"))
 	s.Expect("completed", "mcp--fake--progress", M{"count": 3, "everyMs": 1000})
 	if more := len(w.Events("fake", "tools/list")) - listings; more > 12 {

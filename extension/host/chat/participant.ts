@@ -6,7 +6,7 @@ import type { CallOptions, Result, RooMcpApi } from "../../api";
 import { messageOf } from "../errors";
 import { newer, refusesImages } from "../newer";
 import type { Focus } from "../prompts/focus";
-import type { Sidecar } from "../sidecar/sidecar";
+import type { Sidecar } from "../../client/sidecar";
 import { readAttachments } from "./attachments";
 import { Report } from "./report";
 import { earlierTurns, historyMessages, stepMessages, userMessage, withoutImages, type Call, type Step, type TurnRecord } from "./transcript";

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import type { CallResult, McpServer, SaveParams } from "../../shared/protocol";
 import { messageOf } from "../errors";
-import type { Sidecar } from "../sidecar/sidecar";
+import type { Sidecar } from "../../client/sidecar";
 
 const MAX_SHOWN_CHARS = 1000;
 const MAX_SHOWN_LINES = 12;

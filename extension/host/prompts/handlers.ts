@@ -1,11 +1,11 @@
 // Answers the sidecar's requests with the editor's means.
 
-import type { Approvals } from "../approvals";
-import type { HostHandlers } from "../sidecar/process";
+import type { Approvals } from "../../client/approvals";
+import type { Handlers } from "../../client/client";
 import { externalAddress, openPage } from "./browser";
 import type { PromptQueue } from "./queue";
 
-export function createHandlers(queue: PromptQueue, approvals: Approvals): HostHandlers {
+export function createHandlers(queue: PromptQueue, approvals: Approvals): Required<Handlers> {
   return {
     askApproval: (request, token) => approvals.ask(request, token),
     askConsent: (request, token) => queue.ask("consent", request, token),

@@ -4,7 +4,7 @@ import { CancellationTokenSource, type CancellationToken } from "vscode-jsonrpc/
 import type { EditorRequests, FromView, ToView } from "../../shared/messages";
 import type { CallsPost, RecentCall } from "../../shared/protocol";
 import { messageOf } from "../errors";
-import type { Sidecar, SidecarStatus } from "../sidecar/sidecar";
+import type { Sidecar, SidecarStatus } from "../../client/sidecar";
 
 const KEPT_INTERRUPTED_CALLS = 50;
 

@@ -5,7 +5,7 @@ import type { FromView, Route, ToView, ViewName } from "../../shared/messages";
 import { openFile } from "../configFiles";
 import type { Documents } from "../documents";
 import { loadPage } from "../page";
-import type { Sidecar } from "../sidecar/sidecar";
+import type { Sidecar } from "../../client/sidecar";
 import { isLaunch, Relay } from "./relay";
 
 const PAGE_TYPE = "rooMcp.page";

@@ -1,7 +1,7 @@
 // What a server's row and its page both show: its state, its problems, and the buttons that act on it.
 
 import { html, nothing, type TemplateResult } from "lit";
-import type { McpServer, ServerParams, ViewMessage } from "../../shared/protocol";
+import type { McpServer, ServerRef, ViewMessage } from "../../shared/protocol";
 import { button, link, type Button, type Input } from "../common/controls";
 import { advice, icon } from "../common/texts";
 import { baseName, count, tokens } from "../common/words";
@@ -12,7 +12,7 @@ import { keyOf, refOf, state } from "./state";
 type Action = NonNullable<McpServer["remedy"]> | McpServer["actions"][number];
 
 /** The label is followed by the server's name. */
-const actions: Record<Action, { text: string; label: string; message?: (ref: ServerParams) => ViewMessage }> = {
+const actions: Record<Action, { text: string; label: string; message?: (ref: ServerRef) => ViewMessage }> = {
   restart: { text: "Restart", label: "Restart", message: (ref) => ({ type: "restartMcpServer", ...ref }) },
   login: { text: "Sign in", label: "Sign in to", message: (ref) => ({ type: "loginMcpServer", ...ref }) },
   logout: { text: "Sign out", label: "Sign out of", message: (ref) => ({ type: "logoutMcpServer", ...ref }) },

@@ -1,14 +1,14 @@
 // Adds a server from a command line, a URL or pasted JSON. The sidecar tells which it is.
 
 import { html, nothing, type TemplateResult } from "lit";
-import type { Overview, ServerParams } from "../../shared/protocol";
+import type { Overview, ServerRef } from "../../shared/protocol";
 import { button, field, select, textArea, textField, labelledCheckbox, type Input } from "../common/controls";
 import { baseName } from "../common/words";
 import { bind, bindCheckbox, typedIn } from "./place";
 import { errorAt, isBusy, send } from "./requests";
 
 export function addForm(done: () => void, overview: Overview): TemplateResult {
-  const destination = (): ServerParams => destinationOf("add", "add", overview);
+  const destination = (): ServerRef => destinationOf("add", "add", overview);
   const moveKeys = (): Input<boolean> => bindCheckbox("add", "keys", "Move any keys to the secret store, out of the project's file", true);
   const add = async (): Promise<void> => {
     if (isBusy("add")) return;
@@ -28,7 +28,7 @@ export function destinationFields(form: string, key: string, { workspaceFolders 
   return html`${field("Name", textField({ ...entry("Name"), placeholder, submit }))} ${files.length > 1 ? field("Save in", select(entry("Save in"), files)) : nothing}`;
 }
 
-export function destinationOf(form: string, key: string, { workspaceFolders }: Overview): ServerParams {
+export function destinationOf(form: string, key: string, { workspaceFolders }: Overview): ServerRef {
   const projectPath = workspaceFolders.find((path) => path === typedIn(form, `${key} Save in`));
   return { serverName: typedIn(form, `${key} Name`), source: projectPath ? "project" : "global", projectPath };
 }

@@ -1,7 +1,7 @@
 // The state of one pane, or of the page.
 
 import type { Route, ToView, ViewName } from "../../shared/messages";
-import type { ImportSource, LogEntry, McpServer, Overview, RecentCall, RegistryPost, ServerParams, StatePost, Update } from "../../shared/protocol";
+import type { ImportSource, LogEntry, McpServer, Overview, RecentCall, RegistryPost, ServerRef, StatePost, Update } from "../../shared/protocol";
 import { editor } from "../common/editor";
 import { Page } from "../common/page";
 import type { Draft } from "../form/form";
@@ -95,11 +95,11 @@ export const page = new Page<State>({
 
 export const { state } = page;
 
-export function refOf({ name, source, projectPath }: McpServer): ServerParams {
+export function refOf({ name, source, projectPath }: McpServer): ServerRef {
   return { serverName: name, source, projectPath };
 }
 
 /** Names an entry, or a part of one, among the page's controls and in its state. */
-export function keyOf({ serverName, source, projectPath }: ServerParams, ...parts: string[]): string {
+export function keyOf({ serverName, source, projectPath }: ServerRef, ...parts: string[]): string {
   return `server ${JSON.stringify([serverName, source, projectPath ?? ""])}${parts.map((part) => ` ${JSON.stringify(part)}`).join("")}`;
 }

@@ -100,7 +100,7 @@ extensions:
 
 	vsCode: {".config/Code/User/profiles/1a/mcp.json", `{"sandbox": {"filesystem": {"allowWrite": ["/data"], "denyRead": ["/data/a"]}, "network": {"allowedDomains": ["*.a.example"]}},
 		"servers": {"boxed": {"command": "x", "args": ["${config:a.b}"], "sandboxEnabled": true}}}`, []string{
-		`boxed {"command":"x","args":["${config:a.b}"],"sandbox":{"network":["*.a.example"],"write":["/data"],"hide":["/data/a"]}} []`,
+		`boxed {"command":"x","args":["${config:a.b}"],"sandbox":{"denyRead":["/data/a"],"network":["*.a.example"],"write":["/data"]}} []`,
 	}, []string{"${config:a.b}"}},
 }
 

@@ -1,1 +1,0 @@
-export type { Approvals } from "../client/approvals";

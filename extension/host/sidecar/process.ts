@@ -1,1 +1,0 @@
-export type HostHandlers = Required<import("../../client/client").Handlers>;

@@ -1,1 +1,0 @@
-export type { Sidecar } from "../../client/sidecar";
