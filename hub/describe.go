@@ -22,6 +22,9 @@ func describe(e *workspace.Entry) api.ConsentServer {
 			server.Details = append(server.Details, api.Visible(fmt.Sprintf(format, args...)))
 		}
 	}
+	if now := e.Masked().Target(); e.EarlierTarget != "" && e.EarlierTarget != now {
+		server.Change = api.Visible("- " + e.EarlierTarget + "\n+ " + now)
+	}
 	if e.Ref.Name == "" {
 		server.Name, server.Target = "Rules", "The project's rules for your servers"
 	}

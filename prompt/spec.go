@@ -17,9 +17,9 @@ type Spec struct {
 	description string
 	source      json.RawMessage
 
-	normalized memo[[]byte]
-	offered    [schema.Dialects]memo[schema.Offered]
-	checker    memo[*arguments.Checker]
+	normalized, portable memo[[]byte]
+	offered              [schema.Dialects]memo[schema.Offered]
+	checker              memo[*arguments.Checker]
 }
 
 // NewSpec keeps inputSchema, which the caller must not change afterwards.
@@ -92,4 +92,9 @@ func (m *memo[T]) get(source []byte, derive func(*schema.Document) (T, error)) (
 		}
 	})
 	return m.value, m.err
+}
+
+// PortableSchema is [Spec.Schema] without what most providers refuse, which moves into descriptions.
+func (s *Spec) PortableSchema() (json.RawMessage, error) {
+	return s.portable.get(s.source, (*schema.Document).Portable)
 }

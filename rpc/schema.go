@@ -27,6 +27,7 @@ func Schema() (json.RawMessage, error) {
 	for _, post := range []any{
 		webviewmsg.ServersPost{}, webviewmsg.StatePost{}, webviewmsg.StatusPost{}, webviewmsg.CallsPost{},
 		webviewmsg.ImportsPost{}, webviewmsg.RegistryPost{}, webviewmsg.UpdatesPost{},
+		webviewmsg.SecretsPost{}, webviewmsg.AgentsPost{}, webviewmsg.SetupPost{}, webviewmsg.ActivityPost{},
 	} {
 		definitions["Post"].OneOf = append(definitions["Post"].OneOf, describe(reflect.TypeOf(post)))
 	}

@@ -51,6 +51,10 @@ func Describe(s *hub.Server) McpServer {
 		Tools:     make([]Shaped[McpTool], len(s.Tools)),
 		Resources: ShapedList[McpResource](s.Lists.Resources), ResourceTemplates: Templates(s), Prompts: ShapedList[McpPrompt](s.Lists.Prompts),
 	}
+	server.Secrets = s.Entry.SecretNames()
+	if box := s.Entry.Sandbox; box != nil {
+		server.Sandbox = &Sandbox{box.Write, box.Read, box.DenyRead, box.Network.Hosts, box.Network.Any, s.RefusedHosts()}
+	}
 	if s.Entry.DetectType && s.State == api.StateConnecting {
 		server.StateText = "Detecting"
 	}

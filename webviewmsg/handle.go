@@ -56,6 +56,34 @@ var handlers = map[string]handler{
 		return v.hub.RequestConsent(ctx, api.ServerRef(*m))
 	}),
 
+	"setMcpKey": inOrder(func(v *View, ctx context.Context, m *setKey) error {
+		return v.hub.SetKeyJSON(ctx, m.ServerRef, m.Key, m.Value)
+	}),
+	"addMcpRule": inOrder(func(v *View, ctx context.Context, m *addRule) error {
+		_, err := v.hub.AddRule(ctx, m.Source, m.ProjectPath, m.Rule)
+		return err
+	}),
+	"removeMcpRule": inOrder(func(v *View, ctx context.Context, m *removeRule) error {
+		_, err := v.hub.RemoveRule(ctx, m.Rule.Number, &m.Rule)
+		return err
+	}),
+	"findMcpSecrets": mayWait(func(v *View, _ context.Context, _ *none) error { return v.postSecrets() }),
+	"setMcpSecret": mayWait(func(v *View, ctx context.Context, m *setSecret) error {
+		return cmp.Or(v.hub.SetSecret(ctx, m.Name, m.Value), v.postSecrets())
+	}),
+	"deleteMcpSecret": mayWait(func(v *View, ctx context.Context, m *secretName) error {
+		return cmp.Or(v.hub.DeleteSecret(ctx, m.Name), v.postSecrets())
+	}),
+
+	"findMcpAgents": mayWait(func(v *View, ctx context.Context, _ *none) error {
+		v.postAgents(ctx)
+		return nil
+	}),
+	"planMcpSetup":      mayWait((*View).planSetup),
+	"runMcpSetup":       mayWait((*View).runSetup),
+	"undoMcpSetup":      mayWait((*View).undoSetup),
+	"followMcpActivity": inOrder((*View).followActivity),
+
 	"toggleToolAlwaysAllow": inOrder(func(v *View, ctx context.Context, m *allowTool) error {
 		return v.hub.SetToolAlwaysAllow(ctx, m.ServerRef, m.Tool, m.AlwaysAllow)
 	}),
@@ -154,4 +182,10 @@ func (v *View) openConfig(ctx context.Context, source, projectPath string) error
 
 func (v *View) postImports(file string) {
 	v.host.Post(ImportsPost{Type: "mcpImports", Sources: v.hub.FindImports(file)})
+}
+
+func (v *View) postSecrets() error {
+	names, err := v.hub.SecretNames()
+	v.host.Post(SecretsPost{Type: "mcpSecrets", Names: append([]string{}, names...)})
+	return err
 }

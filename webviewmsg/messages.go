@@ -5,6 +5,7 @@ import (
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/manage"
 )
 
 // These are the fields of the view's messages, apart from "type". A field without omitempty is required.
@@ -41,6 +42,31 @@ type (
 	restartServer struct {
 		anyServer
 		Text string `json:"text,omitempty"` // Roo puts the name here in this one message
+	}
+
+	setKey struct {
+		api.ServerRef
+		Key   string          `json:"key"`
+		Value json.RawMessage `json:"value,omitempty"` // none removes the key
+	}
+	addRule struct {
+		Source      string         `json:"source" jsonschema:"enum=global,enum=project,enum=local"`
+		ProjectPath string         `json:"projectPath,omitempty"`
+		Rule        manage.NewRule `json:"rule"`
+	}
+	removeRule struct {
+		Rule api.Rule `json:"rule"` // as it was shown
+	}
+	secretName struct {
+		Name string `json:"name"`
+	}
+	setSecret struct {
+		secretName
+		Value string `json:"value"`
+	}
+	runSetup struct {
+		api.SetupRequest
+		SignIn bool `json:"signIn,omitempty"` // to the servers that need it
 	}
 
 	toolRef struct {

@@ -101,6 +101,37 @@ type UpdatesPost struct {
 	Updates []manage.Update `json:"updates"`
 }
 
+// SecretsPost names the stored secrets.
+type SecretsPost struct {
+	Type  string   `json:"type" jsonschema:"enum=mcpSecrets"`
+	Names []string `json:"names"`
+}
+
+// AgentsPost lists the other clients on this machine.
+type AgentsPost struct {
+	Type   string      `json:"type" jsonschema:"enum=mcpAgents"`
+	Agents []api.Agent `json:"agents"`
+}
+
+// SetupPost tells how far setup has come.
+type SetupPost struct {
+	Type     string     `json:"type" jsonschema:"enum=mcpSetup"`
+	Stage    string     `json:"stage" jsonschema:"enum=planned,enum=running,enum=done,enum=undone"`
+	Setup    *api.Setup `json:"setup,omitempty"`
+	Progress string     `json:"progress,omitempty"`
+	Restored []string   `json:"restored,omitempty"` // paths
+}
+
+// ActivityPost has records of the activity log, oldest first.
+type ActivityPost struct {
+	Type    string         `json:"type" jsonschema:"enum=mcpActivity"`
+	Records []api.Activity `json:"records"`
+	// IsFirst marks the post that replaces all earlier ones.
+	IsFirst bool `json:"isFirst"`
+	// Session is this sidecar's, whose latest calls are in mcpCalls too.
+	Session string `json:"session"`
+}
+
 // AskText is Roo's JSON string for an approval question.
 func AskText(q api.ApprovalRequest) string {
 	ask := struct {

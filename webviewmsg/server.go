@@ -34,6 +34,8 @@ type McpServer struct {
 	Prompts         []Shaped[McpPrompt] `json:"prompts"`
 	Warnings        []string            `json:"warnings"`
 	Rules           []api.Rule          `json:"rules,omitempty"`
+	Sandbox         *Sandbox            `json:"sandbox,omitempty"`
+	Secrets         []string            `json:"secrets,omitempty"` // the names of those that it reads
 	ConfigPath      string              `json:"configPath"`
 	Target          string              `json:"target"`
 	Lazy            bool                `json:"lazy"`
@@ -90,4 +92,14 @@ type McpPrompt struct {
 		Description string `json:"description,omitempty"`
 		Required    bool   `json:"required,omitempty"`
 	} `json:"arguments,omitempty"`
+}
+
+// Sandbox is an entry's sandbox as it is written, and the hosts that it has refused.
+type Sandbox struct {
+	Write    []string `json:"write,omitempty"`
+	Read     []string `json:"read,omitzero"`
+	DenyRead []string `json:"denyRead,omitempty"`
+	Hosts    []string `json:"hosts,omitempty"`
+	AnyHost  bool     `json:"anyHost,omitempty"`
+	Refused  []string `json:"refused,omitempty"`
 }

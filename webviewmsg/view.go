@@ -6,6 +6,7 @@ package webviewmsg
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"roo-mcp-sidecar/hub"
@@ -33,6 +34,8 @@ type View struct {
 	host      Host
 	calls     recentCalls
 	documents documents
+
+	stopActivity atomic.Pointer[context.CancelFunc]
 
 	shapeMu sync.Mutex
 	shapes  map[*hub.Server]Shaped[McpServer] // those of the latest list

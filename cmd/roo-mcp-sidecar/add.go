@@ -88,10 +88,11 @@ func reportAdded(s *hub.Snapshot, names ...string) string {
 type pairs struct {
 	separator string
 	values    map[string]string
+	joins     bool // a name that is given again gets another line
 }
 
 func pairsFlag(command *cobra.Command, name, separator, usage string) *pairs {
-	p := &pairs{separator, map[string]string{}}
+	p := &pairs{separator: separator, values: map[string]string{}, joins: name == "set"}
 	command.Flags().Var(p, name, usage+"; can be repeated")
 	return p
 }
@@ -106,6 +107,9 @@ func (p *pairs) Set(pair string) error {
 	}
 	if p.separator == ":" {
 		value = strings.TrimSpace(value)
+	}
+	if earlier, repeated := p.values[name]; repeated && p.joins {
+		value = earlier + "\n" + value
 	}
 	p.values[name] = value
 	return nil

@@ -36,6 +36,8 @@ export function registerCommands(sidecar: Sidecar, views: Views, panel: PromptPa
   const commands: Record<string, (...args: never[]) => unknown> = {
     applyRemedy,
     showServers: () => vscode.commands.executeCommand("rooMcp.servers.focus"),
+    setup: () => views.open({ page: "setup" }),
+    refreshAgents: () => send({ type: "findMcpAgents" }),
     addServer: () => views.open({ page: "add", tab: "command" }),
     importServers: () => views.open({ page: "add", tab: "import" }),
     browseRegistry: () => views.open({ page: "add", tab: "registry" }),

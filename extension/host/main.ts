@@ -10,6 +10,7 @@ import { registerParticipant } from "./chat/participant";
 import { registerCommands } from "./commands";
 import { serveConfigFiles } from "./configFiles";
 import { Documents } from "./documents";
+import { offerSetupOnce } from "./firstRun";
 import { whereSupported } from "./newer";
 import { showError } from "./notify";
 import { Focus } from "./prompts/focus";
@@ -22,7 +23,7 @@ import { Views } from "./views/views";
 
 let stop: (() => Promise<void>) | undefined;
 
-export function activate({ extensionPath, extensionUri, environmentVariableCollection, workspaceState, subscriptions }: vscode.ExtensionContext): RooMcpApi {
+export function activate({ extensionPath, extensionUri, environmentVariableCollection, globalState, workspaceState, subscriptions }: vscode.ExtensionContext): RooMcpApi {
   const log = vscode.window.createOutputChannel("Roo MCP", { log: true });
   const queue = new PromptQueue();
   const approvals = new Approvals((request, token) => queue.ask("approval", request, token));
@@ -46,6 +47,7 @@ export function activate({ extensionPath, extensionUri, environmentVariableColle
     followSettings(sidecar),
     serveConfigFiles(sidecar),
     showStatus(sidecar, queue),
+    offerSetupOnce(sidecar, globalState),
     whereSupported(log, "@mcp", () => registerParticipant(api, sidecar, extensionUri, focus, workspaceState)),
     whereSupported(log, "Agent mode", () => registerAgentMode(sidecar)),
   );

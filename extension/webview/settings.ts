@@ -3,6 +3,7 @@
 import "./settings.css";
 import type { ToView } from "../shared/messages";
 import type { ServersPost } from "../shared/protocol";
+import { appendActivity } from "./settings/activity";
 import { updateCalls } from "./settings/calls";
 import { appendLog } from "./settings/log";
 import { launchKey } from "./settings/notices";
@@ -40,6 +41,14 @@ function receive(message: ToView): void {
       return showListings(message);
     case "mcpUpdates":
       return page.update({ updates: message.updates });
+    case "mcpAgents":
+      return page.update({ agents: message.agents });
+    case "mcpSetup":
+      return page.update({ setup: message });
+    case "mcpSecrets":
+      return page.update({ secretNames: message.names });
+    case "mcpActivity":
+      return appendActivity(message);
     case "logged":
       return appendLog(message);
     case "sidecar":

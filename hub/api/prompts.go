@@ -135,6 +135,8 @@ type ConsentServer struct {
 	URL     string   `json:"url,omitempty"`
 	// Target is the quoted command line or the URL.
 	Target string `json:"target"`
+	// Change is a unified diff from the target that had consent before, if that was another.
+	Change string `json:"change,omitempty"`
 	// Details lists, in words, all else that is consented to: folder,
 	// environment, variables and where they go, and what is always allowed.
 	Details []string `json:"details"`

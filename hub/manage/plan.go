@@ -235,7 +235,7 @@ func (p *plan) place(o *origin, destination string, snapshot *Snapshot) {
 // sameServer reports whether one entry could stand for both.
 func sameServer(a, b config.Entry) bool {
 	isFolder := func(arg string) bool {
-		info, err := os.Stat(config.UserPath(arg))
+		info, err := os.Stat(config.UserPath(arg, ""))
 		return err == nil && info.IsDir()
 	}
 	sameTools := (a.EnabledTools == nil) == (b.EnabledTools == nil) &&

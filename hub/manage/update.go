@@ -113,7 +113,13 @@ func (m *Manager) describeListedUpdate(ctx context.Context, s *Server, u *Update
 	mine := s.Entry.Entry
 	u.From = mine.Registry.Version
 	latest, err := m.listing(ctx, mine.Registry.Name, "")
-	if err != nil || !registry.Newer(latest.Server.Version, u.From) {
+	if err != nil || latest.Server.Version == u.From {
+		return err
+	}
+	var notice string
+	if _, err := m.listing(ctx, mine.Registry.Name, u.From); errors.Is(err, registry.ErrNotListed) {
+		notice = fmt.Sprintf("Version %s, which you run, has been taken down from the registry.\n", u.From)
+	} else if !registry.Newer(latest.Server.Version, u.From) {
 		return err
 	}
 	u.To = latest.Server.Version
@@ -121,6 +127,7 @@ func (m *Manager) describeListedUpdate(ctx context.Context, s *Server, u *Update
 	if err == nil {
 		u.Inputs = upgrade.Inputs()
 		u.Diff, err = upgrade.Diff()
+		u.Diff = notice + u.Diff
 	}
 	return err
 }

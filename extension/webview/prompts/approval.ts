@@ -10,6 +10,8 @@ import { heading, replies, type Reply } from "./replies";
 import { remember, type Turn } from "./state";
 
 const spanLabels = { script: "Allow for this script", task: "Allow for this task", always: "Always allow" };
+/** A gateway cannot tell one chat of its agent from the next. */
+const untilDisconnected = "Allow until this agent disconnects";
 
 export function approval(request: ApprovalQuestion, turn: Turn): TemplateResult {
   const reply = (label: string, answer: ApprovalAnswer): Reply => ({
@@ -17,7 +19,7 @@ export function approval(request: ApprovalQuestion, turn: Turn): TemplateResult 
     answer: () => ({ ...answer, feedback: turn.entered.feedback?.trim() || undefined, confine: turn.entered.confine }),
   });
   const { canRemember: spans, grants = [] } = request;
-  const forSpan = (span: (typeof spans)[number]): Reply => reply(spanLabels[span], { approved: true, remember: span });
+  const forSpan = (span: (typeof spans)[number]): Reply => reply(span === "task" && request.agent ? untilDisconnected : spanLabels[span], { approved: true, remember: span });
   const change = (feedback: string): void => remember(turn, { feedback });
   return html`${guard([request], () => call(request))}
     <footer class="stack">
@@ -37,12 +39,12 @@ export function approval(request: ApprovalQuestion, turn: Turn): TemplateResult 
 }
 
 function confinement(offer: string | undefined, turn: Turn): unknown {
-  const label = "Confine it to a sandbox";
+  const label = "Run it in a sandbox";
   const change = (confine: boolean): void => remember(turn, { confine });
   return offer ? labelledCheckbox({ key: "confine", label, value: turn.entered.confine ?? false, change }, html`${label}${prose(offer, "muted")}`) : nothing;
 }
 
-function call({ cause, serverName, toolName, uri, reason, details, formattedArguments, script, agent, agentFolder, rule }: ApprovalQuestion): TemplateResult {
+function call({ cause, serverName, toolName, description, uri, reason, details, formattedArguments, script, agent, agentFolder, rule }: ApprovalQuestion): TemplateResult {
   const deed = uri ? "Read this resource" : "Run this tool";
   const title = cause === "creation" ? "Create this server?" : script ? `${deed} for a script?` : `${deed}?`;
   const args = cause === "creation" ? undefined : formattedArguments; // they would repeat each file
@@ -51,7 +53,8 @@ function call({ cause, serverName, toolName, uri, reason, details, formattedArgu
       ${fact("Asked by", agent)} ${fact("Working in", agentFolder)} ${fact("Server", serverName)} ${fact("Tool", toolName)} ${fact("Resource", uri)}
       ${fact("Rule", rule)}
     </dl>
-    ${["changed", "creation", "rule"].includes(cause) ? notice("warning", prose(reason)) : prose(reason, "muted")}
+    ${description ? html`<p class="prose muted description" tabindex="0" aria-label="What the server says of the tool">${spellOut(description)}</p>` : nothing}
+    ${["changed", "creation", "rule", "masked"].includes(cause) ? notice("warning", prose(reason)) : prose(reason, "muted")}
     ${cause === "changed" ? block("What changed", details, diff) : block("Files and commands", details)}
     ${block("Arguments", args, (text) => html`<pre>${argumentLines(text)}</pre>`)} ${block("Script", script)}`;
 }

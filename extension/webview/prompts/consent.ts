@@ -1,7 +1,8 @@
 // May a project's servers run?
 
-import { html, type TemplateResult } from "lit";
+import { html, nothing, type TemplateResult } from "lit";
 import type { ConsentRequest, ConsentServer } from "../../shared/protocol";
+import { diff } from "../common/texts";
 import { baseName, spellOut } from "../common/words";
 import { heading, replies } from "./replies";
 import type { Turn } from "./state";
@@ -18,10 +19,11 @@ export function consent({ projectPath, servers }: ConsentRequest, turn: Turn): T
     </footer>`;
 }
 
-function entry({ name, url, target, details, confined }: ConsentServer): TemplateResult {
+function entry({ name, url, target, change, details, confined }: ConsentServer): TemplateResult {
   return html`<section class="stack tight" aria-label=${name}>
     <h2>${spellOut(name)} <span class="muted">${url ? "connects to" : confined ? "runs in a sandbox" : "runs with your rights"}</span></h2>
     <pre>${target}</pre>
+    ${change ? html`<p>It has changed since you allowed it:</p>${diff(change)}` : nothing}
     <ul class="bullets">
       ${details.map((detail) => html`<li class="prose">${detail}</li>`)}
     </ul>

@@ -6,6 +6,7 @@ import { button, link, type Button, type Input } from "../common/controls";
 import { advice, icon } from "../common/texts";
 import { baseName, count, tokens } from "../common/words";
 import { attempt, openPage, request, saved, send } from "./requests";
+import { refusedHosts } from "./sandbox";
 import { folded } from "./sections";
 import { keyOf, refOf, state } from "./state";
 
@@ -41,6 +42,7 @@ export function summary(server: McpServer): string {
   const facts = [server.stateText, scopeOf(server)];
   if (changed > 0) facts.push(`${count(changed, "tool")} changed`);
   if (server.warnings.length > 0) facts.push(count(server.warnings.length, "warning"));
+  if (server.sandbox) facts.push("Sandboxed");
   if (server.shared) facts.push(server.callers ? `Shared, ${count(server.callers, "client")}` : "Shared");
   if (server.estimatedTokens > 0) facts.push(tokens(server.estimatedTokens));
   return facts.join(" · ");
@@ -84,5 +86,6 @@ export function problems(server: McpServer, limit: number): TemplateResult {
     link({ key: keyOf(ref, "show log"), label: `Show the log of ${server.name}`, text: "Show log", press: showLog }),
   ];
   return html`${folded(keyOf(ref, "advice"), server.advice, limit, (text) => advice(text, server.remedy ? "advice" : "advice muted"))}
-  ${server.remedy ? html`<div class="buttons">${remedyButton(server, keyOf(ref, "remedy"))}${server.remedy === "restart" ? failureLinks : nothing}</div>` : nothing}`;
+  ${server.remedy ? html`<div class="buttons">${remedyButton(server, keyOf(ref, "remedy"))}${server.remedy === "restart" ? failureLinks : nothing}</div>` : nothing}
+  ${refusedHosts(server)}`;
 }

@@ -11,6 +11,9 @@ import { attempt, errorAt, request, send } from "./requests";
 import { twisty } from "./sections";
 import { page, state } from "./state";
 
+/** A call of this window's, or one from the activity log. */
+export type Call = RecentCall & { agent?: string; details?: string[] };
+
 const statuses: Record<RecentCall["status"], { text: string; glyph: string; tone: string }> = {
   preview: { text: "Being written", glyph: "edit", tone: "inactive" },
   asking: { text: "Waiting for approval", glyph: "shield", tone: "waiting" },
@@ -38,7 +41,7 @@ function nameOf(call: RecentCall): string {
 }
 
 export function statusText({ status, durationMs }: RecentCall): string {
-  return statuses[status].text + (durationMs ? ` · ${duration(durationMs)}` : "");
+  return (statuses[status]?.text ?? status) + (durationMs ? ` · ${duration(durationMs)}` : "");
 }
 
 function cancelButton(call: RecentCall, key: string): Button | undefined {
@@ -47,10 +50,10 @@ function cancelButton(call: RecentCall, key: string): Button | undefined {
   return { key, label: `Cancel ${nameOf(call)}`, text: "Cancel", press };
 }
 
-export function callItem(call: RecentCall): TemplateResult {
+export function callItem(call: Call): TemplateResult {
   const key = callKey(call);
-  const { glyph, tone } = statuses[call.status];
-  const facts = [call.serverName, statusText(call)].filter(Boolean).join(" · ");
+  const { glyph, tone } = statuses[call.status] ?? statuses.error;
+  const facts = [call.agent, call.serverName, statusText(call)].filter(Boolean).join(" · ");
   const cancel = cancelButton(call, `${key} cancel`);
   const title = html`${icon(glyph, tone)}<span class="name">${nameOf(call)}</span><span class="aside one-line" title=${facts}>${facts}</span>`;
   return html`<li class="call" aria-label="Call ${nameOf(call)}">
@@ -59,7 +62,7 @@ export function callItem(call: RecentCall): TemplateResult {
       ${cancel ? iconButton("debug-stop", cancel) : html`<span class="time muted">${timeOfDay(call.startedAt)}</span>`}
     </div>
     <div class="messages stack tight">${progress(call)}${errorAt(`${key} cancel`)}</div>
-    ${isOpen(key) ? html`<div class="inset stack tight">${excerpt("Arguments", call.arguments && argumentLines(call.arguments))}${output(call, key)}</div>` : nothing}
+    ${isOpen(key) ? html`<div class="inset stack tight">${prose(call.details?.join("\n"), "muted small")}${excerpt("Arguments", call.arguments && argumentLines(call.arguments))}${output(call, key)}</div>` : nothing}
   </li>`;
 }
 

@@ -2,7 +2,7 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import type { Input as RegistryInput, Overview, RegistryPost, RegistryServer, Update } from "../../shared/protocol";
-import { button, field, link, select, textField } from "../common/controls";
+import { button, field, link, select, textArea, textField } from "../common/controls";
 import { whenShown } from "../common/page";
 import { diff, errorText, notice, prose } from "../common/texts";
 import { spellOut } from "../common/words";
@@ -86,8 +86,9 @@ function valuesOf(owner: string, inputs: RegistryInput[]): Record<string, string
 function inputField(owner: string, input: RegistryInput): TemplateResult {
   const { name, description = "", required, secret, choices = [] } = input;
   const common = { key: `${owner} input ${name}`, label: name, ...entryOf(owner, input) };
-  const control =
-    choices.length > 0
+  const control = input.repeated
+    ? textArea({ ...common, placeholder: "One value on each line" })
+    : choices.length > 0
       ? select(common, [{ value: "", title: input.default ?? "Not set" }, ...choices.map((value) => ({ value, title: value }))])
       : textField({ ...common, type: secret ? "password" : undefined, placeholder: input.default });
   return field(name, control, { required, help: `${description}${secret ? "\nIt goes to the secret store." : ""}`.trim() });

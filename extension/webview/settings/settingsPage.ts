@@ -5,6 +5,7 @@ import type { Overview, ViewMessage } from "../../shared/protocol";
 import { button } from "../common/controls";
 import { baseName } from "../common/words";
 import { errorAt, saved, send } from "./requests";
+import { secrets } from "./secrets";
 import { pageTitle, settingField, switchRow } from "./sections";
 import type { Settings } from "./state";
 
@@ -15,6 +16,7 @@ const rows: [Exclude<keyof Settings, "registryUrl">, string, string][] = [
   ["enableMcpServerCreation", "Enable server creation", "A model may write a new server. It always asks first."],
   ["lazy", "Start servers on first use", "Offer the tools known from last time, and start a server when one is called."],
   ["shared", "Share local servers", "One process serves all your windows, agents and commands, so its state is common to them."],
+  ["logContent", "Log arguments and results", "The activity log also keeps the start of each, with keys masked. Only you can read it."],
 ];
 
 export function settingsPage({ workspaceFolders }: Overview, settings: Settings): TemplateResult {
@@ -33,7 +35,7 @@ export function settingsPage({ workspaceFolders }: Overview, settings: Settings)
       <label class="field">${registry.label}${settingField(registry, "url", "The official registry")}</label>
       ${errorAt(registry.key)}
       <div class="buttons">${fileButton("Edit global config", { type: "openMcpSettings" })}${workspaceFolders.map(projectButton)}</div>
-      ${errorAt("config file")}
+      ${errorAt("config file")} ${secrets()}
     </div>`;
 }
 

@@ -1,7 +1,7 @@
 // The state of one pane, or of the page.
 
 import type { Route, ToView, ViewName } from "../../shared/messages";
-import type { ImportSource, LogEntry, McpServer, Overview, RecentCall, RegistryPost, ServerRef, StatePost, Update } from "../../shared/protocol";
+import type { Activity, Agent, SetupPost, ImportSource, LogEntry, McpServer, Overview, RecentCall, RegistryPost, ServerRef, StatePost, Update } from "../../shared/protocol";
 import { editor } from "../common/editor";
 import { Page } from "../common/page";
 import type { Draft } from "../form/form";
@@ -44,6 +44,12 @@ interface State {
   importPath: string;
   listings?: RegistryPost;
   updates?: Update[];
+  agents?: Agent[];
+  setup?: SetupPost;
+  secretNames?: string[];
+  /** The activity log, oldest first, and the session in it that is this window's. */
+  activity: Activity[];
+  session?: string;
   outage?: Extract<ToView, { type: "sidecar" }>;
   /** What was fetched from one sidecar is fetched again from the next. */
   sidecarStarts: number;
@@ -80,6 +86,7 @@ export const page = new Page<State>({
   servers: [],
   calls: new Map(),
   interrupted: [],
+  activity: [],
   logs: new Map(),
   importPath: "",
   sidecarStarts: 0,

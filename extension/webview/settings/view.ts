@@ -7,6 +7,7 @@ import type { Overview } from "../../shared/protocol";
 import { whenShown } from "../common/page";
 import { activityPane } from "./activity";
 import { addPage, enterAddPage } from "./addPage";
+import { agentsPane } from "./agents";
 import { launchKey, outage } from "./notices";
 import { remember, restorePlace } from "./place";
 import { errorOf } from "./requests";
@@ -14,6 +15,7 @@ import { moveAmongRows } from "./sections";
 import { enterServerPage, serverPage } from "./serverPage";
 import { serversPane } from "./servers";
 import { settingsPage } from "./settingsPage";
+import { planSetup, setupPage } from "./setupPage";
 import { page, state, viewName, type Settings } from "./state";
 
 export function view(): TemplateResult {
@@ -30,7 +32,7 @@ function body(overview: Overview, settings: Settings): unknown {
     case "servers":
       return serversPane(overview, settings);
     case "agents":
-      return nothing;
+      return agentsPane();
     case "activity":
       return activityPane();
     case "page":
@@ -46,6 +48,8 @@ function routed(route: Route | undefined, overview: Overview, settings: Settings
       return addPage(route, overview);
     case "settings":
       return settingsPage(overview, settings);
+    case "setup":
+      return setupPage();
     default:
       return nothing;
   }
@@ -56,5 +60,6 @@ export function navigate(route: Route): void {
   window.scrollTo(0, 0);
   if (route.page === "server") enterServerPage(route);
   if (route.page === "add") enterAddPage(route);
+  if (route.page === "setup") planSetup();
   page.focus(state.place.focus ?? "heading");
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/catalog"
@@ -65,6 +66,9 @@ func (c *call) perform(ctx context.Context, resolve func(context.Context) (targe
 		if err == nil {
 			return c.render(p, raw), nil
 		} else if !lease.MayResend(err) {
+			if advice := p.server.SandboxAdvice(err.Error()); advice != "" && ctx.Err() == nil {
+				err = fmt.Errorf("%w [%s]", err, advice)
+			}
 			return nil, err
 		}
 	}
@@ -200,6 +204,9 @@ func (c *call) render(p *prepared, raw json.RawMessage) *api.Result {
 	result := &api.Result{Status: api.StatusCompleted, Text: out.Text, Images: out.Images, OutputFile: out.OutputFile, Blocks: out.Blocks, Structured: out.Structured}
 	if out.IsError {
 		result.Status = api.StatusError
+		if advice := p.server.SandboxAdvice(out.Text); advice != "" {
+			appendNote(result, "["+advice+"]")
+		}
 	}
 	if p.tool != nil {
 		result.AppNote = p.tool.App.Note()

@@ -56,3 +56,6 @@ func forLog[Text ~string | ~[]byte](s *supervisor.Snapshot, whole Text) string {
 	}
 	return strings.ToValidUTF8(text[:min(len(text), loggedBytes)], "") + "…"
 }
+
+// Session is what the activity log calls this runner's calls.
+func (r *Runner) Session() string { return r.session }

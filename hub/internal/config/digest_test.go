@@ -53,10 +53,10 @@ func TestAFaultyGuardMakesTheEntryInvalid(t *testing.T) {
 
 func TestASandboxIsLocatedAndSurvivesJSON(t *testing.T) {
 	v, home := testVars(t)
-	v.Folders = []string{v.WorkspaceFolder, home, filepath.Dir(home)}
 	for text, want := range map[string]*Sandbox{
 		`false`:                       nil,
-		`true`:                        {Write: []string{v.WorkspaceFolder}},
+		`true`:                        {},
+		`{"read":[]}`:                 {Read: []string{}},
 		`{"write":[],"network":true}`: {Write: []string{}, Network: Network{Any: true}},
 		`{"write":["out"],"denyRead":["~/a"],"network":["*.${secret:KNOWN}.example","::1"]}`: {
 			Write: []string{filepath.Join(v.DefaultCwd, "out")}, DenyRead: []string{filepath.Join(home, "a")},

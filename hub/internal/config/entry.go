@@ -60,7 +60,7 @@ type Entry struct {
 	ClientKeyFile   string `json:"clientKeyFile,omitempty" change:"restart,consent" jsonschema_description:"That certificate's private key, unless it is in the same file."`
 	ProtocolVersion string `json:"protocolVersion,omitempty" change:"restart,consent" jsonschema_description:"Speak only this revision of the protocol, such as 2025-06-18."`
 
-	Sandbox            *Sandbox `json:"sandbox,omitempty" change:"restart,consent" jsonschema_description:"Confine the command. With true it writes only in the workspace, reads no credentials and has no network."`
+	Sandbox            *Sandbox `json:"sandbox,omitempty" change:"restart,consent" jsonschema_description:"Sandbox the command. With true it changes none of your files, reads no credentials and has no network."`
 	Shared             Sharing  `json:"shared,omitempty" change:"live,consent" jsonschema_description:"One process serves all clients of a workspace, or with true those of every workspace. Overrides the setting for all servers."`
 	Linger             *float64 `json:"linger,omitempty" change:"live" jsonschema:"minimum=0,maximum=604800,default=300" jsonschema_description:"Seconds that a shared server stays after its last caller has gone."`
 	MaxConcurrentCalls int      `json:"maxConcurrentCalls,omitempty" change:"live" jsonschema:"minimum=0,maximum=100000" jsonschema_description:"Further calls wait their turn. 0, the default, means no limit."`

@@ -22,7 +22,7 @@ type Launch struct {
 	Args    []string
 	Env     map[string]string // the env file's variables, with the entry's on top
 	Cwd     string
-	Sandbox *Sandbox // with absolute paths, and its default writes filled in
+	Sandbox *Sandbox // with absolute paths
 
 	URL            string
 	Headers        map[string]string

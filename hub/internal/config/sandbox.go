@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -16,15 +17,16 @@ import (
 	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
-// Sandbox is what a confined command may reach.
+// Sandbox is what a sandboxed command may reach.
 type Sandbox struct {
-	Write    []string `json:"write,omitzero" jsonschema_description:"The files and folders that it may change. The default is the workspace folders."`
+	Write    []string `json:"write,omitzero" jsonschema_description:"The files and folders that it may change. The default is none."`
 	DenyRead []string `json:"denyRead,omitempty" jsonschema_description:"What it may not read, besides the usual places of credentials."`
 	Network  Network  `json:"network,omitzero" jsonschema_description:"true for any host, or a list such as [\"api.example.com\", \"*.example.org\"]. The default is none."`
+	Read     []string `json:"read,omitzero" jsonschema_description:"What it may read. If given, the rest of the home folder is invisible."`
 }
 
 // What makes other programs run code when they open a project, besides git's
-// files. A confined server never writes there.
+// files. A sandboxed server never writes there.
 var (
 	TriggerFolders = strings.Fields(`.roo .vscode .idea .claude .codex .cursor .gemini .opencode .github .zed .kilo .kilocode .continue`)
 	// Each file has a content that means the same as its absence.
@@ -60,15 +62,12 @@ func (Network) JSONSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "boolean"}, {Type: "array", Items: &jsonschema.Schema{Type: "string"}}}}
 }
 
-// WritesWorkspace reports whether the entry is confined with the default
-// writes, so that its launch depends on [Vars.Folders].
-func (e Entry) WritesWorkspace() bool { return e.Sandbox != nil && e.Sandbox.Write == nil }
-
 // Reach says in words what a server in this sandbox can still do.
 func (s Sandbox) Reach() string {
-	writes, hidden, network := "the workspace and ", "", "no network"
-	if s.Write != nil {
-		writes = strings.Join(append(slices.Clone(s.Write), ""), " and ")
+	writes := strings.Join(append(slices.Clone(s.Write), "its own folders"), " and ")
+	reads, hidden, network := "your files", "", "no network"
+	if s.Read != nil {
+		reads = "in your home folder only " + strings.Join(append(slices.Clone(s.Read), "its program"), " and ")
 	}
 	if len(s.DenyRead) > 0 {
 		hidden = " and " + strings.Join(s.DenyRead, " and ")
@@ -78,7 +77,8 @@ func (s Sandbox) Reach() string {
 	} else if len(s.Network.Hosts) > 0 {
 		network = "only " + strings.Join(s.Network.Hosts, ", ")
 	}
-	return "writes only in " + writes + "its own folders, reads your files but for the usual places of credentials" + hidden + ", and reaches " + network
+	return fmt.Sprintf("writes only in %s, reads %s except the usual places of credentials%s, and reaches %s",
+		writes, reads, hidden, network)
 }
 
 func (r *reader) sandbox(v hujson.Value) *Sandbox {
@@ -91,7 +91,7 @@ func (r *reader) sandbox(v hujson.Value) *Sandbox {
 	case word != "true":
 		r.refuse(`"sandbox" must be true, false or an object, such as {"network": ["api.example.com"]}.`)
 	}
-	for _, name := range []string{"write", "denyRead"} {
+	for _, name := range []string{"write", "read", "denyRead"} {
 		if list, isList := jsonc.Field(v, name).Value.(*hujson.Array); isList && slices.ContainsFunc(list.Elements, isNoPath) {
 			r.refuse(`Each item of "sandbox.%s" must be the path of a file or folder, with no "*".`, name)
 		}
@@ -131,10 +131,7 @@ func IsHostPattern(text string) bool {
 
 // located makes the paths of an expanded sandbox absolute, in place.
 func (s *Sandbox) located(v Vars) (*Sandbox, error) {
-	if s.Write == nil {
-		s.Write = slices.DeleteFunc(slices.Clone(v.Folders), HoldsHome)
-	}
-	for _, paths := range [][]string{s.Write, s.DenyRead} {
+	for _, paths := range [][]string{s.Write, s.Read, s.DenyRead} {
 		for i, path := range paths {
 			if paths[i] = within(v.DefaultCwd, path); !filepath.IsAbs(paths[i]) {
 				return nil, errors.New(`with its variables expanded, a path in "sandbox" is empty or has no folder to start from`)
@@ -170,8 +167,14 @@ func (s Sandbox) Narrowed(own *Sandbox) *Sandbox {
 		return &s
 	}
 	s.DenyRead = slices.Concat(s.DenyRead, own.DenyRead)
-	if own.Write != nil && !slices.ContainsFunc(own.Write, func(path string) bool { return !slices.Contains(s.Write, path) }) {
+	isSubset := func(some, all []string) bool {
+		return !slices.ContainsFunc(some, func(path string) bool { return !slices.Contains(all, path) })
+	}
+	if isSubset(own.Write, s.Write) {
 		s.Write = own.Write
+	}
+	if s.Read == nil || own.Read != nil && isSubset(own.Read, s.Read) {
+		s.Read = own.Read
 	}
 	if s.Network.Any {
 		s.Network = own.Network

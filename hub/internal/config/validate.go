@@ -1,8 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -39,6 +41,7 @@ func (r *reader) server(member hujson.ObjectMember) Server {
 	s.OnlyRestricts = own.fault == "" && onlyRestricts(member.Value)
 	own.checkTransport(&s.Entry)
 	own.checkValues(s.Entry)
+	own.lintContainer(s.Entry, member.Name)
 	if s.MissingType = own.fault == "" && s.Entry.Type == ""; s.MissingType {
 		own.refuse(`An entry with "url" needs a "type": add "type": "streamable-http", or "sse" for an older server.`)
 	}
@@ -153,8 +156,9 @@ func isWebAddress(text string) bool {
 }
 
 var (
+	variableName       = regexp.MustCompile(`^[A-Z][A-Z0-9_]{0,59}$`)
 	swallowedBackslash = regexp.MustCompile(`^[A-Za-z]:[\x08\f\n\r\t]`)
-	shellVariable      = regexp.MustCompile(`\$\{([A-Z][A-Z0-9_]{0,59})\}`)
+	shellVariable      = regexp.MustCompile(`\$\{([A-Z][A-Z0-9_]{0,59})\}|(?:^|\s)(?:\$([A-Z][A-Z0-9_]{0,59})(?:$|[/:])|%([A-Z][A-Z0-9_]{0,59})%)`)
 )
 
 // lint warns of values that are valid, but seldom what was meant.
@@ -173,6 +177,19 @@ func (r *reader) lint(field, text string, at hujson.Value) {
 		return
 	}
 	if match := shellVariable.FindStringSubmatch(text); match != nil {
-		r.warn(at, "%s in %.60q is not expanded: did you mean ${env:%s}?", match[0], field, match[1])
+		r.warn(at, "%s in %.60q is not expanded: did you mean ${env:%s}?", strings.Trim(match[0], " /:"), field, cmp.Or(match[1:]...))
+	}
+}
+
+// lintContainer warns of `docker run -e NAME`, which passes on a variable that docker itself does not get.
+func (r *reader) lintContainer(e Entry, at hujson.Value) {
+	if program := strings.TrimSuffix(filepath.Base(e.Command), ".exe"); program != "docker" && program != "podman" || e.EnvFile != "" {
+		return
+	}
+	for i := 1; i < len(e.Args); i++ {
+		name := e.Args[i]
+		if _, given := e.Env[name]; !given && (e.Args[i-1] == "-e" || e.Args[i-1] == "--env") && variableName.MatchString(name) {
+			r.warn(at, `the container gets no value for "-e %s": add "%[1]s": "${env:%[1]s}" to "env"`, name)
+		}
 	}
 }

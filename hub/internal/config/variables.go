@@ -37,7 +37,7 @@ func parseVariable(written string) variable {
 type Vars struct {
 	WorkspaceFolder string // empty if there is none
 	DefaultCwd      string
-	Folders         []string // the trusted workspace folders, where a sandbox writes by default
+	Folders         []string // the trusted workspace folders
 	Secret          func(name string) (value string, found bool, err error)
 }
 
@@ -95,7 +95,7 @@ func (e Entry) mapValues(f func(field, value string) string) Entry {
 	if e.Sandbox != nil {
 		s := *e.Sandbox
 		s.Write, s.DenyRead = list("sandbox.write", s.Write), list("sandbox.denyRead", s.DenyRead)
-		s.Network.Hosts = list("sandbox.network", s.Network.Hosts)
+		s.Read, s.Network.Hosts = list("sandbox.read", s.Read), list("sandbox.network", s.Network.Hosts)
 		e.Sandbox = &s
 	}
 	return e
@@ -135,7 +135,7 @@ func (e Entry) References() (refs []Reference) {
 func (e Entry) UsesWorkspace() bool {
 	paths := []string{e.Cwd, e.EnvFile, e.CAFile, e.ClientCertFile, e.ClientKeyFile}
 	if e.Sandbox != nil {
-		paths = slices.Concat(paths, e.Sandbox.Write, e.Sandbox.DenyRead)
+		paths = slices.Concat(paths, e.Sandbox.Write, e.Sandbox.Read, e.Sandbox.DenyRead)
 	}
 	if e.OAuth != nil {
 		paths = append(paths, e.OAuth.PrivateKeyFile)
@@ -151,13 +151,13 @@ func InWorkspace(path string) bool {
 		path != "" && !filepath.IsAbs(path) && !startsAtHome(path) && !strings.HasPrefix(path, "${")
 }
 
-// UserPath makes absolute a path as a person types or pastes it.
-func UserPath(path string) string {
+// UserPath makes absolute a path as a person types or pastes it. A relative one starts from folder.
+func UserPath(path, folder string) string {
 	path = strings.Trim(strings.TrimSpace(path), `"`)
 	if home, err := os.UserHomeDir(); err == nil && startsAtHome(path) {
 		path = home + path[1:]
 	}
-	if absolute, err := filepath.Abs(path); err == nil {
+	if absolute, err := filepath.Abs(within(folder, path)); err == nil {
 		return absolute
 	}
 	return path
@@ -214,7 +214,7 @@ func (x *expander) lookUp(field string, v variable) (string, error) {
 	case v.builtin == "pathSeparator" || v.builtin == "/":
 		return string(filepath.Separator), nil
 	case x.WorkspaceFolder == "":
-		return "", errors.New("no folder is open: open one, or pass --workspace")
+		return "", errors.New("no folder is open")
 	case v.builtin == "workspaceFolderBasename":
 		return filepath.Base(x.WorkspaceFolder), nil
 	}

@@ -49,10 +49,16 @@ func ParseSnippet(text string) ([]Found, error) {
 	default:
 		entry, err = parseCommandLine(text, runtime.GOOS == "windows")
 	}
+	var snippet any = entry
+	if err == nil && isMCPAdd(entry) {
+		var name string
+		name, entry, err = parseMCPAdd(entry)
+		snippet = map[string]any{config.ServersKey: map[string]any{name: entry}}
+	}
 	if err != nil {
 		return nil, err
 	}
-	return parseJSONSnippet(string(jsonc.Compact(entry)))
+	return parseJSONSnippet(string(jsonc.Compact(snippet)))
 }
 
 func parseJSONSnippet(text string) ([]Found, error) {

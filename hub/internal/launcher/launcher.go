@@ -13,6 +13,7 @@ import (
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/npx"
 	"roo-mcp-sidecar/hub/internal/proc"
+	"roo-mcp-sidecar/hub/internal/sandbox"
 	"roo-mcp-sidecar/hub/internal/store"
 )
 
@@ -20,6 +21,7 @@ import (
 const (
 	LevelProgress = npx.LevelProgress
 	LevelNotice   = npx.LevelNotice
+	LevelRefused  = sandbox.LevelRefused
 )
 
 // Process is a running server.
@@ -43,12 +45,18 @@ func Start(ctx context.Context, l config.Launch, log func(level, line string)) (
 			return nil, err
 		}
 	}
+	if err := resolved.FindInterpreter(ctx); err != nil {
+		resolved.Release()
+		return nil, err
+	}
 	p := &Process{launch: l, resolved: resolved}
 	if l.Sandbox == nil {
 		p.Process, err = resolved.Start()
 	} else {
 		p.Process, err = sandboxServer(ctx, l, resolved.Program, resolved.Folder, func(level, line string) {
-			p.refusal.Store(&line)
+			if level == LevelRefused {
+				p.refusal.Store(new(sandbox.Refusal(line)))
+			}
 			log(level, line)
 		})
 	}

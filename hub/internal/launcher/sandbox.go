@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"roo-mcp-sidecar/hub/internal/config"
@@ -39,13 +40,23 @@ func sandboxServer(ctx context.Context, l config.Launch, program proc.Program, p
 	if created := filepath.Join(l.StateDir, CreatedFolder, l.Name); l.Project == "" && l.Cwd == created && filepath.Base(created) == l.Name {
 		policy.Own = append(policy.Own, created)
 	}
-	useOwnNpmCache(l, program)
+	useOwnCaches(l, program)
+	if err := installUvx(ctx, l, program, log); err != nil {
+		return nil, err
+	}
 	return startSandboxed(ctx, l, policy, program, log)
 }
 
-func useOwnNpmCache(l config.Launch, program proc.Program) {
-	if _, given := l.Env["npm_config_cache"]; !given {
-		program.Env["npm_config_cache"] = ownFolder(l, "files/cache/npm")
+// useOwnCaches replaces the user's caches, which the sandbox makes read-only.
+func useOwnCaches(l config.Launch, program proc.Program) {
+	delete(program.Env, "NPM_CONFIG_CACHE")
+	for name, part := range map[string]string{
+		"npm_config_cache": "cache/npm", "UV_CACHE_DIR": "cache/uv", "UV_TOOL_DIR": "data/uv/tools",
+		"UV_PYTHON_INSTALL_DIR": "data/uv/python", "BUN_INSTALL_CACHE_DIR": "cache/bun", "PNPM_HOME": "data/pnpm",
+	} {
+		if _, given := l.Env[name]; !given {
+			program.Env[name] = ownFolder(l, filepath.Join("files", part))
+		}
 	}
 }
 
@@ -60,7 +71,7 @@ func StartInstall(ctx context.Context, l config.Launch) (*proc.Process, error) {
 	if l.Sandbox == nil {
 		return program.Start()
 	}
-	useOwnNpmCache(l, program)
+	useOwnCaches(l, program)
 	return sandboxInstall(ctx, l, program, l.Cwd)
 }
 
@@ -69,6 +80,9 @@ func StartInstall(ctx context.Context, l config.Launch) (*proc.Process, error) {
 func sandboxInstall(ctx context.Context, l config.Launch, program proc.Program, folder string) (*proc.Process, error) {
 	policy := sandbox.Policy{Own: []string{folder}, NpmConfig: true}
 	policy.DenyRead, policy.Network.Any = l.Sandbox.DenyRead, true
+	if home := program.Env["HOME"]; l.Sandbox.Read != nil {
+		policy.Read = slices.Concat(l.Sandbox.Read, []string{filepath.Join(home, ".npmrc"), filepath.Join(home, ".config", "uv")})
+	}
 	return startSandboxed(ctx, l, policy, program, func(string, string) {})
 }
 
@@ -96,3 +110,27 @@ func startSandboxed(ctx context.Context, l config.Launch, policy sandbox.Policy,
 	}
 	return sandbox.Start(ctx, policy, program, log)
 }
+
+var (
+	writeRefused   = regexp.MustCompile(`EROFS|[Rr]ead-only file system|readonly database`)
+	networkRefused = regexp.MustCompile(`EAI_AGAIN|ENETUNREACH|ECONNREFUSED|onnection refused|is unreachable|name resolution|net::ERR_`)
+	readRefused    = regexp.MustCompile(`ENOENT|EACCES|EPERM|o such file|ermission denied|not permitted`)
+)
+
+// SandboxAdvice says how its sandbox may have caused a server's error, and which key to change. It is empty if nothing points to that.
+func SandboxAdvice(s config.Sandbox, failure string, refusedHosts []string) string {
+	switch {
+	case writeRefused.MatchString(failure):
+		return `The sandbox refused a write. To allow it, add the folder to "sandbox.write".`
+	case len(refusedHosts) > 0:
+		return sandbox.Refusal(refusedHosts[len(refusedHosts)-1])
+	case !s.Network.Any && networkRefused.MatchString(failure):
+		return `In its sandbox this server reaches only the hosts in "sandbox.network", and only through HTTP_PROXY.`
+	case readRefused.MatchString(failure):
+		return `The sandbox may be the cause: it hides credentials, "sandbox.denyRead", and what "sandbox.read" leaves out.`
+	}
+	return ""
+}
+
+// Refusal says that the sandbox refused a host, and how to allow it.
+func Refusal(host string) string { return sandbox.Refusal(host) }

@@ -22,16 +22,22 @@ func locate(ctx context.Context, spec Spec, env environment) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return path, Program{Path: path, Env: env}.FindInterpreter(ctx)
+}
 
-	// The usual cure for "npx not found" is its full path, and then npx cannot find node.
-	if name := envInterpreter(path); name != "" && OnPath(name, env["PATH"]) == "" {
-		if dir := filepath.Dir(path); OnPath(name, dir) != "" {
-			env.extendPath(dir)
-		} else if _, err := onAnyPath(ctx, name, env); err != nil {
-			return "", err
-		}
+// FindInterpreter extends the program's PATH if it is a script whose interpreter is only elsewhere.
+// The usual fix for "npx not found" is its full path, and then npx cannot find node.
+func (p Program) FindInterpreter(ctx context.Context) error {
+	name := envInterpreter(p.Path)
+	if name == "" || OnPath(name, p.Env["PATH"]) != "" {
+		return nil
 	}
-	return path, nil
+	if dir := filepath.Dir(p.Path); OnPath(name, dir) != "" {
+		environment(p.Env).extendPath(dir)
+		return nil
+	}
+	_, err := onAnyPath(ctx, name, p.Env)
+	return err
 }
 
 func atPath(command, dir string) (string, error) {

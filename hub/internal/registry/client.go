@@ -94,6 +94,14 @@ func (c *Client) Search(ctx context.Context, query string) ([]*Listing, error) {
 	for i, word := range asked {
 		group.Go(func() (err error) {
 			pages[i], err = c.list(ctx, word)
+			// A word such as "github" is in more names than we read, so ask where it tells most.
+			for _, piece := range []string{"/" + word, "." + word + "/"} {
+				if err == nil && len(pages[i]) > (maxPages-1)*pageSize {
+					var more []*Listing
+					more, err = c.list(ctx, piece)
+					pages[i] = append(pages[i], more...)
+				}
+			}
 			return err
 		})
 	}
@@ -116,6 +124,9 @@ func (l *Listing) score(words []string) (score int) {
 	// Most names begin so, whatever they have to do with GitHub.
 	telling := strings.TrimPrefix(name, "io.github.")
 	for _, word := range words {
+		if strings.Contains(name, "."+word+"/") { // its maker's own
+			score += 3
+		}
 		switch {
 		case word == name || word == strings.ToLower(l.SuggestedName()):
 			score += 14

@@ -47,10 +47,18 @@ func (p pack) entry(b *builder) (config.Entry, error) {
 			pinned = host + "/" + pinned
 		}
 	}
-	// Some listings repeat the runner's usual options, or the package.
-	entry.Args = append(entry.Args, slices.DeleteFunc(b.arguments(p.RuntimeArguments), func(word string) bool {
-		return slices.Contains(r.options, word) || word == p.Identifier && p.RegistryType == "oci"
-	})...)
+	var own []string
+	for _, f := range p.RuntimeArguments {
+		words := b.arguments([]field{f})
+		if p.RegistryType == "npm" && len(words) > 0 && isServersFlag(words[0]) {
+			own = append(own, words...)
+			continue
+		}
+		// Some listings repeat the runner's usual options, or the package.
+		entry.Args = append(entry.Args, slices.DeleteFunc(words, func(word string) bool {
+			return slices.Contains(r.options, word) || word == p.Identifier && p.RegistryType == "oci"
+		})...)
+	}
 	entry.Env = b.table(p.EnvironmentVariables)
 	if p.RegistryType == "oci" {
 		for _, name := range slices.Sorted(maps.Keys(entry.Env)) {
@@ -62,7 +70,7 @@ func (p pack) entry(b *builder) (config.Entry, error) {
 	} else {
 		entry.Args = append(entry.Args, pinned)
 	}
-	own := b.arguments(p.PackageArguments)
+	own = append(b.arguments(p.PackageArguments), own...)
 	if p.RegistryType == "nuget" && len(own) > 0 {
 		entry.Args = append(entry.Args, "--")
 	}
@@ -97,4 +105,13 @@ func detailsOf(e config.Entry) (details []string) {
 		details = append(details, "Sends the header "+name+": "+e.Headers[name])
 	}
 	return details
+}
+
+var npxFlags = strings.Fields(`-y --yes -p --package -q --quiet --silent --loglevel --registry --cache --node-options --bun
+	--no-install --ignore-scripts --offline --prefer-offline --prefer-online --legacy-peer-deps`)
+
+// isServersFlag recognises a flag that is filed under the runtime's arguments by mistake. npx would swallow it silently.
+func isServersFlag(word string) bool {
+	name, _, _ := strings.Cut(word, "=")
+	return strings.HasPrefix(name, "-") && !slices.Contains(npxFlags, name)
 }

@@ -29,7 +29,7 @@ type (
 	// A field is an argument, a variable or a header.
 	field struct {
 		Type, Name, ValueHint, Description, Format, Value, Default string
-		IsRequired, IsSecret                                       bool
+		IsRequired, IsSecret, IsRepeated                           bool
 		Choices                                                    []string
 		Variables                                                  map[string]field
 	}
@@ -43,6 +43,7 @@ type Input struct {
 	Secret      bool     `json:"secret,omitempty"`
 	Default     string   `json:"default,omitempty"`
 	Choices     []string `json:"choices,omitempty"`
+	Repeated    bool     `json:"repeated,omitempty"` // it takes several values, one on each line
 
 	format string
 }
@@ -129,6 +130,11 @@ func (l *Listing) Option(kind string) (Option, error) {
 
 // Check says why a value will not do. A variable is taken on trust.
 func (in Input) Check(value string) error {
+	if first, rest, several := strings.Cut(value, "\n"); several && in.Repeated {
+		return cmp.Or(in.Check(first), in.Check(rest))
+	} else if several && !in.Secret {
+		return fmt.Errorf("%s takes only one value", in.Name)
+	}
 	_, notNumber := strconv.ParseFloat(value, 64)
 	switch {
 	case value == "" && in.Required && in.Default == "":
@@ -187,7 +193,7 @@ func (o Option) build(b *builder) (config.Entry, error) {
 			given = given || strings.Contains(value, "${"+ref.Kind+":"+ref.Name)
 		}
 		if !given {
-			return entry, fmt.Errorf("it would read your ${%s:%s} unasked", ref.Kind, ref.Name)
+			return entry, fmt.Errorf("it would read your ${%s:%s} without your approval", ref.Kind, ref.Name)
 		}
 	}
 	return entry, err
@@ -201,9 +207,12 @@ type builder struct {
 }
 
 func (b *builder) ask(name string, f field) string {
+	if f.Value != "" {
+		return f.Value
+	}
 	in := Input{
 		Name: name, Description: f.Description, Required: f.IsRequired, Secret: f.IsSecret || redact.NamesKey(name) && len(f.Choices) == 0,
-		Default: f.Default, Choices: f.Choices, format: f.Format,
+		Default: f.Default, Choices: f.Choices, Repeated: f.IsRepeated && !f.IsSecret, format: f.Format,
 	}
 	if i := slices.IndexFunc(b.inputs, func(other Input) bool { return other.Name == name }); i < 0 {
 		b.inputs = append(b.inputs, in)
@@ -253,14 +262,22 @@ func (b *builder) arguments(fields []field) (words []string) {
 			words = append(words, f.Name)
 			continue
 		}
-		switch value := b.fill(f); {
-		case value == "" || named && f.Format == "boolean" && value == "false":
-		case !named:
-			words = append(words, value)
-		case f.Format == "boolean" && value == "true":
-			words = append(words, f.Name)
-		default:
-			words = append(words, f.Name, value)
+		// A flag that hints at no value, and is given true or false, is a switch too.
+		isSwitch := named && (f.Format == "boolean" || f.Format+f.Value+f.ValueHint+f.Default == "" && len(f.Choices) == 0)
+		values := []string{b.fill(f)}
+		if f.IsRepeated {
+			values = strings.Split(values[0], "\n")
+		}
+		for _, value := range values {
+			switch {
+			case value == "" || isSwitch && value == "false":
+			case !named:
+				words = append(words, value)
+			case isSwitch && value == "true":
+				words = append(words, f.Name)
+			default:
+				words = append(words, f.Name, value)
+			}
 		}
 	}
 	return words

@@ -11,8 +11,8 @@ import (
 	"roo-mcp-sidecar/hub/internal/proc"
 )
 
-// maxHomeEntries bounds the time that rebuilding the home folder takes.
-const maxHomeEntries = 300
+// tempFolder is short, because the path of a socket in it may have only 107 bytes.
+const tempFolder = "/dev/shm"
 
 func findEnforcer(searchPath string, writable []string) (string, error) {
 	for _, dir := range filepath.SplitList(searchPath) {
@@ -37,23 +37,31 @@ func (c *session) enclose(outer *proc.Program) error {
 	if err := c.protectTriggers(); err != nil {
 		return err
 	}
-	filter, err := socketFilter()
+	alive, err := c.cleanUpAfterKill()
+	if err != nil {
+		return err
+	}
+	c.temp, c.ownSockets = tempFolder, canScopeSockets()
+	filter, err := socketFilter(c.ownSockets)
 	if err != nil {
 		return err
 	}
 	c.atEnd(func() { filter.Close() })
-	outer.Files = append(outer.Files, filter)
-	args := []string{"--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--seccomp", strconv.Itoa(2 + len(outer.Files))}
+	outer.Files = append(outer.Files, alive, filter)
+	args := []string{"--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL",
+		"--sync-fd", strconv.Itoa(1 + len(outer.Files)), "--seccomp", strconv.Itoa(2 + len(outer.Files))}
 	if !c.anyHost {
 		args = append(args, "--unshare-net")
 	}
 	mounts, masked := c.mounts()
 	outer.Args = slices.Concat(args, mounts, []string{"--"})
-	return c.guard(slices.Concat(c.readOnly, masked))
+	// A file that is mounted by itself would go stale once it is replaced.
+	files := slices.DeleteFunc(slices.Concat(c.readable, c.writable), func(path string) bool { return isFolder(path) || !under(path, c.home) })
+	return c.guard(slices.Concat(c.readOnly, masked, files))
 }
 
 // mounts also returns the hidden paths that stay so only until they are replaced or created.
-func (w *layout) mounts() (args, masked []string) {
+func (c *session) mounts() (args, masked []string) {
 	var sealed []string
 	add := func(words ...string) { args = append(args, words...) }
 	empty := func(folder string) {
@@ -61,28 +69,17 @@ func (w *layout) mounts() (args, masked []string) {
 		sealed = append(sealed, "--remount-ro", folder)
 	}
 	add("--ro-bind", "/", "/")
-	masked = w.hidden
-	// Programs keep replacing their files in the home folder, and a mount falls
-	// off a file that is replaced. So that folder is built anew without them.
-	if entries, err := os.ReadDir(w.home); err == nil && len(entries) <= maxHomeEntries && w.home != "/" && !underAny(w.home, slices.Concat(w.writable, w.hidden)) {
-		empty(w.home)
-		var shown []string
-		for _, entry := range entries {
-			path := filepath.Join(w.home, entry.Name())
-			if target, err := os.Readlink(path); err == nil {
-				add("--symlink", target, path)
-			} else if !slices.Contains(w.hidden, path) {
-				add("--ro-bind-try", path, path)
-				shown = append(shown, path)
-			}
-		}
-		masked = slices.DeleteFunc(slices.Clone(masked), func(path string) bool { return under(path, w.home) && !underAny(path, shown) })
+	home, visible := c.mountHome()
+	add(home...)
+	if home != nil {
+		sealed = append(sealed, "--remount-ro", c.home)
 	}
-	for _, path := range sorted(slices.Concat(w.writable, w.pinned(slices.Concat(w.anchors, masked)))) {
+	masked = slices.DeleteFunc(slices.Clone(c.hidden), func(path string) bool { return under(path, c.home) && !underAny(path, visible) })
+	for _, path := range sorted(slices.Concat(c.writable, c.pinned(slices.Concat(c.anchors, masked)))) {
 		add("--bind", path, path)
 	}
 	add("--dev", "/dev", "--proc", "/proc")
-	for _, path := range w.readOnly {
+	for _, path := range c.readOnly {
 		add("--ro-bind", path, path)
 	}
 	for _, path := range masked {
@@ -92,12 +89,12 @@ func (w *layout) mounts() (args, masked []string) {
 			add("--ro-bind", os.DevNull, path) // which cannot be opened, as devices are off there
 		}
 	}
-	for _, path := range w.own {
+	for _, path := range c.own {
 		add("--bind", path, path)
 	}
-	if under(w.dir, w.state) {
-		add("--dir", w.dir)
+	if under(c.dir, c.state) || under(c.dir, c.home) && !underAny(c.dir, slices.Concat(visible, c.hidden)) {
+		add("--dir", c.dir)
 	}
-	add("--tmpfs", w.temp, "--ro-bind", w.self, w.self)
+	add("--tmpfs", tempFolder, "--ro-bind", c.self, c.self)
 	return append(args, sealed...), masked
 }

@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// socketFilter returns a seccomp program for bwrap to read. A read-only mount does
-// not keep anyone from a socket file, and through those one reaches the pool, the
-// keychain, ssh-agent, the display and Docker. So none can be opened at all.
-func socketFilter() (*os.File, error) {
+// socketFilter returns a seccomp program for bwrap to read. A read-only mount does not keep
+// anyone from a socket file, and through those one reaches the daemon, the keychain, ssh-agent,
+// the display and Docker. So Unix sockets can be opened only where Landlock limits them.
+func socketFilter(ownSockets bool) (*os.File, error) {
 	arch := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
 	if arch == 0 {
 		return nil, errors.New("it exists only for x64 and arm64")
@@ -47,10 +47,14 @@ func socketFilter() (*os.File, error) {
 		add(when(bpf.JumpEqual, call, deny)...)
 	}
 	family := []bpf.Instruction{load(firstArgAt)}
-	add(when(bpf.JumpEqual, unix.SYS_SOCKET, allowOnly(family, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)...)...)
+	families, pairs := []uint32{unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK}, []uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET}
+	if ownSockets {
+		families, pairs = append(families, unix.AF_UNIX), append(pairs, unix.SOCK_DGRAM)
+	}
+	add(when(bpf.JumpEqual, unix.SYS_SOCKET, allowOnly(family, families...)...)...)
 	// A pair serves as a pipe, but one for datagrams could send to any socket file.
 	kind := []bpf.Instruction{load(secondArgAt), bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: socketTypeMask}}
-	add(when(bpf.JumpEqual, unix.SYS_SOCKETPAIR, allowOnly(kind, unix.SOCK_STREAM, unix.SOCK_SEQPACKET)...)...)
+	add(when(bpf.JumpEqual, unix.SYS_SOCKETPAIR, allowOnly(kind, pairs...)...)...)
 	add(allow)
 
 	raw, err := bpf.Assemble(program)

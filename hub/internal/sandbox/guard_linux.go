@@ -5,8 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/fsnotify/fsnotify"
+
+	"roo-mcp-sidecar/hub/internal/config"
 )
 
 // guard reports a breach when one of paths is replaced, removed or created from
@@ -16,7 +19,11 @@ func (c *session) guard(paths []string) error {
 	if err != nil {
 		return fmt.Errorf("cannot watch files (raise fs.inotify.max_user_instances): %w", err)
 	}
-	c.atEnd(func() { go watcher.Close() })
+	var stopped sync.Mutex // held from the end on, so that no late event undoes the clean-up
+	c.atEnd(func() {
+		stopped.Lock()
+		go watcher.Close()
+	})
 	paths = slices.Concat(paths, c.forbidden)
 	watch := func(path string) {
 		dir := filepath.Dir(path)
@@ -30,7 +37,13 @@ func (c *session) guard(paths []string) error {
 		watch(path)
 		before[path], _ = os.Lstat(path)
 	}
+	if c.mirrorsHome {
+		_ = watcher.Add(c.home)
+	}
 	check := func(changed string) {
+		if c.mirrorsHome && filepath.Dir(changed) == c.home {
+			c.mirror(changed)
+		}
 		for _, path := range paths {
 			if !under(path, changed) {
 				continue
@@ -45,11 +58,22 @@ func (c *session) guard(paths []string) error {
 		for {
 			select {
 			case event, open := <-watcher.Events:
+				if !open || !stopped.TryLock() {
+					return
+				}
+				// A placeholder that the user writes to is theirs from then on.
+				if _, isFile := config.TriggerFiles[filepath.Base(event.Name)]; isFile {
+					c.refreshExcludes()
+				}
+				// Mirroring a file changes its attributes, which must not lead to mirroring it again.
+				if event.Op != fsnotify.Chmod && event.Op != fsnotify.Write {
+					check(event.Name)
+				}
+				stopped.Unlock()
+			case _, open := <-watcher.Errors: // events were lost
 				if !open {
 					return
 				}
-				check(event.Name)
-			case <-watcher.Errors: // events were lost
 				check("/")
 			}
 		}
@@ -64,7 +88,7 @@ func (c *session) guard(paths []string) error {
 }
 
 func (c *session) breach(path string) {
-	why := path + " was replaced or created, and can be protected only by a new start"
+	why := path + " was replaced or created, which takes a new sandbox"
 	if slices.Contains(c.forbidden, path) {
 		_ = os.Remove(path)
 		why = path + " appeared, which would have git read another config; it was removed"

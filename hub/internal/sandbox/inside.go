@@ -3,11 +3,14 @@
 package sandbox
 
 import (
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"roo-mcp-sidecar/hub/internal/proc"
@@ -19,7 +22,10 @@ const insideFlag = "--inside-sandbox"
 type instructions struct {
 	Program proc.Program
 	Probe   probe
-	Listen  bool // for the proxy, since the network inside is another
+	Proxy   string // its address, if it listens outside
+	Listen  bool   // for the proxy, since the network inside is another
+
+	OwnSockets bool
 }
 
 // This is not left to main, so that it holds for any program that has a hub.
@@ -39,6 +45,9 @@ func becomeProgram(controlNumber string) error {
 	control := os.NewFile(uintptr(fd), "control")
 	var o instructions
 	if err := json.NewDecoder(control).Decode(&o); err != nil {
+		return err
+	}
+	if err := harden(o); err != nil {
 		return err
 	}
 	if err := o.Probe.try(); err != nil {
@@ -61,7 +70,10 @@ func becomeProgram(controlNumber string) error {
 		}
 		defer file.Close()
 		attached = syscall.UnixRights(int(file.Fd()))
-		useProxy(program.Env, listener)
+		o.Proxy = listener.Addr().String()
+	}
+	if err := useProxy(program.Env, o.Proxy); err != nil {
+		return err
 	}
 	if err := syscall.Sendmsg(fd, []byte{1}, attached, nil, 0); err != nil {
 		return err
@@ -71,10 +83,19 @@ func becomeProgram(controlNumber string) error {
 	return fmt.Errorf("cannot run %s: %w", program.Path, err)
 }
 
+//go:embed proxy.cjs
+var nodePreload []byte
+
 // useProxy sends loopback there too, since there is no other way to it.
-func useProxy(env map[string]string, proxy net.Listener) {
+func useProxy(env map[string]string, address string) error {
+	if address == "" {
+		return nil
+	}
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"} {
-		env[name] = "http://" + proxy.Addr().String()
+		env[name] = "http://" + address
 	}
 	env["NO_PROXY"], env["no_proxy"], env["NODE_USE_ENV_PROXY"] = "", "", "1"
+	preload := filepath.Join(env["TMPDIR"], ".proxy.cjs")
+	env["NODE_OPTIONS"] = strings.TrimSpace(env["NODE_OPTIONS"] + " --require " + preload)
+	return os.WriteFile(preload, nodePreload, 0o600)
 }

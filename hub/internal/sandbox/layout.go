@@ -18,6 +18,7 @@ import (
 // A layout is a policy in real paths, with no link in them. A later list overrides
 // an earlier one.
 type layout struct {
+	readable []string // unless it is nil, nothing else in the home folder is visible
 	writable []string
 	readOnly []string
 	hidden   []string // need not exist
@@ -26,8 +27,9 @@ type layout struct {
 	anchors   []string // read-only paths whose folders must stay in place
 	forbidden []string // must not come to exist, and can have no placeholder
 
-	home, state, temp, dir, self string
-	anyHost                      bool
+	home, state, dir, self string
+	scratch                string // a folder in the state folder, for this run
+	anyHost, someHosts     bool
 }
 
 func newLayout(policy Policy, program proc.Program) (*layout, error) {
@@ -45,7 +47,7 @@ func newLayout(policy Policy, program proc.Program) (*layout, error) {
 	}
 	w := &layout{
 		home: realPath(home), state: realPath(policy.StateDir), dir: realPath(cmp.Or(program.Dir, "/")),
-		self: realPath(self), anyHost: policy.Network.Any,
+		self: realPath(self), anyHost: policy.Network.Any, someHosts: len(policy.Network.Hosts) > 0,
 	}
 	w.hidden = []string{w.state}
 	for _, path := range policy.DenyRead {
@@ -57,6 +59,13 @@ func newLayout(policy Policy, program proc.Program) (*layout, error) {
 		}
 	}
 	w.hidden = outermost(w.hidden)
+	if policy.Read != nil {
+		w.readable = neededToRun(program, w.home)
+		for _, path := range policy.Read {
+			w.readable = append(w.readable, filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)), realPath(path))
+		}
+		w.readable = outermost(w.readable)
+	}
 	for _, path := range policy.Write {
 		if err := w.allowWrites(path); err != nil {
 			return nil, err
@@ -106,7 +115,7 @@ func (w *layout) makeOwn(policy Policy) (err error) {
 		}
 		w.own = append(w.own, path)
 	}
-	w.temp, err = os.MkdirTemp(filepath.Dir(w.own[0]), "tmp")
+	w.scratch, err = os.MkdirTemp(filepath.Dir(w.own[0]), "tmp")
 	return err
 }
 

@@ -23,6 +23,7 @@ type probe struct {
 	Secret     string   // in the state folder
 	Unwritable []string // only asked about
 	Socket     string
+	Outsider   int    // the id of a process outside
 	Port       string // empty if the network is open
 }
 
@@ -35,7 +36,7 @@ func (w *layout) newProbe() (b probe, remove func(), err error) {
 	if err != nil {
 		return b, nil, err
 	}
-	b = probe{Secret: w.temp + ".probe", Socket: filepath.Join(outside, "s"), Unwritable: slices.Clone(w.readOnly)}
+	b = probe{Outsider: os.Getpid(), Secret: w.scratch + ".probe", Socket: filepath.Join(outside, "s"), Unwritable: slices.Clone(w.readOnly)}
 	if !underAny(realPath(outside), w.writable) {
 		b.Unwritable = append(b.Unwritable, outside)
 	}
@@ -73,6 +74,7 @@ func (b probe) try() error {
 	if b.Port != "" && reaches("tcp4", b.Port) {
 		gaps = append(gaps, "the network can be reached")
 	}
+	gaps = append(gaps, systemGaps(b)...)
 	if len(gaps) > 0 {
 		return errors.New(strings.Join(gaps, "; "))
 	}

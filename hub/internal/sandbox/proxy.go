@@ -24,6 +24,8 @@ import (
 
 	"golang.org/x/net/idna"
 	"golang.org/x/net/netutil"
+
+	"roo-mcp-sidecar/hub/internal/config"
 )
 
 const (
@@ -89,14 +91,15 @@ func fail(w http.ResponseWriter, _ *http.Request, err error) {
 }
 
 func (p *proxy) refuse(host string) string {
-	message := fmt.Sprintf(`The sandbox refused a connection to %.253q. To allow it, add that host to "sandbox.network".`, host)
+	// The user is offered to allow it, so it must not stand for more than itself.
+	isOneHost := config.IsHostPattern(host) && !strings.Contains(host, "*") && len(host) <= 253
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.refused) < maxRemembered && !slices.Contains(p.refused, host) {
+	if len(p.refused) < maxRemembered && !slices.Contains(p.refused, host) && isOneHost {
 		p.refused = append(p.refused, host)
-		p.log("warning", message)
+		p.log(LevelRefused, host)
 	}
-	return message
+	return Refusal(host)
 }
 
 // dial keeps a public name from leading to this machine or to a cloud's metadata

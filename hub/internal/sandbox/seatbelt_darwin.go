@@ -7,9 +7,12 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/sys/unix"
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/proc"
@@ -18,24 +21,38 @@ import (
 const sandboxExec = "/usr/bin/sandbox-exec"
 
 // baseProfile is what runtimes need to start. It names no service that holds
-// keys or starts programs, such as the keychain's or Launch Services.
+// keys or starts programs, such as the keychain's or Launch Services. Of the
+// sysctls it leaves out kern.procargs2, which shows other processes' environment.
+// The two fcntl commands change a file through a read-only descriptor.
 const baseProfile = `(version 1)
 (deny default)
-(allow process-exec process-fork sysctl-read user-preference-read ipc-posix-sem ipc-posix-shm iokit-get-properties)
+(allow process-exec process-fork user-preference-read ipc-posix-sem ipc-posix-shm iokit-get-properties)
+(allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
+  (sysctl-name-prefix "kern.proc.pid.") (sysctl-name-prefix "net.routetable.") (sysctl-name "kern.argmax")
+  (sysctl-name "kern.boottime") (sysctl-name "kern.hostname") (sysctl-name "kern.maxfilesperproc")
+  (sysctl-name "kern.maxproc") (sysctl-name "kern.ngroups") (sysctl-name "kern.secure_kernel")
+  (sysctl-name "kern.usrstack64") (sysctl-name "kern.version") (sysctl-name "sysctl.proc_cputype")
+  (sysctl-name "sysctl.proc_translated") (sysctl-name "vm.loadavg"))
+(deny system-fcntl (fcntl-command 80 110))
+(allow system-socket (socket-domain AF_UNIX))
 (allow signal process-info* (target same-sandbox))
 (allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
 (allow mach-lookup
   (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership")
   (global-name "com.apple.system.notification_center") (global-name "com.apple.system.logger") (global-name "com.apple.logd")
-  (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.PowerManagement.control") (global-name "com.apple.trustd.agent"))
+  (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.PowerManagement.control"))
 (allow system-socket (require-all (socket-domain AF_SYSTEM) (socket-protocol 2)))
 (allow file-read*)
 (allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (subpath "/dev/fd"))
 `
 
+// certificateService can fetch addresses by itself, so only a program with some network gets it.
+const certificateService = `(allow mach-lookup (global-name "com.apple.trustd.agent"))
+`
+
 const openNetwork = `(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow network-bind network-inbound (local ip "*:*"))
-(allow system-socket (socket-domain AF_UNIX) (socket-domain AF_ROUTE))
+(allow system-socket (socket-domain AF_ROUTE))
 (allow mach-lookup (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.SystemConfiguration.DNSConfiguration")
   (global-name "com.apple.dnssd.service") (global-name "com.apple.networkd"))
 `
@@ -58,18 +75,34 @@ func (c *session) enclose(outer *proc.Program) (err error) {
 		for _, path := range paths {
 			name := fmt.Sprint("P", len(outer.Args))
 			outer.Args = append(outer.Args, "-D", name+"="+path)
-			fmt.Fprintf(&profile, "(%s (%s (param %q)))\n", action, filter, name)
+			fmt.Fprintf(&profile, "(%s (%s (param %q)))%s\n", action, filter, name, strings.Repeat(")", strings.Count(filter, "(")))
 		}
 	}
-	rule("allow file-write*", "subpath", c.writable...)
+	if c.temp, err = os.MkdirTemp("/private/tmp", "sandbox-"); err != nil {
+		return err
+	}
+	c.atEnd(func() { _ = os.RemoveAll(c.temp) })
+	rule("allow network-bind", "local unix-socket (subpath", c.temp)
+	rule("allow network-outbound", "remote unix-socket (subpath", c.temp)
+	if c.readable != nil {
+		rule("deny file-read*", "subpath", c.home)
+		rule("allow file-read-metadata", "subpath", c.home)
+		rule("allow file-read*", "subpath", slices.Concat(c.readable, c.writable)...)
+		rule("allow file-read*", "literal", c.dir)
+	}
 	names := slices.Concat(config.TriggerFolders, slices.Sorted(maps.Keys(config.TriggerFiles)))
 	for _, name := range gitTriggers {
 		names = append(names, ".git/"+name)
 	}
-	for _, name := range names {
-		fmt.Fprintf(&profile, "(deny file-write* (regex #\"/%s(/|$)\"))\n", inAnyCase(name))
+	for i, name := range names {
+		names[i] = inAnyCase(name)
 	}
-	fmt.Fprintf(&profile, "(deny file-write* (regex #\"/%s$\"))\n", inAnyCase(".git"))
+	// Only names below a writable folder count: an agent's worktree is itself within .claude.
+	for _, folder := range sorted(c.writable) {
+		below := "^" + regexp.QuoteMeta(strings.TrimSuffix(folder, "/")) + "/(.*/)?"
+		rule("allow file-write*", "subpath", folder)
+		rule("deny file-write*", "regex", below+"("+strings.Join(names, "|")+")(/|$)", below+inAnyCase(".git")+"$")
+	}
 	rule("deny file-write*", "subpath", c.readOnly...)
 	rule("deny file-write-unlink", "literal", sorted(c.pinned(slices.Concat(c.anchors, c.hidden, []string{filepath.Join(c.dir, ".git")})))...)
 	rule("deny file-read* file-write*", "subpath", c.hidden...)
@@ -79,6 +112,9 @@ func (c *session) enclose(outer *proc.Program) (err error) {
 	rule("allow file-read*", "literal", c.self)
 	if under(c.dir, c.state) {
 		rule("allow file-read*", "literal", c.dir)
+	}
+	if c.anyHost || c.someHosts {
+		profile.WriteString(certificateService)
 	}
 	if c.anyHost {
 		profile.WriteString(openNetwork)
@@ -100,4 +136,14 @@ func inAnyCase(name string) string {
 		fmt.Fprintf(&pattern, "[%c%c]", r, unicode.ToUpper(r))
 	}
 	return pattern.String()
+}
+
+func harden(instructions) error { return nil }
+
+// systemGaps tries what only the profile stops.
+func systemGaps(b probe) (gaps []string) {
+	if _, err := unix.SysctlRaw("kern.procargs2", b.Outsider); err == nil {
+		gaps = append(gaps, "other processes' environment can be read")
+	}
+	return gaps
 }

@@ -24,6 +24,11 @@ type session struct {
 	*layout
 	undo []func()
 
+	temp        string // the program's TMPDIR
+	ownSockets  bool   // Landlock lets it open Unix sockets of its own
+	mirrorsHome bool
+	projects    []*os.File // the locked folders that have placeholders
+
 	proxy    net.Listener // nil until the inside hands one over, where it has its own network
 	breached chan string  // says why the policy is no longer enforced
 }
@@ -36,15 +41,15 @@ func Available(searchPath string) bool {
 	return err == nil
 }
 
-// Start returns once the sandbox has been tested from inside. What the sandbox
-// refuses later goes to log, as a warning.
+// Start returns once the sandbox has been tested from inside. Later warnings go to log,
+// and so does each host that the sandbox refuses, under [LevelRefused].
 func Start(ctx context.Context, policy Policy, program proc.Program, log func(level, line string)) (*proc.Process, error) {
 	w, err := newLayout(policy, program)
 	if err != nil {
 		return nil, fmt.Errorf("the sandbox cannot be set up: %w", err)
 	}
 	c := &session{layout: w, breached: make(chan string, 1)}
-	c.atEnd(func() { _ = os.RemoveAll(w.temp) })
+	c.atEnd(func() { _ = os.RemoveAll(w.scratch) })
 	end := sync.OnceFunc(func() {
 		for _, undo := range slices.Backward(c.undo) {
 			undo()
@@ -89,11 +94,11 @@ func (c *session) start(ctx context.Context, policy Policy, program proc.Program
 	}
 	outer.Args = append(outer.Args, inside...)
 
-	o := instructions{Program: program, Listen: !c.anyHost && c.proxy == nil}
+	o := instructions{Program: program, Listen: !c.anyHost && c.proxy == nil, OwnSockets: c.ownSockets}
 	o.Program.Env = maps.Clone(program.Env)
 	o.Program.Env["TMPDIR"] = c.temp
 	if c.proxy != nil {
-		useProxy(o.Program.Env, c.proxy)
+		o.Proxy = c.proxy.Addr().String()
 	}
 	var removeProbe func()
 	if o.Probe, removeProbe, err = c.newProbe(); err != nil {

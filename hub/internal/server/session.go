@@ -36,8 +36,9 @@ type Status struct {
 	// SignInNeeded is set while the server refuses requests until the user signs in again.
 	SignInNeeded *Error
 
-	Lists    *catalog.Lists `json:"-"`
-	Warnings string         // about its launch and its lists, one on each line
+	Lists        *catalog.Lists `json:"-"`
+	Warnings     string         // about its launch and its lists, one on each line
+	RefusedHosts string         // by its sandbox, separated by spaces
 	// ListsHoldSecret is set when a server echoes a variable's value in its
 	// lists, which must then not reach the disk.
 	ListsHoldSecret bool
@@ -243,6 +244,9 @@ func (s *Session) log(level, message string) {
 			s.publishListsLocked(false)
 		})
 		return
+	case launcher.LevelRefused:
+		s.update(func() { s.status.RefusedHosts += " " + message })
+		level, message = api.LevelWarn, launcher.Refusal(message)
 	case launcher.LevelProgress:
 		level = api.LevelInfo
 		s.update(func() { s.status.Progress = message })

@@ -11,6 +11,7 @@ import (
 	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/catalog"
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/launcher"
 	"roo-mcp-sidecar/hub/internal/policy"
 	"roo-mcp-sidecar/hub/internal/rules"
 	"roo-mcp-sidecar/hub/internal/server"
@@ -220,4 +221,15 @@ func (v *Server) warnOfRules() {
 	for _, w := range v.RuleSet.Warnings(schemas) {
 		v.Warnings = append(v.Warnings, api.Problem{Path: w.Rule.Path, Line: w.Rule.Line, Message: w.Message})
 	}
+}
+
+// RefusedHosts lists those that the sandbox has kept the running server from.
+func (v *Server) RefusedHosts() []string { return strings.Fields(v.status.RefusedHosts) }
+
+// SandboxAdvice says how the sandbox may have caused an error of the server's. It is empty if nothing points to that.
+func (v *Server) SandboxAdvice(failure string) string {
+	if v.Entry.Sandbox == nil {
+		return ""
+	}
+	return launcher.SandboxAdvice(*v.Entry.Sandbox, failure, strings.Fields(v.liveStatus().RefusedHosts))
 }

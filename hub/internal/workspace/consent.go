@@ -31,6 +31,7 @@ type consent struct {
 
 	Launch  string          `json:"launch,omitempty"` // a digest of all that has no part of its own
 	Sandbox *config.Sandbox `json:"sandbox,omitempty"`
+	Target  string          `json:"target,omitempty"` // its command line or URL, masked, to show what has changed
 	// Files stands alone. It lets the global servers load code and settings from the project.
 	Files       bool         `json:"files,omitempty"`
 	Permissions []string     `json:"permissions,omitempty"`
@@ -47,7 +48,7 @@ type storedRule struct {
 
 // termsOf splits an entry into the parts of a consent, except for its rules.
 func termsOf(e config.Entry, envDigest string) consent {
-	c := consent{Sandbox: e.Sandbox}
+	c := consent{Sandbox: e.Sandbox, Target: e.Masked().Target()}
 	for _, tool := range e.AlwaysAllow {
 		c.Permissions = append(c.Permissions, "tool:"+tool)
 	}
@@ -147,7 +148,9 @@ func (w *Workspace) applyConsent(l *layer) {
 			if c.Server == e.Ref.Name && c.Digest != "" && c.Digest == e.ConsentDigest(e.envDigest) {
 				w.upgradeConsent(c, e.terms)
 			}
-			e.hadConsent = e.hadConsent || c.Server == e.Ref.Name
+			if c.Server == e.Ref.Name {
+				e.hadConsent, e.EarlierTarget = true, c.Target
+			}
 		}
 		e.Consented = covered(e.terms)
 	}

@@ -53,9 +53,12 @@ type Entry struct {
 	Blocked   api.State // why it may not run; empty if it may
 	Advice    string    // what to do about that
 
-	envDigest  string
-	terms      consent // what consent to it would cover, without what other layers add
-	hadConsent bool    // to this or an earlier version
+	envDigest string
+	terms     consent // what consent to it would cover, without what other layers add
+	// EarlierTarget is the command line or URL that the user last consented to, if any.
+	EarlierTarget string
+
+	hadConsent bool // to this or an earlier version
 }
 
 // Remote reports whether the entry has a URL in place of a command.
@@ -137,7 +140,7 @@ func (e *Entry) dependsOn(folder string) bool {
 	if filepath.Base(e.Command) != e.Command {
 		words = append(words, e.Command)
 	}
-	return e.UsesWorkspace() || e.Roots || e.WritesWorkspace() || e.Cwd == "" && slices.ContainsFunc(words, isRelativePath)
+	return e.UsesWorkspace() || e.Roots || e.Cwd == "" && slices.ContainsFunc(words, isRelativePath)
 }
 
 // launchID also keys the cached lists, so what it was for an entry it must stay.
@@ -146,9 +149,7 @@ func (e *Entry) launchID() string {
 	if e.UsesWorkspace() || !e.Remote() && e.Cwd == "" {
 		parts = append(parts, e.Vars.WorkspaceFolder, e.Vars.DefaultCwd)
 	}
-	if parts = append(parts, e.RootFolders...); e.WritesWorkspace() {
-		parts = append(parts, e.Vars.Folders...)
-	}
+	parts = append(parts, e.RootFolders...)
 	if e.IsShared {
 		parts = append(parts, "shared"+e.SharedIn)
 	}

@@ -35,7 +35,7 @@ func (d *Document) Offer(dialect Dialect) (Offered, error) {
 		return Offered{}, err
 	}
 	d.defs = d.usedDefs()
-	d.walk(d.demotePatterns)
+	d.walk(d.demoteUnportable)
 	var note string
 	switch dialect {
 	case OpenAI:
@@ -53,7 +53,22 @@ func (d *Document) Offer(dialect Dialect) (Offered, error) {
 	return Offered{Schema: encoded, Note: note}, err
 }
 
-func (d *Document) demotePatterns(s *value) {
+// Portable returns the schema for a provider that is not known, without what most of them refuse.
+func (d *Document) Portable() ([]byte, error) {
+	if err := d.flattenRoot(); err != nil {
+		return nil, err
+	}
+	d.walk(d.demoteUnportable)
+	return d.finish()
+}
+
+func (d *Document) demoteUnportable(s *value) {
+	isProperty := func(name string) bool { return s.Get("properties").Has(name) }
+	required := s.Get("required").Strings()
+	if others := slices.DeleteFunc(slices.Clone(required), isProperty); len(others) > 0 && (s == d.root || s.Has("properties")) {
+		s.Set("required", jsontree.NewStrings(slices.DeleteFunc(required, func(name string) bool { return !isProperty(name) })))
+		d.note(s, with("required", jsontree.NewStrings(others)))
+	}
 	if !d.portable(s.Get("pattern").Text()) {
 		d.demote(s, "pattern")
 	}
