@@ -18,7 +18,7 @@ VSIX := dist/roo-mcp-sidecar-$(TARGET).vsix
 GOLANGCI_LINT ?= $(firstword $(wildcard $(TOOLS)/bin/golangci-lint) golangci-lint)
 CODE ?= $(shell command -v code || command -v code-server)
 
-.PHONY: build bundle generate quick test lint demo bench conformance agents windows e2e tools vsix dist install clean
+.PHONY: build bundle generate quick test lint demo bench conformance agents servers windows e2e tools vsix dist install-command install clean
 
 build:
 	$(GO_BUILD) -o bin/ ./cmd/roo-mcp-sidecar
@@ -65,6 +65,9 @@ conformance:
 agents: build $(MODULES)
 	test/agents/run
 
+servers: build $(MODULES)
+	test/servers/run
+
 windows: $(MODULES)
 	test/windows/run
 
@@ -92,11 +95,17 @@ dist/roo-mcp-sidecar-%.vsix: bundle
 	node extension/package.mjs $* dist/$* $@
 
 .PHONY: npm
-npm: $(NPM_TARGETS:%=npm-binary-%)
+npm: $(MODULES) $(NPM_TARGETS:%=npm-binary-%)
 	node cmd/npm/package.mjs $(NPM_DIST) $(NPM_TARGETS)
 
 npm-binary-%:
 	GOOS=$(call goos,$*) GOARCH=$(call goarch,$*) $(GO_BUILD) -o $(NPM_DIST)/$*/bin/ ./cmd/roo-mcp-sidecar
+
+# Unlike `npm install --global .`, this leaves a command that starts without Node and outlives the checkout.
+install-command:
+	$(MAKE) npm NPM_TARGETS=$(TARGET)
+	npm install --global --ignore-scripts=false --omit=optional \
+		$(NPM_DIST)/roo-mcp-sidecar-$(TARGET)-$(VERSION).tgz $(NPM_DIST)/roo-mcp-sidecar-$(VERSION).tgz
 
 install: vsix
 	@test -n "$(CODE)" || { echo "Neither code nor code-server is on PATH: install $(VSIX) from the Extensions view." >&2; exit 1; }

@@ -8,10 +8,11 @@ export default defineConfig(
   js.configs.recommended,
   { rules: { eqeqeq: "error", "prefer-const": "error" } },
   {
-    files: ["**/*.ts"],
+    files: ["extension/**/*.ts"],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
   },
+  { files: ["test/**/*.ts"], extends: [typescript.configs.recommended] },
   { files: ["**/*.{js,mjs,cjs}"], languageOptions: { globals: globals.node } },
   // These pass functions to a browser page.
   { files: ["test/{view,e2e,apps}/**"], languageOptions: { globals: globals.browser } },

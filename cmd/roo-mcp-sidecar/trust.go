@@ -66,6 +66,9 @@ func printConsent(q api.ConsentRequest) {
 	say(os.Stderr, "The project %s has these servers:", q.ProjectPath)
 	for _, server := range q.Servers {
 		say(os.Stderr, "\n%s\n%s", oneLine(server.Name), indented(server.Target))
+		if server.Change != "" {
+			say(os.Stderr, "%s", indented("It has changed since you allowed it:\n"+server.Change))
+		}
 		for _, detail := range server.Details {
 			say(os.Stderr, "%s", indented(detail))
 		}

@@ -32,6 +32,12 @@ const tools = {
     socket.destroy();
     return "connected";
   },
+  async listen() {
+    const path = `${process.env.TMPDIR}/own`;
+    await once(net.createServer().listen(path).unref(), "listening");
+    return tools.connect({ path });
+  },
+  fetch: async ({ url }) => `${await (await fetch(url)).text()}, ${await text((await once(http.get(url), "response"))[0])}`,
   get: async ({ url }) => text((await once(askProxy("GET", url), "response"))[0]),
   async tunnel({ address }) {
     const [response, socket] = await once(askProxy("CONNECT", address), "connect");

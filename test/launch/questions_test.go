@@ -44,7 +44,7 @@ func TestCreatedServerIsSandboxedOnRequest(t *testing.T) {
 	w.Write(filepath.Join(w.State, "servers/other/data"), "another's")
 	s.Always("askApproval", M{"approved": true, "confine": true})
 	create("api.site.test")
-	contains(t, string(s.Await("askApproval", 1).Params), `"confinement":"Confined, it writes only in the workspace`, "reaches only api.site.test")
+	contains(t, string(s.Await("askApproval", 1).Params), `"confinement":"In a sandbox, it writes only in its own`, "reaches only api.site.test")
 
 	s.Always("askApproval", M{"approved": true})
 	asked := len(s.Received("askApproval"))

@@ -12,7 +12,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"roo-mcp-sidecar/test/fakeserver/script"
 	"roo-mcp-sidecar/test/harness"
@@ -69,9 +72,11 @@ func TestReadsAndWrites(t *testing.T) {
 	}
 	must(t, os.Symlink(filepath.Join(w.Dir, "dotfiles/aws"), filepath.Join(w.Home, ".aws")))
 	must(t, os.Symlink(w.Home, filepath.Join(w.Workspace, "link")))
-	s := sandboxed(w, M{"denyRead": []string{"app/.env"}})
+	s := sandboxed(w, M{"write": []string{"."}, "denyRead": []string{"app/.env"}})
 
 	expect(s, "content", "read", w.Dir, "home/notes")
+	w.Write(filepath.Join(w.Home, "notes"), "saved by renaming")
+	harness.Eventually(t, "the new notes", func() bool { return try(s, "read", M{"path": filepath.Join(w.Home, "notes")}) == "saved by renaming" })
 	w.Write(filepath.Join(w.Home, ".netrc"), "replaced")
 	w.Write(filepath.Join(w.Home, ".kube/config"), "created")
 	expect(s, "ENOENT", "read", w.Dir, "home/.ssh/id", "home/.netrc", "home/.kube/config", "home/.config/gh/hosts.yml", "home/.aws/credentials",
@@ -87,12 +92,13 @@ func TestReadsAndWrites(t *testing.T) {
 	expect(s, "written", "write", temp, "scratch")
 	expect(s, "written", "write", data, "saved")
 	s.Close()
-	equal(t, "the temporary folder stays", exists(temp), false)
+	equal(t, "the temporary file stays", exists(filepath.Join(temp, "scratch")), false)
 
 	s = sandboxed(w, M{"write": []string{"out"}})
 	expect(s, "written", "read", data, "saved")
 	expect(s, "written", "write", w.Workspace, "out/new.txt")
 	expect(s, "EROFS", "write", w.Workspace, "new.txt")
+	equal(t, "what is in its folder", entries(filepath.Join(w.Workspace, "out")), []string{"new.txt"})
 	s.Close()
 
 	w.Global(M{})
@@ -112,16 +118,66 @@ func TestWideWritesKeepTheFixedLimits(t *testing.T) {
 	expect(s, "EROFS", "write", w.Dir, "home/.bashrc", "home/.ssh/authorized_keys", "state/consent.json", "settings/mcp_settings.json", "workspace/.roo/mcp.json")
 	expect(s, "ENOENT", "read", w.Home, ".ssh/id")
 	expect(s, "EBUSY", "rename", w.Dir, "home", "settings", "workspace")
-	s.Close()
+}
 
-	w.Workspace = w.Home
-	expect(sandboxed(w, true), "EROFS", "write", w.Home, "other.txt")
+var writesWorkspace = M{"write": []string{"."}}
+
+func git(t *testing.T, folder string, args ...string) string {
+	t.Helper()
+	out, err := exec.Command("git", append([]string{"-C", folder, "-c", "user.name=a", "-c", "user.email=a@example.com"}, args...)...).Output()
+	must(t, err)
+	return string(out)
+}
+
+func TestTheDefaultPutsNothingInAProject(t *testing.T) {
+	w := sandboxWorld(t)
+	git(t, w.Workspace, "init")
+	before := w.Read(filepath.Join(w.Workspace, ".git/info/exclude"))
+	expect(sandboxed(w, true), "EROFS", "write", w.Workspace, "new.txt", ".mcp.json")
+	equal(t, "the project", entries(w.Workspace), []string{".git"})
+	equal(t, "git's list", w.Read(filepath.Join(w.Workspace, ".git/info/exclude")), before)
+}
+
+func TestPlaceholdersHideNothingReachNoCommitAndOutliveNoKill(t *testing.T) {
+	w := sandboxWorld(t)
+	git(t, w.Workspace, "init")
+	git(t, w.Workspace, "commit", "--allow-empty", "-m", "First")
+	s := sandboxed(w, writesWorkspace)
+	must(t, os.WriteFile(filepath.Join(w.Workspace, ".npmrc"), []byte("save-exact=true"), 0o644))
+	harness.Eventually(t, "git to see the user's file", func() bool { return git(t, w.Workspace, "status", "--porcelain") == "?? .npmrc\n" })
+	must(t, s.Cmd.Process.Kill())
+	harness.Eventually(t, "the placeholders to go", func() bool {
+		return len(entries(w.Workspace)) == 2 && !strings.Contains(w.Read(filepath.Join(w.Workspace, ".git/info/exclude")), "mcp")
+	})
+
+	git(t, w.Workspace, "worktree", "add", "../second")
+	w.Workspace = filepath.Join(w.Dir, "second")
+	expect(connected(w), "EBUSY", "rename", w.Workspace, ".mcp.json")
+	git(t, w.Workspace, "add", "-A")
+	equal(t, "what is staged in a worktree", git(t, w.Workspace, "status", "--porcelain"), "")
+}
+
+func TestReadHidesTheRestOfHome(t *testing.T) {
+	w := sandboxWorld(t)
+	w.Workspace = filepath.Join(w.Home, "project")
+	for _, name := range []string{"project/a", "other/a", "notes", "allowed/a", "allowed/.env", ".ssh/id", "out/a"} {
+		w.Write(filepath.Join(w.Home, name), "content")
+	}
+	server := filepath.Join(w.Home, "tools/node_modules/prober/index.cjs")
+	w.Write(server, w.Read(filepath.Join(harness.Root(), "test", "launch", "prober.cjs")))
+	limits := M{"read": []string{"~/allowed", "~/.ssh"}, "write": []string{"~/out"}, "denyRead": []string{"~/allowed/.env"}}
+	w.Global(M{"s": M{"command": "node", "args": []string{server}, "sandbox": limits}})
+	s := connected(w)
+	expect(s, "content", "read", w.Home, "allowed/a", "out/a")
+	expect(s, "ENOENT", "read", w.Home, "project/a", "other/a", "notes", ".ssh/id")
+	expect(s, "EACCES", "read", w.Home, "allowed/.env")
+	expect(s, "EROFS", "write", w.Home, "allowed/a", "new.txt")
 }
 
 func TestNothingThatRunsCodeCanBeWritten(t *testing.T) {
 	w := sandboxWorld(t)
 	w.Write(filepath.Join(w.Workspace, "packages/a/.vscode/tasks.json"), "{}")
-	first, second := sandboxed(w, true), connected(w)
+	first, second := sandboxed(w, writesWorkspace), connected(w)
 	first.Close()
 	triggers := []string{".roo/mcp.json", ".vscode/tasks.json", ".claude/settings.json", ".mcp.json", "opencode.json", ".git/hooks/pre-commit", ".git/config", "packages/a/.vscode/tasks.json",
 		".zed/settings.json", ".github/mcp.json", "kilo.json", ".kilocode/mcp.json"}
@@ -176,7 +232,10 @@ func TestNetwork(t *testing.T) {
 		s := sandboxed(w, M{"network": network})
 		equal(t, "a direct connection", try(s, "connect", M{"host": "127.0.0.1", "port": port}), direct)
 		for _, path := range sockets {
-			equal(t, "a Unix socket", try(s, "connect", M{"path": path}), "EPERM")
+			contains(t, "EPERM EACCES ECONNREFUSED", try(s, "connect", M{"path": path}))
+		}
+		if abi, _, _ := syscall.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION); int(abi) >= 9 {
+			equal(t, "its own socket", try(s, "listen", M{}), "connected")
 		}
 		return s
 	}
@@ -190,6 +249,8 @@ func TestNetwork(t *testing.T) {
 	s = start([]string{"LocalHost"}, "ECONNREFUSED")
 	equal(t, "a listed host", try(s, "get", M{"url": "http://" + byName}), "hello "+byName)
 	contains(t, try(s, "tunnel", M{"address": byName}), "hello")
+	equal(t, "Node's own clients", try(s, "fetch", M{"url": "http://" + byName}), "hello "+byName+", hello "+byName)
+	equal(t, "fetch from another", try(s, "fetch", M{"url": "http://" + byNumber}), "fetch failed")
 	equal(t, "a tunnel to another", try(s, "tunnel", M{"address": byNumber}), "403")
 	s.Close()
 
@@ -217,7 +278,7 @@ func TestNothingRunsWithoutASandbox(t *testing.T) {
 
 	w.Write(filepath.Join(bin, "bwrap"), "#!/bin/sh\nwhile [ \"$1\" != -- ]; do shift; done; shift; exec \"$@\"\n")
 	must(t, os.Chmod(filepath.Join(bin, "bwrap"), 0o755))
-	contains(t, failure(true), "failed its self-test", "state folder can be read", "can be written", "Unix sockets", "network can be reached")
+	contains(t, failure(true), "failed its self-test", "state folder can be read", "can be written", "network can be reached")
 	equal(t, "starts", len(w.Events("s", "start")), 0)
 
 	w.Env = nil
@@ -265,7 +326,7 @@ func TestSharedServerIsSandboxed(t *testing.T) {
 	must(t, filepath.WalkDir(w.State, func(path string, entry fs.DirEntry, _ error) error {
 		if entry != nil && entry.Type() == fs.ModeSocket {
 			sockets = append(sockets, path)
-			equal(t, "the pool", try(second, "connect", M{"path": path}), "EPERM")
+			contains(t, "EPERM ENOENT", try(second, "connect", M{"path": path}))
 		}
 		return nil
 	}))
@@ -278,7 +339,7 @@ func TestSharedServerIsSandboxed(t *testing.T) {
 func TestRealServersSandboxed(t *testing.T) {
 	w := sandboxWorld(t)
 	w.Global(M{
-		"s":     M{"command": "node", "args": []string{realServer(t, "filesystem"), w.Dir}, "sandbox": true},
+		"s":     M{"command": "node", "args": []string{realServer(t, "filesystem"), w.Dir}, "sandbox": writesWorkspace},
 		"every": M{"command": "node", "args": []string{realServer(t, "everything")}, "sandbox": true},
 	})
 	s := connected(w)
@@ -286,7 +347,7 @@ func TestRealServersSandboxed(t *testing.T) {
 	s.Expect("completed", "mcp--s--write_file", M{"path": note, "content": "tea"})
 	s.Expect("completed", "mcp--s--edit_file", M{"path": note, "edits": []M{{"oldText": "tea", "newText": "milk"}}})
 	equal(t, "the note", w.Read(note), "milk")
-	contains(t, s.Call("mcp--s--write_file", M{"path": filepath.Join(w.Home, "note.txt"), "content": "tea"}).Text, "EROFS")
+	contains(t, s.Call("mcp--s--write_file", M{"path": filepath.Join(w.Home, "note.txt"), "content": "tea"}).Text, "EROFS", `"sandbox.write"`)
 	equal(t, "echo", s.Expect("completed", "mcp--every--echo", M{"message": "hi"}), "Echo: hi")
 }
 

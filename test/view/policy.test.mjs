@@ -1,4 +1,4 @@
-// Rules, confinement, scripts and other agents, as the view and its prompts show them.
+// Rules, sandboxes, scripts and other agents, as the view and its prompts show them.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -92,13 +92,13 @@ test("a script's prompt shows the script, and one answer can cover the rest of i
 
 const creation = (name, launch) => ({ name: "create_mcp_server", arguments: { name, files: [{ path: "notes.txt", content: "Hello\n" }], ...launch } });
 
-test("a server that a model creates is confined if that is ticked", async (t) => {
+test("a server that a model creates is sandboxed if that is ticked", async (t) => {
   const { prompts, sidecar, entries } = await openWindow(t);
   const result = sidecar.sendRequest("tools/call", creation("dice", fake()));
-  await see(prompts.page, /Confined, it .* no network/);
-  await find(prompts.page, "checkbox", "Confine it to a sandbox", { checked: false }).check();
+  await see(prompts.page, /In a sandbox, it .* no network/);
+  await find(prompts.page, "checkbox", "Run it in a sandbox", { checked: false }).check();
   await prompts.load();
-  await find(prompts.page, "checkbox", "Confine it to a sandbox", { checked: true }).waitFor();
+  await find(prompts.page, "checkbox", "Run it in a sandbox", { checked: true }).waitFor();
   await prompts.screenshot("creation", [250, 700]);
   await press(prompts.page, "Allow once");
   assert.equal((await result).status, "completed");
@@ -120,10 +120,10 @@ test("a creation says which server it replaces, and that one works on if it fail
   await see(item(pane, "dice"), "Running");
 });
 
-test("consent says of each server whether it is confined", async (t) => {
+test("consent says of each server whether it is sandboxed", async (t) => {
   const project = { free: fake(), held: fake({}, { sandbox: true }), remote: { type: "sse", url: "http://127.0.0.1:1/sse" } };
   const { prompts } = await openWindow(t, { project });
-  await see(find(prompts.page, "region", "held"), /Is confined: .* no network/);
+  await see(find(prompts.page, "region", "held"), /Is sandboxed: .* no network/);
   assert.deepEqual(await prompts.page.locator("h2").allInnerTexts(), ["free runs with your rights", "held runs in a sandbox", "remote connects to"]);
   await prompts.screenshot("confined", [700]);
 });

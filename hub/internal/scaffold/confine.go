@@ -15,7 +15,7 @@ func (p *Project) Offer() string {
 	if !launcher.CanSandbox() {
 		return ""
 	}
-	offer := "Confined, it " + p.offered().Reach() + "."
+	offer := "In a sandbox, it " + p.offered().Reach() + "."
 	if len(p.Install) > 0 {
 		offer += " Its install command writes only in its own folders, and gets the network and your npm config."
 	}
