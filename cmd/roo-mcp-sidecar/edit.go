@@ -116,6 +116,12 @@ func (a *app) allowCommand() *cobra.Command {
 			if err := m.SetToolAlwaysAllow(ctx, server.ServerRef, tool, !*revoke); err != nil {
 				return "", err
 			}
+			if now := server.Latest().ToolSet.Tool(tool); now != nil && now.Change != "" && !*revoke {
+				say(os.Stderr, "%s has changed since it was last allowed:\n%s", oneLine(tool), indented(now.Change))
+				if err := m.AcceptDefinition(ctx, server.ServerRef, tool, now.Fingerprint); err != nil {
+					return "", err
+				}
+			}
 		}
 		warnOfOverrides(m.Snapshot(), server.ServerRef, tools, !*revoke)
 		return fmt.Sprintf("%s alwaysAllow: %s.", map[bool]string{false: "Added to", true: "Taken out of"}[*revoke], strings.Join(tools, ", ")), nil

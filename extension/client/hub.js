@@ -115,8 +115,12 @@ class McpHub {
   }
 
   /** @type {Roo.McpHub["toggleToolAlwaysAllow"]} */
-  toggleToolAlwaysAllow(name, source, toolName, alwaysAllow) {
-    return this.#send({ type: "toggleToolAlwaysAllow", ...this.#find(name, source), toolName, alwaysAllow });
+  async toggleToolAlwaysAllow(name, source, toolName, alwaysAllow) {
+    const tool = { ...this.#find(name, source), toolName };
+    const { fingerprint } = this.#servers.find((each) => each.name === name && each.source === tool.source)?.tools.find((each) => each.name === toolName) ?? {};
+    await this.#send({ type: "toggleToolAlwaysAllow", ...tool, alwaysAllow });
+    // Roo's view has no other way to accept the definition that it shows.
+    if (alwaysAllow && fingerprint) await this.#send({ type: "acceptToolDefinition", ...tool, fingerprint });
   }
 
   /** @type {Roo.McpHub["toggleToolEnabledForPrompt"]} */

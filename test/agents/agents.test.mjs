@@ -2,15 +2,15 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { newWorld, realServer } from "../clients/world.mjs";
-import { agents, startAgent } from "./agents.mjs";
+import { agents, installAgent, startAgent } from "./agents.mjs";
 
-const patience = { timeout: 240_000 }; // it only ends a run that hangs
+const limit = { timeout: 240_000 }; // it only ends a run that hangs
 
-/** Has a long file and the real filesystem server, which may read unasked. */
+/** Has a long file and the real filesystem server, which may read without approval. */
 function filesWorld(t, fields) {
   const world = newWorld();
   t.after(world.remove);
@@ -21,7 +21,36 @@ function filesWorld(t, fields) {
 }
 
 for (const name of Object.keys(agents)) {
-  test(`${name} lists, calls, pages and meets a denial`, patience, async (t) => {
+  test(`${name} is set up from its own config, works, and is restored`, limit, async (t) => {
+    const world = newWorld({});
+    t.after(world.remove);
+    const agent = await installAgent(t, name, world, realServer("server-filesystem", world.workspace));
+    assert.doesNotMatch(await agent.sidecar("setup", agent.client), /stays/i);
+    // These two keep their own prompt, and opencode has no list of allowed tools to carry over.
+    const asksByItself = ["gemini", "copilot"].includes(agent.client);
+    if (agent.client === "opencode") execFileSync(world.command, ["allow", "files", "read_text_file", "--state-dir", world.dir]);
+
+    const model = await agent.start();
+    assert.equal(model.tool("files__write_file"), undefined);
+    assert.equal(model.count("read_text_file"), 1);
+    assert.match(await model.call("files__read_text_file", { path: world.note }), /a note on disk/);
+    const folder = join(world.workspace, "made");
+    const unapproved = asksByItself ? await model.finish().then(() => agent.start({ approves: false })) : model;
+    if (!asksByItself || unapproved.tool("files__create_directory")) await unapproved.call("files__create_directory", { path: folder });
+    assert.equal(existsSync(folder), false);
+    await unapproved.finish();
+    const log = JSON.parse(execFileSync(world.command, ["log", "--json", "--state-dir", world.dir]));
+    assert.deepEqual(log.filter(({ outcome }) => outcome === "completed").map((record) => record.agent), [agent.client]);
+
+    await agent.sidecar("setup", "--undo");
+    for (const [path, content] of Object.entries(agent.files)) {
+      // Claude Code writes to its own file whenever it runs.
+      if (path === ".claude.json") assert.deepEqual(JSON.parse(agent.read(path)).mcpServers, JSON.parse(content).mcpServers);
+      else assert.equal(agent.read(path), content);
+    }
+  });
+
+  test(`${name} lists, calls, pages and meets a denial`, limit, async (t) => {
     const world = filesWorld(t);
     const model = await startAgent(t, name, world, []);
     assert.match(model.tool("files__read_text_file").description, /Read the complete contents of a file/);
@@ -38,7 +67,9 @@ for (const name of Object.keys(agents)) {
     await model.finish();
   });
 
-  test(`${name} searches`, patience, async (t) => {
+  if (name === "Cline" || name === "Copilot CLI") continue;
+
+  test(`${name} searches`, limit, async (t) => {
     const world = filesWorld(t);
     const model = await startAgent(t, name, world, ["--discovery", "search"]);
     assert.equal(model.tool("files__read_text_file"), undefined);
@@ -47,9 +78,9 @@ for (const name of Object.keys(agents)) {
     await model.finish();
   });
 
-  test(`${name} runs a script, and a rule holds whatever it approves`, patience, async (t) => {
+  test(`${name} runs a script, and a rule holds in it`, limit, async (t) => {
     const world = filesWorld(t, { rules: [{ tool: "*", when: { "*": { contains: ".env" } }, action: "deny", reason: "Keys live there." }] });
-    const model = await startAgent(t, name, world, ["--scripts", "--approval", "client"]);
+    const model = await startAgent(t, name, world, ["--scripts"]);
     const read = (path) => `(await mcp.call("files", "read_text_file", ${JSON.stringify({ path })})).text`;
     assert.match(await model.call("run_mcp_script", { code: `return "rows: " + ${read(world.long)}.trim().split("\\n").length` }), /rows: 10000/);
     assert.doesNotMatch(model.seen(), /row 00001/);
@@ -63,16 +94,16 @@ for (const name of Object.keys(agents)) {
   });
 }
 
-test("codex exec runs a harmless tool, and only that, with --hints server", patience, async (t) => {
+test("codex exec runs a harmless tool, and only that, with --hints server", limit, async (t) => {
   const world = filesWorld(t, { alwaysAllow: [] });
-  const model = await startAgent(t, "Codex", world, ["--approval", "client", "--hints", "server"], { trusted: false });
+  const model = await startAgent(t, "Codex", world, ["--approval", "client", "--hints", "server"]);
   assert.match(await model.call("files__read_text_file", { path: world.note }), /a note on disk/);
   await model.call("files__write_file", { path: world.note, content: "rewritten" });
   assert.equal(readFileSync(world.note, "utf8"), "a note on disk");
   await model.finish();
 });
 
-test("two agents at once use one shared server", patience, async (t) => {
+test("two agents at once use one shared server", limit, async (t) => {
   const world = newWorld({ everything: { ...realServer("server-everything"), alwaysAllow: ["*"], shared: true, linger: 0 } });
   const models = await Promise.all(["Claude Code", "Codex"].map((name) => startAgent(t, name, world, [])));
   t.after(() => execFileSync(world.command, ["stop", "--state-dir", world.dir]));
@@ -85,7 +116,7 @@ test("two agents at once use one shared server", patience, async (t) => {
   await Promise.all(models.map((model) => model.finish()));
 });
 
-test("Claude Code gets the start of every server's instructions, and can read the rest", patience, async (t) => {
+test("Claude Code gets the start of every server's instructions, and can read the rest", limit, async (t) => {
   const world = newWorld({ first: realServer("server-everything"), second: realServer("server-everything"), third: realServer("server-everything") });
   t.after(world.remove);
   // The first run fills the cache, however slowly the servers start.

@@ -37,7 +37,8 @@ export async function converse(model, ended) {
   let turn = await next();
   // Each agent has a prefix of its own, and some respell the rest.
   const plain = (name = "") => name.replace(/[^a-z]+/gi, "_");
-  const tool = (name) => turn.tools.find((offered) => plain(offered.name).endsWith(plain(name)));
+  const named = (name) => turn.tools.filter((offered) => plain(offered.name).endsWith(plain(name)));
+  const tool = (name) => named(name)[0];
   /** Returns the result as it reached the model. */
   const call = async (name, args) => {
     assert.ok(tool(name), `${name} is not among ${turn.tools.map((offered) => offered.name)}`);
@@ -51,5 +52,5 @@ export async function converse(model, ended) {
   };
   // Claude Code does not wait for its servers by itself.
   if (turn.tools.some(({ name }) => name === "WaitForMcpServers")) await call("WaitForMcpServers", {});
-  return { tool, call, finish, seen: () => turn.everything };
+  return { tool, count: (name) => named(name).length, call, finish, seen: () => turn.everything };
 }

@@ -131,8 +131,8 @@ editor.test("behind its setting, the model writes a script, and one answer cover
 
 editor.test("with creation switched off, the model gets neither the tool nor its text", async () => {
   assert.match(editor.modelRequest.messages[0][0], /create_mcp_server/);
-  await editor.command("Roo MCP: Show Servers");
-  const creation = editor.view.getByRole("switch", { name: "Enable server creation", exact: true });
+  await editor.command("Roo MCP: Open Settings and Secrets");
+  const creation = editor.webview("page").getByRole("switch", { name: "Enable server creation", exact: true });
   await creation.press("Space");
   await until(() => readLines(join(editor.globalConfig, "../settings.json"))[0]?.data.enableMcpServerCreation === false);
   await editor.chat("@mcp", "add another", ["I cannot."]);

@@ -17,6 +17,16 @@ const quietSettings = {
   "telemetry.telemetryLevel": "off",
 };
 
+/** Only a webview's content says which of ours it is. */
+function labelWebviews() {
+  if (window !== window.top) return;
+  setInterval(() => {
+    for (const frame of document.querySelectorAll("iframe.webview")) {
+      frame.dataset.view = frame.contentDocument?.querySelector("#active-frame")?.contentDocument?.body?.dataset.view ?? "";
+    }
+  }, 100);
+}
+
 export const everything = { command: "node", args: [join(root, "node_modules/@modelcontextprotocol/server-everything/dist/index.js")] };
 
 /** One window for the tests of one file. They run in order, each from where the last left off. */
@@ -30,7 +40,7 @@ export class Editor {
   #settings = quietSettings;
   #failed = false;
 
-  constructor({ prepare, extensions = [], flags = ["--disable-workspace-trust"], address = (editor) => `folder=${editor.project}` }) {
+  constructor({ prepare, viewport = { width: 1400, height: 900 }, extensions = [], flags = ["--disable-workspace-trust"], address = (editor) => `folder=${editor.project}` }) {
     let server, browser;
     before(async () => {
       [this.home, this.project].forEach((folder) => mkdirSync(folder));
@@ -40,7 +50,8 @@ export class Editor {
         executablePath: findProgram("chromium", "install Chromium."),
         args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
       });
-      this.page = await (await browser.newContext({ viewport: { width: 1400, height: 900 } })).newPage();
+      this.page = await (await browser.newContext({ viewport })).newPage();
+      await this.page.addInitScript(labelWebviews);
       this.page.setDefaultTimeout(Number(process.env.E2E_TIMEOUT_MS ?? 60_000));
       await this.page.goto(`${server.url}/?${address(this)}`, { timeout: STARTUP_MS });
       await this.page.locator('.activitybar a[aria-label="Roo MCP"]').waitFor({ timeout: STARTUP_MS });
@@ -102,16 +113,18 @@ export class Editor {
     return ours.map(([pid, , command]) => ({ pid: Number(pid), command }));
   }
 
+  /** The Servers pane. */
   get view() {
-    return this.#webview('[src*="purpose=webviewView"]');
+    return this.webview("servers");
   }
 
   get prompt() {
-    return this.#webview(':not([src*="purpose=webviewView"])');
+    return this.webview("prompts");
   }
 
-  #webview(kind) {
-    return this.page.frameLocator(`iframe.webview.ready[src*="extensionId=roo-mcp-sidecar"]${kind}`).frameLocator("iframe#active-frame");
+  /** One of "servers", "agents", "activity", "page" and "prompts". */
+  webview(name) {
+    return this.page.frameLocator(`iframe.webview.ready[data-view="${name}"]`).frameLocator("iframe#active-frame");
   }
 
   get statusItem() {

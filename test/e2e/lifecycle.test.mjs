@@ -47,7 +47,7 @@ editor.test("a killed sidecar takes its servers along, and its successor serves 
 
   await editor.startCall("mcp--stubborn--echo", { back: true });
   assert.deepEqual(await editor.callResult(), { status: "completed", text: '{"back":true}' });
-  await editor.view.getByRole("listitem", { name: "Call echo", exact: true }).waitFor();
+  await editor.webview("activity").getByRole("listitem", { name: "Call echo", exact: true }).waitFor();
 });
 
 editor.test("a wrong binary path is reported, and fixing the settings recovers", async () => {

@@ -1,82 +1,98 @@
-// A newcomer imports a server, then uses each control of the view.
+// A newcomer sets up an agent, then uses each control of the view.
 import assert from "node:assert/strict";
 import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { alive, fake, root, seen, until, writeJson } from "../shim/fixtures.mjs";
+import { alive, fake, readJson, root, seen, until, writeJson } from "../shim/fixtures.mjs";
 import { Editor, everything } from "./editor.mjs";
 import { startRemote } from "./remote.mjs";
 
 const remote = await startRemote();
 const editor = new Editor({
+  viewport: { width: 1280, height: 720 },
   prepare: ({ home, journal }) => writeJson(join(home, ".cursor/mcp.json"), { mcpServers: { notes: fake({ journal, resources: true }) } }),
 });
-const control = (role, name) => editor.view.getByRole(role, { name, exact: true });
-// The inputs of switches and checkboxes are hidden behind what is drawn.
-const flip = (role, name) => control(role, name).press("Space");
-const click = (name) => control("button", name).click();
-const shows = (server, text) => control("listitem", `Server ${server}`).getByText(text).first().waitFor();
+const find = (view, role, name) => editor.webview(view).getByRole(role, { name, exact: true });
+const control = (role, name) => find("page", role, name);
+const click = (name, view = "page") => find(view, "button", name).click();
+// The inputs of switches are hidden behind what is drawn.
+const flip = (name, view = "page") => find(view, "switch", name).press("Space");
+const choose = (tool, access) => control("radiogroup", `Access to ${tool}`).getByRole("radio", { name: access }).click();
+const shows = (server, text) => find("servers", "listitem", `Server ${server}`).getByText(text).first().waitFor();
+async function open(server, tab) {
+  await click(server, "servers");
+  await control("heading", server).waitFor();
+  await control("tab", tab).click();
+}
 const starts = () => seen(editor.journal, "start");
 
-editor.test("the first run offers another client's server, and imports it", async () => {
+editor.test("the first run offers setup, which moves another agent's server", async () => {
+  await editor.page.locator(".notification-list-item").getByRole("button", { name: "Show the Plan" }).click();
   await editor.page.locator('.activitybar a[aria-label="Roo MCP"]').click();
-  const offer = control("checkbox", "Import notes from Cursor");
-  await offer.waitFor({ state: "attached" });
+  await control("group", "Server notes").waitFor();
   await editor.screenshot("first-run");
   assert.deepEqual(starts(), []);
-  if (!(await offer.isChecked())) await offer.press("Space");
-  await click("Import selected");
+  await click("Set up");
+  await find("agents", "listitem", "Agent Cursor").getByText("Connected", { exact: true }).waitFor();
+  assert.deepEqual(Object.keys(readJson(join(editor.home, ".cursor/mcp.json")).mcpServers), ["roo"]);
+  await open("notes", "Options");
+  await flip("Start notes on first use");
   await shows("notes", "Running");
   assert.deepEqual(Object.keys(editor.servers), ["notes"]);
   await editor.statusItem.getByText("13 tools").waitFor();
 });
 
+const running = () => starts().filter(({ pid }) => alive(pid));
+
 editor.test("the toggle writes the file, and stops and starts the server", async () => {
-  await flip("switch", "Enable notes");
-  await until(() => editor.servers.notes.disabled && !alive(starts()[0].pid));
+  await flip("Enable notes", "servers");
+  await until(() => editor.servers.notes.disabled && running().length === 0);
   await shows("notes", "Disabled");
-  await flip("switch", "Enable notes");
-  await until(() => !editor.servers.notes.disabled && starts().length === 2);
+  await flip("Enable notes", "servers");
+  await until(() => !editor.servers.notes.disabled && running().length === 1);
   await shows("notes", "Running");
 });
 
 editor.test("the button and the palette each restart the server", async () => {
-  await control("button", "notes").hover();
-  await click("Restart notes");
-  await until(() => starts().length === 3 && !alive(starts()[1].pid));
+  const before = starts().length;
+  await find("servers", "button", "notes").hover();
+  await click("Restart notes", "servers");
+  await until(() => starts().length === before + 1 && running().length === 1);
   await shows("notes", "Running");
   await editor.command("Roo MCP: Restart Server");
   await editor.page.getByPlaceholder("The server to restart").waitFor();
   await editor.pick("notes");
-  await until(() => starts().length === 4);
+  await until(() => starts().length === before + 2);
 });
 
-editor.test("always-allow and the timeout are written, and govern the next call", async () => {
-  await click("notes");
-  await control("spinbutton", "Timeout for notes in seconds").fill("1");
+async function setTimeoutOfNotes(seconds) {
+  await control("tab", "Options").click();
+  await control("spinbutton", "Timeout for notes in seconds").fill(String(seconds));
   await editor.page.keyboard.press("Enter");
-  await flip("switch", "Always allow hang");
-  await until(() => editor.servers.notes.timeout === 1 && editor.servers.notes.alwaysAllow?.includes("hang"));
+  await until(() => editor.servers.notes.timeout === seconds);
+  await control("tab", "Tools").click();
+}
+
+editor.test("always-allow and the timeout are written, and govern the next call", async () => {
+  await setTimeoutOfNotes(1);
+  await choose("hang", "Allow");
+  await until(() => editor.servers.notes.alwaysAllow?.includes("hang"));
   await editor.startCall("mcp--notes--hang");
   const { status, text } = await editor.callResult();
   assert.equal(status, "error");
   assert.match(text, /time/i);
-  await control("spinbutton", "Timeout for notes in seconds").fill("60");
-  await editor.page.keyboard.press("Enter");
-  await until(() => editor.servers.notes.timeout === 60);
+  await setTimeoutOfNotes(60);
 });
 
-editor.test("a running call is cancelled from the recent calls", async () => {
+editor.test("a running call is cancelled in the Activity pane", async () => {
   await editor.startCall("mcp--notes--hang");
-  await click("Cancel hang");
+  await click("Cancel hang", "activity");
   assert.match((await editor.callResult()).text, /cancelled/);
 });
 
-editor.test("disabling a tool and lazy start are written", async () => {
-  await flip("checkbox", "Enable tool crash");
+editor.test("switching a tool off is written", async () => {
+  await choose("crash", "Off");
   await until(() => editor.servers.notes.disabledTools?.includes("crash"));
   await editor.statusItem.getByText("12 tools").waitFor();
-  await flip("switch", "Start notes on first use");
-  await until(() => editor.servers.notes.lazy === true);
 });
 
 editor.test("a tool is tried from its form, through approval, and the focus comes back", async () => {
@@ -96,20 +112,20 @@ editor.test("a recent call's image and its whole output each open in an editor",
     await editor.answer("Allow once");
     await editor.page.locator(".monaco-dialog-box").waitFor();
     await editor.page.keyboard.press("Escape");
-    await click(`Details of the call to ${tool}`);
+    await click(`Details of the call to ${tool}`, "activity");
   };
   await run("raw", { result: { content: [{ type: "image", mimeType: "image/png", data }] } });
-  await click("Enlarge image 1 from raw");
+  await click("Enlarge image 1 from raw", "activity");
   await editor.page.locator(".statusbar-item").getByText("60x40").waitFor();
   await editor.command("View: Close All Editors");
   await run("big", { bytes: 100_000 });
-  await editor.view.getByText("Open the whole output").click();
+  await editor.webview("activity").getByText("Open the whole output").click();
   await editor.editorShows("0123456789");
   await editor.command("View: Close All Editors");
 });
 
-editor.test("a resource opens unasked, follows updates, and is let go with its tab", async () => {
-  await click("Resources of notes");
+editor.test("a resource opens without a prompt, follows updates, and is let go with its tab", async () => {
+  await open("notes", "Resources");
   await click("Open resource readme");
   await editor.editorShows("contents of fake://readme");
   await until(() => seen(editor.journal, "resources/subscribe").length);
@@ -124,14 +140,15 @@ editor.test("a resource opens unasked, follows updates, and is let go with its t
 });
 
 editor.test("a template and a prompt are completed by their server, and opened", async () => {
+  await open("notes", "Resources");
   await click("note");
   await control("combobox", "id").fill("a w");
   await control("option", "a world").click();
   await click("Open template note");
   await editor.editorShows("contents of fake://notes/a%20world");
-  await click("Prompts of notes");
+  await open("notes", "Prompts");
   await click("greet");
-  await editor.view.getByRole("combobox", { name: "who" }).fill("w");
+  await editor.webview("page").getByRole("combobox", { name: "who" }).fill("w");
   await control("option", "world").click();
   await click("Open prompt greet");
   await editor.editorShows("Hello, world");
@@ -139,10 +156,11 @@ editor.test("a template and a prompt are completed by their server, and opened",
 });
 
 editor.test("the main switch stops every server", async () => {
-  await flip("switch", "Enable MCP servers");
+  await editor.command("Roo MCP: Open Settings and Secrets");
+  await flip("Enable MCP servers");
   await until(() => !starts().some(({ pid }) => alive(pid)));
   await editor.statusItem.waitFor({ state: "hidden" });
-  await flip("switch", "Enable MCP servers");
+  await flip("Enable MCP servers");
   await editor.statusItem.getByText("12 tools").waitFor();
 });
 
@@ -156,8 +174,7 @@ editor.test("the palette opens the form, which adds a server by its command", as
 });
 
 editor.test("a real server's resource changes in its editor", async () => {
-  await click("everything");
-  await click("Resources of everything");
+  await open("everything", "Resources");
   await click("Dynamic Text Resource");
   await control("combobox", "resourceId").fill("7");
   await control("option", "7").click();
@@ -168,10 +185,9 @@ editor.test("a real server's resource changes in its editor", async () => {
   await editor.answer("Allow once");
   await editor.callResult();
   await until(async () => (await shown.innerText()) !== first);
-  await click("everything");
 });
 
-editor.test("it goes on changing after a reload, and is no recent call", async () => {
+editor.test("it goes on changing after a reload, and the activity from before is still listed", async () => {
   const shown = editor.page.locator(".editor-instance .view-lines").filter({ hasText: "Resource 7" });
   await editor.reload();
   const first = await shown.innerText();
@@ -179,29 +195,28 @@ editor.test("it goes on changing after a reload, and is no recent call", async (
   await editor.answer("Allow once");
   await editor.callResult();
   await until(async () => (await shown.innerText()) !== first);
-  await control("listitem", "Call toggle-subscriber-updates").waitFor();
-  assert.equal(await editor.view.getByRole("listitem", { name: /^Call / }).count(), 1);
+  await find("activity", "listitem", "Call toggle-subscriber-updates").nth(1).waitFor();
 
-  await flip("switch", "Enable everything");
+  await flip("Enable everything", "servers");
   const outdated = editor.page.locator('.tab [aria-label*="Not current"], .tab[aria-label*="Not current"]').first();
   await outdated.waitFor();
   await editor.screenshot("resource-outdated");
-  await flip("switch", "Enable everything");
+  await flip("Enable everything", "servers");
   await outdated.waitFor({ state: "detached" });
   await editor.command("View: Close All Editors");
 });
 
 editor.test("delete asks first, then removes the entry", async () => {
-  await control("button", "notes").hover();
-  await click("Delete notes");
-  await control("button", "Confirm delete notes").waitFor();
+  await find("servers", "button", "notes").hover();
+  await click("Delete notes", "servers");
+  await find("servers", "button", "Confirm delete notes").waitFor();
   assert.ok(editor.servers.notes);
-  await click("Confirm delete notes");
+  await click("Confirm delete notes", "servers");
   await until(() => !editor.servers.notes && !starts().some(({ pid }) => alive(pid)));
 });
 
 editor.test("both config files open, and the project's is created", async () => {
-  await click("Edit project config");
+  await editor.command("Roo MCP: Edit Project Servers");
   await editor.tab("mcp.json").waitFor();
   assert.ok(existsSync(editor.projectConfig));
   await editor.command("Roo MCP: Edit Global Servers");
@@ -223,20 +238,20 @@ editor.test("the schema completes an entry's fields", async () => {
 });
 
 editor.test("the missing type is detected and written", async () => {
-  await click("Detect type of remote");
+  await click("Detect type of remote", "servers");
   await shows("remote", "Running");
   assert.equal(editor.servers.remote.type, "streamable-http");
 });
 
 editor.test("an abandoned sign-in is begun anew and goes through the browser, and signing out undoes it", async () => {
   editor.servers = { locked: { type: "streamable-http", url: `${remote.origin}/locked` } };
-  await click("Sign in to locked");
+  await click("Sign in to locked", "servers");
   await editor.refuseLink();
-  await click("Sign in to locked");
+  await click("Sign in to locked", "servers");
   const opened = await editor.followLink();
   await shows("locked", "Running");
   await opened.close();
-  await click("locked");
+  await open("locked", "Tools");
   await click("Sign out of locked");
   await shows("locked", "Needs sign-in");
 });
@@ -244,19 +259,17 @@ editor.test("an abandoned sign-in is begun anew and goes through the browser, an
 editor.test("the view and a prompt follow the theme", async () => {
   symlinkSync(join(root, "node_modules/@modelcontextprotocol"), join(editor.project, "servers"));
   const real = (name, ...args) => ({ command: "node", args: [`servers/server-${name}/dist/index.js`, ...args] });
-  editor.servers = { everything: real("everything"), database: { command: "database-mcp" }, files: real("filesystem", ".") };
+  const many = (name) => [name, fake({ tools: Array.from({ length: 40 }, (_, n) => ({ name: `tool_${n}`, inputSchema: { type: "object" } })) })];
+  const others = ["github", "jira", "memory", "postgres", "search", "sentry", "slack"].map(many);
+  const files = { ...real("filesystem", "."), alwaysAllow: ["read_text_file"], disabledTools: ["read_file"], sandbox: { write: ["."] } };
+  editor.servers = { files, everything: real("everything"), database: { command: "database-mcp" }, ...Object.fromEntries(others) };
   await editor.command("View: Toggle Panel Visibility");
   await editor.command("View: Close All Editors");
   await editor.command("Roo MCP: Restart Sidecar");
   await shows("files", "Running");
-  await click("files");
-  await editor.page.mouse.move(348, 400);
-  await editor.page.mouse.down();
-  await editor.page.mouse.move(480, 400); // widens the side bar
-  await editor.page.mouse.up();
+  await open("files", "Tools");
   await editor.startCall("mcp--files--write_file", { path: "notes/todo.md", content: "- Release 1.2\n- Update the changelog\n" });
   await editor.prompt.getByRole("button", { name: "Allow once", disabled: false }).waitFor();
-  await editor.command("View: Join All Editor Groups");
 
   const textColors = new Set();
   for (const [theme, kind] of [["Dark Modern", "dark"], ["Light Modern", "light"], ["Dark High Contrast", "high-contrast"]]) {
@@ -265,7 +278,7 @@ editor.test("the view and a prompt follow the theme", async () => {
     await editor.pick(theme);
     await editor.page.locator(".quick-input-widget").waitFor({ state: "hidden" });
     for (const page of [editor.view, editor.prompt]) await page.locator(`body.vscode-${kind}`).waitFor();
-    textColors.add(await control("button", "files").evaluate((name) => getComputedStyle(name).color));
+    textColors.add(await find("servers", "button", "files").evaluate((name) => getComputedStyle(name).color));
     await editor.screenshot(`view-${kind}`);
   }
   assert.equal(textColors.size, 3);

@@ -56,6 +56,7 @@ test("objects, lists, maps, unions and references have fields, and what is enter
   await page.keyboard.press("Enter");
   await page.keyboard.type("three");
   await press(page, "Remove edits[0]");
+  await drawn(page);
   await fill(page, "edits[0].text", "a");
   await page.keyboard.press("Shift+Enter");
   for (const name of ["Fill in outline", "Add an item to outline.children", "Fill in labels"]) await press(page, name);

@@ -100,11 +100,12 @@ func (c *call) allowAlways(ctx context.Context, p *prepared, rule json.RawMessag
 		return nil
 	case p.tool == nil:
 		return c.servers.SetField(ctx, p.server.ServerRef, "alwaysAllowResources", true)
-	case rule == nil && !c.verdict.Permitted:
-		return c.servers.AllowTool(ctx, p.server, p.tool.Name, true)
 	}
-	if err := p.server.Pins.Accept(ctx, p.tool); err != nil || rule == nil {
+	switch err := p.server.Pins.Accept(ctx, p.tool); {
+	case err != nil || rule == nil && c.verdict.Permitted:
 		return err
+	case rule == nil:
+		return c.servers.AllowTool(ctx, p.server, p.tool.Name, true)
 	}
 	return c.servers.EditEntry(ctx, p.server.ServerRef, func(doc *config.Document) error { return doc.AddRule(p.server.Name, rule) })
 }

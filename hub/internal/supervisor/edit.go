@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/internal/catalog"
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/workspace"
 )
@@ -36,7 +37,8 @@ func (s *Set) SetField(ctx context.Context, ref api.ServerRef, field string, val
 // AllowTool saves whether a tool runs without approval. It pins the tool as it is in server, which is what the user saw.
 func (s *Set) AllowTool(ctx context.Context, server *Server, name string, allow bool) error {
 	if tool := server.ToolSet.Tool(name); tool != nil && allow {
-		if err := server.Pins.Accept(ctx, tool); err != nil {
+		// An earlier pin stays, since only a user who has seen the difference may replace it.
+		if err := server.Pins.Meet(ctx, []*catalog.Tool{tool}); err != nil {
 			return err
 		}
 	}
