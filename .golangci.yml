@@ -6,7 +6,9 @@ linters:
     presets: [std-error-handling]
     paths: [node_modules]
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, golines]
+  settings:
+    golines: { max-len: 120, shorten-comments: false, reformat-tags: false }
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

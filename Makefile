@@ -1,5 +1,5 @@
-# build, demo and vsix need only Go, Node 20 and make. lint, conformance, agents
-# and e2e also use programs that `make tools` installs. test and e2e need
+# build, demo and vsix need only Go, Node 20 and make. lint, conformance, agents,
+# servers and e2e also use programs that `make tools` installs. test and e2e need
 # bubblewrap, e2e Chromium, and windows what test/windows/run names.
 
 VERSION := $(shell node -p "require('./package.json').version")
@@ -33,9 +33,9 @@ generate: build $(MODULES)
 	node extension/shared/generate.mjs
 
 quick:
-	go test ./prompt/... ./hub/internal/policy ./hub/internal/rules ./hub/internal/config/... ./test/layout
+	go test ./prompt/... ./hub/internal/policy ./hub/internal/rules ./hub/internal/config ./hub/internal/supervisor ./test/layout
 
-# Go cannot tell that a story depends on the binary that it builds, so nothing is cached.
+# Go cannot tell that an end-to-end test depends on the binary that it builds, so nothing is cached.
 test: build bundle
 	go test -race -count=1 ./...
 	node extension/shared/generate.mjs --check
@@ -49,6 +49,7 @@ lint: $(MODULES)
 	$(GOLANGCI_LINT) run
 	GOOS=windows go vet ./...
 	GOOS=darwin go vet ./...
+	$(TOOLS)/bin/actionlint
 	$(NPM_BIN)/eslint --max-warnings 0 .
 	$(NPM_BIN)/tsc -p .
 	$(NPM_BIN)/tsc -p extension/webview --noEmit
@@ -79,7 +80,7 @@ tools: $(TOOLS)/bin/code-server
 
 $(TOOLS)/bin/code-server:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(TOOLS) --override-channels --channel conda-forge \
-		nodejs=22 code-server=4.114.0 golangci-lint=2.12.2
+		nodejs=22 code-server=4.114.0 golangci-lint=2.12.2 actionlint=1.7.12
 
 vsix: $(VSIX)
 

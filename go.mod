@@ -40,7 +40,7 @@ require (
 	mvdan.cc/sh/v3 v3.15.0
 )
 
-require github.com/bep/imagemeta v1.2.1 // indirect
+require github.com/bep/imagemeta v1.2.1
 
 require (
 	github.com/bahlo/generic-list-go v0.2.0 // indirect
@@ -56,8 +56,8 @@ require (
 	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
 	github.com/segmentio/asm v1.1.3 // indirect
 	golang.org/x/time v0.15.0
-	modernc.org/libc v1.79.0 // indirect
-	modernc.org/libquickjs v0.14.0 // indirect
+	modernc.org/libc v1.79.0
+	modernc.org/libquickjs v0.14.0
 	modernc.org/mathutil v1.7.1 // indirect
 	modernc.org/memory v1.12.1 // indirect
 )

@@ -52,7 +52,7 @@ var builtins = map[string]func() *Spec{
 	CreateServer: builtinSpec("Create a local stdio MCP server, only when the user asks for a new tool or server. "+
 		"Once the user approves, it writes the files, installs, connects, and returns the new tools or the error.",
 		`{"type":"object","properties":{
-			"name":{"type":"string","description":"Up to 40 letters, digits, - or _. Use it again to mend a server that you created."},
+			"name":{"type":"string","description":"Up to 40 letters, digits, - or _. Use it again to fix a server that you created."},
 			"files":{"type":"array","items":{"type":"object","properties":{
 				"path":{"type":"string","description":"Relative to the server's own folder."},
 				"content":{"type":"string"}

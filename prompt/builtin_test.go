@@ -48,7 +48,8 @@ func TestSearchModeCostsAHundredth(t *testing.T) {
 	for _, name := range builtinNames {
 		small += size(prompt.Builtin(name), name)
 	}
-	if t.Logf("%d of %d bytes", small, full); small*100 > full {
+	t.Logf("%d of %d bytes", small, full)
+	if small*100 > full {
 		t.Error("the built-in tools take more than 1% of the full list")
 	}
 }

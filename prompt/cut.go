@@ -89,7 +89,8 @@ func readOnlyBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), 
 // shorten cuts text to a number of characters, and marks the cut.
 func shorten(text string, characters int) string {
 	for i := range text {
-		if characters--; characters < 0 {
+		characters--
+		if characters < 0 {
 			return text[:i] + "…"
 		}
 	}

@@ -53,7 +53,8 @@ func ParseCalls(text string) []ParsedCall {
 	var calls []ParsedCall
 	for text != "" {
 		var tag string
-		if tag, text = nextTag(text); textForms()[tag] == nil {
+		tag, text = nextTag(text)
+		if textForms()[tag] == nil {
 			continue
 		}
 		// Prose may mention a tag; a call goes straight on to its children.
@@ -117,7 +118,8 @@ func cutChild(text string, isJSON bool, closings ...string) (value, rest string)
 		case c == '"' && isJSON:
 			// Once a string is broken, quotes no longer tell what is inside one.
 			var end int
-			if end, isJSON = endOfString(text, i); isJSON {
+			end, isJSON = endOfString(text, i)
+			if isJSON {
 				i = end
 			}
 		case c == '\\' && isJSON:

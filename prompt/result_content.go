@@ -196,7 +196,8 @@ var lineBreak = []byte("\n")
 // admit reports whether there is room for one more attachment, and sets the
 // block aside if there is not.
 func (r *rendering) admit(block []byte) bool {
-	switch r.attachments++; {
+	r.attachments++
+	switch {
 	case r.attachments <= maxAttachments:
 		return true
 	case len(block) < minBlock:
@@ -223,7 +224,8 @@ func (r *rendering) decodeBase64(literal []byte) ([]byte, bool) {
 		return nil, false
 	}
 	if strings.HasPrefix(text, "data:") {
-		if _, text, ok = strings.Cut(text, ";base64,"); !ok {
+		_, text, ok = strings.Cut(text, ";base64,")
+		if !ok {
 			return nil, false
 		}
 	}

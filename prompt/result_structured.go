@@ -28,7 +28,8 @@ func (r *rendering) addStructured(structured []byte) {
 		return
 	}
 	if r.Script {
-		if r.out.Structured = structured; len(r.paragraphs) > 0 {
+		r.out.Structured = structured
+		if len(r.paragraphs) > 0 {
 			return
 		}
 	}

@@ -56,7 +56,8 @@ func TestSignaturesAreSmallerThanSchemas(t *testing.T) {
 			schemas, signatures = schemas+len(schema), signatures+len(got)
 		}
 	}
-	if t.Logf("%d of %d bytes", signatures, schemas); signatures*3 > schemas {
+	t.Logf("%d of %d bytes", signatures, schemas)
+	if signatures*3 > schemas {
 		t.Error("the signatures take more than a third of the schemas")
 	}
 }

@@ -52,7 +52,7 @@ func (s *Spec) Definition(name string, f Format) (json.RawMessage, error) {
 	return p.definition(name, description, offered.Schema), nil
 }
 
-// CheckArguments repairs slips in what a model wrote, then validates it against
+// CheckArguments repairs mistakes in what a model wrote, then validates it against
 // the server's own schema. Valid arguments come back byte for byte. The error
 // tells the model where the mistake is and what was expected.
 func (s *Spec) CheckArguments(args json.RawMessage) (json.RawMessage, error) {

@@ -18,7 +18,7 @@ const taggedUnion = `{"oneOf":[
 	{"type":"object","properties":{"kind":{"const":"count"},"of":{"type":"integer"}},"required":["kind","of"]},
 	{"type":"object","properties":{"kind":{"const":"flag"},"of":{"type":"boolean"}},"required":["kind","of"]}]}`
 
-func TestSlipsAreRepaired(t *testing.T) {
+func TestMistakesAreRepaired(t *testing.T) {
 	for _, c := range []struct{ name, schema, args, want string }{
 		{"no arguments", `{}`, ``, `{}`},
 		{"null arguments", `{}`, `null`, `{}`},

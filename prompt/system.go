@@ -80,7 +80,7 @@ When the user asks for a new tool, and only then, write a server and pass it to 
 - Use an official MCP SDK over stdio, such as @modelcontextprotocol/sdk with plain JavaScript, which needs no build.
 - stdout carries the protocol, so log to stderr. The server cannot prompt anyone.
 - Read keys from environment variables and name those in "secrets". Never ask for a key or put one in a file.
-- If it fails, mend the files and call again with the same name.
+- If it fails, fix the files and call again with the same name.
 `
 
 // System returns the MCP part of a system prompt, or "" if there is nothing to say.
@@ -141,7 +141,8 @@ func indexLine(tools []ToolInfo, room int) string {
 	var names []string
 	size := 0
 	for _, tool := range tools {
-		if size += len(tool.Name) + len(", "); size > room {
+		size += len(tool.Name) + len(", ")
+		if size > room {
 			names = append(names, "…")
 			break
 		}
@@ -181,7 +182,8 @@ func writeTool(b *strings.Builder, heading, description string, spec *Spec) {
 		return
 	}
 	fmt.Fprintf(b, "\n### %s\n", heading)
-	if description = strings.TrimSpace(description); description != "" {
+	description = strings.TrimSpace(description)
+	if description != "" {
 		b.WriteString(fenced(shorten(description, maxDescription)))
 	}
 	fmt.Fprintf(b, "Input schema: %s\n", schema)
@@ -234,7 +236,8 @@ func (r ResourceInfo) line() string {
 func fenced(text string) string {
 	longest, run := 2, 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -62,7 +62,8 @@ func TestOneServerCannotFloodTheSystemPrompt(t *testing.T) {
 	}
 	for options, limit := range map[prompt.SystemOptions]int{{}: 20_000, {Search: true}: 7000} {
 		text := prompt.System([]prompt.ServerInfo{server}, options)
-		if mustHold(t, text, "x://0", "- and 99"); len(text) > limit {
+		mustHold(t, text, "x://0", "- and 99")
+		if len(text) > limit {
 			t.Errorf("%+v: %d bytes", options, len(text))
 		}
 		slices.Reverse(server.Resources)

@@ -21,10 +21,10 @@ var hostMessages = map[string]signature{}
 
 // What the sidecar asks and tells its host.
 var (
-	askApproval    = hostRequest[wire.ApprovalQuestion, wire.ApprovalAnswer]("askApproval")
+	askApproval    = hostRequest[wire.ApprovalPrompt, wire.ApprovalAnswer]("askApproval")
 	askConsent     = hostRequest[api.ConsentRequest, wire.ConsentAnswer]("askConsent")
 	askSecret      = hostRequest[api.SecretRequest, wire.SecretAnswer]("askSecret")
-	askElicitation = hostRequest[wire.ElicitationQuestion, wire.ElicitationAnswer]("askElicitation")
+	askElicitation = hostRequest[wire.ElicitationPrompt, wire.ElicitationAnswer]("askElicitation")
 	openURL        = hostRequest[wire.Address, wire.Empty]("openUrl")
 	externalURL    = hostRequest[wire.Address, wire.Address]("externalUrl")
 
@@ -75,7 +75,8 @@ func (s *session) hubHost(can wire.Capabilities) api.Host {
 			return cmp.Or(external.URL, url), ctx.Err()
 		},
 		OnExecution: func(e api.Execution) {
-			if s.view.Report(e); e.Phase == api.PhaseProgress {
+			s.view.Report(e)
+			if e.Phase == api.PhaseProgress {
 				progressed(s, wire.Progressed{ExecutionID: e.ID, Progress: e.Progress})
 			}
 		},
@@ -83,7 +84,7 @@ func (s *session) hubHost(can wire.Capabilities) api.Host {
 			logged(s, wire.Logged{ServerRef: ref, Entry: entry})
 		},
 		OnResourceUpdated: func(server, uri string) {
-			if s.initialized.Load() { // a server may send one unasked, at its start
+			if s.initialized.Load() { // a server may send one by itself, at its start
 				s.view.ResourceUpdated(server, uri)
 			}
 			if open := s.gateway.Load(); open != nil {
@@ -118,7 +119,7 @@ func (s *session) viewHost(can wire.Capabilities) webviewmsg.Host {
 func (s *session) caller() api.Caller { return api.Caller{AskApproval: s.approve} }
 
 func (s *session) approve(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
-	shown := wire.ApprovalQuestion{
+	shown := wire.ApprovalPrompt{
 		Ask: "use_mcp_server", Text: webviewmsg.AskText(q),
 		FormattedArguments: api.FormatArguments(q.Arguments), ApprovalRequest: q.Escaped(),
 	}
@@ -129,7 +130,7 @@ func (s *session) approve(ctx context.Context, q api.ApprovalRequest) (api.Appro
 }
 
 func (s *session) elicit(ctx context.Context, e api.Elicitation) (json.RawMessage, error) {
-	var q wire.ElicitationQuestion
+	var q wire.ElicitationPrompt
 	if err := json.Unmarshal(e.Params, &q); err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 	if p.Capabilities.Approvals {
 		window := editors.Window{Folders: func() []string { return s.hub.Snapshot().Window.Folders }, Ask: s.approve}
 		if s.stopApprovals, err = window.Listen(s.hub.Snapshot().StateDir); err != nil {
-			log.Printf("cannot take the questions of gateways: %v", err)
+			log.Printf("cannot take the prompts of gateways: %v", err)
 		}
 	}
 	return wire.InitializeResult{Name: "roo-mcp-sidecar", Version: opts.Version, ProtocolVersion: wire.ProtocolVersion}, nil

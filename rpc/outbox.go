@@ -60,7 +60,8 @@ func (o *outbox) send(how delivery, encode func() []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if how == regardless && o.pending > maxPendingBytes {
-		if o.overdraft += len(body); o.overdraft > maxOverdraftBytes {
+		o.overdraft += len(body)
+		if o.overdraft > maxOverdraftBytes {
 			o.failLocked()
 		}
 	}
@@ -95,7 +96,8 @@ func (o *outbox) write() {
 			writeFrame(o.out, body)
 		}
 		err := o.out.Flush()
-		if o.mu.Lock(); err != nil {
+		o.mu.Lock()
+		if err != nil {
 			o.failLocked()
 		}
 	}

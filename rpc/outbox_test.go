@@ -120,7 +120,8 @@ func TestASenderIsNotHeldByWhatFollowsIt(t *testing.T) {
 		synctest.Wait()
 		out.send(ifRoomy, sized(8))
 		host <- struct{}{}
-		if synctest.Wait(); !returned.Load() {
+		synctest.Wait()
+		if !returned.Load() {
 			t.Error("the reply is written, and its sender still waits")
 		}
 		host <- struct{}{}

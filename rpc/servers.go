@@ -121,7 +121,8 @@ func (s *session) replaceSubscription(key wire.Subscription, end func()) {
 	if previous := s.subscriptions[key]; previous != nil {
 		previous()
 	}
-	if delete(s.subscriptions, key); end != nil {
+	delete(s.subscriptions, key)
+	if end != nil {
 		s.subscriptions[key] = end
 	}
 }

@@ -1,5 +1,5 @@
-// Package rpc is the hub's JSON-RPC face: Content-Length frames on a pair of
-// streams, the table of methods, and the questions put to the host.
+// Package rpc is the hub's JSON-RPC frontend: Content-Length frames on a pair of
+// streams, the table of methods, and the prompts put to the host.
 // It decides nothing about servers or approval, which is the hub's job.
 package rpc
 
@@ -68,7 +68,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, defaults hub.Option
 		<-connected
 		s.handle(req)
 	}}
-	// The library would log each late answer to a withdrawn question.
+	// The library would log each late answer to a withdrawn prompt.
 	s.conn = jsonrpc2.NewConn(ctx, s.stream, nil, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
 	close(connected)
 
@@ -128,7 +128,8 @@ func (s *session) handle(req *request) {
 		s.answer(how, req, result, err)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.open--; s.byID[string(req.id)] == req {
+		s.open--
+		if s.byID[string(req.id)] == req {
 			delete(s.byID, string(req.id))
 		}
 	}
@@ -169,7 +170,8 @@ func (s *session) admit(req *request) (job, error) {
 	case s.open >= guard.MaxOpenRequests && !lifecycle:
 		return job{}, guard.ErrTooMany
 	}
-	if s.open++; req.id != nil {
+	s.open++
+	if req.id != nil {
 		s.byID[string(req.id)] = req
 	}
 	s.handlers.Add(1)

@@ -82,7 +82,7 @@ func (s *stream) route(body []byte, answer any) (isAnswer bool) {
 
 // decodeAnswer rebuilds the answer from its parts, so that the library cannot
 // take it for a request. One that cannot be read becomes an error, or its
-// question would stay open for ever.
+// request would stay open for ever.
 func decodeAnswer(members map[string]json.RawMessage, answer any) bool {
 	decode := func(field string, value []byte) bool {
 		return json.Unmarshal(fmt.Appendf(nil, `{"id":%s,%q:%s}`, members["id"], field, value), answer) == nil
@@ -94,8 +94,8 @@ func decodeAnswer(members map[string]json.RawMessage, answer any) bool {
 	return decode(field, members[field]) || decode("error", []byte(`{"message":"the answer is malformed"}`))
 }
 
-func (s *stream) WriteObject(question any) error {
-	body, err := json.Marshal(question)
+func (s *stream) WriteObject(request any) error {
+	body, err := json.Marshal(request)
 	if err == nil {
 		s.out.send(whenRoomy, func() []byte { return body })
 	}

@@ -63,7 +63,7 @@ func Describe(s *hub.Server) McpServer {
 	}
 	for i, tool := range s.Tools {
 		server.Tools[i] = overlay(tool.Raw, McpTool{
-			Name: tool.Name, Description: tool.Description, AlwaysAllow: tool.AlwaysAllow, EnabledForPrompt: !tool.SwitchedOff, Unasked: tool.Unasked,
+			Name: tool.Name, Description: tool.Description, AlwaysAllow: tool.AlwaysAllow, EnabledForPrompt: !tool.SwitchedOff, AutoApproved: tool.AutoApproved,
 			EstimatedTokens: tool.EstimatedTokens(), Fingerprint: tool.Fingerprint, Change: api.Visible(tool.Change), Problem: tool.Problem(),
 			AppNote: tool.App.Note(), AppOnly: !tool.App.ForModel, Ruled: tool.Ruled,
 		}, "description", "change", "problem", "appNote", "appOnly", "ruled")

@@ -125,7 +125,8 @@ func (v *View) followDocument(ctx context.Context, d *openDocument) {
 			d.close() // or each update would ask again
 			return
 		case result.Status == api.StatusCompleted || wasRunning:
-			if wasRunning = v.awaitUpdate(ctx, d); wasRunning {
+			wasRunning = v.awaitUpdate(ctx, d)
+			if wasRunning {
 				time.Sleep(rereadPause)
 				continue
 			}
@@ -144,7 +145,7 @@ func (v *View) readDocument(ctx context.Context, d *openDocument) *api.Result {
 	defer v.documents.reads.Delete(executionID)
 	caller := v.host.Caller
 	caller.AskApproval = func(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
-		// Opening it answers the usual question, and none that a rule demands.
+		// Opening it answers the usual prompt, and none that a rule demands.
 		if q.IsRoutine() {
 			return api.Approval{Approved: true}, nil
 		}

@@ -132,7 +132,7 @@ type ActivityPost struct {
 	Session string `json:"session"`
 }
 
-// AskText is Roo's JSON string for an approval question.
+// AskText is Roo's JSON string for an approval prompt.
 func AskText(q api.ApprovalRequest) string {
 	ask := struct {
 		Type       string `json:"type"`

@@ -56,7 +56,7 @@ type McpTool struct {
 	AlwaysAllow      bool            `json:"alwaysAllow"`
 	EnabledForPrompt bool            `json:"enabledForPrompt"`
 
-	Unasked         bool   `json:"unasked"` // as far as is known, a call would run without a question
+	AutoApproved    bool   `json:"unasked"` // as far as is known, a call would run without a prompt
 	EstimatedTokens int    `json:"estimatedTokens"`
 	Fingerprint     string `json:"fingerprint"`
 	Change          string `json:"change,omitempty"`                                                        // a unified diff from the definition that was allowed

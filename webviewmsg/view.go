@@ -107,7 +107,8 @@ func (v *View) Servers(s *hub.Snapshot) []Shaped[McpServer] {
 	list := make([]Shaped[McpServer], len(s.Servers))
 	shapes := make(map[*hub.Server]Shaped[McpServer], len(s.Servers))
 	for i, server := range s.Servers {
-		if list[i] = v.shapes[server]; list[i] == nil {
+		list[i] = v.shapes[server]
+		if list[i] == nil {
 			list[i] = Shaped[McpServer](rawjson.MustMarshal(Describe(server)))
 		}
 		shapes[server] = list[i]

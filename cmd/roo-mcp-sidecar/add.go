@@ -102,7 +102,8 @@ func (*pairs) Type() string   { return "pair" }
 
 func (p *pairs) Set(pair string) error {
 	name, value, found := strings.Cut(pair, p.separator)
-	if name = strings.TrimSpace(name); !found || name == "" {
+	name = strings.TrimSpace(name)
+	if !found || name == "" {
 		return fmt.Errorf("write a name, %q and a value", p.separator)
 	}
 	if p.separator == ":" {

@@ -56,7 +56,8 @@ func (a *app) secretCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if value = strings.TrimSpace(value); value == "" {
+			value = strings.TrimSpace(value)
+			if value == "" {
 				return errors.New("the value is empty, so nothing was stored")
 			}
 			return a.done(m.SetSecret(ctx, args[0], value), nil, "Stored.")

@@ -125,7 +125,7 @@ func (a *app) describeTool(s *hub.Snapshot, server *hub.Server, tool *hub.Tool) 
 	switch {
 	case !tool.Enabled:
 		access = "It is switched off, or denied by a rule."
-	case tool.Unasked:
+	case tool.AutoApproved:
 		access = "It runs without approval."
 	case tool.Ruled == "depends":
 		access = "Rules decide by its arguments: see call --explain."

@@ -135,7 +135,7 @@ func warnOfOverrides(s *hub.Snapshot, ref api.ServerRef, names []string, allowed
 		return
 	}
 	for _, tool := range server.Tools {
-		if (slices.Contains(names, tool.Name) || slices.Contains(names, "*")) && (tool.Ruled != "" || tool.Unasked != allowed) {
+		if (slices.Contains(names, tool.Name) || slices.Contains(names, "*")) && (tool.Ruled != "" || tool.AutoApproved != allowed) {
 			say(os.Stderr, "%s: a rule or another setting has a say too. To see which, use `roo-mcp-sidecar call --explain`.", oneLine(tool.Name))
 		}
 	}

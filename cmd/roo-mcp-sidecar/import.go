@@ -58,7 +58,8 @@ func (a *app) importCommand() *cobra.Command {
 			request.IDs = append(request.IDs, server.ID)
 		}
 		added, err := m.Import(ctx, request)
-		if result["added"] = added; len(added) == 0 {
+		result["added"] = added
+		if len(added) == 0 {
 			return err
 		}
 		return errors.Join(a.done(nil, result, reportAdded(m.Snapshot(), added...)), err)
@@ -67,8 +68,8 @@ func (a *app) importCommand() *cobra.Command {
 }
 
 // offer takes no answer for a no.
-func offer(ctx context.Context, question string) (bool, error) {
-	answer, err := ask(ctx, question+" [y/N]")
+func offer(ctx context.Context, text string) (bool, error) {
+	answer, err := ask(ctx, text+" [y/N]")
 	if errors.Is(err, errNoAnswer) {
 		return false, nil
 	}

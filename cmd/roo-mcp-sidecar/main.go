@@ -54,7 +54,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// By default a write to a closed pipe would end us before our servers.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	manageMemory()
+	releaseMemoryWhenQuiet()
 	a := &app{}
 	command, err := a.root().ExecuteContextC(ctx)
 	stop()

@@ -25,7 +25,8 @@ func render(w io.Writer, format string, args ...any) string {
 		switch text := arg.(type) {
 		case int, int64:
 		case styled:
-			if args[i] = api.Visible(text.text); coloured && text.code != 0 {
+			args[i] = api.Visible(text.text)
+			if coloured && text.code != 0 {
 				args[i] = fmt.Sprintf("\x1b[%dm%s\x1b[0m", text.code, args[i])
 			}
 		default:

@@ -133,7 +133,8 @@ func (a *app) updateCommand() *cobra.Command {
 				continue
 			}
 			taken, failure := answers.take(ctx, m, update)
-			if err = errors.Join(err, failure); taken {
+			err = errors.Join(err, failure)
+			if taken {
 				updated = append(updated, update.ServerName)
 			}
 		}

@@ -34,7 +34,7 @@ func (a *app) serve(command *cobra.Command, _ []string) error {
 func (a *app) gatewayCommand() *cobra.Command {
 	command := &cobra.Command{Use: "gateway", Short: "Serve all your servers as one stdio MCP server", Args: cobra.NoArgs}
 	approval := choiceFlag(command, "approval", "who asks before a call", "ask", "client", "editor")
-	hints := choiceFlag(command, "hints", "pass on readOnlyHint for the tools that run unasked, or as servers give it", "unasked", "server")
+	hints := choiceFlag(command, "hints", "pass on readOnlyHint for the tools that run without approval, or as servers give it", "unasked", "server")
 	a.serversFlag(command, "start and offer only these servers")
 	noCreation := command.Flags().Bool("no-create", false, "leave out create_mcp_server")
 	scripts := command.Flags().Bool("scripts", false, "offer run_mcp_script, with which a model makes many calls in one")
@@ -51,7 +51,8 @@ func (a *app) gatewayCommand() *cobra.Command {
 		}
 		// Some clients start their servers in / or the home folder, whatever they work on.
 		hasNoWorkspace := len(a.workspaces) == 0 && !hub.IsProject(opts.Window.Folders[0])
-		if opts.Agent = *agent; hasNoWorkspace {
+		opts.Agent = *agent
+		if hasNoWorkspace {
 			opts.Window.Folders = nil
 		}
 		if *agent == "codex" {

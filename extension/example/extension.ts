@@ -28,10 +28,10 @@ async function callTool(mcp: RooMcpApi, askApproval?: CallOptions["askApproval"]
   await vscode.window.showInformationMessage(result.status, { modal: true, detail: result.summary ?? result.text });
 }
 
-const askHere: CallOptions["askApproval"] = async (question, token) => {
+const askHere: CallOptions["askApproval"] = async (prompt, token) => {
   const choice = await vscode.window.showQuickPick(
-    [{ label: "Deny" }, { label: "Allow", detail: question.formattedArguments }],
-    { title: `${question.serverName}: ${question.toolName ?? question.uri}`, placeHolder: question.reason, ignoreFocusOut: true },
+    [{ label: "Deny" }, { label: "Allow", detail: prompt.formattedArguments }],
+    { title: `${prompt.serverName}: ${prompt.toolName ?? prompt.uri}`, placeHolder: prompt.reason, ignoreFocusOut: true },
     token,
   );
   return { approved: choice?.label === "Allow" };

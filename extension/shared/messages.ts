@@ -2,13 +2,13 @@
 
 import type {
   ApprovalAnswer,
-  ApprovalQuestion,
+  ApprovalPrompt,
   CompleteParams,
   Completion,
   ConsentAnswer,
   ConsentRequest,
   ElicitationAnswer,
-  ElicitationQuestion,
+  ElicitationPrompt,
   Empty,
   GetPromptParams,
   Logged,
@@ -76,9 +76,9 @@ export type ToView =
   | { type: "navigate"; route: Route };
 
 export interface Prompts {
-  approval: { request: ApprovalQuestion; answer: ApprovalAnswer };
+  approval: { request: ApprovalPrompt; answer: ApprovalAnswer };
   consent: { request: ConsentRequest; answer: ConsentAnswer };
-  elicitation: { request: ElicitationQuestion; answer: ElicitationAnswer };
+  elicitation: { request: ElicitationPrompt; answer: ElicitationAnswer };
   secret: { request: SecretRequest; answer: SecretAnswer };
 }
 

@@ -41,8 +41,8 @@ func (m *Manager) Add(ctx context.Context, req AddRequest) ([]string, error) {
 	}
 	var names []string
 	for _, server := range found {
-		if server.Fault() != "" {
-			return nil, fmt.Errorf("%s: %s", server.Name, server.Fault())
+		if server.Problem() != "" {
+			return nil, fmt.Errorf("%s: %s", server.Name, server.Problem())
 		}
 		names = append(names, server.Name)
 	}
@@ -129,8 +129,8 @@ func Adhoc(text string) (json.RawMessage, error) {
 		return nil, err
 	case len(found) > 1:
 		return nil, errors.New("give one server")
-	case found[0].Fault() != "":
-		return nil, errors.New(found[0].Fault())
+	case found[0].Problem() != "":
+		return nil, errors.New(found[0].Problem())
 	}
 	return rawjson.MustMarshal(map[string]json.RawMessage{AdhocServer: found[0].Tree(nil).Pack()}), nil
 }

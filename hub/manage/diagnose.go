@@ -100,7 +100,8 @@ func (m *Manager) diagnoseFiles(s *Snapshot) (findings []Finding) {
 			if problem.Path != path {
 				continue
 			}
-			if finding.Advice = append(finding.Advice, problem.String()); i < len(s.Problems) {
+			finding.Advice = append(finding.Advice, problem.String())
+			if i < len(s.Problems) {
 				finding.OK, finding.Summary = false, "cannot be read"
 			}
 		}

@@ -29,7 +29,7 @@ func (m *Manager) SetToolEnabled(ctx context.Context, ref api.ServerRef, tool st
 	})
 }
 
-// SetToolAlwaysAllow saves whether a tool runs unasked, and pins its definition.
+// SetToolAlwaysAllow saves whether a tool runs without approval, and pins its definition.
 func (m *Manager) SetToolAlwaysAllow(ctx context.Context, ref api.ServerRef, tool string, allow bool) error {
 	server, err := m.FindFresh(ref)
 	if err != nil {

@@ -79,7 +79,7 @@ func (m *Manager) FindImports(file string) []ImportSource {
 			server := ImportServer{
 				ID:   digest.Of(append([]string{from.Path, destination, entry.Name, string(entry.Entry)}, entry.AlwaysAllow...)...),
 				Name: entry.Name, Target: entry.Target(), Destination: destination,
-				AlwaysAllow: entry.AlwaysAllow, Notes: entry.Notes, Skip: entry.Fault(),
+				AlwaysAllow: entry.AlwaysAllow, Notes: entry.Notes, Skip: entry.Problem(),
 				found: &entry, project: from.Workspace,
 			}
 			if from.Workspace != "" && !from.Private {
@@ -129,7 +129,8 @@ func (n importNames) assign(s *ImportServer, client string) {
 			}
 			return
 		}
-		if name = s.Name + suffix; count > 1 {
+		name = s.Name + suffix
+		if count > 1 {
 			name += fmt.Sprint("-", count)
 		}
 	}

@@ -148,8 +148,8 @@ func (m *Manager) planAgent(ctx context.Context, agent clients.Agent, sources []
 				o.stays = "Its file may have come with the project. To copy it and review it, use import."
 			case entry.Disabled:
 				o.stays = switchedOff
-			case found.Fault() != "":
-				o.stays = found.Fault()
+			case found.Problem() != "":
+				o.stays = found.Problem()
 			case a.problem != "":
 				o.stays = agent.Name + " cannot get the gateway."
 			case err != nil || len(removed) == 0:

@@ -119,7 +119,7 @@ func (m *Manager) AddFromRegistry(ctx context.Context, req RegistryRequest) (str
 	})
 }
 
-// checkSaved keeps a faulty listing out of the file.
+// checkSaved keeps an invalid listing out of the file.
 func checkSaved(doc *config.Document, name string) error {
 	if saved := workspace.Find(doc.File(), name); saved != nil && saved.Invalid != "" {
 		return errors.New("its listing gives an invalid entry: " + saved.Invalid)

@@ -83,7 +83,8 @@ scan:
 	for ; end < len(data); end++ {
 		switch c := data[end]; c {
 		case '"':
-			if end = closingQuote(data, end); end == len(data) {
+			end = closingQuote(data, end)
+			if end == len(data) {
 				s.Rest, s.Broken = nil, true
 				return data[:end:end]
 			}
@@ -131,14 +132,16 @@ func (s *Scanner) open(opening, closing byte) (more bool) {
 }
 
 func (s *Scanner) next(closing byte) (more bool) {
-	if more = s.accept(','); !more {
+	more = s.accept(',')
+	if !more {
 		s.require(closing)
 	}
 	return more
 }
 
 func (s *Scanner) accept(c byte) (found bool) {
-	if found = s.Peek() == c; found {
+	found = s.Peek() == c
+	if found {
 		s.Rest = s.Rest[1:]
 	}
 	return found

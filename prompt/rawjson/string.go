@@ -90,7 +90,8 @@ func escape(s string) (r rune, width int) {
 	}
 	if utf16.IsSurrogate(r) {
 		low, _ := codeUnit(s[unitWidth:])
-		if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+		r = utf16.DecodeRune(r, low)
+		if r != utf8.RuneError {
 			return r, 2 * unitWidth
 		}
 	}

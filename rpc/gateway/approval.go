@@ -19,7 +19,7 @@ import (
 
 var (
 	errNoElicitation = errors.New("this client has no elicitation, so nobody can be asked")
-	errDismissed     = errors.New("the client dismissed the question unanswered, as an agent does by itself when it runs headless")
+	errDismissed     = errors.New("the client dismissed the prompt unanswered, as an agent does by itself when it runs headless")
 )
 
 // caller is the way to the client's user. listed says that the client knew
@@ -167,7 +167,7 @@ func wording(q api.ApprovalRequest) string {
 	return api.Visible(strings.TrimSpace(strings.Join(lines, "\n"))) + q.ScriptText()
 }
 
-// elicitOutsideCalls takes a server's question that belongs to no one call.
+// elicitOutsideCalls takes a server's elicitation that belongs to no one call.
 // Only clients from before 2026 can be asked that way.
 func (g *gateway) elicitOutsideCalls(ctx context.Context, e api.Elicitation) (json.RawMessage, error) {
 	return forward(e, func(params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
@@ -178,7 +178,7 @@ func (g *gateway) elicitOutsideCalls(ctx context.Context, e api.Elicitation) (js
 	})
 }
 
-// forward names the server, since the client would take the question for ours.
+// forward names the server, since the client would take the prompt for ours.
 func forward(e api.Elicitation, ask func(*mcp.ElicitParams) (*mcp.ElicitResult, error)) (json.RawMessage, error) {
 	var theirs struct {
 		Mode, Message, URL, ElicitationID string

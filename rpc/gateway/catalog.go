@@ -37,7 +37,8 @@ type catalog struct {
 
 func newCatalog(s *hub.Snapshot, opts Options, previous *catalog) *catalog {
 	c := &catalog{snapshot: s, opts: opts, tools: map[string]tool{}, byOwnName: map[string][]tool{}, hasApp: map[string]bool{}, owners: map[string]string{}}
-	if c.rivals = map[string][]string{}; previous != nil {
+	c.rivals = map[string][]string{}
+	if previous != nil {
 		maps.Copy(c.rivals, previous.rivals)
 	}
 	c.search, _ = s.UsesSearch(opts.Discovery, opts.Servers) // checked by newGateway

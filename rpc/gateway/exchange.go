@@ -17,10 +17,10 @@ import (
 const (
 	// parkedFor is how long a call waits for a client to come back with an answer.
 	parkedFor = 30 * time.Minute
-	inputKey  = "question"
+	inputKey  = "elicitation"
 )
 
-// A round is one request of a client. Since 2026-07-28 a question ends the
+// A round is one request of a client. Since 2026-07-28 an elicitation ends the
 // round, and the client brings the answer in the next.
 type round struct {
 	client
@@ -32,23 +32,23 @@ type round struct {
 // An exchange is one operation of the hub. It runs once, however many rounds
 // it takes, so that no server sees a call twice.
 type exchange struct {
-	agent     string // as the client names itself
-	meta      json.RawMessage
-	canElicit *mcp.ElicitationCapabilities
-	cancel    context.CancelFunc
-	questions chan question
-	progress  chan api.Progress
+	agent        string // as the client names itself
+	meta         json.RawMessage
+	canElicit    *mcp.ElicitationCapabilities
+	cancel       context.CancelFunc
+	elicitations chan elicitation
+	progress     chan api.Progress
 
 	done    chan struct{}
 	members map[string]any
 	err     error
 
 	// While it is parked.
-	asked  question
+	asked  elicitation
 	expiry *time.Timer
 }
 
-type question struct {
+type elicitation struct {
 	ctx    context.Context
 	params *mcp.ElicitParams
 	answer chan answer
@@ -62,7 +62,7 @@ type answer struct {
 type operation func(context.Context, *exchange) (map[string]any, error)
 
 // converse serves one round: it starts or resumes the operation, and returns
-// its result or its next question.
+// its result or its next elicitation.
 func (g *gateway) converse(ctx context.Context, r round, operate operation) (mcp.Result, error) {
 	x, err := g.exchangeFor(r, operate)
 	if err != nil {
@@ -81,7 +81,7 @@ func (g *gateway) converse(ctx context.Context, r round, operate operation) (mcp
 			return nil, ctx.Err()
 		case p := <-x.progress:
 			report(p)
-		case q := <-x.questions:
+		case q := <-x.elicitations:
 			if r.ProtocolVersion() >= modernProtocol {
 				return newReply(r, map[string]any{
 					"resultType": "input_required", "requestState": g.park(x, q), "inputRequests": mcp.InputRequestMap{inputKey: q.params},
@@ -113,7 +113,7 @@ func (g *gateway) exchangeFor(r round, operate operation) (*exchange, error) {
 		}
 		return x, nil
 	}
-	x := &exchange{agent: nameOf(r), meta: g.metaOf(r), questions: make(chan question), progress: make(chan api.Progress, 64), done: make(chan struct{})}
+	x := &exchange{agent: nameOf(r), meta: g.metaOf(r), elicitations: make(chan elicitation), progress: make(chan api.Progress, 64), done: make(chan struct{})}
 	if can := r.ClientCapabilities(); can != nil {
 		x.canElicit = can.Elicitation
 	}
@@ -136,7 +136,7 @@ func (g *gateway) resumes(req mcp.Request) bool {
 	return g.parked[round.RequestState] != nil
 }
 
-func (g *gateway) park(x *exchange, q question) (state string) {
+func (g *gateway) park(x *exchange, q elicitation) (state string) {
 	state = rand.Text()
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -153,14 +153,15 @@ func (g *gateway) unpark(state string) *exchange {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	x := g.parked[state]
-	if delete(g.parked, state); x != nil {
+	delete(g.parked, state)
+	if x != nil {
 		x.expiry.Stop()
 	}
 	return x
 }
 
-// put asks within a request, whose context routes the question to its stream.
-func (q question) put(request context.Context, session *mcp.ServerSession) {
+// put asks within a request, whose context routes the elicitation to its stream.
+func (q elicitation) put(request context.Context, session *mcp.ServerSession) {
 	ctx, cancel := context.WithCancel(request)
 	defer cancel()
 	defer context.AfterFunc(q.ctx, cancel)()
@@ -168,12 +169,12 @@ func (q question) put(request context.Context, session *mcp.ServerSession) {
 	q.answer <- answer{result, err}
 }
 
-// ask puts a question to the client's user, in whichever round is open.
+// ask puts an elicitation to the client's user, in whichever round is open.
 func (x *exchange) ask(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
-	q := question{ctx, params, make(chan answer, 1)}
-	for questions := x.questions; ; questions = nil {
+	q := elicitation{ctx, params, make(chan answer, 1)}
+	for elicitations := x.elicitations; ; elicitations = nil {
 		select {
-		case questions <- q:
+		case elicitations <- q:
 		case a := <-q.answer:
 			return a.result, a.err
 		case <-ctx.Done():

@@ -1,6 +1,6 @@
 // Package gateway serves a hub as one MCP server, on go-sdk, so that any MCP
 // client can use it. It renames and forwards; whether a call may run is still
-// decided in the hub. It knows nothing of the JSON-RPC face.
+// decided in the hub. It knows nothing of the JSON-RPC frontend.
 package gateway
 
 import (
@@ -42,7 +42,7 @@ type Options struct {
 	Servers []string
 	// ClientAsks takes a call of a listed tool as approved by the client's user.
 	ClientAsks bool
-	// EditorAsks sends the approval questions to an open editor window.
+	// EditorAsks sends the approval prompts to an open editor window.
 	EditorAsks bool
 	// ServerHints passes on readOnlyHint even for a tool that would ask here.
 	ServerHints bool
@@ -50,7 +50,7 @@ type Options struct {
 	OffersSearch bool
 	// FollowsRoots takes the workspace from the client's roots.
 	FollowsRoots bool
-	// Fallback, if set, takes the approval questions in place of the client.
+	// Fallback, if set, takes the approval prompts in place of the client.
 	Fallback api.Caller
 	// OnOpen, if set, is shown the servers as the first client finds them.
 	OnOpen func(*hub.Snapshot)
@@ -175,7 +175,8 @@ func (g *gateway) start(req mcp.Request) error {
 			can = req.ClientCapabilities()
 		}
 		g.opened = time.Now()
-		if g.hub, g.openErr = g.open(cmp.Or(can, new(mcp.ClientCapabilities))); g.openErr == nil {
+		g.hub, g.openErr = g.open(cmp.Or(can, new(mcp.ClientCapabilities)))
+		if g.openErr == nil {
 			if g.opts.OnOpen != nil {
 				g.opts.OnOpen(g.hub.Snapshot())
 			}

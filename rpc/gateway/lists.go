@@ -49,7 +49,8 @@ func (g *gateway) list(ctx context.Context, req client, member string) (mcp.Resu
 // all: one that asks anew is not the only one.
 func (g *gateway) refreshLocked(member string) json.RawMessage {
 	given, list := g.listed[member], g.currentLocked().lists[member]()
-	if g.listed[member] = list; given == nil || bytes.Equal(given, list) {
+	g.listed[member] = list
+	if given == nil || bytes.Equal(given, list) {
 		return list
 	}
 	// Adding to a registry is the SDK's one way to notify clients of every

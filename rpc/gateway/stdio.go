@@ -55,10 +55,10 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, hubOptions hub.Opti
 	if _, err := g.server.Connect(context.WithoutCancel(ctx), lines, nil); err != nil {
 		return err
 	}
-	awaitAnswers := func(patience context.Context) {
+	awaitAnswers := func(timeout context.Context) {
 		select {
 		case <-lines.answered:
-		case <-patience.Done():
+		case <-timeout.Done():
 		case <-time.After(farewell):
 		}
 	}
@@ -68,7 +68,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, hubOptions hub.Opti
 	case <-ctx.Done():
 	}
 	cancel()
-	if g.opening.Do(func() { g.openErr = errLeaving }); g.hub != nil {
+	g.opening.Do(func() { g.openErr = errLeaving })
+	if g.hub != nil {
 		g.hub.Close()
 	}
 	if isClosed(lines.ended) {
@@ -125,7 +126,8 @@ func (c *lineConn) readLine() (line []byte, err error) {
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var part []byte
 		part, err = c.in.ReadSlice('\n')
-		if size += len(part); size <= guard.MaxMessageBytes {
+		size += len(part)
+		if size <= guard.MaxMessageBytes {
 			line = append(line, part...)
 		}
 	}
@@ -174,7 +176,8 @@ func (c *lineConn) admit(request *jsonrpc.Request) bool {
 	if _, open := c.open[request.ID]; open {
 		return false
 	}
-	if c.open[request.ID] = request; isDue(request) {
+	c.open[request.ID] = request
+	if isDue(request) {
 		c.due++
 	}
 	return true
@@ -201,7 +204,8 @@ func (c *lineConn) params(id jsonrpc.ID) json.RawMessage {
 func (c *lineConn) owe(more int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.due += more; c.due == 0 && isClosed(c.ended) && !isClosed(c.answered) {
+	c.due += more
+	if c.due == 0 && isClosed(c.ended) && !isClosed(c.answered) {
 		close(c.answered)
 	}
 }

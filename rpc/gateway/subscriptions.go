@@ -28,7 +28,8 @@ type subscription struct {
 
 func (g *gateway) subscribe(ctx context.Context, req *mcp.SubscribeRequest) (err error) {
 	sub := &subscription{session: req.Session, uri: req.Params.URI}
-	if sub.server, sub.own = g.awaitLists(ctx).locate(sub.uri); sub.server == "" {
+	sub.server, sub.own = g.awaitLists(ctx).locate(sub.uri)
+	if sub.server == "" {
 		return mcp.ResourceNotFoundError(sub.uri)
 	}
 	if sub.end, err = g.hub.Subscribe(ctx, sub.server, sub.own); err != nil {
@@ -56,7 +57,8 @@ func (s *subscriptions) end(which func(*subscription) bool) {
 	var ended []*subscription
 	s.mu.Lock()
 	s.held = slices.DeleteFunc(s.held, func(sub *subscription) (ends bool) {
-		if ends = which(sub); ends {
+		ends = which(sub)
+		if ends {
 			ended = append(ended, sub)
 		}
 		return ends
@@ -76,7 +78,8 @@ func (g *gateway) resourceUpdated(server, own string) {
 		if sub.server != server || !prompt.URICovers(sub.own, own) || told[sub.uri] {
 			continue
 		}
-		if told[sub.uri] = true; !sub.due {
+		told[sub.uri] = true
+		if !sub.due {
 			sub.due = true
 			go g.tellUpdate(sub)
 		}

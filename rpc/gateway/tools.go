@@ -104,8 +104,8 @@ func (c *catalog) describe(name string, t tool) object {
 		OpenWorldHint   *bool  `json:"openWorldHint,omitempty"`
 	}
 	if json.Unmarshal(rawjson.Member(t.Raw, "annotations"), &hints) == nil {
-		// Clients skip their own question on this hint.
-		hints.ReadOnlyHint = t.ReadOnly && (t.Unasked || c.opts.ServerHints)
+		// Clients skip their own prompt on this hint.
+		hints.ReadOnlyHint = t.ReadOnly && (t.AutoApproved || c.opts.ServerHints)
 		definition["annotations"] = toJSON(hints)
 	}
 	c.relinkApp(definition, t)
@@ -133,7 +133,8 @@ func withObjectProperties(schema json.RawMessage) json.RawMessage {
 func mapMembers(object []byte, replace func(key string, value []byte) []byte) json.RawMessage {
 	var members [][]byte
 	for key, value := range rawjson.Members(object) {
-		if value = replace(key, value); value != nil {
+		value = replace(key, value)
+		if value != nil {
 			members = append(members, fmt.Appendf(nil, "%s:%s", toJSON(key), value))
 		}
 	}

@@ -1,5 +1,5 @@
 // Compares a Node host that calls through the sidecar with one that uses the
-// TypeScript SDK directly. Arguments pick sections: start small large huge corpus scale sharing launch scripts limits
+// TypeScript SDK directly. Arguments pick sections: start small large huge corpus scale agents sharing launch scripts limits
 
 import assert from "node:assert/strict";
 import console from "node:console";
@@ -8,6 +8,7 @@ import { cpus } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
 import { setTimeout } from "node:timers/promises";
+import { agents } from "./agents.mjs";
 import { bare, direct, newFolder, server, sidecar, stateWith } from "./clients.mjs";
 import { launch } from "./launch.mjs";
 import { limits } from "./limits.mjs";
@@ -45,7 +46,7 @@ async function start() {
   });
   table("10 servers of 500 ms", "To all definitions", "Started with no client", "Ratio");
   compare("Sidecar, cold", samples.cold, samples.bare, 1.15);
-  compare("Sidecar, warm", samples.warm, samples.bare, 0.1);
+  compare("Sidecar, warm", samples.warm, samples.bare, 0.07);
   compare("SDK, all at once", samples.sdk, samples.bare);
 }
 
@@ -166,10 +167,10 @@ async function scale() {
   }
 }
 
-const sections = { start, small, large, huge, corpus, scale, sharing, launch, scripts, limits };
+const sections = { start, small, large, huge, corpus, scale, agents, sharing, launch, scripts, limits };
 console.log(`${cpus().length} × ${cpus()[0].model}, ${process.platform}, Node ${process.version}. Medians, with ranges.`);
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections)) {
-  if (["huge", "corpus", "sharing", "limits"].includes(name) && process.platform !== "linux") {
+  if (["huge", "corpus", "agents", "sharing", "limits"].includes(name) && process.platform !== "linux") {
     console.log(`\nSkipped ${name}: memory is read from Linux's /proc.`);
   } else if (["corpus", "scale"].includes(name) && !process.env.CORPUS_DIR) {
     console.log(`\nSkipped ${name}: CORPUS_DIR is not set.`);

@@ -1,70 +1,43 @@
-// What sharing saves and costs. The memory row has npx fetch three real servers.
+// What sharing saves and costs.
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
-import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import { URL } from "node:url";
 import process from "node:process";
-import { bare, binary, newFolder, server, sidecar, stateWith } from "./clients.mjs";
+import { binary, server, sidecar, stateWith } from "./clients.mjs";
 import { compare, interleave, median, row, spread, table, timed, verdict } from "./measure.mjs";
 
-const CALLERS = 5;
-const times = (n, make) => Array.from({ length: n }, (_, i) => make(i));
 const run = (stateDir, ...args) => promisify(execFile)(binary, [...args, "--state-dir", stateDir]);
 const shared = (entry) => ({ ...entry, shared: true });
 
-/** Every process below this one, and the pool with all that is below it. */
-function processes(stateDir) {
+/** Every process below this one, and the daemon with all that is below it. */
+export function processes(stateDir) {
   const all = readdirSync("/proc").filter(Number).flatMap((pid) => {
     try {
       const parent = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ")[1];
-      return [{ pid, parent, isPool: readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(`pool\0--state-dir\0${stateDir}`) }];
+      return [{ pid, parent, isDaemon: readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(`daemon\0--state-dir\0${stateDir}`) }];
     } catch {
       return []; // it has just ended
     }
   });
-  const ours = new Set(all.filter((p) => p.isPool || p.parent === String(process.pid)).map((p) => p.pid));
+  const ours = new Set(all.filter((p) => p.isDaemon || p.parent === String(process.pid)).map((p) => p.pid));
   for (const pid of ours) {
     all.filter((p) => p.parent === pid).forEach((p) => ours.add(p.pid));
   }
   return [...ours];
 }
 
-const pss = (pid) => (Number(/^Pss:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1] ?? 0) * 1024) / 1e6;
+export const pss = (pid) => (Number(/^Pss:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1] ?? 0) * 1024) / 1e6;
 
-async function memoryAtRest() {
+/** Each of `servers` is the name of a reference server, and its arguments. */
+export function realServers(cwd, ...servers) {
   const { devDependencies } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
   const version = devDependencies["@modelcontextprotocol/server-everything"];
-  const folder = newFolder();
   // What npm needs to reach its registry.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => /^NODE_EXTRA_CA_CERTS$|_proxy$/i.test(name)));
-  const entries = [["everything"], ["filesystem", folder], ["memory"]].map(([name, ...args]) => ({
-    command: "npx", args: ["-y", `@modelcontextprotocol/server-${name}@${version}`, ...args], cwd: folder, env,
-  }));
-  const stateDir = stateWith(entries.map(shared));
-  const measure = (start) => async () => {
-    const clients = await start();
-    await setTimeout(3000);
-    const pids = processes(stateDir);
-    const sample = { count: pids.length, size: pids.reduce((sum, pid) => sum + pss(pid), 0) };
-    await Promise.all(clients.map((client) => client.close()));
-    await run(stateDir, "stop");
-    return sample;
-  };
-  const caller = async () => {
-    const host = await sidecar(stateDir);
-    assert.deepEqual((await host.settled()).mcpServers.map((s) => s.state), ["connected", "connected", "connected"]);
-    return host;
-  };
-  const samples = await interleave({
-    shared: measure(() => Promise.all(times(CALLERS, caller))),
-    bare: measure(() => Promise.all(times(CALLERS, () => entries.map(bare)).flat())),
-  }, 3);
-  const [ours, theirs] = [samples.shared, samples.bare].map((all) => all.map((sample) => sample.size));
-  row("Memory (PSS) of five callers with three npx servers", spread(ours, "MB"), spread(theirs, "MB"), verdict(median(ours) / median(theirs), 0.25));
-  row("… their processes", samples.shared[0].count, samples.bare[0].count, "");
+  return servers.map(([name, ...args]) => ({ command: "npx", args: ["-y", `@modelcontextprotocol/server-${name}@${version}`, ...args], cwd, env }));
 }
 
 async function command() {
@@ -90,8 +63,7 @@ async function smallCall() {
 }
 
 export async function sharing() {
-  table("Sharing", "Shared", "Private, or bare npx", "Compared");
-  await memoryAtRest();
+  table("Sharing", "Shared", "Private", "Compared");
   await command();
   await smallCall();
 }

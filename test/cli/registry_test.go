@@ -149,7 +149,7 @@ func TestAddFromTheRegistryAndUpdate(t *testing.T) {
 	m := newRegistry(w)
 	contains(t, w.typing("n\n", denied, "add", notes).stderr, "npx -y @example/notes@1.0.0", "<folder>", "--set NOTES_SORT")
 	contains(t, w.run(failed, "add", notes, "--yes").stderr, "NOTES_TOKEN needs a value")
-	contains(t, w.run(failed, "add", notes, "--yes", "--kind", "sse").stderr, "${env:HOME} unasked")
+	contains(t, w.run(failed, "add", notes, "--yes", "--kind", "sse").stderr, "${env:HOME} without approval")
 	contains(t, w.run(failed, "add", "com.example/absent").stderr, "not in the registry")
 	contains(t, w.typing("t0ps3cret\n/notes\n", failed, "add", notes, "--yes", "--set", "NOTES_SORT=size").stderr, "date, title")
 	equal(t, "a config file", exists(w.GlobalConfig), false)

@@ -89,7 +89,7 @@ func TestCtrlCStopsTheCallAndTheServer(t *testing.T) {
 	equal(t, "the server runs", harness.Alive(call.Pid), false)
 }
 
-func TestCtrlCAtAnImportsLastQuestionAddsNothing(t *testing.T) {
+func TestCtrlCAtAnImportsLastPromptAddsNothing(t *testing.T) {
 	w := newWorld(t)
 	term := w.onTerminal("import", w.source(M{"one": M{"command": "one", "autoApprove": []string{"wipe"}}}))
 	_, _ = term.keyboard.WriteString("y\r")

@@ -51,7 +51,8 @@ func (s *server) handle(m message) {
 			"notifications": p.Notifications, "_meta": object{"io.modelcontextprotocol/subscriptionId": m.ID},
 		})
 	case "tools/list":
-		if s.reply(m, s.toolsPage(p.Cursor)); s.AnnounceOnList {
+		s.reply(m, s.toolsPage(p.Cursor))
+		if s.AnnounceOnList {
 			s.announce("notifications/tools/list_changed", object{})
 		}
 	case "resources/list":

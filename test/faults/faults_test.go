@@ -82,7 +82,8 @@ func callThroughFaults(t *testing.T, s *harness.Sidecar, c *counter, d *dice) {
 	for range parallel {
 		callers.Go(func() {
 			for n := next.Add(1) - 1; n < int64(len(outcomes)); n = next.Add(1) - 1 {
-				if outcomes[n] = call(s, n); outcomes[n].Status != "completed" {
+				outcomes[n] = call(s, n)
+				if outcomes[n].Status != "completed" {
 					time.Sleep(200 * time.Millisecond) // or a server that is down would use up the calls
 				}
 			}

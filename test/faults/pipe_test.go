@@ -42,8 +42,8 @@ func startPipeProxy(t *testing.T, c *counter, d *dice) M {
 			}
 			near, far := net.Pipe()
 			go c.newServer().Run(t.Context(), &mcp.IOTransport{Reader: far, Writer: far}) //nolint:errcheck // it ends by a fault
-			go spoilLines(near, process, d, "drop request", "delay request", "die before")
-			go spoilLines(process, near, d, "drop reply", "delay reply", "cut reply", "err", "noise", "reply twice", "die after")
+			go corruptLines(near, process, d, "drop request", "delay request", "die before")
+			go corruptLines(process, near, d, "drop reply", "delay reply", "cut reply", "err", "noise", "reply twice", "die after")
 		}
 	}()
 	self, err := os.Executable()
@@ -53,7 +53,7 @@ func startPipeProxy(t *testing.T, c *counter, d *dice) M {
 	return M{"command": self, "env": M{pipeVariable: listener.Addr().String(), "GORACE": "atexit_sleep_ms=0"}}
 }
 
-func spoilLines(to io.WriteCloser, from io.ReadCloser, d *dice, faults ...string) {
+func corruptLines(to io.WriteCloser, from io.ReadCloser, d *dice, faults ...string) {
 	defer to.Close()
 	defer from.Close()
 	for lines := bufio.NewScanner(from); lines.Scan(); {

@@ -159,7 +159,8 @@ func (p *webProxy) passBody(w http.ResponseWriter, body io.Reader) {
 				line = nil
 			}
 		}
-		if _, _ = w.Write(line); err != nil {
+		_, _ = w.Write(line)
+		if err != nil {
 			return
 		}
 	}

@@ -17,10 +17,10 @@ var (
 
 func remember(span string) M { return M{"action": "accept", "content": M{"remember": span}} }
 
-func inBothModes(t *testing.T, story func(t *testing.T, w world, mode string)) {
+func inBothModes(t *testing.T, test func(t *testing.T, w world, mode string)) {
 	t.Parallel()
 	for _, mode := range []string{"--approval=ask", "--approval=client"} {
-		t.Run(mode, func(t *testing.T) { inBothEras(t, func(t *testing.T, w world) { story(t, w, mode) }) })
+		t.Run(mode, func(t *testing.T) { inBothEras(t, func(t *testing.T, w world) { test(t, w, mode) }) })
 	}
 }
 

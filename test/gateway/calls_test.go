@@ -42,7 +42,7 @@ func TestProgressAndCancellation(t *testing.T) {
 	})
 }
 
-func TestAServersQuestionReachesTheClient(t *testing.T) {
+func TestAServersPromptReachesTheClient(t *testing.T) {
 	inBothEras(t, func(t *testing.T, w world) {
 		w.Global(M{"old": w.Fake("old", Script{}), "new": w.Fake("new", Script{Protocol: script.Modern})})
 		c := w.connect()

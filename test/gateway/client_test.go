@@ -44,10 +44,10 @@ type world struct {
 	era string
 }
 
-func inBothEras(t *testing.T, story func(*testing.T, world)) {
+func inBothEras(t *testing.T, test func(*testing.T, world)) {
 	t.Parallel()
 	for _, era := range []string{legacy, script.Modern} {
-		t.Run(era, func(t *testing.T) { story(t, newWorld(t, era)) })
+		t.Run(era, func(t *testing.T) { test(t, newWorld(t, era)) })
 	}
 }
 
@@ -73,7 +73,7 @@ type client struct {
 
 	capabilities M
 	instructions string
-	// answers are given in order. questions are the elicitations that took them.
+	// answers are given in order. prompts are the elicitations that took them.
 	answers   []M
 	questions []string
 	lastID    int
@@ -132,7 +132,7 @@ func (c *client) sendGreeting() int {
 	return id
 }
 
-// listen asks for list changes, which the older era sends unasked.
+// listen asks for list changes, which the older era sends without approval.
 func (c *client) listen() {
 	if c.era != legacy {
 		c.send("subscriptions/listen", M{"notifications": M{"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true}})
@@ -165,7 +165,8 @@ func (c *client) notify(method string, params M) {
 }
 
 func (c *client) send(method string, params M) int {
-	if params = maps.Clone(params); c.era != legacy {
+	params = maps.Clone(params)
+	if c.era != legacy {
 		meta := M{
 			"io.modelcontextprotocol/protocolVersion": c.era, "io.modelcontextprotocol/clientCapabilities": c.capabilities,
 			"io.modelcontextprotocol/clientInfo": M{"name": "test", "version": "1"},
@@ -200,7 +201,8 @@ func (c *client) await(method string) {
 
 func (c *client) nextAnswer(question json.RawMessage) M {
 	c.t.Helper()
-	if c.questions = append(c.questions, string(question)); len(c.answers) == 0 {
+	c.questions = append(c.questions, string(question))
+	if len(c.answers) == 0 {
 		c.t.Fatalf("an unexpected question: %s", question)
 	}
 	answer := c.answers[0]

@@ -330,7 +330,7 @@ func TestSharedServerIsSandboxed(t *testing.T) {
 		}
 		return nil
 	}))
-	equal(t, "the pool's sockets", len(sockets), 1)
+	equal(t, "the daemon's sockets", len(sockets), 1)
 	first.Close()
 	second.Close()
 	harness.Eventually(t, "the placeholders to go", func() bool { return len(entries(w.Workspace)) == 0 && !exists(sockets[0]) })
@@ -367,7 +367,7 @@ func TestBinaryInTheStateFolderSandboxes(t *testing.T) {
 			expect(s, "EROFS", "write", w.State, "bin/roo-mcp-sidecar", "bin/new")
 			expect(s, "ENOENT", "read", w.State, "bin/version")
 			status, _, _ := w.Run("", "status", "--json")
-			equal(t, "in the pool", strings.Contains(status, `"s"`), shared)
+			equal(t, "in the daemon", strings.Contains(status, `"s"`), shared)
 			s.Close()
 			harness.Eventually(t, "the placeholders to go", func() bool { return len(entries(w.Workspace)) == 0 })
 		})

@@ -1,4 +1,4 @@
-// Package remote tells stories about remote servers and sign-in to the real
+// Package remote tells end-to-end tests about remote servers and sign-in to the real
 // binary. The servers are go-sdk's own, on loopback.
 package remote
 
@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 type M = harness.M
 
-// Every story calls its server "web".
+// Every test calls its server "web".
 const work = "mcp--web--work"
 
 // A wire is one of the ways in which a remote server speaks.
@@ -33,11 +33,11 @@ const (
 	sse       wire = "sse"
 )
 
-func onEachWire(t *testing.T, story func(*testing.T, *harness.World, wire)) {
+func onEachWire(t *testing.T, test func(*testing.T, *harness.World, wire)) {
 	for _, w := range []wire{stateless, sessions, sse} {
 		t.Run(string(w), func(t *testing.T) {
 			t.Parallel()
-			story(t, harness.NewWorld(t), w)
+			test(t, harness.NewWorld(t), w)
 		})
 	}
 }

@@ -61,7 +61,7 @@ func TestSignInFromTheViewLastsUntilSignOut(t *testing.T) {
 		s := w.Start()
 		harness.Contains(t, s.AwaitState("web", "needs-sign-in").Error, "login web")
 		harness.Contains(t, s.Call("use_mcp_tool", M{"server_name": "web", "tool_name": "work"}).Text, "sign in")
-		harness.Equal(t, "pages opened unasked", len(s.Received("openUrl")), 0)
+		harness.Equal(t, "pages opened without approval", len(s.Received("openUrl")), 0)
 
 		signIn(s)
 		s.Expect("completed", work, nil)

@@ -28,21 +28,21 @@ type taskServer struct {
 	before func(method string, w http.ResponseWriter, id json.RawMessage) (answered bool)
 }
 
-type taskStory func(*testing.T, *taskServer, *harness.Sidecar)
+type taskTest func(*testing.T, *taskServer, *harness.Sidecar)
 
-func onEachTaskForm(t *testing.T, pollMs int, story taskStory) {
+func onEachTaskForm(t *testing.T, pollMs int, test taskTest) {
 	t.Parallel()
 	for _, wire := range []wire{stateless, sessions} {
-		t.Run(string(wire), func(t *testing.T) { withTaskServer(t, wire, pollMs, story) })
+		t.Run(string(wire), func(t *testing.T) { withTaskServer(t, wire, pollMs, test) })
 	}
 }
 
-func withTaskServer(t *testing.T, wire wire, pollMs int, story taskStory) {
+func withTaskServer(t *testing.T, wire wire, pollMs int, test taskTest) {
 	t.Parallel()
 	w, web := harness.NewWorld(t), &taskServer{pollMs: pollMs, seen: map[string]int{}, state: M{"status": "working", "statusMessage": "digging"}}
 	web.server = startServer(t, wire, intercept(func(w http.ResponseWriter, r *http.Request) bool { web.serve(w, r, wire); return true }))
 	w.Global(web.config(M{"timeout": web.timeout(), "idleTimeout": 1}))
-	story(t, web, connected(w, M{"capabilities": M{"elicitation": true}}))
+	test(t, web, connected(w, M{"capabilities": M{"elicitation": true}}))
 	harness.Equal(t, "starts of the task", web.count("tools/call"), 1)
 }
 
@@ -250,8 +250,8 @@ func TestATaskOutlastsItsConnection(t *testing.T) {
 	})
 }
 
-// test/real has the question of a legacy task.
-func TestATaskAsksEachQuestionOnce(t *testing.T) {
+// test/real has the prompt of a legacy task.
+func TestATaskAsksEachPromptOnce(t *testing.T) {
 	question := M{"method": "elicitation/create", "params": M{"message": "Which?", "requestedSchema": M{"type": "object", "properties": M{"pick": M{"type": "string"}}}}}
 	withTaskServer(t, stateless, 50, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
 		s.Always("askElicitation", M{"action": "accept", "content": M{"pick": "this"}})

@@ -1,4 +1,4 @@
-// Package sharing tells stories of several callers with one set of servers,
+// Package sharing tells end-to-end tests of several callers with one set of servers,
 // through the real binary and its daemon process.
 package sharing
 

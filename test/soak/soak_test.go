@@ -192,7 +192,8 @@ func (s *soak) checkCalls(t *testing.T) {
 			var call struct{ Arguments json.RawMessage }
 			_ = json.Unmarshal(event.Params, &call)
 			step := stepOf(call.Arguments)
-			if runs[step]++; server.name == "asking" && denied(step) {
+			runs[step]++
+			if server.name == "asking" && denied(step) {
 				t.Errorf("step %d was denied and ran", step)
 			}
 		}

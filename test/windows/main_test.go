@@ -1,6 +1,6 @@
 //go:build windows
 
-// Package windows tells the main stories to the Windows build. `make windows`
+// Package windows tells the main end-to-end tests to the Windows build. `make windows`
 // builds it and runs it under Wine, which is not Windows.
 package windows
 

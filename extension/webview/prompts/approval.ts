@@ -2,7 +2,7 @@
 
 import { html, nothing, type TemplateResult } from "lit";
 import { guard } from "lit/directives/guard.js";
-import type { ApprovalAnswer, ApprovalQuestion } from "../../shared/protocol";
+import type { ApprovalAnswer, ApprovalPrompt } from "../../shared/protocol";
 import { textArea, labelledCheckbox } from "../common/controls";
 import { argumentLines, diff, notice, prose } from "../common/texts";
 import { count, spellOut } from "../common/words";
@@ -13,7 +13,7 @@ const spanLabels = { script: "Allow for this script", task: "Allow for this task
 /** A gateway cannot tell one chat of its agent from the next. */
 const untilDisconnected = "Allow until this agent disconnects";
 
-export function approval(request: ApprovalQuestion, turn: Turn): TemplateResult {
+export function approval(request: ApprovalPrompt, turn: Turn): TemplateResult {
   const reply = (label: string, answer: ApprovalAnswer): Reply => ({
     label,
     answer: () => ({ ...answer, feedback: turn.entered.feedback?.trim() || undefined, confine: turn.entered.confine }),
@@ -44,7 +44,7 @@ function confinement(offer: string | undefined, turn: Turn): unknown {
   return offer ? labelledCheckbox({ key: "confine", label, value: turn.entered.confine ?? false, change }, html`${label}${prose(offer, "muted")}`) : nothing;
 }
 
-function call({ cause, serverName, toolName, description, uri, reason, details, formattedArguments, script, agent, agentFolder, rule }: ApprovalQuestion): TemplateResult {
+function call({ cause, serverName, toolName, description, uri, reason, details, formattedArguments, script, agent, agentFolder, rule }: ApprovalPrompt): TemplateResult {
   const deed = uri ? "Read this resource" : "Run this tool";
   const title = cause === "creation" ? "Create this server?" : script ? `${deed} for a script?` : `${deed}?`;
   const args = cause === "creation" ? undefined : formattedArguments; // they would repeat each file

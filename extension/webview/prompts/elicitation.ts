@@ -1,7 +1,7 @@
 // A server's own prompt: a form to fill in, or a page to visit.
 
 import { html, nothing, type TemplateResult } from "lit";
-import type { ElicitationAnswer, ElicitationQuestion } from "../../shared/protocol";
+import type { ElicitationAnswer, ElicitationPrompt } from "../../shared/protocol";
 import { notice, prose } from "../common/texts";
 import { spellOut } from "../common/words";
 import { schemaForm, validate, type Form } from "../form/form";
@@ -16,16 +16,16 @@ const refusals: Reply[] = [
   { label: "Cancel", answer: () => ({ action: "cancel" }) },
 ];
 
-export function elicitation(request: ElicitationQuestion, turn: Turn): TemplateResult {
+export function elicitation(request: ElicitationPrompt, turn: Turn): TemplateResult {
   return request.mode === "url" ? visit(request, turn) : fillIn(request, turn);
 }
 
-function fillIn({ serverName, message, requestedSchema }: ElicitationQuestion, turn: Turn): TemplateResult {
+function fillIn({ serverName, message, requestedSchema }: ElicitationPrompt, turn: Turn): TemplateResult {
   const shape = rootShape(requestedSchema);
   const draft = (turn.entered.form ??= { value: blank(shape) });
   const form: Form = { key: "answer", shape, draft, page, changed: () => remember(turn), check: wouldBeRounded };
   const answer = (): ElicitationAnswer | undefined => (validate(form) ? { action: "accept", content: contentOf(form) } : undefined);
-  return html`${heading("question", `“${spellOut(serverName)}” has a question`)} ${prose(message)} ${schemaForm(form)}
+  return html`${heading("question", `“${spellOut(serverName)}” needs input`)} ${prose(message)} ${schemaForm(form)}
     <footer class="stack">
       <p class="muted">Your answer goes to the server. Do not enter passwords or keys here.</p>
       ${replies(turn, refusals, [{ label: "Submit", primary: true, answer }])}
@@ -43,7 +43,7 @@ function wouldBeRounded(value: Value): string | undefined {
   return value.kind === "number" && Math.abs(Number(value.text)) > Number.MAX_SAFE_INTEGER ? "This number is too large to send exactly." : undefined;
 }
 
-function visit({ serverName, message, url = "" }: ElicitationQuestion, turn: Turn): TemplateResult {
+function visit({ serverName, message, url = "" }: ElicitationPrompt, turn: Turn): TemplateResult {
   const { host, protocol } = URL.parse(url) ?? { host: "", protocol: "" };
   const isWebPage = protocol === "https:" || protocol === "http:";
   return html`${heading("link-external", `“${spellOut(serverName)}” asks you to open a page`)} ${prose(message)}

@@ -82,7 +82,8 @@ func (c *call) searchTools(ctx context.Context, serverName, query string, limit 
 		if err != nil {
 			return "", err
 		}
-		if scope = []string{server.Name}; strings.TrimSpace(query) == "" {
+		scope = []string{server.Name}
+		if strings.TrimSpace(query) == "" {
 			return server.ToolSet.DescribeTools(c.scriptsOffered()), nil
 		}
 	} else if query == "" {

@@ -56,7 +56,7 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*api.Res
 		return nil, err
 	}
 	if answer.Sandbox && request.Sandbox != "" {
-		project.Confine()
+		project.Sandbox()
 	}
 	if !c.servers.Snapshot().OffersCreation(c.Servers) {
 		return nil, denial("Creating servers was switched off meanwhile.", "")

@@ -35,7 +35,8 @@ func (e *executions) add(c *call, cancel context.CancelFunc) (remove func()) {
 	return func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		if delete(e.byID[c.ExecutionID], c); len(e.byID[c.ExecutionID]) == 0 {
+		delete(e.byID[c.ExecutionID], c)
+		if len(e.byID[c.ExecutionID]) == 0 {
 			delete(e.byID, c.ExecutionID)
 		}
 	}

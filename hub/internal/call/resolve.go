@@ -30,7 +30,8 @@ func (c *call) resource(server, uri string) func(context.Context) (target, error
 		if _, err := c.resolveServer(c.servers.Snapshot(), server); err != nil {
 			return target{}, err
 		}
-		if c.uri = uri; uri == "" {
+		c.uri = uri
+		if uri == "" {
 			return target{}, c.invalidArguments(fmt.Errorf("the parameter %q is empty", "uri"))
 		}
 		return target{server: c.server, uri: uri}, nil

@@ -100,7 +100,8 @@ func (c *Catalog) Definitions(o DefinitionOptions) (Definitions, error) {
 		tools = append(tools, definition)
 	}
 	var overLimit string
-	if result.Tools, overLimit = prompt.ToolList(format, tools); overLimit != "" {
+	result.Tools, overLimit = prompt.ToolList(format, tools)
+	if overLimit != "" {
 		result.Warnings = append(result.Warnings, overLimit)
 	}
 	if len(tools) > 0 {

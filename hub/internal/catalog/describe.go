@@ -33,7 +33,8 @@ func (c *Catalog) DescribeMatches(query string, limit int, scope Scope, scripts 
 	size := 0
 	for i, match := range matches {
 		line := c.describeMatch(match, scripts)
-		if size += len(line); size > maxSearchBytes && i > 0 {
+		size += len(line)
+		if size > maxSearchBytes && i > 0 {
 			line = fmt.Sprintf("Also tool %q of server %q. Search for its name to get its definition.", match.Tool, match.Server)
 		}
 		lines = append(lines, line)
@@ -106,7 +107,8 @@ func (c *Catalog) MatchesAsJSON(query string, scope Scope) string {
 	for _, match := range c.Search(query, 0, scope) {
 		tool := c.tool(match.Server, match.Tool)
 		f := found{Server: match.Server, Tool: match.Tool, Description: match.Description}
-		if f.InputSchema, _ = tool.spec.Schema(); json.Valid(tool.outputSchema) {
+		f.InputSchema, _ = tool.spec.Schema()
+		if json.Valid(tool.outputSchema) {
 			f.OutputSchema = tool.outputSchema
 		}
 		list = append(list, f)

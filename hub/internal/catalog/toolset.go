@@ -22,12 +22,12 @@ type Tool struct {
 	ReadOnly    bool   // the server's own hint
 	App         prompt.App
 
-	AlwaysAllow bool
-	Unasked     bool // as far as is known, a call would run without a question
-	Enabled     bool // it is offered: not switched off, nor denied by a rule
-	SwitchedOff bool
-	Ruled       string // what the rules make of it: an action, "depends" or nothing
-	Change      string // how it differs from the definition that was allowed
+	AlwaysAllow  bool
+	AutoApproved bool // as far as is known, a call would run without a prompt
+	Enabled      bool // it is offered: not switched off, nor denied by a rule
+	SwitchedOff  bool
+	Ruled        string // what the rules make of it: an action, "depends" or nothing
+	Change       string // how it differs from the definition that was allowed
 
 	spec         *prompt.Spec
 	outputSchema json.RawMessage
@@ -132,7 +132,8 @@ func (l *Listing) ToolSet(server string, decide func(*Tool)) *ToolSet {
 	o := &ToolSet{Server: server, Listing: l, Tools: slices.Clone(l.tools)}
 	seen := []string{server, l.digest}
 	for _, i := range l.sorted {
-		if decide(&o.Tools[i]); o.Tools[i].offered() {
+		decide(&o.Tools[i])
+		if o.Tools[i].offered() {
 			o.enabled++
 		} else {
 			seen = append(seen, o.Tools[i].Name)

@@ -134,7 +134,8 @@ func IsTracked(ctx context.Context, path string) (tracked, inRepository bool) {
 		path = real
 	}
 	folder := filepath.Dir(path)
-	if inRepository = exists(filepath.Join(repositoryRoot(folder), ".git")); !inRepository || !exists(path) {
+	inRepository = exists(filepath.Join(repositoryRoot(folder), ".git"))
+	if !inRepository || !exists(path) {
 		return false, inRepository
 	}
 	// A repository's own config must start no program.

@@ -111,14 +111,14 @@ func (s sample) check(t *testing.T, source Source) {
 	}
 	var notes string
 	for i, f := range source.Servers {
-		got := strings.TrimSpace(fmt.Sprintf("%s %s %v %s", f.Name, f.Entry, f.AlwaysAllow, f.Fault()))
+		got := strings.TrimSpace(fmt.Sprintf("%s %s %v %s", f.Name, f.Entry, f.AlwaysAllow, f.Problem()))
 		if len(f.Denied) > 0 {
 			got += fmt.Sprint(" ", f.Denied)
 		}
 		if got != s.want[i] && (strings.HasSuffix(s.want[i], "]") || !strings.HasPrefix(got, s.want[i])) {
 			t.Errorf("got\n%s\nwant\n%s", got, s.want[i])
 		}
-		if f.Fault() == "" {
+		if f.Problem() == "" {
 			notes += strings.Join(f.Notes, "\n")
 		}
 	}

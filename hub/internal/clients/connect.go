@@ -154,7 +154,8 @@ func (a Agent) forward(entry map[string]any, variables []string) {
 		entry["env_vars"] = listed
 	case passesSet:
 		var env map[string]any
-		if existing("env", &env); env == nil {
+		existing("env", &env)
+		if env == nil {
 			env = map[string]any{}
 		}
 		for _, name := range variables {

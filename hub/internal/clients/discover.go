@@ -72,7 +72,8 @@ func ReadFile(path string, workspaces []string) Source {
 		source = known[i]
 	}
 	root, err := readTree(path)
-	switch source = source.read(foreign.Sectioned(root), err, workspaces); {
+	source = source.read(foreign.Sectioned(root), err, workspaces)
+	switch {
 	case len(source.Servers) > 0 || source.Problem != "":
 	case has(root, "projects") && source.Client == claudeCode:
 		source.Problem = "it has no servers for all projects: to get one project's, import without a file in that project's folder"

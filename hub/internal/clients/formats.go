@@ -77,7 +77,8 @@ func expandedSize(node *yaml.Node) int {
 
 // fromYAML keeps the order of members, and the spelling of 1.10 and 007.
 func fromYAML(node *yaml.Node) hujson.Value {
-	switch node = cmp.Or(node.Alias, node); {
+	node = cmp.Or(node.Alias, node)
+	switch {
 	case node.Kind == yaml.SequenceNode:
 		list := &hujson.Array{}
 		for _, item := range node.Content {

@@ -103,7 +103,8 @@ func (t *translation) run() foreign.Found {
 	found.Notes, found.DoubtedType = append(t.notes, found.Notes...), triesBoth
 	found.AlwaysAllow = append(found.AlwaysAllow, t.allowed...)
 	found.Denied, found.Asked = distinct(t.denied), distinct(found.Asked, t.asked)
-	if refusal = cmp.Or(refusal, t.unexpressed); refusal != "" {
+	refusal = cmp.Or(refusal, t.unexpressed)
+	if refusal != "" {
 		found.Invalid, found.MissingType = refusal, false
 	}
 	return found

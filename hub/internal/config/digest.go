@@ -13,7 +13,7 @@ import (
 
 // The "change" tag of an entry's field says what a change to it entails.
 const (
-	changeRestarts      = "restart,consent" // a new launch, which a project may not make unasked
+	changeRestarts      = "restart,consent" // a new launch, which a project may not make without approval
 	changeNeedsConsent  = "live,consent"
 	changeAppliesAtOnce = "live"
 )

@@ -19,7 +19,8 @@ func TestEveryFieldSaysWhatAChangeEntails(t *testing.T) {
 		var changed Entry
 		value := reflect.ValueOf(&changed).Elem().FieldByIndex(field.Index).Addr().Interface()
 		for _, sample := range []string{`true`, `1`, `"a"`, `["a"]`, `{"a":"b"}`} {
-			if changed = (Entry{}); json.Unmarshal([]byte(sample), value) == nil {
+			changed = (Entry{})
+			if json.Unmarshal([]byte(sample), value) == nil {
 				break
 			}
 		}
@@ -48,7 +49,7 @@ func TestAFaultyGuardMakesTheEntryInvalid(t *testing.T) {
 	} {
 		contains(t, serverOf(t, `{"command":"x",`+field+`}`).Invalid, want)
 	}
-	contains(t, serverOf(t, `{"type":"sse","url":"http://a","sandbox":true}`).Invalid, "cannot be confined")
+	contains(t, serverOf(t, `{"type":"sse","url":"http://a","sandbox":true}`).Invalid, "cannot be sandboxed")
 }
 
 func TestASandboxIsLocatedAndSurvivesJSON(t *testing.T) {

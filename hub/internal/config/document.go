@@ -86,7 +86,7 @@ func (d *Document) entry(name string) (hujson.ObjectMember, error) {
 		return entry, d.errNoServer(name)
 	}
 	if jsonc.Kind(entry.Value) != '{' {
-		return entry, fmt.Errorf("the entry %q in %s is not an object: mend it in the file", name, d.path)
+		return entry, fmt.Errorf("the entry %q in %s is not an object: fix it in the file", name, d.path)
 	}
 	return entry, nil
 }
@@ -141,8 +141,8 @@ func (d *Document) SetListed(name, field, item string, present bool) error {
 	if jsonc.Kind(value) != 'n' {
 		items = r.list(field, value)
 	}
-	if r.fault != "" {
-		return fmt.Errorf("mend the entry %q in %s first: %s", name, d.path, r.fault)
+	if r.problem != "" {
+		return fmt.Errorf("fix the entry %q in %s first: %s", name, d.path, r.problem)
 	}
 	if slices.Contains(items, item) == present {
 		return nil

@@ -32,7 +32,7 @@ func editOnce(state *store.Dir, path, target string, change Change) (before, aft
 
 	before, doc := load(path)
 	if doc == nil {
-		return before, before, fmt.Errorf("%s was not changed; mend it first: %w", path, before.Problem)
+		return before, before, fmt.Errorf("%s was not changed; fix it first: %w", path, before.Problem)
 	}
 	if err := change(doc); err != nil {
 		return before, before, err

@@ -93,7 +93,7 @@ type Origin struct {
 	Name    string            `json:"name,omitempty" jsonschema_description:"The server's name in the registry."`
 	Version string            `json:"version,omitempty" jsonschema_description:"The version that the entry runs."`
 	Kind    string            `json:"kind,omitempty" jsonschema_description:"Which of its packages or addresses is used, such as npm."`
-	Values  map[string]string `json:"values,omitempty" jsonschema_description:"What you answered to its questions."`
+	Values  map[string]string `json:"values,omitempty" jsonschema_description:"What you answered to its prompts."`
 }
 
 // Offers reports whether the entry's lists leave a tool switched on.

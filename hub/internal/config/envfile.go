@@ -18,7 +18,7 @@ var (
 	unprotect  = strings.NewReplacer("\x00d", "$", "\x00b", `\`, "\x00e", "")
 )
 
-// protect hides from godotenv what it would spoil. It expands $NAME, which cuts
+// protect hides from godotenv what it would corrupt. It expands $NAME, which cuts
 // a password short and lets a few lines double a value without end, and it drops
 // backslashes. Decoded text has no NUL, so that can mark the stand-ins.
 func protect(text string) string {

@@ -13,8 +13,8 @@ func TestTheLastGoodContentOutlivesItsFile(t *testing.T) {
 	state, path := newState(t), filepath.Join(t.TempDir(), "mcp.json")
 	LoadAndKeep(state, write(t, path, two))
 	contains(t, LoadAndKeep(state, write(t, path, two[:20])).Problem, LastGood(state, path))
-	for _, spoilt := range []string{"", "{}", `{"mcpServers": {"a": 1}}`} {
-		LoadAndKeep(state, write(t, path, spoilt))
+	for _, corrupted := range []string{"", "{}", `{"mcpServers": {"a": 1}}`} {
+		LoadAndKeep(state, write(t, path, corrupted))
 	}
 	must(t, os.Remove(path))
 	LoadAndKeep(state, path)

@@ -49,7 +49,7 @@ type Server struct {
 	Line        int
 	Entry       Entry  // as far as it could be read
 	Invalid     string // what is wrong with it, and the fix
-	MissingType bool   // its only fault is a url without a type
+	MissingType bool   // its only problem is a url without a type
 	Guarded     bool   // it has a restriction, or was meant to
 	// OnlyRestricts says that it is no server, but a valid restriction of the one of its name.
 	OnlyRestricts bool
@@ -163,7 +163,7 @@ type reader struct {
 	path     string
 	lineEnds []int
 	warnings []Problem
-	fault    string
+	problem  string
 }
 
 func (r *reader) line(v hujson.Value) int {
@@ -177,10 +177,10 @@ func (r *reader) warn(at hujson.Value, format string, args ...any) {
 	}
 }
 
-// refuse keeps the first fault, since later ones often follow from it.
+// refuse keeps the first problem, since later ones often follow from it.
 func (r *reader) refuse(format string, args ...any) {
-	if r.fault == "" {
-		r.fault = fmt.Sprintf(format, args...)
+	if r.problem == "" {
+		r.problem = fmt.Sprintf(format, args...)
 	}
 }
 

@@ -40,7 +40,7 @@ type Launch struct {
 	StateDir string
 	// Untrusted are the folders, from Cwd upward, from which no launcher may load code or settings.
 	Untrusted    []string
-	GlobalConfig string     // which a confined server may not change
+	GlobalConfig string     // which a sandboxed server may not change
 	Inherited    *Inherited // nil for that of the process that starts the server
 }
 
@@ -107,7 +107,8 @@ func within(folder, path string) string {
 // expandPath is empty if a variable has no value. Resolve says which.
 func expandPath(v Vars, folder, path string) string {
 	x := expander{Vars: v}
-	if path = x.expand("", path); x.err != nil {
+	path = x.expand("", path)
+	if x.err != nil {
 		return ""
 	}
 	return within(folder, path)

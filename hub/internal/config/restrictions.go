@@ -58,8 +58,8 @@ func (f *File) readPolicy(r *reader, root hujson.Value, member hujson.ObjectMemb
 	default:
 		f.AllowedServers = append([]string{}, own.list(key, member.Value)...)
 	}
-	if own.fault != "" {
-		return fmt.Errorf("%s", strings.TrimSuffix(own.fault, "."))
+	if own.problem != "" {
+		return fmt.Errorf("%s", strings.TrimSuffix(own.problem, "."))
 	}
 	return nil
 }

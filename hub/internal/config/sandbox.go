@@ -133,7 +133,8 @@ func IsHostPattern(text string) bool {
 func (s *Sandbox) located(v Vars) (*Sandbox, error) {
 	for _, paths := range [][]string{s.Write, s.Read, s.DenyRead} {
 		for i, path := range paths {
-			if paths[i] = within(v.DefaultCwd, path); !filepath.IsAbs(paths[i]) {
+			paths[i] = within(v.DefaultCwd, path)
+			if !filepath.IsAbs(paths[i]) {
 				return nil, errors.New(`with its variables expanded, a path in "sandbox" is empty or has no folder to start from`)
 			}
 		}

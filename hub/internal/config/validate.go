@@ -38,15 +38,16 @@ func (r *reader) server(member hujson.ObjectMember) Server {
 	if s.Name != "" {
 		s.rules = own.placedRules(s.Entry.Rules, jsonc.Field(member.Value, rulesKey), s.Name)
 	}
-	s.OnlyRestricts = own.fault == "" && onlyRestricts(member.Value)
+	s.OnlyRestricts = own.problem == "" && onlyRestricts(member.Value)
 	own.checkTransport(&s.Entry)
 	own.checkValues(s.Entry)
 	own.lintContainer(s.Entry, member.Name)
-	if s.MissingType = own.fault == "" && s.Entry.Type == ""; s.MissingType {
+	s.MissingType = own.problem == "" && s.Entry.Type == ""
+	if s.MissingType {
 		own.refuse(`An entry with "url" needs a "type": add "type": "streamable-http", or "sse" for an older server.`)
 	}
 	s.Guarded = isGuarded(member.Value)
-	s.Invalid, s.Warnings = own.fault, own.warnings
+	s.Invalid, s.Warnings = own.problem, own.warnings
 	return s
 }
 
@@ -83,7 +84,7 @@ func (r *reader) checkTransport(e *Entry) {
 		misplaced(len(e.Args) > 0, "args", "command", "")
 		misplaced(len(e.Env) > 0, "env", "command", `, or pass the values in "headers"`)
 		misplaced(e.EnvFile != "", "envFile", "command", "")
-		misplaced(e.Sandbox != nil, "sandbox", "command", ", since a remote server cannot be confined")
+		misplaced(e.Sandbox != nil, "sandbox", "command", ", since a remote server cannot be sandboxed")
 		e.Cwd, e.WatchPaths = "", nil // Roo allows both here, to no effect
 	default:
 		r.refuse(`The entry needs a "command" to run, or a "url" and its "type".`)
@@ -156,9 +157,9 @@ func isWebAddress(text string) bool {
 }
 
 var (
-	variableName       = regexp.MustCompile(`^[A-Z][A-Z0-9_]{0,59}$`)
+	variableName       = regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`)
 	swallowedBackslash = regexp.MustCompile(`^[A-Za-z]:[\x08\f\n\r\t]`)
-	shellVariable      = regexp.MustCompile(`\$\{([A-Z][A-Z0-9_]{0,59})\}|(?:^|\s)(?:\$([A-Z][A-Z0-9_]{0,59})(?:$|[/:])|%([A-Z][A-Z0-9_]{0,59})%)`)
+	shellVariable      = regexp.MustCompile(`\$\{([A-Z][A-Z0-9_]*)\}|(?:^|\s)(?:\$([A-Z][A-Z0-9_]*)(?:$|[/:])|%([A-Z][A-Z0-9_]*)%)`)
 )
 
 // lint warns of values that are valid, but seldom what was meant.
@@ -177,7 +178,7 @@ func (r *reader) lint(field, text string, at hujson.Value) {
 		return
 	}
 	if match := shellVariable.FindStringSubmatch(text); match != nil {
-		r.warn(at, "%s in %.60q is not expanded: did you mean ${env:%s}?", strings.Trim(match[0], " /:"), field, cmp.Or(match[1:]...))
+		r.warn(at, "%.60s in %.60q is not expanded: did you mean ${env:%.60s}?", strings.Trim(match[0], " /:"), field, cmp.Or(match[1:]...))
 	}
 }
 

@@ -36,8 +36,8 @@ type Found struct {
 	Invalid       string
 }
 
-// Fault says why the entry cannot be added, if it cannot.
-func (f Found) Fault() string {
+// Problem says why the entry cannot be added, if it cannot.
+func (f Found) Problem() string {
 	if f.MissingType {
 		return ""
 	}
@@ -102,19 +102,21 @@ func looksForeign(v hujson.Value) bool {
 }
 
 func byName(entries []hujson.ObjectMember) ([]hujson.ObjectMember, error) {
-	if entries = jsonc.Distinct(entries, func(_, _ hujson.ObjectMember) {}); len(entries) > config.MaxServers {
+	entries = jsonc.Distinct(entries, func(_, _ hujson.ObjectMember) {})
+	if len(entries) > config.MaxServers {
 		return nil, config.ErrTooManyServers
 	}
 	return entries, nil
 }
 
 // NewFound translates what other clients spell differently, and sets aside
-// whatever would let a tool run unasked. It changes entry.
+// whatever would let a tool run without approval. It changes entry.
 func NewFound(name string, entry hujson.Value) Found {
 	f := Found{Name: name}
 	values := 0
 	for range entry.All() {
-		if values++; values > maxEntryValues {
+		values++
+		if values > maxEntryValues {
 			return Found{Name: name, Entry: []byte("{}"), Invalid: "The entry holds more than the limit of 5,000 values."}
 		}
 	}

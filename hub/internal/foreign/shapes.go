@@ -81,7 +81,7 @@ func (d draft) flatten() {
 	}
 }
 
-// takeApprovals sets aside whatever would let a tool run unasked.
+// takeApprovals sets aside whatever would let a tool run without approval.
 func (d draft) takeApprovals() {
 	allowed := slices.Concat(allowedTools(jsonc.Take(d.Value, "alwaysAllow")), allowedTools(jsonc.Take(d.Value, "autoApprove")))
 	trusted := jsonc.Text(jsonc.Take(d.Value, "trust")) == "true"

@@ -43,7 +43,8 @@ func ParseSnippet(text string) ([]Found, error) {
 	case startsJSON.MatchString(text):
 		return parseJSONSnippet(text)
 	case startsURL.MatchString(text):
-		if entry.URL = text; strings.ContainsAny(text, " \t\r\n") {
+		entry.URL = text
+		if strings.ContainsAny(text, " \t\r\n") {
 			err = errors.New("a URL cannot hold spaces: to give headers or a name, paste the entry as JSON")
 		}
 	default:
@@ -76,7 +77,8 @@ func parseJSONSnippet(text string) ([]Found, error) {
 	if looksForeign(root) {
 		name := jsonc.Text(jsonc.Field(root, "name"))
 		found := NewFound(cmp.Or(name, "server"), root)
-		if found.Guessed = name == ""; found.Guessed {
+		found.Guessed = name == ""
+		if found.Guessed {
 			found.Name = guessName(found.Read())
 		}
 		return []Found{found}, nil

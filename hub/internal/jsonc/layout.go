@@ -158,7 +158,8 @@ func removeItems[T any](items []T, closing *hujson.Extra, text string, ends func
 			first.BeforeExtra = slices.Clone(first.BeforeExtra) // closeGap may write to it
 		}
 		trailingComma = last.AfterExtra != nil
-		if dropping = Text(*first) == text; !dropping {
+		dropping = Text(*first) == text
+		if !dropping {
 			kept = append(kept, items[i])
 		} else if gap = first.BeforeExtra; !isBlank(last.AfterExtra) {
 			gap = closeGap(gap, last.AfterExtra)
@@ -206,7 +207,8 @@ func (l Layout) OpenList(member hujson.ObjectMember) {
 // At returns the member that a path of names leads to from parent, or nil.
 func At(parent hujson.Value, path ...string) (member *hujson.ObjectMember) {
 	for _, name := range path {
-		if member = Member(parent, name); member == nil {
+		member = Member(parent, name)
+		if member == nil {
 			return nil
 		}
 		parent = member.Value

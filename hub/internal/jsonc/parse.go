@@ -68,7 +68,8 @@ func tooDeepAt(text []byte) int {
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '{' || c == '[':
-			if depth++; depth > maxNesting {
+			depth++
+			if depth > maxNesting {
 				return i
 			}
 		case c == '}' || c == ']':

@@ -81,7 +81,8 @@ func (r *resolver) provide(ctx context.Context) (c choice, current bool, err err
 	default:
 		err = r.replace(ctx, cache, r.asideFolder(), cache, nil)
 	}
-	if version, c = r.installed(); err != nil && version != "" && ctx.Err() == nil {
+	version, c = r.installed()
+	if err != nil && version != "" && ctx.Err() == nil {
 		r.Log(LevelNotice, oneLine(fmt.Sprintf("Version %s runs, since the update failed: %v", version, err)))
 		return c, false, nil
 	}
@@ -187,13 +188,15 @@ func FindUpdate(ctx context.Context, program proc.Program, opts Options, install
 	}
 	defer unlock()
 	update := &Update{}
-	if update.From, _ = r.installed(); update.From == "" {
+	update.From, _ = r.installed()
+	if update.From == "" {
 		return nil, nil
 	}
 	if _, err = r.ask(ctx); err != nil && !wouldInstall(err) {
 		return nil, fmt.Errorf("cannot check for a newer release: npx %w", err)
 	}
-	if update.To = r.newerRelease(err, update.From); update.To == "" {
+	update.To = r.newerRelease(err, update.From)
+	if update.To == "" {
 		return nil, nil
 	}
 	if update.Files, err = r.changedFiles(ctx, cache); err != nil || !install {

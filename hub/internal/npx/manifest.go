@@ -23,7 +23,7 @@ func readManifest(folder string) (m manifest) {
 	return m
 }
 
-// readJSON leaves into as it is if there is nothing to read. A confined server
+// readJSON leaves into as it is if there is nothing to read. A sandboxed server
 // may have put anything in the file's place.
 func readJSON(file string, into any) {
 	if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() < maxJSON {

@@ -130,7 +130,8 @@ type choice struct {
 
 func (r *resolver) resolve(ctx context.Context) (c choice, err error) {
 	rec, _ := store.Read[record](r.State, r.recordName())
-	if r.settings = rec.Settings; !rec.holds() {
+	r.settings = rec.Settings
+	if !rec.holds() {
 		rec = record{}
 		if r.settings, err = r.readSettings(ctx); err != nil {
 			return c, ctx.Err() // npx will say what is wrong with its config
@@ -147,7 +148,8 @@ func (r *resolver) resolve(ctx context.Context) (c choice, err error) {
 			return rec.Choice, nil
 		}
 		var current bool
-		switch c, current, err = r.choose(ctx); {
+		c, current, err = r.choose(ctx)
+		switch {
 		case errors.Is(err, errUnusual):
 		case err != nil:
 			return c, err

@@ -79,7 +79,7 @@ func (a *Authorizer) allTold(ctx context.Context) challenge {
 		req.Header.Set("Content-Type", "application/json")
 		resp, err := a.http.Do(req)
 		if err != nil {
-			break // discovery meets the same fault and reports it
+			break // discovery meets the same problem and reports it
 		}
 		resp.Body.Close()
 		told = told.with(parseChallenge(resp.Header))

@@ -87,7 +87,8 @@ func TestTheUserCanVouchForMetadata(t *testing.T) {
 	for _, odd := range []map[string]any{{"code_challenge_methods_supported": nil}, {"issuer": "https://login.test/{tenantid}/v2.0"}} {
 		w := newWorld(t)
 		w.Change(func(b *issuer.Behaviour) {
-			if b.Metadata = odd; odd["issuer"] != nil {
+			b.Metadata = odd
+			if odd["issuer"] != nil {
 				b.Answer = url.Values{"iss": {"https://login.test/1234-abcd/v2.0"}}
 			}
 		})

@@ -45,7 +45,8 @@ func (a *Authorizer) discover(ctx context.Context) (site, error) {
 	if needsServer := !vouched || a.sendsResource() || len(a.config.Scopes) == 0; needsServer {
 		told := a.allTold(ctx)
 		s.scopes = told.Scopes
-		if described, outage = a.findResourceMetadata(ctx, server, told.MetadataURL); outage != nil && !isPassing(outage) {
+		described, outage = a.findResourceMetadata(ctx, server, told.MetadataURL)
+		if outage != nil && !isPassing(outage) {
 			return site{}, outage
 		}
 	}
@@ -62,7 +63,8 @@ func (a *Authorizer) discover(ctx context.Context) (site, error) {
 		s.issuer, err = a.vouchedIssuer(ctx)
 		return s, err
 	}
-	if s.issuer, err = a.findIssuer(ctx, issuers); s.issuer != nil {
+	s.issuer, err = a.findIssuer(ctx, issuers)
+	if s.issuer != nil {
 		return s, nil
 	} else if err = cmp.Or(outage, err); err != nil {
 		return site{}, err

@@ -157,7 +157,8 @@ func RemoveOld(folder string, age time.Duration, maxBytes int64) {
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var total int64
 	for _, file := range files {
-		if total += file.Size(); total > maxBytes || time.Since(file.ModTime()) > age {
+		total += file.Size()
+		if total > maxBytes || time.Since(file.ModTime()) > age {
 			_ = os.Remove(filepath.Join(folder, file.Name()))
 		}
 	}

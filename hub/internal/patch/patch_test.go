@@ -68,7 +68,8 @@ func TestNoWriteOfAnotherProgramIsLost(t *testing.T) {
 	write(0)
 	attempts := 0
 	err := textfile.Rewrite(t.Context(), state, path, func(text []byte) ([]byte, error) {
-		if attempts++; attempts < 3 {
+		attempts++
+		if attempts < 3 {
 			write(attempts)
 		}
 		after, _, err := Apply(path, text, []Edit{{Key: []string{"ours"}, Value: []byte("true")}})

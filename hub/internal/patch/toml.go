@@ -40,7 +40,8 @@ func (d *tomlDocument) get(key []string) json.RawMessage {
 	var value any = d.data
 	for _, name := range key {
 		table, _ := value.(map[string]any)
-		if value = table[name]; value == nil {
+		value = table[name]
+		if value == nil {
 			return nil
 		}
 	}

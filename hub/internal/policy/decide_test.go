@@ -41,7 +41,8 @@ func TestDecide(t *testing.T) {
 		if (got.Reason == "") != (got.Action == Allow) {
 			t.Errorf("%s: %s with the reason %q", name, got.Action, got.Reason)
 		}
-		if got.Reason = ""; got != test.want {
+		got.Reason = ""
+		if got != test.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}
 	}

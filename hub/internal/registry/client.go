@@ -22,7 +22,7 @@ import (
 const (
 	official = "https://registry.modelcontextprotocol.io"
 
-	patience      = 30 * time.Second
+	timeout       = 30 * time.Second
 	pageSize      = 100
 	maxPages      = 10
 	maxReplyBytes = 8 << 20
@@ -86,7 +86,8 @@ func (c *Client) Search(ctx context.Context, query string) ([]*Listing, error) {
 	asked := slices.DeleteFunc(slices.Clone(words), func(word string) bool {
 		return utf8.RuneCountInString(word) < minWordLength || len(words) > 1 && (word == "mcp" || word == "server")
 	})
-	if asked = asked[:min(len(asked), maxWords)]; len(asked) == 0 {
+	asked = asked[:min(len(asked), maxWords)]
+	if len(asked) == 0 {
 		return nil, fmt.Errorf("give a word of the server's name, of %d letters or more", minWordLength)
 	}
 	pages := make([][]*Listing, len(asked))
@@ -185,7 +186,7 @@ func (c *Client) get(ctx context.Context, escapedPath string, query url.Values, 
 	}()
 	if _, limited := ctx.Deadline(); !limited {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, patience)
+		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
 	address := *c.base
@@ -211,9 +212,9 @@ func (c *Client) get(ctx context.Context, escapedPath string, query url.Values, 
 	case response.StatusCode == http.StatusNotFound:
 		return errNotFound
 	case response.StatusCode != http.StatusOK:
-		var fault struct{ Error, Detail string }
-		_ = json.Unmarshal(body, &fault) // a proxy's page says nothing of use
-		return errors.New(strings.TrimSpace(fmt.Sprintf("it answered %s %.300s", response.Status, fault.Error+fault.Detail)))
+		var problem struct{ Error, Detail string }
+		_ = json.Unmarshal(body, &problem) // a proxy's page says nothing of use
+		return errors.New(strings.TrimSpace(fmt.Sprintf("it answered %s %.300s", response.Status, problem.Error+problem.Detail)))
 	case len(body) > maxReplyBytes:
 		return fmt.Errorf("its reply is over the limit of %d MB", maxReplyBytes>>20)
 	case json.Unmarshal(body, into) != nil:

@@ -91,13 +91,15 @@ func (l *Listing) SuggestedName() string {
 func (l *Listing) Options() []Option {
 	options, count := []Option{}, map[string]int{}
 	add := func(kind string, build func(*builder) (config.Entry, error)) {
-		if count[kind]++; count[kind] > 1 {
+		count[kind]++
+		if count[kind] > 1 {
 			kind += "-" + strconv.Itoa(count[kind])
 		}
 		option := Option{Kind: kind, make: build, origin: config.Origin{Name: l.Server.Name, Version: l.Server.Version, Kind: kind}}
 		b := builder{preview: true}
 		entry, err := option.build(&b)
-		if option.Inputs = append([]Input{}, b.inputs...); err != nil {
+		option.Inputs = append([]Input{}, b.inputs...)
+		if err != nil {
 			option.Unusable = err.Error()
 		} else {
 			option.Target, option.Details = entry.Target(), detailsOf(entry)

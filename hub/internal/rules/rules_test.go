@@ -172,7 +172,8 @@ func TestGrants(t *testing.T) {
 		var got []string
 		for _, grant := range Grants("a*", []byte(strings.ReplaceAll(arguments, "R/", root+"/")), around) {
 			var rule struct{ When json.RawMessage }
-			if _ = json.Unmarshal(grant.Rule, &rule); setOf(t, in("/"), string(grant.Rule)).May(Allow, "ab") {
+			_ = json.Unmarshal(grant.Rule, &rule)
+			if setOf(t, in("/"), string(grant.Rule)).May(Allow, "ab") {
 				t.Errorf("%s covers another tool", grant.Rule)
 			}
 			got = append(got, strings.ReplaceAll(string(rule.When), root, "R"))

@@ -107,7 +107,8 @@ func (w *layout) makeOwn(policy Policy) (err error) {
 			return fmt.Errorf("%s is not in the state folder", path)
 		}
 		// An earlier sandboxed program may have left a link to where it wants to write.
-		if path = filepath.Join(w.state, inState); realPath(path) != path {
+		path = filepath.Join(w.state, inState)
+		if realPath(path) != path {
 			return fmt.Errorf("its own folder %s leads through a link: remove the link", path)
 		}
 		if err := os.MkdirAll(path, 0o700); err != nil {

@@ -47,7 +47,7 @@ type Project struct {
 	Folder string `json:"-"`
 
 	stateDir string
-	sandbox  *config.Sandbox // nil unless it is confined
+	sandbox  *config.Sandbox // nil unless it is sandboxed
 }
 
 // Parse reads and checks a model's arguments. The project's folder is in stateDir.

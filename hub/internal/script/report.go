@@ -88,7 +88,8 @@ func countCalls(b *strings.Builder, calls []*call) {
 	counts := map[string]int{}
 	for _, c := range calls {
 		kind := c.String() + ": " + c.outcome()
-		if counts[kind]++; counts[kind] == 1 {
+		counts[kind]++
+		if counts[kind] == 1 {
 			kinds = append(kinds, kind)
 		}
 	}

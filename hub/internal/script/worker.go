@@ -100,7 +100,8 @@ func (m *machine) turn(handle quickjs.Value, event ...any) error {
 	_, err := handle.Call(quickjs.UndefinedValue, event...)
 	for ran := 1; ran > 0 && err == nil; {
 		// It stops with an error of its own after a million jobs, which is no limit of ours.
-		if ran, err = m.vm.ExecutePendingJobs(); ran >= 1<<20 {
+		ran, err = m.vm.ExecutePendingJobs()
+		if ran >= 1<<20 {
 			err = nil
 		}
 	}
@@ -193,7 +194,8 @@ func hasLongNumber(json string) bool {
 		case c < '0' || c > '9':
 			digits, inFraction = 0, c == '.'
 		case !inFraction:
-			if digits++; digits > safeDigits {
+			digits++
+			if digits > safeDigits {
 				return true
 			}
 		}

@@ -26,17 +26,17 @@ var (
 
 // keychain hands out sealing keys, and waits for the OS only so long.
 type keychain struct {
-	get      func(service, id string) (string, error)
-	set      func(service, id, key string) error
-	absent   func() error  // why the OS must not be asked, or nil
-	patience time.Duration // for one answer, and before asking again after a failure
+	get     func(service, id string) (string, error)
+	set     func(service, id, key string) error
+	absent  func() error  // why the OS must not be asked, or nil
+	timeout time.Duration // for one answer, and before asking again after a failure
 
 	mu      sync.Mutex
 	lookups map[string]*request
-	stuck   *request // the last request that outlasted our patience
+	stuck   *request // the last request that outlasted our timeout
 }
 
-// request is one question to the OS. It runs on after its callers give up, so
+// request is one request to the OS. It runs on after its callers give up, so
 // a key that the user unlocks late is there for the next one.
 type request struct {
 	deadline time.Time
@@ -46,7 +46,7 @@ type request struct {
 }
 
 func systemKeychain() *keychain {
-	return &keychain{get: keyring.Get, set: keyring.Set, absent: systemAbsent, patience: 5 * time.Second, lookups: map[string]*request{}}
+	return &keychain{get: keyring.Get, set: keyring.Set, absent: systemAbsent, timeout: 5 * time.Second, lookups: map[string]*request{}}
 }
 
 func systemAbsent() error {
@@ -108,18 +108,18 @@ func (k *keychain) keyOrNew(id string) (string, cipher.AEAD, error) {
 	return id, sealer, err
 }
 
-// ask is called with mu held. It adds no question behind one that hangs.
-func (k *keychain) ask(question func() (string, error)) (*request, error) {
+// ask is called with mu held. It adds no request behind one that hangs.
+func (k *keychain) ask(query func() (string, error)) (*request, error) {
 	if err := k.absent(); err != nil {
 		return nil, err
 	}
 	if k.stuck != nil && !k.stuck.finished() {
 		return nil, errNoAnswer
 	}
-	r := &request{deadline: time.Now().Add(k.patience), done: make(chan struct{})}
+	r := &request{deadline: time.Now().Add(k.timeout), done: make(chan struct{})}
 	go func() {
 		defer close(r.done)
-		switch text, err := question(); {
+		switch text, err := query(); {
 		case errors.Is(err, keyring.ErrNotFound):
 			r.err = errNoKey
 		case err != nil:

@@ -117,7 +117,7 @@ func TestAHungKeychainIsLeftWaiting(t *testing.T) {
 	m.set(m.process(), "old", "1")
 	m.locked.Lock()
 	s := m.process()
-	s.keychain.patience = 10 * time.Millisecond
+	s.keychain.timeout = 10 * time.Millisecond
 
 	m.expect(s, "never set", "")
 	m.expectError(s, "old", "does not answer")

@@ -48,7 +48,8 @@ func TestWriteOutlastsAReader(t *testing.T) {
 	}
 	refusals := 0
 	err = replace(path, []byte("new"), 0o600, func(draft string) error {
-		if refusals++; refusals == 3 {
+		refusals++
+		if refusals == 3 {
 			reader.Close()
 		}
 		return os.Rename(draft, path)

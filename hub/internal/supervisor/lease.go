@@ -122,7 +122,8 @@ func (s *Set) AwaitList(ctx context.Context, v *Server) error {
 // Latest returns the same entry with all that its session has reported so far.
 func (v *Server) Latest() *Server {
 	sup := v.supervisor
-	if v = sup.view.Load(); v.conn != nil && (v.session.Err() != nil || !sameStatus(v.liveStatus(), v.status)) {
+	v = sup.view.Load()
+	if v.conn != nil && (v.session.Err() != nil || !sameStatus(v.liveStatus(), v.status)) {
 		sup.do(func() {})
 	}
 	return sup.view.Load()

@@ -22,7 +22,8 @@ type givenKeys struct {
 func (g *givenKeys) addKeys(keys []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.keys = slices.Compact(slices.Sorted(slices.Values(append(g.keys, keys...)))); len(g.keys) > 0 {
+	g.keys = slices.Compact(slices.Sorted(slices.Values(append(g.keys, keys...))))
+	if len(g.keys) > 0 {
 		g.masker.Store(redact.NewMasker(slices.Concat(g.keys, g.tokens)))
 	}
 }

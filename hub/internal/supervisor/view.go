@@ -181,7 +181,7 @@ func (v *Server) decide(tool *catalog.Tool) {
 		tool.Change, _ = v.Pins.Known(tool)
 	}
 	permitted := always == rules.Allow || always == "" && v.AllowedBy(tool) != ""
-	tool.Unasked = permitted && !v.RuleSet.May(rules.Ask, tool.Name) && tool.Change == "" && v.Entry.AutoApproves
+	tool.AutoApproved = permitted && !v.RuleSet.May(rules.Ask, tool.Name) && tool.Change == "" && v.Entry.AutoApproves
 }
 
 // IsPinned reports whether the config lets some call of the tool run without approval.

@@ -78,7 +78,8 @@ func read(path string, limit int64) (raw []byte, err error) {
 		return nil, err
 	}
 	defer file.Close()
-	if raw, err = io.ReadAll(io.LimitReader(file, limit+1)); int64(len(raw)) > limit {
+	raw, err = io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(raw)) > limit {
 		return nil, fmt.Errorf("it is larger than the limit of %d MB", limit>>20)
 	}
 	return raw, err

@@ -20,7 +20,8 @@ const maxAttempts = 20
 // Retry repeats an edit for as long as it fails with [store.ErrChanged].
 func Retry(edit func() error) (err error) {
 	for range maxAttempts {
-		if err = edit(); !errors.Is(err, store.ErrChanged) {
+		err = edit()
+		if !errors.Is(err, store.ErrChanged) {
 			break
 		}
 		time.Sleep(rand.N(20 * time.Millisecond))
@@ -98,7 +99,8 @@ func Replace(target string, before, raw []byte) error {
 	mode := fs.FileMode(0o600) // people put keys in these files
 	if info, err := os.Stat(target); err == nil {
 		// A rename would succeed whatever the file's own mode says.
-		if mode = info.Mode().Perm(); mode&0o222 == 0 {
+		mode = info.Mode().Perm()
+		if mode&0o222 == 0 {
 			return errors.New("it is read-only")
 		}
 	}

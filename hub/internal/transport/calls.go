@@ -125,10 +125,12 @@ func (s *Session) converse(ctx context.Context, method string, p params) reply {
 		if json.Unmarshal(r.result, &asked) != nil {
 			return reply{err: errMalformed}
 		}
-		if p.RequestState = unlessNull(asked.RequestState); p.RequestState == nil && len(asked.InputRequests) == 0 {
+		p.RequestState = unlessNull(asked.RequestState)
+		if p.RequestState == nil && len(asked.InputRequests) == 0 {
 			sleep(ctx, firstDelay) // it is busy, and wants to be asked again
 		}
-		if p.InputResponses, r.err = s.link.responder.answerAll(ctx, asked.InputRequests); r.err != nil {
+		p.InputResponses, r.err = s.link.responder.answerAll(ctx, asked.InputRequests)
+		if r.err != nil {
 			return reply{err: r.err}
 		}
 	}

@@ -38,7 +38,8 @@ func TestPrivateAuthority(t *testing.T) {
 	t.Cleanup(server.Close)
 	l := config.Launch{Type: config.StreamableHTTP, URL: server.URL}
 	_, err := Connect(deadline(t), withClient(t, l, ""))
-	if contains(t, fmt.Sprint(err), "caFile"); Unreachable(err) {
+	contains(t, fmt.Sprint(err), "caFile")
+	if Unreachable(err) {
 		t.Error("an unknown authority is not a temporary trouble")
 	}
 
@@ -158,7 +159,8 @@ func TestHTTP2ResetIsNotRepeated(t *testing.T) {
 	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
 	l := config.Launch{Type: config.StreamableHTTP, URL: server.URL}
 	_, err := Connect(deadline(t), Options{Launch: l, HTTP: server.Client(), Legacy: true})
-	if contains(t, fmt.Sprint(err), "not repeated"); posts.Load() != 1 {
+	contains(t, fmt.Sprint(err), "not repeated")
+	if posts.Load() != 1 {
 		t.Errorf("posted %d times", posts.Load())
 	}
 }

@@ -16,12 +16,12 @@ import (
 	"roo-mcp-sidecar/prompt/rawjson"
 )
 
-// elicit puts a server's question to the user, as the server wrote it, and
-// returns the answer if it is one that the question allows.
+// elicit puts a server's elicitation to the user, as the server wrote it, and
+// returns the answer if it is one that the elicitation allows.
 func (r *responder) elicit(ctx context.Context, request json.RawMessage) (json.RawMessage, error) {
-	form, err := readQuestion(request)
+	form, err := readElicitation(request)
 	if err != nil {
-		return nil, invalidParams("the question cannot be shown: %v", err)
+		return nil, invalidParams("the elicitation cannot be shown: %v", err)
 	}
 	raw, err := r.link.opts.Elicit(ctx, request)
 	if err != nil {
@@ -49,33 +49,33 @@ func (r *responder) elicit(ctx context.Context, request json.RawMessage) (json.R
 	return rawjson.Marshal(result)
 }
 
-// readQuestion checks an elicitation and returns its form, or nil for a URL.
-func readQuestion(request json.RawMessage) (*jsonschema.Resolved, error) {
+// readElicitation checks an elicitation and returns its form, or nil for a URL.
+func readElicitation(request json.RawMessage) (*jsonschema.Resolved, error) {
 	if len(request) == 0 || len(request) > maxRequestSize {
 		return nil, fmt.Errorf("it is empty, nested too deeply or over %d KiB", maxRequestSize>>10)
 	}
-	var question struct {
+	var elicitation struct {
 		Mode, URL       string
 		RequestedSchema jsonschema.Schema
 	}
-	if err := json.Unmarshal(request, &question); err != nil {
+	if err := json.Unmarshal(request, &elicitation); err != nil {
 		return nil, err
 	}
-	switch question.Mode {
+	switch elicitation.Mode {
 	case "url":
-		if page, err := url.Parse(question.URL); err != nil || page.Scheme != "https" && page.Scheme != "http" {
+		if page, err := url.Parse(elicitation.URL); err != nil || page.Scheme != "https" && page.Scheme != "http" {
 			return nil, errors.New("its URL is not http or https")
 		}
 		return nil, nil
 	case "form", "":
-		form := &question.RequestedSchema
+		form := &elicitation.RequestedSchema
 		form.Schema = "" // a form uses only keywords that all drafts share
 		if encoded, err := json.Marshal(form); err != nil || reference.Match(encoded) {
 			return nil, errors.New("a form cannot use $ref")
 		}
 		return form.Resolve(nil)
 	default:
-		return nil, fmt.Errorf("its mode %.100q is unknown", question.Mode)
+		return nil, fmt.Errorf("its mode %.100q is unknown", elicitation.Mode)
 	}
 }
 
@@ -110,7 +110,7 @@ func (r *responder) offerRequiredPages(ctx context.Context, err error) error {
 		return err
 	}
 	var data struct{ Elicitations []json.RawMessage }
-	if json.Unmarshal(server.wire.Data, &data) != nil || len(data.Elicitations) == 0 || len(data.Elicitations) > maxQuestions {
+	if json.Unmarshal(server.wire.Data, &data) != nil || len(data.Elicitations) == 0 || len(data.Elicitations) > maxElicitations {
 		return err
 	}
 	ctx, cancel := either(ctx, r.link.life)

@@ -36,7 +36,8 @@ func (r *eventReader) next() (name string, data []byte, err error) {
 		switch string(bytes.TrimPrefix(field, []byte("\ufeff"))) {
 		case "data":
 			const overhead = 24 // of keeping a line, so that endless empty ones count too
-			if size += len(value) + min(len(parts), 1)*overhead; size > maxMessage {
+			size += len(value) + min(len(parts), 1)*overhead
+			if size > maxMessage {
 				return "", append(parts, value)[0], errTooLarge
 			}
 			parts = append(parts, value)

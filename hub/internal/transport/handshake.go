@@ -138,7 +138,7 @@ func startHandshake(ctx context.Context, l *link, version string) *handshake {
 }
 
 // carry shows the SDK only the revision in a greeting, since it would refuse a
-// server over any slip in the rest, such as a number for its version.
+// server over any mistake in the rest, such as a number for its version.
 func (h *handshake) carry(ctx context.Context, method string, params json.RawMessage, header http.Header) (any, error) {
 	if method == methodInitialized {
 		h.link.revision.Store(&revision{version: rawjson.Text(h.greeting, "protocolVersion")})

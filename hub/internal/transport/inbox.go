@@ -47,7 +47,8 @@ func (l *link) receiveResponse(m message, owner *exchange) {
 	e := l.awaiting(m.id)
 	if _, ours := number(m.id); !ours && r.err != nil {
 		// A server that could not read a request cannot name it either.
-		if e = cmp.Or(owner, l.openingExchange()); e == nil {
+		e = cmp.Or(owner, l.openingExchange())
+		if e == nil {
 			l.opts.Log("error", r.err.Error())
 		}
 	}

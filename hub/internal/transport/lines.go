@@ -42,7 +42,8 @@ func (r *lineReader) next() ([]byte, error) {
 	if r.skipping != nil {
 		return r.skipRest()
 	}
-	if r.fill(); len(r.unread) == 0 && r.err != nil {
+	r.fill()
+	if len(r.unread) == 0 && r.err != nil {
 		r.release()
 		return nil, r.err
 	}

@@ -73,7 +73,7 @@ func openLink(ctx context.Context, opts Options) (_ *link, err error) {
 		opts.ResourceUpdated = func(string) {}
 	}
 	l := &link{opts: opts, pending: map[int64]*exchange{}}
-	l.responder = responder{link: l, questions: map[string]context.CancelFunc{}}
+	l.responder = responder{link: l, elicitations: map[string]context.CancelFunc{}}
 	l.revision.Store(&revision{})
 	l.heard.Store(new(time.Now()))
 	l.life, l.end = context.WithCancelCause(context.Background())

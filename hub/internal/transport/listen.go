@@ -50,7 +50,7 @@ func (s *Session) listenForListChanges(ctx context.Context) {
 
 // listen keeps a subscriptions/listen request open until lasting ends, and
 // calls missed after each gap. It returns once the server has acknowledged
-// the request or refused it for good, or is slow to do either.
+// the request or refused it permanently, or is slow to do either.
 func listen(ctx, lasting context.Context, l *link, wanted mcp.NotificationSubscriptions, missed func()) error {
 	verdict := make(chan error, 1)
 	tell := func(err error) {

@@ -173,7 +173,8 @@ func (l *listing) addPage(page json.RawMessage) (cursor *string, err error) {
 	if s.Broken {
 		return nil, errMalformed
 	}
-	if l.size += len(page); l.size > maxMessage && cursor != nil {
+	l.size += len(page)
+	if l.size > maxMessage && cursor != nil {
 		l.full = true
 		l.warn(l.method, "the list is over the limit of %d MiB; the rest is left out", maxMessage>>20)
 	}

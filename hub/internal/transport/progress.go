@@ -45,7 +45,8 @@ func (w *watcher) progressed(progress, total float64, message string) {
 func (w *watcher) polled(status string, wait time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.last.Message, w.last.TaskWait = status, wait; !w.measured {
+	w.last.Message, w.last.TaskWait = status, wait
+	if !w.measured {
 		w.last.Progress++
 	}
 	if w.report != nil {

@@ -19,7 +19,7 @@ import (
 //
 // It is not given the wire, because it reorders and rounds what it decodes,
 // fails a whole result over one block, and ends a session over one line of
-// noise. sdk_test.go fails when any of that is mended.
+// noise. sdk_test.go fails when any of that is fixed.
 type sdkSession struct{ *mcp.ClientSession }
 
 // A relay carries out one of the SDK's messages, and returns what the SDK is

@@ -11,7 +11,7 @@ import (
 )
 
 // Each case is a reason why the SDK is not given the wire. When one fails, the
-// SDK has been mended: see what it can now take over from the link.
+// SDK has been fixed: see what it can now take over from the link.
 func TestTheSDKStillNeedsItsAdapter(t *testing.T) {
 	t.Parallel()
 	const ordered = `{"z":1,"a":2}`

@@ -21,19 +21,19 @@ import (
 
 // The limits on what a server asks of us.
 const (
-	maxQuestions   = 128 // open at once
-	maxRequestSize = 256 << 10
-	maxUnread      = 16 << 20 // bytes of responses that wait for the server to read on
+	maxElicitations = 128 // open at once
+	maxRequestSize  = 256 << 10
+	maxUnread       = 16 << 20 // bytes of responses that wait for the server to read on
 )
 
 // A responder answers a server's requests.
 type responder struct {
 	link *link
 
-	mu        sync.Mutex
-	questions map[string]context.CancelFunc // open, by id
-	queue     [][]byte                      // its first response is being sent
-	queued    int                           // bytes
+	mu           sync.Mutex
+	elicitations map[string]context.CancelFunc // open, by id
+	queue        [][]byte                      // its first response is being sent
+	queued       int                           // bytes
 }
 
 // receive takes a legacy server's request. It runs on the reader, so it never waits.
@@ -49,8 +49,8 @@ func (r *responder) receive(method string, m message) {
 		r.enqueue(response(id, result, err))
 		return
 	}
-	if len(r.questions) >= maxQuestions || r.questions[string(id)] != nil {
-		r.enqueue(response(id, nil, fmt.Errorf("at most %d questions can be open at once, each with an id of its own", maxQuestions)))
+	if len(r.elicitations) >= maxElicitations || r.elicitations[string(id)] != nil {
+		r.enqueue(response(id, nil, fmt.Errorf("at most %d elicitations can be open at once, each with an id of its own", maxElicitations)))
 		return
 	}
 	var request json.RawMessage // stays empty, and is refused, if over a limit
@@ -62,7 +62,7 @@ func (r *responder) receive(method string, m message) {
 		asker = context.WithoutCancel(w.ctx)
 	}
 	ctx, cancel := either(asker, r.link.life)
-	r.questions[string(id)] = cancel
+	r.elicitations[string(id)] = cancel
 	go func() {
 		if result, err := r.answer(ctx, method, request); ctx.Err() == nil {
 			r.link.tell(response(id, result, err))
@@ -70,7 +70,7 @@ func (r *responder) receive(method string, m message) {
 		cancel()
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		delete(r.questions, string(id))
+		delete(r.elicitations, string(id))
 	}()
 }
 
@@ -96,7 +96,8 @@ func (r *responder) enqueue(frame []byte) {
 			r.link.tell(frame)
 			r.mu.Lock()
 			r.queue, r.queued = r.queue[1:], r.queued-len(frame)
-			if frame = nil; len(r.queue) > 0 {
+			frame = nil
+			if len(r.queue) > 0 {
 				frame = r.queue[0]
 			}
 			r.mu.Unlock()
@@ -107,15 +108,15 @@ func (r *responder) enqueue(frame []byte) {
 func (r *responder) withdraw(id json.RawMessage) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if cancel := r.questions[string(id)]; cancel != nil {
+	if cancel := r.elicitations[string(id)]; cancel != nil {
 		cancel()
 	}
 }
 
 // answerAll answers the inputRequests of a result or a task.
 func (r *responder) answerAll(caller context.Context, requests object) (answers object, err error) {
-	if len(requests) > maxQuestions {
-		return nil, fmt.Errorf("the server asked more than %d questions at once", maxQuestions)
+	if len(requests) > maxElicitations {
+		return nil, fmt.Errorf("the server asked more than %d elicitations at once", maxElicitations)
 	}
 	ctx, cancel := either(caller, r.link.life)
 	defer cancel()

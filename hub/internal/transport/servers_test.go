@@ -41,7 +41,8 @@ func leakedGoroutines() string {
 	ours := regexp.MustCompile(`transport\.\(\*(Session|link|child|sse|streamable|handshake|task|responder)\)|streamableClientConn`)
 	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
 		stacks := make([]byte, 1<<20)
-		if stacks = stacks[:runtime.Stack(stacks, true)]; !ours.Match(stacks) {
+		stacks = stacks[:runtime.Stack(stacks, true)]
+		if !ours.Match(stacks) {
 			return ""
 		}
 		if time.Since(start) > 10*time.Second {
@@ -158,7 +159,7 @@ func runScriptedTool(r request, in *json.Decoder) {
 		}
 		out.Flush()
 		answers := map[bool]int{}
-		for range 2*floodSize - maxQuestions {
+		for range 2*floodSize - maxElicitations {
 			var answer struct{ Error json.RawMessage }
 			_ = in.Decode(&answer)
 			answers[answer.Error == nil]++
@@ -231,14 +232,15 @@ func sdkServer() *mcp.Server {
 		if answer := req.Params.InputResponses["q"]; answer != nil {
 			return &mcp.CallToolResult{StructuredContent: answer}
 		}
-		var question mcp.InputRequest = &mcp.ElicitParams{Mode: "form", Message: "who?", RequestedSchema: json.RawMessage(form)}
+		var elicitation mcp.InputRequest = &mcp.ElicitParams{Mode: "form", Message: "who?", RequestedSchema: json.RawMessage(form)}
 		var args struct{ URL string }
-		if _ = json.Unmarshal(req.Params.Arguments, &args); args.URL == "roots" {
-			question = &mcp.ListRootsParams{} //nolint:staticcheck // still in use
+		_ = json.Unmarshal(req.Params.Arguments, &args)
+		if args.URL == "roots" {
+			elicitation = &mcp.ListRootsParams{} //nolint:staticcheck // still in use
 		} else if args.URL != "" {
-			question = &mcp.ElicitParams{Mode: "url", Message: "go", URL: args.URL, ElicitationID: "1"}
+			elicitation = &mcp.ElicitParams{Mode: "url", Message: "go", URL: args.URL, ElicitationID: "1"}
 		}
-		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"q": question}}
+		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"q": elicitation}}
 	})
 	read := func(_ context.Context, req *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: req.Params.URI, Text: "a note"}}}, nil

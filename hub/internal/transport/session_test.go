@@ -164,14 +164,14 @@ func TestRootsOnlyOnRequest(t *testing.T) {
 }
 
 func TestAClearedFieldLosesItsDefault(t *testing.T) {
-	schema, _ := readQuestion([]byte(`{"requestedSchema":` + form + `}`))
+	schema, _ := readElicitation([]byte(`{"requestedSchema":` + form + `}`))
 	if content, err := fillForm(schema, object{"name": []byte(`"Ada"`), "age": []byte("null")}); err != nil || len(content) != 1 {
 		t.Errorf("%s, %v", content, err)
 	}
 }
 
 func TestFormsThatCouldLoopAreRefused(t *testing.T) {
-	if _, err := readQuestion([]byte(`{"requestedSchema":{"allOf":[{"$ref":"#"}]}}`)); err == nil {
+	if _, err := readElicitation([]byte(`{"requestedSchema":{"allOf":[{"$ref":"#"}]}}`)); err == nil {
 		t.Error("a form that refers to itself was accepted")
 	}
 }
@@ -183,14 +183,14 @@ func TestPinsAndCapabilities(t *testing.T) {
 		pin  string
 		want string
 	}{
-		{"", "2026-07-28 apps=true tasks=true questions=true"},
-		{"2026-07-28", "2026-07-28 apps=true tasks=true questions=true"},
-		{"2025-06-18", "2025-06-18 apps=true tasks=false questions=true"},
+		{"", "2026-07-28 apps=true tasks=true elicitations=true"},
+		{"2026-07-28", "2026-07-28 apps=true tasks=true elicitations=true"},
+		{"2025-06-18", "2025-06-18 apps=true tasks=false elicitations=true"},
 	} {
 		server := mcp.NewServer(&mcp.Implementation{Name: "mirror"}, nil)
 		mcp.AddTool(server, &mcp.Tool{Name: "tell"}, func(_ context.Context, req *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
 			offered := req.ClientCapabilities()
-			return nil, map[string]string{"saw": fmt.Sprintf("%s apps=%t tasks=%t questions=%t from %v", req.ProtocolVersion(),
+			return nil, map[string]string{"saw": fmt.Sprintf("%s apps=%t tasks=%t elicitations=%t from %v", req.ProtocolVersion(),
 				offered.Extensions["x/apps"] != nil, offered.Extensions[tasksExtension] != nil, offered.Elicitation != nil, req.Params.Meta["x/caller"])}, nil
 		})
 		handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: c.pin != "2025-06-18"})

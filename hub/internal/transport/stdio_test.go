@@ -132,9 +132,9 @@ func TestEveryRequestOfAFloodIsAnswered(t *testing.T) {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}})
-	contains(t, call(t, s, "flood", ""), fmt.Sprintf(`{"served":%d,"refused":%d}`, floodSize, floodSize-maxQuestions))
-	if got := open.Load(); got > maxQuestions {
-		t.Errorf("%d questions are open", got)
+	contains(t, call(t, s, "flood", ""), fmt.Sprintf(`{"served":%d,"refused":%d}`, floodSize, floodSize-maxElicitations))
+	if got := open.Load(); got > maxElicitations {
+		t.Errorf("%d elicitations are open", got)
 	}
 }
 

@@ -104,7 +104,8 @@ func (t *streamable) send(ctx context.Context, e *exchange) error {
 	}()
 	select {
 	case <-ctx.Done():
-		if e.settle(reply{err: ctx.Err()}); e.startsTask {
+		e.settle(reply{err: ctx.Err()})
+		if e.startsTask {
 			time.AfterFunc(notifyTimeout, stop)
 		} else {
 			stop()

@@ -50,7 +50,7 @@ type task struct {
 	interval time.Duration
 	outcome  chan reply      // of a legacy tasks/result, while one is out
 	answers  object          // given by the user, and not yet delivered
-	answered map[string]bool // the questions that the user has seen
+	answered map[string]bool // the elicitations that the user has seen
 }
 
 func followTask(ctx context.Context, l *link, w *watcher, created json.RawMessage, legacy bool) (json.RawMessage, error) {
@@ -153,7 +153,8 @@ func (t *task) note(described json.RawMessage, l *link) error {
 		t.interval = max(time.Duration(min(ms, maxMilliseconds))*time.Millisecond, shortestPollInterval)
 	}
 	state.StatusMessage = logLine([]byte(state.StatusMessage), l.opts.Launch.Secrets)
-	if t.state = state; t.running() {
+	t.state = state
+	if t.running() {
 		t.watcher.polled(cmp.Or(state.StatusMessage, strings.ReplaceAll(logLine([]byte(state.Status), nil), "_", " ")), t.interval)
 	}
 	return nil
@@ -174,7 +175,7 @@ func (t *task) advance(ctx context.Context) (json.RawMessage, error) {
 	if hasCode(r.err, jsonrpc.CodeInvalidParams) {
 		return nil, fmt.Errorf("the server no longer knows the task, which may have expired; it was not started again: %w", r.err)
 	}
-	// A fault of the server, or a maintenance page in its place, says nothing of the task.
+	// An error of the server, or a maintenance page in its place, says nothing of the task.
 	switch {
 	case r.err == nil && t.note(r.result, t.link) != nil, hasCode(r.err, jsonrpc.CodeInternalError), is[*remoteError](r.err) && status(r.err) == 0 && !httpFailure(r.err).heldBack:
 		return nil, errors.Join(errBadPoll, r.err)
@@ -187,7 +188,7 @@ func (t *task) advance(ctx context.Context) (json.RawMessage, error) {
 	case t.running() && status != "input_required":
 		return nil, nil
 	case t.legacy:
-		// tasks/result brings the server's questions, and then the result.
+		// tasks/result brings the server's elicitations, and then the result.
 		if t.outcome == nil {
 			t.outcome = make(chan reply, 1)
 			go func(l *link, outcome chan<- reply) { outcome <- t.ask(ctx, l, "tasks/result", nil) }(t.link, t.outcome)
@@ -237,11 +238,12 @@ func (t *task) failure(what string, cause error) error {
 	return fmt.Errorf("%s: %w", what, cause)
 }
 
-// supplyInput asks each of the task's questions once, however often it is listed.
+// supplyInput asks each of the task's elicitations once, however often it is listed.
 func (t *task) supplyInput(ctx context.Context) (err error) {
 	if len(t.answers) == 0 {
 		maps.DeleteFunc(t.state.InputRequests, func(key string, _ json.RawMessage) bool { return t.answered[key] })
-		if t.answers, err = t.link.responder.answerAll(ctx, t.state.InputRequests); len(t.answers) == 0 {
+		t.answers, err = t.link.responder.answerAll(ctx, t.state.InputRequests)
+		if len(t.answers) == 0 {
 			return err
 		}
 	}

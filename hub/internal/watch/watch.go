@@ -112,7 +112,8 @@ func (w *Watcher) arm(s *subscription) {
 	next := takeSurvey(s.paths)
 	for range attempts {
 		w.adopt(s, next)
-		if next = takeSurvey(s.paths); maps.Equal(next.folders, s.survey.folders) && maps.Equal(next.names, s.survey.names) {
+		next = takeSurvey(s.paths)
+		if maps.Equal(next.folders, s.survey.folders) && maps.Equal(next.names, s.survey.names) {
 			break
 		}
 	}
@@ -131,7 +132,8 @@ func (w *Watcher) adopt(s *subscription, next survey) {
 		_ = w.system.Add(folder)
 	}
 	for folder := range previous.folders {
-		if w.users[folder]--; w.users[folder] == 0 {
+		w.users[folder]--
+		if w.users[folder] == 0 {
 			delete(w.users, folder)
 			_ = w.system.Remove(folder) // the watch of a deleted folder is gone already
 		}

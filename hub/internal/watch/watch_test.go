@@ -11,7 +11,7 @@ import (
 
 const (
 	testDebounce = 5 * time.Millisecond
-	patience     = 20 * time.Second
+	timeout      = 20 * time.Second
 	absent       = "(absent)"
 )
 
@@ -34,7 +34,7 @@ func observe(t *testing.T, w *Watcher, watched, file string) (await func(content
 	})
 	return func(want string) {
 		t.Helper()
-		for deadline := time.After(patience); ; {
+		for deadline := time.After(timeout); ; {
 			select {
 			case got := <-seen:
 				if got == want {

@@ -12,7 +12,7 @@ import (
 
 const settingsFile = "settings.json"
 
-// Settings are the switches that hold for every face and window.
+// Settings are the switches that hold for every frontend and window.
 type Settings struct {
 	MCPEnabled              bool `json:"mcpEnabled"`
 	EnableMCPServerCreation bool `json:"enableMcpServerCreation"`

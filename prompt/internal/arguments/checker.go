@@ -134,7 +134,8 @@ func (c *Checker) within(b budget, work func()) (finished bool) {
 }
 
 func (c *Checker) spend(steps int) {
-	if c.steps -= steps; c.steps < 0 {
+	c.steps -= steps
+	if c.steps < 0 {
 		panic(outOfSteps{})
 	}
 }

@@ -54,7 +54,8 @@ func newChoices(values []any) *choices {
 func (c *Checker) choose(sets []*choices, v any) error {
 	for _, set := range sets {
 		key := appendKey(nil, v)
-		if c.spend(len(key) / keyBytesPerStep); !set.keys[string(key)] {
+		c.spend(len(key) / keyBytesPerStep)
+		if !set.keys[string(key)] {
 			c.spend(len(set.quoted) / 4) // for explaining it
 			return set
 		}

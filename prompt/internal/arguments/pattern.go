@@ -38,7 +38,8 @@ func (c *Checker) patternEngine() jsonschema.RegexpEngine {
 			return nil, err
 		}
 		size := expandedSize(parsed)
-		if total += size; total > maxPatternSize {
+		total += size
+		if total > maxPatternSize {
 			return nil, errors.New("the patterns are too large")
 		}
 		compiled, err := regexp.Compile(source)
@@ -68,7 +69,8 @@ func (p pattern) MatchString(s string) bool {
 	work := p.size * len(s)
 	doubtful := work > c.matching
 	if !doubtful {
-		if c.matching -= work; p.Regexp.MatchString(s) {
+		c.matching -= work
+		if p.Regexp.MatchString(s) {
 			return true
 		}
 		doubtful = p.hasShorthand && strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII })

@@ -11,7 +11,7 @@ import (
 	"roo-mcp-sidecar/prompt/rawjson"
 )
 
-// repaired is a value and the number of slips that were mended to get it.
+// repaired is a value and the number of mistakes that were fixed to get it.
 // Repair builds new values and changes none, so variants can be tried in turn.
 type repaired struct {
 	value *jsontree.Value
@@ -25,7 +25,7 @@ func (c *Checker) validate(s *jsonschema.Schema, v *jsontree.Value) error {
 	return s.Validate(v.Decoded())
 }
 
-// repair mends what s shows to be slips in v, which lies inside depth arrays
+// repair fixes what s shows to be mistakes in v, which lies inside depth arrays
 // and objects. The result may still be invalid.
 func (c *Checker) repair(s *jsonschema.Schema, v *jsontree.Value, depth int) repaired {
 	r := repaired{value: v}

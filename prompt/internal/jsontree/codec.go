@@ -34,7 +34,8 @@ func Scan(data []byte) (Stats, error) {
 	for t.Next() {
 		stats.Tokens++
 		if t.Delim == '{' || t.Delim == '[' {
-			if stats.Depth = max(stats.Depth, t.Depth+1); stats.Depth > MaxDepth {
+			stats.Depth = max(stats.Depth, t.Depth+1)
+			if stats.Depth > MaxDepth {
 				return stats, errTooDeep
 			}
 		}

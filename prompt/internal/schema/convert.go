@@ -92,12 +92,14 @@ func (c *converter) member(out, source *value, key string, member *value, sc *sc
 		return
 	case "items":
 		if member.Kind() == jsontree.Array {
-			if key = "prefixItems"; len(member.Items()) == 0 {
+			key = "prefixItems"
+			if len(member.Items()) == 0 {
 				return
 			}
 		}
 	case "additionalItems":
-		if key = "items"; source.Get("items").Kind() != jsontree.Array {
+		key = "items"
+		if source.Get("items").Kind() != jsontree.Array {
 			return
 		}
 	case "minimum", "maximum":
@@ -157,7 +159,7 @@ func literal(key string, v *value) *value {
 		ok = v.Kind() == jsontree.Array
 	case text:
 		if v.Kind() == jsontree.String {
-			return jsontree.NewString(v.Text()) // mends half a surrogate pair
+			return jsontree.NewString(v.Text()) // fixes half a surrogate pair
 		}
 	case number:
 		n, err := strconv.ParseFloat(v.String(), 64)
@@ -184,7 +186,8 @@ func literalNamesMap(v *value) *value {
 	}
 	out := jsontree.NewObject()
 	for name, needed := range v.Members() {
-		if needed = literal("required", needed); needed == nil {
+		needed = literal("required", needed)
+		if needed == nil {
 			return nil
 		}
 		out.Set(name, needed)

@@ -144,7 +144,8 @@ func (d *Document) bareRoot() string {
 
 	// Definitions may stand in any subschema, so the first property takes them.
 	// Its name needs no escaping: the odd ones are gone.
-	if d.defs = d.usedDefs(); d.defs.Len() > 0 {
+	d.defs = d.usedDefs()
+	if d.defs.Len() > 0 {
 		for name, property := range d.root.Get("properties").Members() {
 			prefix := "#/properties/" + name + "/$defs/"
 			d.walk(func(s *value) {

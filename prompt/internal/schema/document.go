@@ -53,7 +53,8 @@ func Read(source []byte) (*Document, error) {
 		return nil, fmt.Errorf("larger than %d MiB", maxSourceBytes>>20)
 	}
 	root := jsontree.NewObject()
-	if source = bytes.TrimSpace(source); len(source) > 0 && string(source) != "null" {
+	source = bytes.TrimSpace(source)
+	if len(source) > 0 && string(source) != "null" {
 		var err error
 		if root, err = jsontree.Parse(rawjson.WellFormed(source)); err != nil {
 			return nil, err

@@ -157,7 +157,8 @@ func (x *index) resolve(from *value, ref string) *value {
 		if uri == nil {
 			return nil
 		}
-		if r = x.resources[uri.String()]; r == nil {
+		r = x.resources[uri.String()]
+		if r == nil {
 			return nil
 		}
 	}

@@ -44,7 +44,8 @@ func (d *Document) flatten(s *value, outer []*value) *value {
 	var unions []*value
 	for parts := []*value{s}; len(parts) > 0; parts = parts[1:] {
 		part := asObject(parts[0])
-		if d.work += subschemaWork + len(outer); d.exhausted() || refusesObjects(part) {
+		d.work += subschemaWork + len(outer)
+		if d.exhausted() || refusesObjects(part) {
 			return nil
 		}
 		if name := target(part); name != "" {
@@ -107,7 +108,8 @@ func (d *Document) unite(variants, outer []*value) *value {
 
 	properties := jsontree.NewObject()
 	for _, name := range distinct(names) {
-		if d.work += len(variants) + len(outer); d.exhausted() {
+		d.work += len(variants) + len(outer)
+		if d.exhausted() {
 			break
 		}
 		declared := slices.ContainsFunc(outer, func(known *value) bool { return known.Has(name) })

@@ -55,7 +55,8 @@ func spellTypes(s *value, nullable bool) *value {
 	if nullable {
 		types = append(types, "null")
 	}
-	if types = distinct(types); slices.Contains(types, "number") {
+	types = distinct(types)
+	if slices.Contains(types, "number") {
 		types = slices.DeleteFunc(types, func(name string) bool { return name == "integer" })
 	}
 	if len(types) == 1 {

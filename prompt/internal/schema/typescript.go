@@ -51,7 +51,8 @@ func (w *typeWriter) typeOf(s *value, depth int) typeText {
 	if s.IsFalse() {
 		return typeText{text: "never"}
 	}
-	if w.room--; w.room < -maxTypeBytes {
+	w.room--
+	if w.room < -maxTypeBytes {
 		return anyType
 	}
 	parts := []typeText{w.ownType(s, depth)}
@@ -167,7 +168,8 @@ func (w *typeWriter) note(s *value) string {
 			text += " (" + keyword + " " + s.Get(keyword).String() + ")"
 		}
 	}
-	if text = w.comment(text); text == "" || w.room < 0 {
+	text = w.comment(text)
+	if text == "" || w.room < 0 {
 		return ""
 	}
 	return " /* " + strings.ReplaceAll(text, "*/", "*\\/") + " */"
@@ -189,7 +191,8 @@ func union(types []typeText) typeText {
 }
 
 func join(types []typeText, operator string, text func(typeText) string) typeText {
-	switch types = slices.Compact(types); len(types) {
+	types = slices.Compact(types)
+	switch len(types) {
 	case 0:
 		return anyType
 	case 1:

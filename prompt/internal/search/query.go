@@ -82,7 +82,8 @@ func (c collection) concepts(query string) []readings {
 			}
 		}
 		if len(r) > 0 {
-			if concepts = append(concepts, r); len(concepts) == maxConcepts {
+			concepts = append(concepts, r)
+			if len(concepts) == maxConcepts {
 				break
 			}
 		}
@@ -144,7 +145,7 @@ func overlaps(typed, written string) bool {
 		len(written) >= len(typed)+minPart && strings.Contains(written[minPart-1:], typed)
 }
 
-// isTypo allows one slip, two in a long word, and none in the first letter.
+// isTypo allows one mistake, two in a long word, and none in the first letter.
 func isTypo(typed, meant string) bool {
 	if typed[0] != meant[0] || len(meant) < minPart || len(typed) > len(meant)+2 || len(meant) > len(typed)+2 {
 		return false
@@ -153,7 +154,7 @@ func isTypo(typed, meant string) bool {
 	case 1:
 		return true
 	case 2:
-		// Two swapped letters are one slip.
+		// Two swapped letters are one mistake.
 		return len(typed) >= 9 || slices.Equal(slices.Sorted(slices.Values([]byte(typed))), slices.Sorted(slices.Values([]byte(meant))))
 	}
 	return false

@@ -155,7 +155,7 @@ func Rank(indexes []*Index, query string, limit int) []Hit {
 			tool, total := &x.tools[j], totals[c.starts[i]+j]
 			if named := tool.naming(query, bareQuery); named != unnamed || total.score > 0 {
 				if tool.change != "" && asked[tool.change] == 0 {
-					total.score *= unaskedWeight
+					total.score *= unrequestedWeight
 				}
 				covered := min(1, total.inName/float64(max(tool.lengths[nameField], 1)))
 				found = append(found, candidate{Hit{i, j}, tool, named, (total.score + nameBonus*covered) * math.Pow(total.matched, breadth)})

@@ -5,9 +5,9 @@ import "strings"
 const (
 	// lightWeight is how much a verb counts that could open any request.
 	lightWeight = 0.5
-	// unaskedWeight lowers a tool that changes something in a way that the request
+	// unrequestedWeight lowers a tool that changes something in a way that the request
 	// does not mention, so that "upcoming events" lists them rather than deletes one.
-	unaskedWeight = 0.85
+	unrequestedWeight = 0.85
 )
 
 var (

@@ -21,7 +21,8 @@ var vocabulary = sync.OnceValue(readVocabulary)
 func readVocabulary() thesaurus {
 	t := thesaurus{related: map[string]readings{}, phrases: map[[2]string]string{}}
 	for line := range strings.Lines(vocabularyText) {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		weight := synonymWeight

@@ -9,7 +9,8 @@ import (
 // An item that words would cut differently could never match.
 func TestEveryVocabularyItemCanBeMatched(t *testing.T) {
 	for line := range strings.Lines(vocabularyText) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "#") {
 			continue
 		}
 		for item := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(",=>", r) }) {

@@ -93,7 +93,8 @@ func (s stemmer) stem(word string) string {
 		if len(word) > 2 && !strings.ContainsAny(word, "aeiouy") {
 			stem = strings.TrimSuffix(word, "s") // the stemmer sees no plural in "PRs" or "PDFs"
 		}
-		if stem = english.Stem(stem, true); strings.HasPrefix(word, "setting") {
+		stem = english.Stem(stem, true)
+		if strings.HasPrefix(word, "setting") {
 			stem = "setting" // a thing, which the stemmer takes for the verb
 		}
 		s[word] = stem

@@ -1,4 +1,4 @@
-// Package guard holds the limits that the JSON-RPC face and the MCP face share,
+// Package guard holds the limits that the JSON-RPC frontend and the MCP frontend share,
 // so that one request harms only itself.
 package guard
 

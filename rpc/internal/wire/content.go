@@ -88,7 +88,7 @@ type Resource struct {
 	URI        string `json:"uri"`
 }
 
-// Subscription is one wish to hear of a resource's updates. Those with
+// Subscription is one request for a resource's updates. Those with
 // different ids end separately.
 type Subscription struct {
 	Resource

@@ -6,8 +6,8 @@ import (
 	"roo-mcp-sidecar/hub/api"
 )
 
-// ApprovalQuestion asks whether one call may be sent. Ask and Text are Roo's.
-type ApprovalQuestion struct {
+// ApprovalPrompt asks whether one call may be sent. Ask and Text are Roo's.
+type ApprovalPrompt struct {
 	Ask  string `json:"ask" jsonschema:"enum=use_mcp_server"`
 	Text string `json:"text"`
 	// FormattedArguments are indented, with invisible characters spelled out.
@@ -18,7 +18,7 @@ type ApprovalQuestion struct {
 // ApprovalAnswer denies unless Approved is true.
 type ApprovalAnswer api.Approval
 
-// ConsentAnswer covers all the servers of its question.
+// ConsentAnswer covers all the servers of its prompt.
 type ConsentAnswer struct {
 	Approved bool `json:"approved"`
 }
@@ -28,8 +28,8 @@ type SecretAnswer struct {
 	Value string `json:"value,omitempty"`
 }
 
-// ElicitationQuestion is a server's question: a form, or a page to visit.
-type ElicitationQuestion struct {
+// ElicitationPrompt is a server's elicitation: a form, or a page to visit.
+type ElicitationPrompt struct {
 	ServerName      string          `json:"serverName"`
 	ExecutionID     string          `json:"executionId,omitempty"`
 	Mode            string          `json:"mode" jsonschema:"enum=form,enum=url"`

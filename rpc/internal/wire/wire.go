@@ -45,7 +45,7 @@ type Capabilities struct {
 
 	Elicitation bool `json:"elicitation,omitempty"`
 	Secrets     bool `json:"secrets,omitempty"`
-	// Approvals takes the questions of gateways that run with --approval editor.
+	// Approvals takes the prompts of gateways that run with --approval editor.
 	Approvals bool `json:"approvals,omitempty"`
 }
 

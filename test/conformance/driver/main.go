@@ -17,7 +17,7 @@ import (
 
 const (
 	serverName = "suite"
-	// maxSignIns is this user's patience with a server that is never satisfied.
+	// maxSignIns is this user's timeout with a server that is never satisfied.
 	maxSignIns = 3
 )
 

@@ -59,7 +59,7 @@ func ignoreClosed(err error) error {
 	return err
 }
 
-// agree says yes to every question of the sidecar.
+// agree says yes to every prompt of the sidecar.
 func agree(_ context.Context, _ *jsonrpc2.Conn, req *jsonrpc2.Request) (any, error) {
 	if req.Notif {
 		return nil, nil

@@ -42,7 +42,7 @@ type Script struct {
 	TTLMs          int    `json:"ttlMs,omitempty"`          // of that list
 	IgnoreFile     string `json:"ignoreFile,omitempty"`     // names the methods that get no answer, read for each
 	// ListsOnly is "legacy" for a modern server that also takes the handshake and lists
-	// tools only after it, or "plain" for one that a subscriptions/listen blocks for good.
+	// tools only after it, or "plain" for one that a subscriptions/listen blocks permanently.
 	ListsOnly string `json:"listsOnly,omitempty"`
 
 	StartDelayMs int    `json:"startDelayMs,omitempty"`

@@ -1,4 +1,4 @@
-package stories
+package protocol
 
 import (
 	"fmt"
@@ -91,16 +91,16 @@ func TestConsentBelongsToTheFolderWhateverLeadsToIt(t *testing.T) {
 	linked.AwaitState("p", "needs-consent")
 }
 
-func TestOneConsentQuestionIsOpenAboutThePresentFile(t *testing.T) {
+func TestOneConsentPromptIsOpenAboutThePresentFile(t *testing.T) {
 	w := newWorld(t)
 	w.Project(M{"p": w.Fake("first", Script{})})
 	s := w.Launch()
 	s.Hold("askConsent")
 	s.Initialize(w)
-	unasked := s.Await("askConsent", 1)
+	automatic := s.Await("askConsent", 1)
 	review := s.Send("webview/message", harness.ViewMessage("consentMcpServer", "p", M{"source": "project"}))
 	requested := s.Await("askConsent", 2)
-	equal(t, "withdrawn", s.Await("$/cancelRequest", 1).Params, M{"id": unasked.ID})
+	equal(t, "withdrawn", s.Await("$/cancelRequest", 1).Params, M{"id": automatic.ID})
 
 	w.Project(M{"p": w.Fake("second", Script{})})
 	present := s.Await("askConsent", 3)
@@ -111,15 +111,15 @@ func TestOneConsentQuestionIsOpenAboutThePresentFile(t *testing.T) {
 	equal(t, "questions and starts", []int{len(s.Received("askConsent")), len(w.Events("first", "start"))}, []int{3, 0})
 }
 
-func TestASecretsQuestionGoesWhenTheNeedDoes(t *testing.T) {
+func TestASecretsPromptGoesWhenTheNeedDoes(t *testing.T) {
 	w := newWorld(t)
 	w.Global(M{"fake": w.Fake("fake", Script{}, M{"env": M{"KEY": "${secret:KEY}"}})})
 	s := w.Launch()
 	s.Hold("askSecret")
 	s.Initialize(w, M{"capabilities": M{"secrets": true}})
-	unasked := s.Await("askSecret", 1)
+	automatic := s.Await("askSecret", 1)
 	request := s.Send("webview/message", harness.ViewMessage("askMcpSecret", "fake"))
-	equal(t, "replaced", s.Await("$/cancelRequest", 1).Params, M{"id": unasked.ID})
+	equal(t, "replaced", s.Await("$/cancelRequest", 1).Params, M{"id": automatic.ID})
 	q := s.Await("askSecret", 2)
 	s.Webview("toggleMcpServer", "fake", M{"disabled": true})
 	equal(t, "withdrawn", s.Await("$/cancelRequest", 2).Params, M{"id": q.ID})

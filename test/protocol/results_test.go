@@ -1,4 +1,4 @@
-package stories
+package protocol
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package stories
+package protocol
 
 import (
 	"os"
@@ -45,7 +45,7 @@ func TestASuspendedHolderOfALockIsReportedAndNotOverridden(t *testing.T) {
 	lacks(t, w.Read(w.State+"/secrets.json"), "SECOND")
 }
 
-func TestAConfigThatIsSpoiltAndDeletedCanBeHadBack(t *testing.T) {
+func TestAConfigThatIsCorruptedAndDeletedCanBeHadBack(t *testing.T) {
 	w := newWorld(t)
 	w.Global(M{})
 	w.Project(M{"fake": w.Fake("fake", Script{}, M{"env": M{"API_KEY": "sk-literal-0123456789abcdef"}})})

@@ -9,7 +9,7 @@ func (p *Project) offered() *config.Sandbox {
 	return &config.Sandbox{Network: config.Network{Hosts: p.Hosts}}
 }
 
-// Offer says what the server could reach after [Project.Confine]. It is empty
+// Offer says what the server could reach after [Project.Sandbox]. It is empty
 // where there is no sandbox.
 func (p *Project) Offer() string {
 	if !launcher.CanSandbox() {
@@ -22,10 +22,10 @@ func (p *Project) Offer() string {
 	return offer
 }
 
-// Confine puts the install and the entry in the sandbox that was offered.
-func (p *Project) Confine() { p.sandbox = p.offered() }
+// Sandbox puts the install and the entry in the sandbox that was offered.
+func (p *Project) Sandbox() { p.sandbox = p.offered() }
 
-// KeepSandbox confines the install as an earlier version's entry, which keeps
+// KeepSandbox sandboxes the install as an earlier version's entry, which keeps
 // its sandbox, says. It does nothing if that has none.
 func (p *Project) KeepSandbox(earlier *config.Sandbox, vars config.Vars) error {
 	if earlier == nil {

@@ -1,4 +1,4 @@
-package stories
+package protocol
 
 import (
 	"encoding/json"
@@ -23,7 +23,7 @@ func TestScriptsAreOfferedOnRequest(t *testing.T) {
 		"inputSchema":{"properties":{"id":{"type":"integer","description":"Its number."}},"required":["id"]},
 		"outputSchema":{"properties":{"sum":{"type":"number"}}}}`)})
 	search := func() string { return s.Expect("completed", "search_mcp_tools", M{"query": "order"}) }
-	equal(t, "offered unasked", slices.Contains(s.Definitions().Names(), runScript), false)
+	equal(t, "offered without approval", slices.Contains(s.Definitions().Names(), runScript), false)
 	contains(t, search(), `"input_schema"`)
 
 	equal(t, "offered", slices.Contains(s.Definitions(M{"scripts": true}).Names(), runScript), true)
@@ -82,7 +82,7 @@ func TestAScriptsCallsTakeTheOnePath(t *testing.T) {
 	equal(t, "calls", sentCalls(w), 1)
 }
 
-func TestAScriptsQuestionsComeOneAtATime(t *testing.T) {
+func TestAScriptsPromptsComeOneAtATime(t *testing.T) {
 	w, s := startWith(t, Script{})
 	s.Hold("askApproval")
 	const eight = `await Promise.all([1, 2, 3, 4, 5, 6, 7, 8].map(n => mcp.call("fake", n % 2 ? "echo" : "env")))`

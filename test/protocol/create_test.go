@@ -1,4 +1,4 @@
-package stories
+package protocol
 
 import (
 	"os"
@@ -22,7 +22,7 @@ func creation(source string, fields ...M) M {
 	return args
 }
 
-func TestModelCreatesAndMendsAServer(t *testing.T) {
+func TestModelCreatesAndFixesAServer(t *testing.T) {
 	w := newWorld(t)
 	s := w.Start(M{"capabilities": M{"secrets": true}})
 	s.Always("askApproval", M{"approved": true, "remember": "always"})
@@ -44,7 +44,7 @@ func TestModelCreatesAndMendsAServer(t *testing.T) {
 	contains(t, w.Read(w.GlobalConfig), "${secret:API_KEY}")
 }
 
-func TestMendedServerKeepsNoApproval(t *testing.T) {
+func TestFixedServerKeepsNoApproval(t *testing.T) {
 	w := newWorld(t)
 	s := w.Start()
 	working, inTask := "exec "+harness.FakeServer, M{"taskId": "one"}
@@ -99,7 +99,7 @@ func TestFailedReplacementLeavesTheEarlierServer(t *testing.T) {
 	equal(t, "folders", len(left), 1)
 }
 
-func TestCreationSwitchedOffDuringItsQuestion(t *testing.T) {
+func TestCreationSwitchedOffDuringItsPrompt(t *testing.T) {
 	s := newWorld(t).Start()
 	s.Hold("askApproval")
 	call := s.StartCall("create_mcp_server", creation(""))

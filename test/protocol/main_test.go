@@ -1,6 +1,6 @@
-// Package stories tells users' stories to the real binary, with fake and real
+// Package protocol tells users' end-to-end tests to the real binary, with fake and real
 // stdio servers.
-package stories
+package protocol
 
 import (
 	"encoding/json"
@@ -62,7 +62,7 @@ func decode[T any](t *testing.T, data []byte) (value T) {
 	return value
 }
 
-// question is the part of askApproval that tests look at.
+// prompt is the part of askApproval that tests look at.
 type question struct {
 	Ask, Text, ExecutionID, Reason, Cause, Details string
 	CanRemember                                    []string

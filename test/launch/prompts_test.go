@@ -19,8 +19,8 @@ func TestConsentSaysWhoIsSandboxed(t *testing.T) {
 	s.Initialize(w)
 	var question struct {
 		Servers []struct {
-			Confined bool
-			Details  []string
+			Sandboxed bool
+			Details   []string
 		}
 	}
 	must(t, json.Unmarshal(s.Await("askConsent", 1).Params, &question))

@@ -1,4 +1,4 @@
-package stories
+package protocol
 
 import (
 	"os"
@@ -23,14 +23,14 @@ var (
 	noKeys      = M{"tool": "*", "when": M{"*": M{"contains": ".env"}}, "action": "deny", "reason": "Keys live there."}
 )
 
-type ruleQuestion struct {
+type rulePrompt struct {
 	question
 	Rule   string
 	Grants []struct{ ID, Label string }
 }
 
-func lastQuestion(t *testing.T, s *harness.Sidecar) ruleQuestion {
-	return decode[ruleQuestion](t, s.Await("askApproval", asked(s)).Params)
+func lastPrompt(t *testing.T, s *harness.Sidecar) rulePrompt {
+	return decode[rulePrompt](t, s.Await("askApproval", asked(s)).Params)
 }
 
 func TestNothingOverridesADeny(t *testing.T) {
@@ -65,7 +65,7 @@ func TestOnlyAnAnswerAboutTheCallSatisfiesAsk(t *testing.T) {
 	for range 2 {
 		s.Expect("completed", echo, outside, inTask)
 	}
-	q := lastQuestion(t, s)
+	q := lastPrompt(t, s)
 	contains(t, q.Reason, "rule 1", "It leaves the company.")
 	equal(t, "the question", []any{asked(s), q.Cause, q.Rule, len(q.CanRemember) + len(q.Grants)}, []any{3, "rule", `rule 1: ask echo unless url has the host "*.example.com"`, 0})
 	lacks(t, w.Read(w.GlobalConfig), "other.test", "alwaysAllow")
@@ -73,7 +73,7 @@ func TestOnlyAnAnswerAboutTheCallSatisfiesAsk(t *testing.T) {
 	equal(t, "exit code", code, 0)
 }
 
-func TestADenyAddedWhileTheQuestionIsOpenHolds(t *testing.T) {
+func TestADenyAddedWhileThePromptIsOpenHolds(t *testing.T) {
 	w, s := startWith(t, Script{})
 	s.Hold("askApproval")
 	call := s.StartCall(echo, M{"a": ".env"})
@@ -103,7 +103,7 @@ func TestAnAllowRuleIsPinnedAndObeysTheSwitches(t *testing.T) {
 	s.Expect("completed", "mcp--fake--relist", inside)
 	s.Always("askApproval", M{"approved": true, "remember": "always"})
 	s.Expect("completed", "mcp--fake--send", inside)
-	equal(t, "cause and what always allowed", []any{lastQuestion(t, s).Cause, len(allowedInFile(t, w))}, []any{"changed", 0})
+	equal(t, "cause and what always allowed", []any{lastPrompt(t, s).Cause, len(allowedInFile(t, w))}, []any{"changed", 0})
 	s.Always("askApproval", M{"approved": false})
 	s.Expect("completed", "mcp--fake--send", inside)
 
@@ -121,7 +121,7 @@ func TestANarrowerGrantIsWrittenAsARule(t *testing.T) {
 	s.AwaitState("fake", "connected")
 	s.Always("askApproval", M{"approved": true, "grant": "folder"})
 	s.Expect("completed", echo, M{"path": w.Workspace + "/docs/a.md"})
-	contains(t, harness.JSON(lastQuestion(t, s).Grants), "Always under", "/docs", `"workspace"`)
+	contains(t, harness.JSON(lastPrompt(t, s).Grants), "Always under", "/docs", `"workspace"`)
 	contains(t, w.Read(w.ProjectConfig), `{"tool":"echo","when":{"path":{"under":"${workspaceFolder}/docs"}},"only":["path"],"action":"allow"}`)
 	s.Always("askApproval", M{"approved": true, "grant": "host"})
 	s.Expect("completed", echo, M{"url": "https://a.test/x"})
@@ -130,7 +130,7 @@ func TestANarrowerGrantIsWrittenAsARule(t *testing.T) {
 	s.Expect("completed", echo, M{"path": w.Workspace + "/docs/b/c.md"})
 	s.Expect("completed", echo, M{"url": "https://a.test/y"})
 	s.Expect("denied", echo, M{"path": w.Home + "/a"})
-	equal(t, "grants for the home folder, and consent questions", []int{len(lastQuestion(t, s).Grants), len(s.Received("askConsent"))}, []int{0, 1})
+	equal(t, "grants for the home folder, and consent questions", []int{len(lastPrompt(t, s).Grants), len(s.Received("askConsent"))}, []int{0, 1})
 }
 
 func TestExplainSendsNothing(t *testing.T) {
@@ -147,7 +147,7 @@ func TestExplainSendsNothing(t *testing.T) {
 	equal(t, "calls and records", []int{len(w.Events("fake", "tools/call")), len(decode[[]M](t, []byte(log)))}, []int{0, 0})
 }
 
-func TestSlipsInRulesAreReported(t *testing.T) {
+func TestMistakesInRulesAreReported(t *testing.T) {
 	w := newWorld(t)
 	w.Global(M{
 		"broken": w.Fake("broken", Script{}, ruled(rule("block", "a", nil))),

@@ -1,4 +1,4 @@
-package stories
+package protocol
 
 import (
 	"encoding/json"
@@ -63,7 +63,7 @@ func TestProgressExtendsTheTimeoutUpToACeiling(t *testing.T) {
 	contains(t, s.Outcome(endless).Text, "reported progress", "10 times")
 }
 
-func TestCancelReachesTheServerAndWithdrawsTheQuestion(t *testing.T) {
+func TestCancelReachesTheServerAndWithdrawsThePrompt(t *testing.T) {
 	w, s := startWith(t, Script{}, M{"alwaysAllow": []string{"hang"}})
 	running := s.StartCall("mcp--fake--hang", nil)
 	w.AwaitEvents("fake", "tools/call", 1)
