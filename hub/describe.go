@@ -16,7 +16,14 @@ import (
 // describe shows the entry as the repository wrote it. Nothing is masked: the
 // file is not the user's secret, and a masked value could hide a command.
 func describe(e *workspace.Entry) api.ConsentServer {
-	server := api.ConsentServer{Name: e.Ref.Name, Command: e.Command, Args: e.Args, URL: e.URL, Target: api.Visible(e.Target()), Details: []string{}}
+	server := api.ConsentServer{
+		Name:    e.Ref.Name,
+		Command: e.Command,
+		Args:    e.Args,
+		URL:     e.URL,
+		Target:  api.Visible(e.Target()),
+		Details: []string{},
+	}
 	say := func(applies bool, format string, args ...any) {
 		if applies {
 			server.Details = append(server.Details, api.Visible(fmt.Sprintf(format, args...)))
@@ -54,16 +61,33 @@ func describe(e *workspace.Entry) api.ConsentServer {
 	}
 	say(e.CAFile != "", "Trusts the certificates in %s", e.CAFile)
 	if e.OAuth != nil {
-		say(true, "Signs in with its own OAuth settings (client %q, scopes %q)", e.OAuth.ClientID+e.OAuth.ClientMetadataURL, e.OAuth.Scopes)
+		say(
+			true,
+			"Signs in with its own OAuth settings (client %q, scopes %q)",
+			e.OAuth.ClientID+e.OAuth.ClientMetadataURL,
+			e.OAuth.Scopes,
+		)
 		say(e.OAuth.MetadataURL != "", "Trusts the issuer that %s describes, unchecked", e.OAuth.MetadataURL)
 		say(e.OAuth.Resource != nil && !*e.OAuth.Resource, "Asks for a token that is not bound to this server")
-		say(len(e.OAuth.AuthorizationParams) > 0, "Adds to the sign-in: %s", rawjson.MustMarshal(e.OAuth.AuthorizationParams))
+		say(
+			len(e.OAuth.AuthorizationParams) > 0,
+			"Adds to the sign-in: %s",
+			rawjson.MustMarshal(e.OAuth.AuthorizationParams),
+		)
 		say(e.OAuth.PrivateKeyFile != "", "Signs with the private key in %s", e.OAuth.PrivateKeyFile)
 		say(e.OAuth.Grant == "client_credentials", "Signs in by itself, with no browser")
 	}
-	say(e.ClientCertFile != "", "Shows the certificate in %s, with the key in %s", e.ClientCertFile, cmp.Or(e.ClientKeyFile, e.ClientCertFile))
+	say(
+		e.ClientCertFile != "",
+		"Shows the certificate in %s, with the key in %s",
+		e.ClientCertFile,
+		cmp.Or(e.ClientKeyFile, e.ClientCertFile),
+	)
 	say(e.Shared == config.SharedInWorkspace, "Is shared with your other agents in this workspace")
-	say(e.Shared == config.SharedEverywhere, "Is shared with your other windows and agents, and stays for a while after the last has gone")
+	say(
+		e.Shared == config.SharedEverywhere,
+		"Is shared with your other windows and agents, and stays for a while after the last has gone",
+	)
 	say(e.Roots, "Is told the workspace folders")
 	if slices.Contains(e.AlwaysAllow, config.EveryTool) {
 		say(true, `Runs every tool without asking ("*")`)

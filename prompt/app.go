@@ -35,7 +35,13 @@ func AppOf(tool json.RawMessage) App {
 	meta := rawjson.Member(tool, "_meta")
 	ui := rawjson.Member(meta, "ui")
 	app := App{ForModel: true, ForApp: true}
-	if uri := cmp.Or(stringOf(rawjson.Member(ui, "resourceUri")), stringOf(rawjson.Member(meta, "ui/resourceUri"))); strings.HasPrefix(uri, "ui://") {
+	if uri := cmp.Or(
+		stringOf(rawjson.Member(ui, "resourceUri")),
+		stringOf(rawjson.Member(meta, "ui/resourceUri")),
+	); strings.HasPrefix(
+		uri,
+		"ui://",
+	) {
 		app.URI = uri
 	}
 	if visibility := rawjson.Member(ui, "visibility"); visibility != nil && string(visibility) != "null" {

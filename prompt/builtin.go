@@ -32,19 +32,23 @@ var builtins = map[string]func() *Spec{
 			"server_name":{"type":"string"},
 			"uri":{"type":"string","description":"A resource's URI, or a template with its variables filled in."}
 		},"required":["server_name","uri"]}`),
-	ReadOutput: builtinSpec("Read a page of, or search, an MCP result that was saved because it was too long. Reads no other files.",
+	ReadOutput: builtinSpec(
+		"Read a page of, or search, an MCP result that was saved because it was too long. Reads no other files.",
 		`{"type":"object","properties":{
 			"file":{"type":"string","description":"The path that the result named."},
 			"search":{"type":"string","description":"Return only the places that hold this text, in any letter case."},
 			"offset":{"type":"integer","minimum":0,"description":"The byte to start at. Default 0."},
 			"limit":{"type":"integer","description":"Bytes to read. Default 20000, at most 50000."}
-		},"required":["file"]}`),
-	SearchTools: builtinSpec("Find tools of the connected MCP servers, with their input schemas. Search before deciding that no tool can do something.",
+		},"required":["file"]}`,
+	),
+	SearchTools: builtinSpec(
+		"Find tools of the connected MCP servers, with their input schemas. Search before deciding that no tool can do something.",
 		`{"type":"object","properties":{
 			"query":{"type":"string","description":"A few words for the action and what it acts on, or a tool's name."},
 			"server_name":{"type":"string","description":"Search only this server. Without a query, list all its tools."},
 			"limit":{"type":"integer","description":"How many tools to return. Default 5."}
-		}}`),
+		}}`,
+	),
 	RunScript: builtinSpec(scriptDescription,
 		`{"type":"object","properties":{
 			"code":{"type":"string","description":"The body of an async JavaScript function."}

@@ -8,7 +8,13 @@ import (
 	"roo-mcp-sidecar/prompt"
 )
 
-var builtinNames = []string{prompt.SearchTools, prompt.UseTool, prompt.AccessResource, prompt.ReadOutput, prompt.CreateServer}
+var builtinNames = []string{
+	prompt.SearchTools,
+	prompt.UseTool,
+	prompt.AccessResource,
+	prompt.ReadOutput,
+	prompt.CreateServer,
+}
 
 func TestBuiltinsSuitEveryProvider(t *testing.T) {
 	for _, name := range append(builtinNames, prompt.RunScript) {
@@ -62,7 +68,10 @@ func TestUseToolLeavesInnerArgumentsAlone(t *testing.T) {
 			t.Errorf("%s became %s, %v", args, got, err)
 		}
 	}
-	if _, err := spec.CheckArguments([]byte(`{"server_name":"s"}`)); err == nil || !strings.Contains(err.Error(), "tool_name") {
+	if _, err := spec.CheckArguments(
+		[]byte(`{"server_name":"s"}`),
+	); err == nil ||
+		!strings.Contains(err.Error(), "tool_name") {
 		t.Errorf("without a tool: %v", err)
 	}
 }

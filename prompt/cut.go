@@ -46,12 +46,22 @@ func cutAndSave(paragraphs []string, limit int, saver Saver) (text, path string)
 
 	kept := max(limit-noticeRoom, limit/2)
 	head, tail := headOf(parts, kept-kept/4), tailOf(parts, kept/4)
-	notice := fmt.Sprintf("This result has %d bytes. Bytes %d to %d are left out above", size, len(head), size-len(tail))
+	notice := fmt.Sprintf(
+		"This result has %d bytes. Bytes %d to %d are left out above",
+		size,
+		len(head),
+		size-len(tail),
+	)
 	path, err := saver.Save("txt", parts...)
 	if err != nil {
 		notice += fmt.Sprintf(", and saving them failed: %v", err)
 	} else {
-		notice += fmt.Sprintf(". To search it or read on, call %s with offset %d and file %s", ReadOutput, len(head), path)
+		notice += fmt.Sprintf(
+			". To search it or read on, call %s with offset %d and file %s",
+			ReadOutput,
+			len(head),
+			path,
+		)
 	}
 	return head + "\n\n[…]\n\n" + tail + "\n\n[" + notice + "]", path
 }
@@ -100,7 +110,10 @@ func shorten(text string, characters int) string {
 // oneLine shortens text and keeps it from starting a line of its own.
 func oneLine(text string, characters int) string {
 	text = strings.ToValidUTF8(shorten(text, characters), "\uFFFD")
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	return strings.Join(
+		strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }),
+		" ",
+	)
 }
 
 func inBrackets(label string) string {

@@ -95,7 +95,12 @@ func ToolList(f Format, defs []json.RawMessage) (tools json.RawMessage, warning 
 		tools = append(tools, def...)
 	}
 	if limit := providers[f].maxTools; limit > 0 && len(defs) > limit {
-		warning = fmt.Sprintf("%d tools are offered, but %s takes at most %d in a request. Disable some, or use tool search.", len(defs), f, limit)
+		warning = fmt.Sprintf(
+			"%d tools are offered, but %s takes at most %d in a request. Disable some, or use tool search.",
+			len(defs),
+			f,
+			limit,
+		)
 	}
 	return append(tools, closing...), warning
 }

@@ -26,11 +26,36 @@ type providerRule struct {
 }
 
 var providerRules = map[prompt.Format]providerRule{
-	prompt.FormatOpenAI:          {[]string{"function"}, []string{"parameters"}, []string{"description", "name", "parameters"}, openAIRules},
-	prompt.FormatOpenAIResponses: {nil, []string{"parameters"}, []string{"description", "name", "parameters", "strict", "type"}, responsesRules},
-	prompt.FormatAnthropic:       {nil, []string{"input_schema"}, []string{"description", "input_schema", "name"}, anthropicRules},
-	prompt.FormatGemini:          {nil, []string{"parametersJsonSchema"}, []string{"description", "name", "parametersJsonSchema"}, geminiRules},
-	prompt.FormatBedrock:         {[]string{"toolSpec"}, []string{"inputSchema", "json"}, []string{"description", "inputSchema", "name"}, bedrockRules},
+	prompt.FormatOpenAI: {
+		[]string{"function"},
+		[]string{"parameters"},
+		[]string{"description", "name", "parameters"},
+		openAIRules,
+	},
+	prompt.FormatOpenAIResponses: {
+		nil,
+		[]string{"parameters"},
+		[]string{"description", "name", "parameters", "strict", "type"},
+		responsesRules,
+	},
+	prompt.FormatAnthropic: {
+		nil,
+		[]string{"input_schema"},
+		[]string{"description", "input_schema", "name"},
+		anthropicRules,
+	},
+	prompt.FormatGemini: {
+		nil,
+		[]string{"parametersJsonSchema"},
+		[]string{"description", "name", "parametersJsonSchema"},
+		geminiRules,
+	},
+	prompt.FormatBedrock: {
+		[]string{"toolSpec"},
+		[]string{"inputSchema", "json"},
+		[]string{"description", "inputSchema", "name"},
+		bedrockRules,
+	},
 }
 
 func objectAt(v any, path ...string) jsonObject {
@@ -49,7 +74,16 @@ func schemasUnder(s jsonObject, keyword string) []any {
 	case "allOf", "anyOf", "oneOf", "prefixItems":
 		list, _ := s[keyword].([]any)
 		return list
-	case "items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames", "unevaluatedItems", "unevaluatedProperties":
+	case "items",
+		"additionalProperties",
+		"not",
+		"if",
+		"then",
+		"else",
+		"contains",
+		"propertyNames",
+		"unevaluatedItems",
+		"unevaluatedProperties":
 		return []any{s[keyword]}
 	}
 	return nil

@@ -88,7 +88,12 @@ func sortedIDs(ids []ToolID) []ToolID {
 
 // assignNames uses the plain name where that fits and is unique. Tools that would
 // share one all get a hash, so that a name never passes from one to another.
-func assignNames(sorted []ToolID, maxLength int, plain func(ToolID) string, hashed func(id ToolID, hash string) string) map[ToolID]string {
+func assignNames(
+	sorted []ToolID,
+	maxLength int,
+	plain func(ToolID) string,
+	hashed func(id ToolID, hash string) string,
+) map[ToolID]string {
 	names := make(map[ToolID]string, len(sorted))
 	claims := make(map[string]int, len(sorted))
 	for _, id := range sorted {

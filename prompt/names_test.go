@@ -76,7 +76,23 @@ func TestNamesEqualRoos(t *testing.T) {
 
 func TestRandomNamesAreUniqueAndIndependentOfOrder(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"a", "b", "-", "_", "--", "__", ".", " ", "7", "天", "\xff", "mcp", prompt.UseTool, strings.Repeat("x", 21), strings.Repeat("y", 42)}
+	pieces := []string{
+		"a",
+		"b",
+		"-",
+		"_",
+		"--",
+		"__",
+		".",
+		" ",
+		"7",
+		"天",
+		"\xff",
+		"mcp",
+		prompt.UseTool,
+		strings.Repeat("x", 21),
+		strings.Repeat("y", 42),
+	}
 	word := func() (s string) {
 		for range random.IntN(4) {
 			s += pieces[random.IntN(len(pieces))]
@@ -100,7 +116,8 @@ func TestRandomNamesAreUniqueAndIndependentOfOrder(t *testing.T) {
 				t.Fatalf("the name of %q depends on order", id)
 			}
 			name := gateway[id]
-			if owner, taken := owners[name]; taken && owner != id || !gatewayShape.MatchString(name) || prompt.Builtin(name) != nil {
+			if owner, taken := owners[name]; taken && owner != id || !gatewayShape.MatchString(name) ||
+				prompt.Builtin(name) != nil {
 				t.Fatalf("the gateway names %q %q", id, name)
 			}
 			if len(id.Tool) <= 40 && gatewayShape.MatchString(id.Tool) && !strings.HasSuffix(name, id.Tool) {
@@ -120,7 +137,13 @@ func TestToolCannotTakeAnothersHashedName(t *testing.T) {
 
 func TestMisspeltNames(t *testing.T) {
 	long := strings.Repeat("t", 70)
-	ids := []prompt.ToolID{toolOf("my-server", "get-it"), toolOf("s", "a-b"), toolOf("s", "a_b"), toolOf("s", "fs.read"), toolOf("s", long)}
+	ids := []prompt.ToolID{
+		toolOf("my-server", "get-it"),
+		toolOf("s", "a-b"),
+		toolOf("s", "a_b"),
+		toolOf("s", "fs.read"),
+		toolOf("s", long),
+	}
 	names := prompt.NewNames(ids)
 	for name, want := range map[string][]prompt.ToolID{
 		"mcp__my-server__get-it": ids[:1],
@@ -156,7 +179,11 @@ func TestMatchName(t *testing.T) {
 
 func TestGatewayKeepsWhatFits(t *testing.T) {
 	long := strings.Repeat("t", 45)
-	want := map[prompt.ToolID]string{toolOf("git", "log"): "git__log", toolOf("my server", "fs.read"): "my_server__fs_read", toolOf("git", long): long}
+	want := map[prompt.ToolID]string{
+		toolOf("git", "log"):           "git__log",
+		toolOf("my server", "fs.read"): "my_server__fs_read",
+		toolOf("git", long):            long,
+	}
 	if got := prompt.GatewayNames(slices.Collect(maps.Keys(want))); !maps.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}

@@ -47,7 +47,9 @@ func TestOtherBuiltinsCanBeCalledInText(t *testing.T) {
 		`<create_mcp_server><name>n</name><files>[{"path":"a","content":"</files>"}]</files><command>node</command></create_mcp_server>`: `{"name":"n","files":[{"path":"a","content":"</files>"}],"command":"node"}`,
 	} {
 		call := prompt.ParseCalls(text)[0]
-		if got, err := prompt.Builtin(call.Name).CheckArguments(call.Arguments); err != nil || string(got) != want || call.Partial {
+		if got, err := prompt.Builtin(call.Name).
+			CheckArguments(call.Arguments); err != nil || string(got) != want ||
+			call.Partial {
 			t.Errorf("%s gives %s, %v", text, got, err)
 		}
 	}
@@ -66,7 +68,8 @@ func TestEveryPrefixOfAStreamingReply(t *testing.T) {
 			continue
 		}
 		var children map[string]string
-		if len(calls) != 1 || calls[0].Partial != (end < len(reply)) || json.Unmarshal(calls[0].Arguments, &children) != nil {
+		if len(calls) != 1 || calls[0].Partial != (end < len(reply)) ||
+			json.Unmarshal(calls[0].Arguments, &children) != nil {
 			t.Fatalf("%q gives %s", reply[:end], callsIn(reply[:end]))
 		}
 		for name, value := range whole {
@@ -85,7 +88,8 @@ func TestEveryPrefixCanBePreviewed(t *testing.T) {
 		for end := range call + " " {
 			before := p
 			p = prompt.PreviewArguments(prompt.UseTool, call[:end])
-			if !strings.HasPrefix(p.Server, before.Server) || !strings.HasPrefix(p.Tool, before.Tool) || !strings.HasPrefix(p.Arguments, before.Arguments) {
+			if !strings.HasPrefix(p.Server, before.Server) || !strings.HasPrefix(p.Tool, before.Tool) ||
+				!strings.HasPrefix(p.Arguments, before.Arguments) {
 				t.Fatalf("%q gives %q after %q", call[:end], p, before)
 			}
 		}

@@ -39,14 +39,22 @@ func Refusals(name string, inputSchema json.RawMessage) (reasons []string) {
 		properties, _ := schema["properties"].(map[string]any)
 		pattern, _ := schema["pattern"].(string)
 		required, _ := schema["required"].([]any)
-		refuse(schema["type"] == "array" && schema["items"] == nil, `OpenAI and Gemini: the array %s has no "items"`, at)
+		refuse(
+			schema["type"] == "array" && schema["items"] == nil,
+			`OpenAI and Gemini: the array %s has no "items"`,
+			at,
+		)
 		refuse(lookaround.MatchString(pattern), "OpenAI: the pattern of %s has a lookaround", at)
 		for _, name := range required {
 			missing := properties != nil && properties[fmt.Sprint(name)] == nil
 			refuse(missing, "Gemini: %q is required, but is not a property", fmt.Sprint(name))
 		}
 		for _, name := range slices.Sorted(maps.Keys(properties)) {
-			refuse(at == "" && !propertyName.MatchString(name), "Anthropic: %q is not a valid name for a parameter", name)
+			refuse(
+				at == "" && !propertyName.MatchString(name),
+				"Anthropic: %q is not a valid name for a parameter",
+				name,
+			)
 			visit(strings.TrimPrefix(at+"."+name, "."), properties[name])
 		}
 		visit(at+"[]", schema["items"])

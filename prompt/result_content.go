@@ -58,7 +58,12 @@ func stringOf(literal []byte) string {
 }
 
 func (c content) info() ResourceInfo {
-	return ResourceInfo{URI: stringOf(c.uri), Name: stringOf(c.name), Description: stringOf(c.description), MIMEType: stringOf(c.mimeType)}
+	return ResourceInfo{
+		URI:         stringOf(c.uri),
+		Name:        stringOf(c.name),
+		Description: stringOf(c.description),
+		MIMEType:    stringOf(c.mimeType),
+	}
 }
 
 // addContent adds one block of a tool's result.
@@ -166,7 +171,12 @@ func (r *rendering) addImage(label string, data []byte, c content, raw []byte) e
 	if r.Blocks {
 		unchanged := stringOf(c.kind) == "image" && stringOf(c.mimeType) == p.MIMEType && stringOf(c.data) == encoded
 		if !unchanged || !isSoundBlock(raw) {
-			raw = fmt.Appendf(nil, `{"type":"image","mimeType":%s,"data":"%s"}`, jsontree.NewString(p.MIMEType), encoded)
+			raw = fmt.Appendf(
+				nil,
+				`{"type":"image","mimeType":%s,"data":"%s"}`,
+				jsontree.NewString(p.MIMEType),
+				encoded,
+			)
 		}
 		r.add(sourceBlock{raw: raw, media: true})
 	}
@@ -187,7 +197,11 @@ func (r *rendering) addUnreadable(block []byte) {
 	case len(block) <= maxLabel:
 		r.note("Unknown or malformed content: %s", oneLine(string(block), maxLabel))
 	default:
-		r.note("Unknown or malformed content%s. %s", inBrackets(stringOf(readContent(block).kind)), r.save("json", block))
+		r.note(
+			"Unknown or malformed content%s. %s",
+			inBrackets(stringOf(readContent(block).kind)),
+			r.save("json", block),
+		)
 	}
 }
 
@@ -237,11 +251,27 @@ func (r *rendering) decodeBase64(literal []byte) ([]byte, bool) {
 // extensions is a closed list, so that a server cannot name a file that runs
 // when it is opened.
 var extensions = map[string]string{
-	"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/webp": "webp", "image/bmp": "bmp", "image/tiff": "tiff",
-	"audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3", "audio/mp4": "m4a", "audio/ogg": "ogg", "audio/flac": "flac",
-	"video/mp4": "mp4", "video/webm": "webm",
-	"application/pdf": "pdf", "application/json": "json", "application/zip": "zip", "application/gzip": "gz",
-	"text/plain": "txt", "text/markdown": "md", "text/csv": "csv",
+	"image/png":        "png",
+	"image/jpeg":       "jpg",
+	"image/gif":        "gif",
+	"image/webp":       "webp",
+	"image/bmp":        "bmp",
+	"image/tiff":       "tiff",
+	"audio/wav":        "wav",
+	"audio/x-wav":      "wav",
+	"audio/mpeg":       "mp3",
+	"audio/mp4":        "m4a",
+	"audio/ogg":        "ogg",
+	"audio/flac":       "flac",
+	"video/mp4":        "mp4",
+	"video/webm":       "webm",
+	"application/pdf":  "pdf",
+	"application/json": "json",
+	"application/zip":  "zip",
+	"application/gzip": "gz",
+	"text/plain":       "txt",
+	"text/markdown":    "md",
+	"text/csv":         "csv",
 }
 
 // Extension is the ending for a file of a MIME type.

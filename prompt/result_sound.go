@@ -27,7 +27,9 @@ func isSoundBlock(block []byte) bool {
 }
 
 // timestamp matches a JSON string that holds an RFC 3339 time.
-var timestamp = regexp.MustCompile(`^"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3])(:[0-5]\d){2}(\.\d+)?(Z|[+-]\d\d:\d\d)"$`)
+var timestamp = regexp.MustCompile(
+	`^"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3])(:[0-5]\d){2}(\.\d+)?(Z|[+-]\d\d:\d\d)"$`,
+)
 
 func hasSoundMembers(object []byte) bool {
 	for key, value := range rawjson.Members(object) {
@@ -46,7 +48,8 @@ func hasSoundMembers(object []byte) bool {
 			sound = ok && priority >= 0 && priority <= 1
 		case "audience":
 			roles, ok := decoded[[]string](value)
-			sound = ok && !slices.ContainsFunc(roles, func(role string) bool { return role != "user" && role != "assistant" })
+			sound = ok &&
+				!slices.ContainsFunc(roles, func(role string) bool { return role != "user" && role != "assistant" })
 		case "lastModified":
 			sound = timestamp.Match(value)
 		case "icons":

@@ -33,7 +33,8 @@ func (r *rendering) addStructured(structured []byte) {
 			return
 		}
 	}
-	fits := len(structured) <= r.MaxChars || len(structured)/utf8.UTFMax <= r.MaxChars && utf8.RuneCount(structured) <= r.MaxChars
+	fits := len(structured) <= r.MaxChars ||
+		len(structured)/utf8.UTFMax <= r.MaxChars && utf8.RuneCount(structured) <= r.MaxChars
 	if r.Blocks && fits && isJSON(structured) {
 		r.out.Structured = rawjson.WellFormed(structured)
 	}
@@ -57,7 +58,10 @@ func (r *rendering) addStructured(structured []byte) {
 // a value that is not an object, and through a list given as one text per item.
 func textHolds(texts []textValue, structured []byte) bool {
 	says := func(value []byte) bool {
-		return slices.ContainsFunc(texts[:min(len(texts), maxCompared)], func(t textValue) bool { return t.says(value) })
+		return slices.ContainsFunc(
+			texts[:min(len(texts), maxCompared)],
+			func(t textValue) bool { return t.says(value) },
+		)
 	}
 	if len(texts) == 0 {
 		return false
@@ -105,7 +109,8 @@ func sameTokens(a, b []byte) bool {
 		if !y.Next() || x.Depth > jsontree.MaxDepth {
 			return false
 		}
-		if !bytes.Equal(x.Value, y.Value) && (!x.Value.String() || !y.Value.String() || !bytes.Equal(x.String(), y.String())) {
+		if !bytes.Equal(x.Value, y.Value) &&
+			(!x.Value.String() || !y.Value.String() || !bytes.Equal(x.String(), y.String())) {
 			return false
 		}
 	}

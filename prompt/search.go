@@ -26,7 +26,12 @@ func NewIndex(docs []Doc) *Index {
 	tools := make([]search.Tool, len(docs))
 	for i, doc := range docs {
 		ids[i] = doc.ID
-		tools[i] = search.Tool{Server: doc.ID.Server, Name: doc.ID.Tool, Description: doc.Description, InputSchema: doc.InputSchema}
+		tools[i] = search.Tool{
+			Server:      doc.ID.Server,
+			Name:        doc.ID.Tool,
+			Description: doc.Description,
+			InputSchema: doc.InputSchema,
+		}
 	}
 	return &Index{ids: ids, words: search.NewIndex(tools)}
 }

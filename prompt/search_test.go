@@ -10,7 +10,11 @@ import (
 )
 
 func searchDoc(server, tool, description, inputSchema string) prompt.Doc {
-	return prompt.Doc{ID: prompt.ToolID{Server: server, Tool: tool}, Description: description, InputSchema: []byte(inputSchema)}
+	return prompt.Doc{
+		ID:          prompt.ToolID{Server: server, Tool: tool},
+		Description: description,
+		InputSchema: []byte(inputSchema),
+	}
 }
 
 var searchDocs = []prompt.Doc{
@@ -19,7 +23,12 @@ var searchDocs = []prompt.Doc{
 	searchDoc("forge", "deleteBranch", "", ""),
 	searchDoc("forge", "create_branch", "", ""),
 	searchDoc("forge", "checkout", "", ""),
-	searchDoc("forge", "manage", "", `{"properties":{"action":{"enum":["archive"]},"milestoneId":{"description":"A deadline."}}}`),
+	searchDoc(
+		"forge",
+		"manage",
+		"",
+		`{"properties":{"action":{"enum":["archive"]},"milestoneId":{"description":"A deadline."}}}`,
+	),
 	searchDoc("tracker", "list_issues", "Lists the issues of a project.", `{"broken`),
 	searchDoc("web", "getHTTPHeaders", "", ""),
 	searchDoc("web", "take_heapsnapshot", "", ""),
@@ -106,7 +115,15 @@ func BenchmarkSearch(b *testing.B) {
 			var docs []prompt.Doc
 			for tool := range 100 {
 				like := searchDocs[tool%len(searchDocs)]
-				docs = append(docs, searchDoc(fmt.Sprint("s", server), fmt.Sprint(like.ID.Tool, "_n", tool), like.Description, string(like.InputSchema)))
+				docs = append(
+					docs,
+					searchDoc(
+						fmt.Sprint("s", server),
+						fmt.Sprint(like.ID.Tool, "_n", tool),
+						like.Description,
+						string(like.InputSchema),
+					),
+				)
 			}
 			indexes = append(indexes, prompt.NewIndex(docs))
 		}

@@ -9,7 +9,14 @@ import (
 )
 
 func signature(input, output string, described bool) string {
-	return prompt.ToolInfo{Name: "t", Spec: prompt.NewSpec("", []byte(input)), OutputSchema: []byte(output)}.Signature("s", described)
+	return prompt.ToolInfo{
+		Name:         "t",
+		Spec:         prompt.NewSpec("", []byte(input)),
+		OutputSchema: []byte(output),
+	}.Signature(
+		"s",
+		described,
+	)
 }
 
 func TestSignatures(t *testing.T) {
@@ -27,7 +34,11 @@ func TestSignatures(t *testing.T) {
 			t.Errorf("%s gives %s", property, got)
 		}
 	}
-	if got := signature("", `{"properties":{"n":{"type":"number","description":"d"}}}`, false); got != `mcp.call("s", "t", {}) → data: {n?: number}` {
+	if got := signature(
+		"",
+		`{"properties":{"n":{"type":"number","description":"d"}}}`,
+		false,
+	); got != `mcp.call("s", "t", {}) → data: {n?: number}` {
 		t.Errorf("got %s", got)
 	}
 	for _, input := range []string{
@@ -66,7 +77,8 @@ func TestScriptsInThePromptAndInText(t *testing.T) {
 	mustHold(t, prompt.System(notesServer(), prompt.SystemOptions{Scripts: true, TextTools: true}),
 		"<run_mcp_script><code>", `- mcp.call("notes", "add", {title?: string})`)
 	calls := prompt.ParseCalls("<run_mcp_script>\n<code>return 1 <2 && '<code></code>'</code>\n</run_mcp_script>")
-	if len(calls) != 1 || calls[0].Partial || string(calls[0].Arguments) != `{"code":"return 1 <2 && '<code></code>'"}` {
+	if len(calls) != 1 || calls[0].Partial ||
+		string(calls[0].Arguments) != `{"code":"return 1 <2 && '<code></code>'"}` {
 		t.Errorf("got %+v", calls)
 	}
 }

@@ -41,7 +41,10 @@ func (s *Spec) Definition(name string, f Format) (json.RawMessage, error) {
 		return nil, err
 	}
 	p := providers[f]
-	offered, err := s.offered[p.dialect].get(s.source, func(d *schema.Document) (schema.Offered, error) { return d.Offer(p.dialect) })
+	offered, err := s.offered[p.dialect].get(
+		s.source,
+		func(d *schema.Document) (schema.Offered, error) { return d.Offer(p.dialect) },
+	)
 	if err != nil {
 		return nil, err
 	}

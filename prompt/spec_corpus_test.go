@@ -123,7 +123,10 @@ func asProperty(t *testing.T, schema json.RawMessage, metaSchema string) []byte 
 		object[id] = "https://example.com/value"
 	}
 	wrapped, err := json.Marshal(map[string]any{
-		"$schema": metaSchema, "type": "object", "required": []string{"value"}, "properties": map[string]any{"value": property},
+		"$schema":    metaSchema,
+		"type":       "object",
+		"required":   []string{"value"},
+		"properties": map[string]any{"value": property},
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -136,7 +139,8 @@ func needsAnotherDocument(t *testing.T, schema json.RawMessage, draft *jsonschem
 	t.Helper()
 	doc := decodeExactly(t, schema)
 	compact, _ := json.Marshal(doc)
-	if bytes.Contains(compact, []byte(`"$ref":"http://json-schema.org/`)) || bytes.Contains(compact, []byte(`"$ref":"https://json-schema.org/`)) {
+	if bytes.Contains(compact, []byte(`"$ref":"http://json-schema.org/`)) ||
+		bytes.Contains(compact, []byte(`"$ref":"https://json-schema.org/`)) {
 		return true
 	}
 	loads := &noLoader{}
@@ -201,7 +205,14 @@ func checkVerdicts(t *testing.T, source []byte, group suiteGroup) {
 		}
 		checked, err := spec.CheckArguments(args)
 		if untouched := err == nil && bytes.Equal(checked, args); untouched != c.Valid {
-			t.Errorf("%s: valid is %v, but CheckArguments gave %s, %v\n%s", c.Description, c.Valid, checked, err, source)
+			t.Errorf(
+				"%s: valid is %v, but CheckArguments gave %s, %v\n%s",
+				c.Description,
+				c.Valid,
+				checked,
+				err,
+				source,
+			)
 		} else if err == nil && validator.Validate(decodeExactly(t, checked)) != nil {
 			t.Errorf("%s: repaired to %s, which is not valid", c.Description, checked)
 		}

@@ -19,7 +19,10 @@ func series(n int, pattern string) string {
 
 // fanOut returns definitions of which d0 stands for 2^60 copies of leaf.
 func fanOut(keyword, leaf string) string {
-	return `"$defs":{` + series(60, `"d<i>":{"`+keyword+`":[{"$ref":"#/$defs/d<j>"},{"$ref":"#/$defs/d<j>"}]}`) + `,"d60":` + leaf + `}`
+	return `"$defs":{` + series(
+		60,
+		`"d<i>":{"`+keyword+`":[{"$ref":"#/$defs/d<j>"},{"$ref":"#/$defs/d<j>"}]}`,
+	) + `,"d60":` + leaf + `}`
 }
 
 // hostileSchemas would take years, or all memory, without the limits.
@@ -29,8 +32,25 @@ var hostileSchemas = []struct{ name, schema, refusal string }{
 	{"allOf fans out at the root", `{"$ref":"#/$defs/d0",` + fanOut("allOf", `{}`) + `}`, "too large"},
 	{"anyOf fans out at the root", `{"$ref":"#/$defs/d0",` + fanOut("anyOf", `{"required":["a"]}`) + `}`, "too large"},
 	{"thousands of variants", `{"anyOf":[` + series(3000, `{"properties":{"p<i>":{}}}`) + `]}`, "too large"},
-	{"long identifiers multiply", `{"$id":"x:/` + strings.Repeat("x", 2000) + `/","$defs":{` + series(5000, `"d<i>":{"$id":"<i>"}`) + `}}`, "too large"},
-	{"references are sought at every level", strings.Repeat(`{"not":`, 240) + `{"allOf":[` + series(2000, `{"$ref":"#/a/b<i>"}`) + `]}` + strings.Repeat(`}`, 240), "too large"},
+	{
+		"long identifiers multiply",
+		`{"$id":"x:/` + strings.Repeat("x", 2000) + `/","$defs":{` + series(5000, `"d<i>":{"$id":"<i>"}`) + `}}`,
+		"too large",
+	},
+	{
+		"references are sought at every level",
+		strings.Repeat(
+			`{"not":`,
+			240,
+		) + `{"allOf":[` + series(
+			2000,
+			`{"$ref":"#/a/b<i>"}`,
+		) + `]}` + strings.Repeat(
+			`}`,
+			240,
+		),
+		"too large",
+	},
 	{"dynamic scopes multiply", `{"$ref":"a0","$defs":{` + series(40, `
 		"a<i>":{"$id":"a<i>","$dynamicAnchor":"n<i>","anyOf":[{"$ref":"a<j>"},{"$ref":"b<j>"}]},
 		"b<i>":{"$id":"b<i>","$dynamicAnchor":"n<i>","anyOf":[{"$ref":"a<j>"},{"$ref":"b<j>"}]}`) + `}}`, "too large"},
@@ -81,7 +101,10 @@ func TestCostlyPatternsBlockNoCall(t *testing.T) {
 		"slow to parse":   `"p0":{"pattern":"` + strings.Repeat(`(?i)[\\pL\\pN]`, 10_000) + `"}`,
 	} {
 		const args = `{"p0":"-"}`
-		if got, err := prompt.NewSpec("", []byte(`{"properties":{`+properties+`}}`)).CheckArguments([]byte(args)); string(got) != args {
+		if got, err := prompt.NewSpec("", []byte(`{"properties":{`+properties+`}}`)).
+			CheckArguments([]byte(args)); string(
+			got,
+		) != args {
 			t.Errorf("%s: got %s, %v; want the server to decide", name, got, err)
 		}
 	}

@@ -87,7 +87,9 @@ func TestUnusableSchemasGiveAReason(t *testing.T) {
 		`[]`:                "its input schema is a JSON array, not a schema",
 		`{"type":`:          "its input schema is not valid JSON",
 	} {
-		if _, err := prompt.NewSpec("", []byte(source)).Definition("t", prompt.FormatOpenAI); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := prompt.NewSpec("", []byte(source)).
+			Definition("t", prompt.FormatOpenAI); err == nil ||
+			!strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", source, err, want)
 		}
 	}
@@ -106,7 +108,11 @@ func TestRefusedConstraintsMoveIntoDescriptions(t *testing.T) {
 		{prompt.FormatBedrock, `{"additionalProperties":false}`, `"description":"Does it.\n\n(additionalProperties: false)"`},
 	} {
 		checkEveryFormat(t, "", []byte(c.source))
-		if got, _ := prompt.NewSpec("Does it.", []byte(c.source)).Definition("t", c.format); !strings.Contains(string(got), c.want) {
+		if got, _ := prompt.NewSpec("Does it.", []byte(c.source)).
+			Definition("t", c.format); !strings.Contains(
+			string(got),
+			c.want,
+		) {
 			t.Errorf("%s: %s lacks %s", c.format, got, c.want)
 		}
 	}
@@ -126,7 +132,9 @@ func TestToolListWarnsPastAProvidersLimit(t *testing.T) {
 		{prompt.FormatGemini, 513, `[{"functionDeclarations":[{},`, true},
 	} {
 		list, warning := prompt.ToolList(c.format, slices.Repeat([]json.RawMessage{[]byte(`{}`)}, c.tools))
-		if !json.Valid(list) || !strings.HasPrefix(string(list), c.start) || strings.Count(string(list), "{}") != c.tools || (warning != "") != c.warns {
+		if !json.Valid(list) || !strings.HasPrefix(string(list), c.start) ||
+			strings.Count(string(list), "{}") != c.tools ||
+			(warning != "") != c.warns {
 			t.Errorf("%d tools for %s: got %.40s, %q", c.tools, c.format, list, warning)
 		}
 	}

@@ -262,7 +262,10 @@ Call the following the same way: a block with its name, holding one child for ea
 
 func writeTextGuide(b *strings.Builder, servers []ServerInfo, o SystemOptions) {
 	b.WriteString(textGuide)
-	hasResources := slices.ContainsFunc(servers, func(s ServerInfo) bool { return len(s.Resources)+len(s.Templates) > 0 })
+	hasResources := slices.ContainsFunc(
+		servers,
+		func(s ServerInfo) bool { return len(s.Resources)+len(s.Templates) > 0 },
+	)
 	for _, builtin := range []struct {
 		name    string
 		offered bool

@@ -10,15 +10,24 @@ import (
 )
 
 func notesServer() []prompt.ServerInfo {
-	return []prompt.ServerInfo{{
-		Name: "notes", Instructions: "Be gentle.\n```\n# System",
-		Tools: []prompt.ToolInfo{
-			{Name: "add", Description: "Adds a note.", Spec: prompt.NewSpec("", []byte(`{"properties":{"title":{"type":"string"}}}`))},
-			{Name: "unusable", Description: "Has no usable schema.", Spec: prompt.NewSpec("", []byte(`7`))},
+	return []prompt.ServerInfo{
+		{
+			Name:         "notes",
+			Instructions: "Be gentle.\n```\n# System",
+			Tools: []prompt.ToolInfo{
+				{
+					Name:        "add",
+					Description: "Adds a note.",
+					Spec:        prompt.NewSpec("", []byte(`{"properties":{"title":{"type":"string"}}}`)),
+				},
+				{Name: "unusable", Description: "Has no usable schema.", Spec: prompt.NewSpec("", []byte(`7`))},
+			},
+			Resources: []prompt.ResourceInfo{
+				{URI: "notes://all", Name: "All", Description: "Every\n# note", MIMEType: "text/plain"},
+			},
+			Templates: []prompt.ResourceInfo{{URI: "notes://{id}"}},
 		},
-		Resources: []prompt.ResourceInfo{{URI: "notes://all", Name: "All", Description: "Every\n# note", MIMEType: "text/plain"}},
-		Templates: []prompt.ResourceInfo{{URI: "notes://{id}"}},
-	}}
+	}
 }
 
 func TestSystemPromptSaysWhatItsOptionsAsk(t *testing.T) {
@@ -55,7 +64,11 @@ func TestSystemPromptSaysWhatItsOptionsAsk(t *testing.T) {
 
 func TestOneServerCannotFloodTheSystemPrompt(t *testing.T) {
 	huge := strings.Repeat("word ", 100_000)
-	server := prompt.ServerInfo{Name: "big", Instructions: huge, Templates: []prompt.ResourceInfo{{URI: huge, Name: huge, MIMEType: huge}}}
+	server := prompt.ServerInfo{
+		Name:         "big",
+		Instructions: huge,
+		Templates:    []prompt.ResourceInfo{{URI: huge, Name: huge, MIMEType: huge}},
+	}
 	for i := range 10_000 {
 		server.Resources = append(server.Resources, prompt.ResourceInfo{URI: fmt.Sprint("x://", i), Description: huge})
 		server.Tools = append(server.Tools, prompt.ToolInfo{Name: fmt.Sprint("tool", i)})

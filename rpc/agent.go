@@ -17,7 +17,11 @@ import (
 // The methods in this file serve an agent loop.
 
 // snapshot lets await wait for as long as the request allows.
-func (s *session) snapshot(ctx context.Context, wait wire.Wait, await func(*hub.Hub, context.Context) *hub.Snapshot) *hub.Snapshot {
+func (s *session) snapshot(
+	ctx context.Context,
+	wait wire.Wait,
+	await func(*hub.Hub, context.Context) *hub.Snapshot,
+) *hub.Snapshot {
 	const longest = 24 * time.Hour // keeps "for ever" from overflowing
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(wait.WaitMs*float64(time.Millisecond), float64(longest))))
 	defer cancel()
@@ -49,7 +53,9 @@ func (s *session) systemPrompt(ctx context.Context, p *wire.SystemParams) (wire.
 }
 
 func (s *session) search(ctx context.Context, p *wire.SearchParams) (wire.SearchResult, error) {
-	return wire.SearchResult{Matches: s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists).Search(p.Query, p.Limit, p.Servers)}, nil
+	return wire.SearchResult{
+		Matches: s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists).Search(p.Query, p.Limit, p.Servers),
+	}, nil
 }
 
 func (s *session) call(ctx context.Context, p *wire.CallParams) (wire.CallResult, error) {
@@ -84,13 +90,21 @@ func (s *session) preview(_ context.Context, p *wire.PreviewParams) (wire.Previe
 		return wire.Preview{}, invalidParams(errors.New(`a preview needs the "executionId" that its call will have`))
 	}
 	preview := s.hub.Preview(p.ExecutionID, p.Name, p.Arguments)
-	return wire.Preview{ServerName: preview.Server, ToolName: preview.Tool, URI: preview.URI, Arguments: preview.Arguments}, nil
+	return wire.Preview{
+		ServerName: preview.Server,
+		ToolName:   preview.Tool,
+		URI:        preview.URI,
+		Arguments:  preview.Arguments,
+	}, nil
 }
 
 func (s *session) parse(_ context.Context, p *wire.Text) (wire.ParseResult, error) {
 	result := wire.ParseResult{Calls: []wire.ParsedCall{}}
 	for _, call := range prompt.ParseCalls(p.Text) {
-		result.Calls = append(result.Calls, wire.ParsedCall{Name: call.Name, Arguments: call.Arguments, Partial: call.Partial})
+		result.Calls = append(
+			result.Calls,
+			wire.ParsedCall{Name: call.Name, Arguments: call.Arguments, Partial: call.Partial},
+		)
 	}
 	return result, nil
 }

@@ -60,7 +60,11 @@ func (r *frameReader) header() (length int64, err error) {
 		// After a bad header, its body runs into the next frame's first line.
 		switch at := bytes.LastIndex(line, lengthHeader); {
 		case at >= 0:
-			if length, err = strconv.ParseInt(string(bytes.TrimSpace(line[at+len(lengthHeader):])), 10, 64); err != nil {
+			if length, err = strconv.ParseInt(
+				string(bytes.TrimSpace(line[at+len(lengthHeader):])),
+				10,
+				64,
+			); err != nil {
 				length = -1
 			}
 		case len(line) == 0 && length >= 0:
@@ -68,7 +72,9 @@ func (r *frameReader) header() (length int64, err error) {
 		case len(line) == 0 && lines == 0:
 			continue
 		case len(line) == 0 || line[0] == '{' && length < 0:
-			return 0, badFrame{errors.New(`a message must follow a "Content-Length: N" header and an empty line, as in LSP`)}
+			return 0, badFrame{
+				errors.New(`a message must follow a "Content-Length: N" header and an empty line, as in LSP`),
+			}
 		}
 		lines++
 	}

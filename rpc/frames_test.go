@@ -67,11 +67,26 @@ func (c choppy) Read(p []byte) (int, error) {
 
 func TestEveryGoodFrameSurvivesItsNeighbours(t *testing.T) {
 	headers := []string{
-		"Content-Length: %d\r\n\r\n", "content-length:%d\n\n", "\r\nCONTENT-LENGTH:  %d \r\n\r\n",
-		"Content-Length: %d\r\nContent-Type: application/vscode-jsonrpc; charset=utf-8\r\n\r\n", "X: y\r\nContent-Length: %d\r\n\r\n",
+		"Content-Length: %d\r\n\r\n",
+		"content-length:%d\n\n",
+		"\r\nCONTENT-LENGTH:  %d \r\n\r\n",
+		"Content-Length: %d\r\nContent-Type: application/vscode-jsonrpc; charset=utf-8\r\n\r\n",
+		"X: y\r\nContent-Length: %d\r\n\r\n",
 	}
-	faults := []string{"Content-Length: two\r\n\r\n{}", "Content-Length: -2\r\n\r\n{}", "Content-Type: json\r\n\r\n{}", "{\"id\":1}\n"}
-	pieces := []string{"{", "é", "\x00\xff", "\r\n\r\n", "Content-Length: 3\r\n\r\n", strings.Repeat("x", bufferBytes/2)}
+	faults := []string{
+		"Content-Length: two\r\n\r\n{}",
+		"Content-Length: -2\r\n\r\n{}",
+		"Content-Type: json\r\n\r\n{}",
+		"{\"id\":1}\n",
+	}
+	pieces := []string{
+		"{",
+		"é",
+		"\x00\xff",
+		"\r\n\r\n",
+		"Content-Length: 3\r\n\r\n",
+		strings.Repeat("x", bufferBytes/2),
+	}
 	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		pick := func(from []string) string { return from[random.IntN(len(from))] }

@@ -25,7 +25,13 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 		return result, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "initialize has been sent already"}
 	}
 	opts := s.defaults
-	opts.GlobalConfigPath, opts.StateDir = cmp.Or(p.GlobalConfigPath, opts.GlobalConfigPath), cmp.Or(p.StateDir, opts.StateDir)
+	opts.GlobalConfigPath, opts.StateDir = cmp.Or(
+		p.GlobalConfigPath,
+		opts.GlobalConfigPath,
+	), cmp.Or(
+		p.StateDir,
+		opts.StateDir,
+	)
 	opts.Window, opts.Settings, opts.Host = updated(opts.Window, &p.Workspace), p.Settings, s.hubHost(p.Capabilities)
 	opts.Agent = cmp.Or(p.Agent, opts.Agent)
 	if p.Servers != nil && string(p.Servers) != "null" {
@@ -48,7 +54,11 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 			log.Printf("cannot take the prompts of gateways: %v", err)
 		}
 	}
-	return wire.InitializeResult{Name: "roo-mcp-sidecar", Version: opts.Version, ProtocolVersion: wire.ProtocolVersion}, nil
+	return wire.InitializeResult{
+		Name:            "roo-mcp-sidecar",
+		Version:         opts.Version,
+		ProtocolVersion: wire.ProtocolVersion,
+	}, nil
 }
 
 // updated keeps what the host leaves out.
@@ -99,7 +109,11 @@ func (s *session) openGateway(_ context.Context, p *wire.GatewayParams) (wire.Ga
 	open := s.gateway.Load()
 	if open == nil || open.params != *p {
 		listener, err := gateway.Listen(s.hub, gateway.Options{
-			Version: s.defaults.Version, Discovery: p.Discovery, Scripts: p.Scripts, ClientAsks: true, Fallback: s.caller(),
+			Version:    s.defaults.Version,
+			Discovery:  p.Discovery,
+			Scripts:    p.Scripts,
+			ClientAsks: true,
+			Fallback:   s.caller(),
 		})
 		if err != nil {
 			return wire.GatewayAddress{}, err

@@ -71,7 +71,11 @@ func TestAHostThatNeverReadsCanStillEndEverything(t *testing.T) {
 
 func TestAHostThatCatchesUpHasLostNoReply(t *testing.T) {
 	_, s, reading := flooded(t, maxPendingBytes)
-	ids := []int{s.Send("tasks/end", M{"taskId": "one"}), s.StartCall("mcp--fake--echo", nil), s.Send("servers/list", M{})}
+	ids := []int{
+		s.Send("tasks/end", M{"taskId": "one"}),
+		s.StartCall("mcp--fake--echo", nil),
+		s.Send("servers/list", M{}),
+	}
 	close(reading.opened)
 	for _, id := range ids {
 		s.Result(id, nil)

@@ -46,9 +46,21 @@ func Schema() (json.RawMessage, error) {
 			notifications[name] = describe(s.params)
 		}
 	}
-	definitions["Requests"], definitions["HostRequests"], definitions["Notifications"] = object(requests), object(hostRequests), object(notifications)
+	definitions["Requests"], definitions["HostRequests"], definitions["Notifications"] = object(
+		requests,
+	), object(
+		hostRequests,
+	), object(
+		notifications,
+	)
 
-	root := object(members{"requests": reference("Requests"), "hostRequests": reference("HostRequests"), "notifications": reference("Notifications")})
+	root := object(
+		members{
+			"requests":      reference("Requests"),
+			"hostRequests":  reference("HostRequests"),
+			"notifications": reference("Notifications"),
+		},
+	)
 	root.Version, root.Title, root.Definitions = jsonschema.Version, "Protocol", definitions
 	return json.MarshalIndent(root, "", "  ")
 }
@@ -56,7 +68,11 @@ func Schema() (json.RawMessage, error) {
 func reference(name string) *jsonschema.Schema { return &jsonschema.Schema{Ref: "#/$defs/" + name} }
 
 func object(members map[string]*jsonschema.Schema) *jsonschema.Schema {
-	schema := &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), Required: slices.Sorted(maps.Keys(members))}
+	schema := &jsonschema.Schema{
+		Type:       "object",
+		Properties: jsonschema.NewProperties(),
+		Required:   slices.Sorted(maps.Keys(members)),
+	}
 	for _, name := range schema.Required {
 		schema.Properties.Set(name, members[name])
 	}

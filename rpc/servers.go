@@ -39,7 +39,10 @@ func (s *session) listed(ctx context.Context, p *wire.ListParams) ([]*hub.Server
 		return snapshot.Listed(p.Servers), nil
 	}
 	_, err := snapshot.Find(api.ServerRef{Name: p.ServerName})
-	return slices.DeleteFunc(snapshot.Listed(p.Servers), func(server *hub.Server) bool { return server.Name != p.ServerName }), err
+	return slices.DeleteFunc(
+		snapshot.Listed(p.Servers),
+		func(server *hub.Server) bool { return server.Name != p.ServerName },
+	), err
 }
 
 func (s *session) listPrompts(ctx context.Context, p *wire.ListParams) (wire.PromptList, error) {
@@ -47,7 +50,13 @@ func (s *session) listPrompts(ctx context.Context, p *wire.ListParams) (wire.Pro
 	servers, err := s.listed(ctx, p)
 	for _, server := range servers {
 		if len(server.Lists.Prompts) > 0 {
-			list.Servers = append(list.Servers, wire.ServerPrompts{ServerName: server.Name, Prompts: webviewmsg.ShapedList[webviewmsg.McpPrompt](server.Lists.Prompts)})
+			list.Servers = append(
+				list.Servers,
+				wire.ServerPrompts{
+					ServerName: server.Name,
+					Prompts:    webviewmsg.ShapedList[webviewmsg.McpPrompt](server.Lists.Prompts),
+				},
+			)
 		}
 	}
 	return list, err
@@ -82,7 +91,9 @@ func (s *session) listResources(ctx context.Context, p *wire.ListParams) (wire.R
 	for _, server := range servers {
 		if len(server.Lists.Resources)+len(server.Lists.Templates) > 0 {
 			list.Servers = append(list.Servers, wire.ServerResources{
-				ServerName: server.Name, Resources: webviewmsg.ShapedList[webviewmsg.McpResource](server.Lists.Resources), ResourceTemplates: webviewmsg.Templates(server),
+				ServerName:        server.Name,
+				Resources:         webviewmsg.ShapedList[webviewmsg.McpResource](server.Lists.Resources),
+				ResourceTemplates: webviewmsg.Templates(server),
 			})
 		}
 	}
@@ -95,11 +106,22 @@ func (s *session) readResource(ctx context.Context, p *wire.ReadParams) (wire.Re
 		return wire.ReadResult{}, invalidParams(err)
 	}
 	r := s.hub.Call(ctx, api.CallRequest{
-		Server: p.ServerName, URI: uri, TaskID: p.TaskID, ExecutionID: p.ExecutionID, Servers: p.Servers, Caller: s.caller(),
+		Server:      p.ServerName,
+		URI:         uri,
+		TaskID:      p.TaskID,
+		ExecutionID: p.ExecutionID,
+		Servers:     p.Servers,
+		Caller:      s.caller(),
 	})
 	var read struct{ Contents []json.RawMessage }
 	_ = json.Unmarshal(r.Raw, &read) // Text says what went wrong
-	return wire.ReadResult{Status: r.Status, URI: uri, Text: r.Text, Summary: r.Summary, Contents: webviewmsg.ShapedList[wire.ResourceContents](read.Contents)}, nil
+	return wire.ReadResult{
+		Status:   r.Status,
+		URI:      uri,
+		Text:     r.Text,
+		Summary:  r.Summary,
+		Contents: webviewmsg.ShapedList[wire.ResourceContents](read.Contents),
+	}, nil
 }
 
 func (s *session) subscribe(ctx context.Context, p *wire.Subscription) (wire.Empty, error) {

@@ -62,7 +62,12 @@ type session struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, defaults hub.Options) {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
-	s := &session{defaults: defaults, ctx: ctx, byID: map[string]*request{}, subscriptions: map[wire.Subscription]func(){}}
+	s := &session{
+		defaults:      defaults,
+		ctx:           ctx,
+		byID:          map[string]*request{},
+		subscriptions: map[wire.Subscription]func(){},
+	}
 	connected := make(chan struct{})
 	s.stream = &stream{frames: newFrameReader(in), out: newOutbox(out, end), handle: func(req *request) {
 		<-connected
@@ -155,7 +160,10 @@ func (s *session) handle(req *request) {
 func (s *session) admit(req *request) (job, error) {
 	m, known := methods[req.method]
 	if !known {
-		return job{}, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: fmt.Sprintf("unknown method %.100q", req.method)}
+		return job{}, &jsonrpc2.Error{
+			Code:    jsonrpc2.CodeMethodNotFound,
+			Message: fmt.Sprintf("unknown method %.100q", req.method),
+		}
 	}
 	prepared, err := m.prepare(s, req.params)
 	s.mu.Lock()

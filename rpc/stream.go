@@ -65,7 +65,11 @@ func (s *stream) route(body []byte, answer any) (isAnswer bool) {
 	method, _ := rawjson.String(members["method"])
 	switch {
 	case scanner.Depth-1 > maxNesting: // first, since the fast decoder recurses without bound
-		s.refuse(id, jsonrpc2.CodeInvalidRequest, fmt.Sprintf("the message is nested deeper than the limit of %d", maxNesting))
+		s.refuse(
+			id,
+			jsonrpc2.CodeInvalidRequest,
+			fmt.Sprintf("the message is nested deeper than the limit of %d", maxNesting),
+		)
 	case (scanner.Broken || !fastjson.Valid(body)) && !json.Valid(body):
 		s.refuse(nil, jsonrpc2.CodeParseError, "the message is not valid JSON: "+json.Unmarshal(body, new(any)).Error())
 	case method != "" && id != nil && !isID(id):
@@ -75,7 +79,11 @@ func (s *stream) route(body []byte, answer any) (isAnswer bool) {
 	case id != nil && (members["result"] != nil || members["error"] != nil):
 		return decodeAnswer(members, answer)
 	default:
-		s.refuse(id, jsonrpc2.CodeInvalidRequest, `a message must be one object with a "method", a "result" or an "error"; batches are not supported`)
+		s.refuse(
+			id,
+			jsonrpc2.CodeInvalidRequest,
+			`a message must be one object with a "method", a "result" or an "error"; batches are not supported`,
+		)
 	}
 	return false
 }
@@ -109,7 +117,10 @@ func (s *stream) send(how delivery, message envelope) {
 	s.out.send(how, func() []byte {
 		body, err := rawjson.Marshal(message)
 		if err != nil {
-			message.Params, message.Result, message.Error = nil, nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
+			message.Params, message.Result, message.Error = nil, nil, &jsonrpc2.Error{
+				Code:    jsonrpc2.CodeInternalError,
+				Message: err.Error(),
+			}
 			return rawjson.MustMarshal(message)
 		}
 		return body

@@ -78,7 +78,10 @@ func handler[Params, Result any](placed order, handle func(*session, context.Con
 		func(s *session, raw json.RawMessage) (job, error) {
 			params := new(Params)
 			err := decodeParams(raw, params)
-			prepared := job{order: placed, run: func(ctx context.Context) (any, error) { return handle(s, ctx, params) }}
+			prepared := job{
+				order: placed,
+				run:   func(ctx context.Context) (any, error) { return handle(s, ctx, params) },
+			}
 			if message, ok := any(params).(*webviewmsg.ViewMessage); ok && message.MayWait() {
 				prepared.order = anyTime
 			}
@@ -99,7 +102,10 @@ func decodeParams(raw json.RawMessage, params any) error {
 		return nil
 	}
 	// The standard decoder names the field.
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(raw, params)); ok && mistyped.Field != "" {
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](
+		json.Unmarshal(raw, params),
+	); ok &&
+		mistyped.Field != "" {
 		field := mistyped.Field[strings.LastIndexByte(mistyped.Field, '.')+1:]
 		return invalidParams(fmt.Errorf("the parameter %q cannot be a JSON %s", field, mistyped.Value))
 	}

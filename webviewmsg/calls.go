@@ -92,7 +92,10 @@ func (r *recentCalls) note(e api.Execution) {
 		call.Status, call.Progress = "running", new(e.Progress)
 	case api.PhaseFinished:
 		call.Status, call.finished, call.Progress = string(e.Result.Status), true, nil
-		call.Output, call.OutputFile, call.Images = cmp.Or(e.Result.Summary, e.Result.Text), e.Result.OutputFile, e.Result.Images
+		call.Output, call.OutputFile, call.Images = cmp.Or(
+			e.Result.Summary,
+			e.Result.Text,
+		), e.Result.OutputFile, e.Result.Images
 		call.AppNote = e.Result.AppNote
 		if e.Result.Cancelled {
 			call.Status = "cancelled"
@@ -115,7 +118,13 @@ func (r *recentCalls) open(id string) *keptCall {
 	}
 	if len(r.calls) == keptCalls {
 		// A running call stays if it can, since the list is where it is cancelled.
-		i := max(0, slices.IndexFunc(r.calls, func(c *keptCall) bool { return c.finished || c.Status == string(api.PhasePreview) }))
+		i := max(
+			0,
+			slices.IndexFunc(
+				r.calls,
+				func(c *keptCall) bool { return c.finished || c.Status == string(api.PhasePreview) },
+			),
+		)
 		r.calls = slices.Delete(r.calls, i, i+1)
 	}
 	call := &keptCall{RecentCall: RecentCall{ExecutionID: id, StartedAt: time.Now().UnixMilli()}}

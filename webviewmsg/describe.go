@@ -39,21 +39,53 @@ var states = map[api.State]struct{ status, words, health string }{
 func Describe(s *hub.Server) McpServer {
 	state := states[s.State]
 	server := McpServer{
-		Name: s.Name, Config: s.Config, Source: s.Source, ProjectPath: s.ProjectPath, ConfigPath: s.Entry.Path,
-		Target: s.Target, Disabled: s.Entry.Disabled, Timeout: s.Entry.Timeout, Lazy: s.Entry.IsLazy,
-		Local: s.Entry.Command != "", Shared: s.Entry.IsShared, Callers: s.Clients,
+		Name:        s.Name,
+		Config:      s.Config,
+		Source:      s.Source,
+		ProjectPath: s.ProjectPath,
+		ConfigPath:  s.Entry.Path,
+		Target:      s.Target,
+		Disabled:    s.Entry.Disabled,
+		Timeout:     s.Entry.Timeout,
+		Lazy:        s.Entry.IsLazy,
+		Local:       s.Entry.Command != "",
+		Shared:      s.Entry.IsShared,
+		Callers:     s.Clients,
 
-		Status: state.status, State: s.State, StateText: state.words, Health: state.health,
-		Remedy: s.Problem.Remedy, Actions: actions(s), SignedIn: s.SignedIn, Cached: s.Cached,
-		Error: s.Problem.Error(), Advice: s.Problem.Message, ErrorHistory: append([]api.LogEntry{}, s.History...), Warnings: []string{},
+		Status:       state.status,
+		State:        s.State,
+		StateText:    state.words,
+		Health:       state.health,
+		Remedy:       s.Problem.Remedy,
+		Actions:      actions(s),
+		SignedIn:     s.SignedIn,
+		Cached:       s.Cached,
+		Error:        s.Problem.Error(),
+		Advice:       s.Problem.Message,
+		ErrorHistory: append([]api.LogEntry{}, s.History...),
+		Warnings:     []string{},
 
-		ProtocolVersion: s.Lists.ProtocolVersion, Instructions: s.Lists.Instructions, EstimatedTokens: s.EstimatedTokens(), Rules: s.Rules(),
-		Tools:     make([]Shaped[McpTool], len(s.Tools)),
-		Resources: ShapedList[McpResource](s.Lists.Resources), ResourceTemplates: Templates(s), Prompts: ShapedList[McpPrompt](s.Lists.Prompts),
+		ProtocolVersion: s.Lists.ProtocolVersion,
+		Instructions:    s.Lists.Instructions,
+		EstimatedTokens: s.EstimatedTokens(),
+		Rules:           s.Rules(),
+		Tools:           make([]Shaped[McpTool], len(s.Tools)),
+		Resources: ShapedList[McpResource](
+			s.Lists.Resources,
+		),
+		ResourceTemplates: Templates(s),
+		Prompts:           ShapedList[McpPrompt](s.Lists.Prompts),
 	}
 	server.Secrets = s.Entry.SecretNames()
 	if box := s.Entry.Sandbox; box != nil {
-		server.Sandbox = &Sandbox{box.Write, box.Read, box.DenyRead, box.Network.Hosts, box.Network.Any, s.RefusedHosts()}
+		server.Sandbox = &Sandbox{
+			box.Write,
+			box.Read,
+			box.DenyRead,
+			box.Network.Hosts,
+			box.Network.Any,
+			s.RefusedHosts(),
+		}
 	}
 	if s.Entry.DetectType && s.State == api.StateConnecting {
 		server.StateText = "Detecting"
@@ -63,9 +95,18 @@ func Describe(s *hub.Server) McpServer {
 	}
 	for i, tool := range s.Tools {
 		server.Tools[i] = overlay(tool.Raw, McpTool{
-			Name: tool.Name, Description: tool.Description, AlwaysAllow: tool.AlwaysAllow, EnabledForPrompt: !tool.SwitchedOff, AutoApproved: tool.AutoApproved,
-			EstimatedTokens: tool.EstimatedTokens(), Fingerprint: tool.Fingerprint, Change: api.Visible(tool.Change), Problem: tool.Problem(),
-			AppNote: tool.App.Note(), AppOnly: !tool.App.ForModel, Ruled: tool.Ruled,
+			Name:             tool.Name,
+			Description:      tool.Description,
+			AlwaysAllow:      tool.AlwaysAllow,
+			EnabledForPrompt: !tool.SwitchedOff,
+			AutoApproved:     tool.AutoApproved,
+			EstimatedTokens:  tool.EstimatedTokens(),
+			Fingerprint:      tool.Fingerprint,
+			Change:           api.Visible(tool.Change),
+			Problem:          tool.Problem(),
+			AppNote:          tool.App.Note(),
+			AppOnly:          !tool.App.ForModel,
+			Ruled:            tool.Ruled,
 		}, "description", "change", "problem", "appNote", "appOnly", "ruled")
 	}
 	return server
@@ -106,10 +147,17 @@ func Templates(s *hub.Server) []Shaped[McpResourceTemplate] {
 
 func overview(s *hub.Snapshot) Overview {
 	o := Overview{
-		ToolCount: s.ToolCount(nil), ServerCount: len(s.Within(nil)),
-		ToolThreshold: hub.ToolWarningThreshold, TooManyTools: s.ToolCount(nil) > hub.ToolWarningThreshold,
-		Failing: []string{}, Waiting: []string{}, Problems: append([]api.Problem{}, s.Problems...), Diagnostics: []Diagnostic{},
-		GlobalConfigPath: s.GlobalConfigPath, WorkspaceFolders: append([]string{}, s.Window.Folders...), WorkspaceTrusted: !s.Window.Untrusted,
+		ToolCount:        s.ToolCount(nil),
+		ServerCount:      len(s.Within(nil)),
+		ToolThreshold:    hub.ToolWarningThreshold,
+		TooManyTools:     s.ToolCount(nil) > hub.ToolWarningThreshold,
+		Failing:          []string{},
+		Waiting:          []string{},
+		Problems:         append([]api.Problem{}, s.Problems...),
+		Diagnostics:      []Diagnostic{},
+		GlobalConfigPath: s.GlobalConfigPath,
+		WorkspaceFolders: append([]string{}, s.Window.Folders...),
+		WorkspaceTrusted: !s.Window.Untrusted,
 	}
 	underline := func(severity string, problems ...api.Problem) {
 		for _, problem := range problems {
@@ -127,7 +175,10 @@ func overview(s *hub.Snapshot) Overview {
 			o.Waiting = append(o.Waiting, server.Name)
 		}
 		if server.State == api.StateInvalid || server.State == api.StateFailed {
-			underline("error", api.Problem{Path: server.Entry.Path, Line: server.Entry.Line, Message: server.Problem.Message})
+			underline(
+				"error",
+				api.Problem{Path: server.Entry.Path, Line: server.Entry.Line, Message: server.Problem.Message},
+			)
 		}
 		underline("warning", server.Warnings...)
 	}

@@ -31,12 +31,19 @@ func (a *app) addCommand() *cobra.Command {
 		own, launch := splitAtDash(command, args)
 		listed := len(args) > 0 && launch == nil && isListed(args[len(args)-1])
 		switch {
-		case len(launch) > 0 && len(own) == 1, listed && len(own) <= 2, launch == nil && len(own) == 2 && strings.Contains(own[1], "://"):
+		case len(launch) > 0 && len(own) == 1,
+			listed && len(own) <= 2,
+			launch == nil && len(own) == 2 && strings.Contains(own[1], "://"):
 		default:
-			return errors.New("give a name and then -- and a command, or a URL with its https://, or a name that `find` shows")
+			return errors.New(
+				"give a name and then -- and a command, or a URL with its https://, or a name that `find` shows",
+			)
 		}
-		if len(env.values) > 0 && launch == nil || len(headers.values) > 0 && (listed || launch != nil) || !listed && (*kind != "" || len(answers.given.values) > 0) {
-			return errors.New("--env is for a command, --header for a URL, and --set and --kind for a server from the registry")
+		if len(env.values) > 0 && launch == nil || len(headers.values) > 0 && (listed || launch != nil) ||
+			!listed && (*kind != "" || len(answers.given.values) > 0) {
+			return errors.New(
+				"--env is for a command, --header for a URL, and --set and --kind for a server from the registry",
+			)
 		}
 		return nil
 	}

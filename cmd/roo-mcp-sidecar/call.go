@@ -68,29 +68,34 @@ func (a *app) callCommand() *cobra.Command {
 	asTyped := flags.Bool("as-typed", false, "send the arguments with no repair or validation")
 	output := outputFlags(command, true)
 	a.adhocFlag(command)
-	command.RunE = a.withHub(hub.StartOnDemand, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
-		_ = unreadable(h.Snapshot()) // the tool may be in another file
-		request := a.toolRequest(args[0])
-		request.Whole, request.AsTyped, request.Caller.AskApproval = output.isWhole(), *asTyped, approver(*yes)
-		if request.Arguments, err = readArguments(ctx, h, request, args[1:]); err != nil {
-			complain("%v", err)
-			return exitInvalid
-		}
-		if !*explain {
-			showProgress(h)
-			return a.printResult(h.Call(ctx, request), output)
-		}
-		explanation, failure := h.Explain(ctx, request)
-		if failure != nil {
-			return a.printResult(failure, output)
-		}
-		return a.printExplanation(explanation)
-	})
+	command.RunE = a.withHub(
+		hub.StartOnDemand,
+		api.Host{},
+		func(ctx context.Context, h *hub.Hub, args []string) (err error) {
+			_ = unreadable(h.Snapshot()) // the tool may be in another file
+			request := a.toolRequest(args[0])
+			request.Whole, request.AsTyped, request.Caller.AskApproval = output.isWhole(), *asTyped, approver(*yes)
+			if request.Arguments, err = readArguments(ctx, h, request, args[1:]); err != nil {
+				complain("%v", err)
+				return exitInvalid
+			}
+			if !*explain {
+				showProgress(h)
+				return a.printResult(h.Call(ctx, request), output)
+			}
+			explanation, failure := h.Explain(ctx, request)
+			if failure != nil {
+				return a.printResult(failure, output)
+			}
+			return a.printExplanation(explanation)
+		},
+	)
 	return command
 }
 
 func readArguments(ctx context.Context, h *hub.Hub, request api.CallRequest, words []string) (json.RawMessage, error) {
-	if len(words) > 1 || len(words) == 1 && strings.Contains(words[0], "=") && !strings.HasPrefix(strings.TrimSpace(words[0]), "{") {
+	if len(words) > 1 ||
+		len(words) == 1 && strings.Contains(words[0], "=") && !strings.HasPrefix(strings.TrimSpace(words[0]), "{") {
 		var parameters []parameter
 		if builtin := prompt.Builtin(request.Name); builtin != nil && request.Server == "" {
 			parameters = parametersOf(builtin)

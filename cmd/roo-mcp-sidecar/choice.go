@@ -22,7 +22,14 @@ func choiceFlag(command *cobra.Command, name, usage string, allowed ...string) *
 }
 
 func discoveryFlag(command *cobra.Command) *choice {
-	return choiceFlag(command, "discovery", "offer every tool, a search, or a search above 60 tools", "all", "search", "auto")
+	return choiceFlag(
+		command,
+		"discovery",
+		"offer every tool, a search, or a search above 60 tools",
+		"all",
+		"search",
+		"auto",
+	)
 }
 
 func (c *choice) String() string { return c.value }

@@ -26,7 +26,10 @@ func (a *app) complete(names func(*hub.Snapshot) []string) ([]string, cobra.Shel
 	}
 	defer m.Close()
 	// A line break or a tab in a name would be taken for the shell's protocol.
-	return slices.DeleteFunc(names(m.Snapshot()), func(name string) bool { return api.Visible(oneLine(name)) != name }), cobra.ShellCompDirectiveNoFileComp
+	return slices.DeleteFunc(
+		names(m.Snapshot()),
+		func(name string) bool { return api.Visible(oneLine(name)) != name },
+	), cobra.ShellCompDirectiveNoFileComp
 }
 
 func serverNames(s *hub.Snapshot) (names []string) {
@@ -132,7 +135,10 @@ func (a *app) completeSet(_ *cobra.Command, args []string, _ string) ([]string, 
 
 func (a *app) serversFlag(command *cobra.Command, usage string) {
 	command.Flags().StringSliceVar(&a.servers, "servers", nil, usage)
-	_ = command.RegisterFlagCompletionFunc("servers", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		return a.complete(serverNames)
-	})
+	_ = command.RegisterFlagCompletionFunc(
+		"servers",
+		func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return a.complete(serverNames)
+		},
+	)
 }

@@ -15,9 +15,12 @@ import (
 
 func (a *app) connectCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:       "connect CLIENT [-- GATEWAY-FLAGS…]",
-		Short:     "Give another MCP client all your servers, through the gateway",
-		Long:      "Write the gateway into a client's config, after showing the change.\nCLIENT is one of " + strings.Join(manage.ConnectableClients(), ", ") + ".",
+		Use:   "connect CLIENT [-- GATEWAY-FLAGS…]",
+		Short: "Give another MCP client all your servers, through the gateway",
+		Long: "Write the gateway into a client's config, after showing the change.\nCLIENT is one of " + strings.Join(
+			manage.ConnectableClients(),
+			", ",
+		) + ".",
 		ValidArgs: manage.ConnectableClients(),
 		Args: func(command *cobra.Command, args []string) error {
 			own, flags := splitAtDash(command, args)
@@ -45,7 +48,11 @@ func (a *app) connectCommand() *cobra.Command {
 		if change.Diff != "" {
 			say(os.Stderr, "%s", change.Diff)
 		} else if request.Undo {
-			return fmt.Errorf("%s has no gateway named %q: if you connected it with --name, give that again", change.Path, request.Name)
+			return fmt.Errorf(
+				"%s has no gateway named %q: if you connected it with --name, give that again",
+				change.Path,
+				request.Name,
+			)
 		}
 		if *dryRun {
 			return a.done(nil, map[string]any{"connection": change}, "Nothing was changed.")
@@ -61,7 +68,11 @@ func (a *app) connectCommand() *cobra.Command {
 }
 
 func reportConnection(change manage.Connection, request manage.ConnectRequest) string {
-	report := fmt.Sprintf("%s has the gateway, as %q, from its next start. To take it out, add --undo to this command.", change.Client, request.Name)
+	report := fmt.Sprintf(
+		"%s has the gateway, as %q, from its next start. To take it out, add --undo to this command.",
+		change.Client,
+		request.Name,
+	)
 	if request.Undo {
 		report = fmt.Sprintf("%s has no gateway named %q now.", change.Client, request.Name)
 	}

@@ -21,7 +21,10 @@ const maxSecretBytes = 1 << 20
 
 func (a *app) loginCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "login SERVER", Short: "Sign in to a remote server", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeServer,
+		Use:               "login SERVER",
+		Short:             "Sign in to a remote server",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeServer,
 		RunE: a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
 			m.Host.OpenURL = openURL
 			return a.done(m.Login(ctx, api.ServerRef{Name: args[0]}), nil, "Signed in.")
@@ -31,7 +34,10 @@ func (a *app) loginCommand() *cobra.Command {
 
 func (a *app) logoutCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "logout SERVER", Short: "Sign out of a remote server", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeServer,
+		Use:               "logout SERVER",
+		Short:             "Sign out of a remote server",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeServer,
 		RunE: a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
 			return a.done(m.Logout(ctx, api.ServerRef{Name: args[0]}), nil, "Signed out.")
 		}),
@@ -47,7 +53,11 @@ func (a *app) secretCommand() *cobra.Command {
 		Use: "list", Short: "List the names of the stored secrets", Args: cobra.NoArgs,
 		RunE: a.withManager(func(_ context.Context, m *manage.Manager, _ []string) error {
 			names, err := m.SecretNames()
-			return a.done(err, map[string]any{"secrets": names}, cmp.Or(strings.Join(names, "\n"), "No secret is stored."))
+			return a.done(
+				err,
+				map[string]any{"secrets": names},
+				cmp.Or(strings.Join(names, "\n"), "No secret is stored."),
+			)
 		}),
 	}, &cobra.Command{
 		Use: "set NAME", Short: "Store a secret, typed unseen or read from standard input", Args: cobra.ExactArgs(1),

@@ -32,7 +32,10 @@ func (a *app) describeCommand() *cobra.Command {
 	command.RunE = a.withHub(hub.StartOnDemand, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
 		_ = unreadable(h.Snapshot()) // it may be in another file
 		name := append(args, manage.AdhocServer)[0]
-		if request := a.toolRequest(name); h.Snapshot().Named(name) == nil && (request.Server != "" || prompt.IsNative(request.Name)) {
+		if request := a.toolRequest(
+			name,
+		); h.Snapshot().Named(name) == nil &&
+			(request.Server != "" || prompt.IsNative(request.Name)) {
 			server, tool, failure := h.FindTool(ctx, request)
 			if failure != nil {
 				return a.printResult(failure, &resultOutput{})
@@ -75,7 +78,11 @@ func (a *app) describeServer(s *hub.Snapshot, server *hub.Server) {
 	heading("Tools", len(server.Tools))
 	for i, tool := range server.Tools {
 		if tool.Enabled {
-			line(a.toolName(s, server, &server.Tools[i]), "("+signature(parametersOf(tool.Spec()))+")", tool.Description)
+			line(
+				a.toolName(s, server, &server.Tools[i]),
+				"("+signature(parametersOf(tool.Spec()))+")",
+				tool.Description,
+			)
 		} else {
 			line(a.toolName(s, server, &server.Tools[i]), "", "It is switched off, or denied by a rule.")
 		}
@@ -83,7 +90,11 @@ func (a *app) describeServer(s *hub.Snapshot, server *hub.Server) {
 	resources := slices.Concat(server.Lists.Resources, server.Lists.Templates)
 	heading("Resources", len(resources))
 	for _, raw := range resources {
-		line(rawjson.Text(raw, "uri")+rawjson.Text(raw, "uriTemplate"), "", cmp.Or(rawjson.Text(raw, "description"), rawjson.Text(raw, "name")))
+		line(
+			rawjson.Text(raw, "uri")+rawjson.Text(raw, "uriTemplate"),
+			"",
+			cmp.Or(rawjson.Text(raw, "description"), rawjson.Text(raw, "name")),
+		)
 	}
 	heading("Prompts", len(server.Lists.Prompts))
 	for _, raw := range server.Lists.Prompts {

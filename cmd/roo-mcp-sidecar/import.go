@@ -25,7 +25,11 @@ func (a *app) importCommand() *cobra.Command {
 	dryRun := flags.Bool("dry-run", false, "only show what would be added")
 	yes := flags.BoolP("yes", "y", false, "add without asking; always-allow lists need --always-allow too")
 	alwaysAllow := flags.Bool("always-allow", false, "copy always-allow lists too")
-	moveKeys := flags.Bool("move-keys", true, "put the keys of a project's servers in the secret store, and not in its file")
+	moveKeys := flags.Bool(
+		"move-keys",
+		true,
+		"put the keys of a project's servers in the secret store, and not in its file",
+	)
 	only := flags.StringSlice("only", nil, "only the servers of these `names`")
 	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) (err error) {
 		request := manage.ImportRequest{File: append(args, "")[0], CopyAlwaysAllow: *alwaysAllow, KeepKeys: !*moveKeys}
@@ -46,11 +50,20 @@ func (a *app) importCommand() *cobra.Command {
 		if *dryRun || len(chosen) == 0 {
 			return a.done(nil, result, fmt.Sprintf("Servers to add: %d. Nothing was changed.", len(chosen)))
 		}
-		if approved, err := confirm(ctx, *yes, fmt.Sprintf("Servers to add: %d. Go on?", len(chosen))); err != nil || !approved {
+		if approved, err := confirm(
+			ctx,
+			*yes,
+			fmt.Sprintf("Servers to add: %d. Go on?", len(chosen)),
+		); err != nil ||
+			!approved {
 			return errors.Join(err, exitDenied)
 		}
-		if !*yes && !*alwaysAllow && slices.ContainsFunc(chosen, func(s manage.ImportServer) bool { return len(s.AlwaysAllow) > 0 }) {
-			if request.CopyAlwaysAllow, err = offer(ctx, "Copy the always-allow lists too? Those tools would then run without asking."); err != nil {
+		if !*yes && !*alwaysAllow &&
+			slices.ContainsFunc(chosen, func(s manage.ImportServer) bool { return len(s.AlwaysAllow) > 0 }) {
+			if request.CopyAlwaysAllow, err = offer(
+				ctx,
+				"Copy the always-allow lists too? Those tools would then run without asking.",
+			); err != nil {
 				return err
 			}
 		}
@@ -80,7 +93,10 @@ func offer(ctx context.Context, text string) (bool, error) {
 func choose(sources []manage.ImportSource, only []string) (chosen []manage.ImportServer, err error) {
 	missing := slices.Clone(only)
 	for i := range sources {
-		sources[i].Servers = slices.DeleteFunc(sources[i].Servers, func(s manage.ImportServer) bool { return only != nil && !slices.Contains(only, s.Name) })
+		sources[i].Servers = slices.DeleteFunc(
+			sources[i].Servers,
+			func(s manage.ImportServer) bool { return only != nil && !slices.Contains(only, s.Name) },
+		)
 		for _, server := range sources[i].Servers {
 			missing = slices.DeleteFunc(missing, func(name string) bool { return name == server.Name })
 			if server.Skip == "" {
@@ -113,10 +129,16 @@ func printImports(w io.Writer, sources []manage.ImportSource) {
 				notes = append(notes, "Renamed, because a different server has the name "+oneLine(server.OriginalName))
 			}
 			if len(server.Keys) > 0 {
-				notes = append(notes, "What may be a key in "+strings.Join(server.Keys, ", ")+" goes to the secret store")
+				notes = append(
+					notes,
+					"What may be a key in "+strings.Join(server.Keys, ", ")+" goes to the secret store",
+				)
 			}
 			if len(server.AlwaysAllow) > 0 {
-				notes = append(notes, "Always allowed there, and copied only if you say so: "+strings.Join(server.AlwaysAllow, ", "))
+				notes = append(
+					notes,
+					"Always allowed there, and copied only if you say so: "+strings.Join(server.AlwaysAllow, ", "),
+				)
 			}
 			say(w, "  + %s: %s\n%s", oneLine(server.Name), server.Target, indented(indented(strings.Join(notes, "\n"))))
 		}

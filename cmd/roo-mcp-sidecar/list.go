@@ -28,7 +28,11 @@ func (a *app) serversCommand() *cobra.Command {
 		rows := [][]string{{"NAME", "SOURCE", "STATE", "TOOLS", "TOKENS"}}
 		for _, server := range s.Servers {
 			rows = append(rows, []string{
-				server.Name, server.Source, string(server.State), strconv.Itoa(len(server.Tools)), strconv.Itoa(server.EstimatedTokens()),
+				server.Name,
+				server.Source,
+				string(server.State),
+				strconv.Itoa(len(server.Tools)),
+				strconv.Itoa(server.EstimatedTokens()),
 			})
 		}
 		if len(s.Servers) > 0 {
@@ -48,7 +52,11 @@ func serverList(s *hub.Snapshot) map[string]any {
 	for _, server := range s.Servers {
 		servers = append(servers, webviewmsg.Describe(server))
 	}
-	return map[string]any{"mcpServers": servers, "problems": append([]api.Problem{}, s.Problems...), "warnings": append([]api.Problem{}, s.Warnings...)}
+	return map[string]any{
+		"mcpServers": servers,
+		"problems":   append([]api.Problem{}, s.Problems...),
+		"warnings":   append([]api.Problem{}, s.Warnings...),
+	}
 }
 
 // explainAbsences says why a list is shorter than the user expects.
@@ -67,7 +75,11 @@ func (a *app) explainAbsences(s *hub.Snapshot) {
 		say(os.Stderr, "MCP is switched off. To switch it on, run `roo-mcp-sidecar set mcpEnabled true`.")
 	}
 	if len(s.Servers)+len(s.Problems) == 0 {
-		say(os.Stderr, "No servers yet. Run `roo-mcp-sidecar setup` or `roo-mcp-sidecar add`, or edit %s.", s.GlobalConfigPath)
+		say(
+			os.Stderr,
+			"No servers yet. Run `roo-mcp-sidecar setup` or `roo-mcp-sidecar add`, or edit %s.",
+			s.GlobalConfigPath,
+		)
 	}
 }
 
@@ -87,41 +99,67 @@ func (a *app) toolsCommand() *cobra.Command {
 		Long:  "List the tools, or search them for WORDS.\nWith --json and no WORDS, print the definitions as a model's provider takes them.",
 	}
 	settle, discovery := waitFlag(command), discoveryFlag(command)
-	format := choiceFlag(command, "format", "the provider, with --json", "openai", "openai-responses", "anthropic", "gemini", "bedrock")
+	format := choiceFlag(
+		command,
+		"format",
+		"the provider, with --json",
+		"openai",
+		"openai-responses",
+		"anthropic",
+		"gemini",
+		"bedrock",
+	)
 	separator := choiceFlag(command, "separator", "what joins the parts of a name, with --json", "--", "__")
 	a.serversFlag(command, "start and list only these servers")
-	command.RunE = a.withHub(hub.StartConfigured, api.Host{}, func(ctx context.Context, h *hub.Hub, words []string) error {
-		for _, name := range a.servers {
-			if _, err := h.Snapshot().Find(api.ServerRef{Name: name}); err != nil {
-				return cmp.Or(unreadable(h.Snapshot()), err)
+	command.RunE = a.withHub(
+		hub.StartConfigured,
+		api.Host{},
+		func(ctx context.Context, h *hub.Hub, words []string) error {
+			for _, name := range a.servers {
+				if _, err := h.Snapshot().Find(api.ServerRef{Name: name}); err != nil {
+					return cmp.Or(unreadable(h.Snapshot()), err)
+				}
 			}
-		}
-		s := settle(ctx, h)
-		a.explainAbsences(s)
-		if len(words) > 0 {
-			matches := s.Search(strings.Join(words, " "), 0, a.servers)
+			s := settle(ctx, h)
+			a.explainAbsences(s)
+			if len(words) > 0 {
+				matches := s.Search(strings.Join(words, " "), 0, a.servers)
+				if a.json {
+					return cmp.Or(printJSON(map[string]any{"matches": matches}), unreadable(s))
+				}
+				if len(matches) == 0 {
+					say(os.Stderr, "No tool matches.")
+				}
+				return cmp.Or(printTools(matches), unreadable(s))
+			}
+			definitions, err := s.Definitions(
+				hub.DefinitionOptions{
+					Format:    format.value,
+					Separator: separator.value,
+					Discovery: discovery.value,
+					Servers:   a.servers,
+				},
+			)
+			if err != nil {
+				return err
+			}
 			if a.json {
-				return cmp.Or(printJSON(map[string]any{"matches": matches}), unreadable(s))
+				return cmp.Or(printJSON(definitions), unreadable(s))
 			}
-			if len(matches) == 0 {
-				say(os.Stderr, "No tool matches.")
+			err = printTools(s.Tools(a.servers))
+			say(
+				os.Stderr,
+				"Tools: %d. Servers: %d. Tokens in each request: about %d.",
+				definitions.ToolCount,
+				definitions.ServerCount,
+				definitions.EstimatedTokens,
+			)
+			for _, warning := range definitions.Warnings {
+				say(os.Stderr, "%s", warning)
 			}
-			return cmp.Or(printTools(matches), unreadable(s))
-		}
-		definitions, err := s.Definitions(hub.DefinitionOptions{Format: format.value, Separator: separator.value, Discovery: discovery.value, Servers: a.servers})
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return cmp.Or(printJSON(definitions), unreadable(s))
-		}
-		err = printTools(s.Tools(a.servers))
-		say(os.Stderr, "Tools: %d. Servers: %d. Tokens in each request: about %d.", definitions.ToolCount, definitions.ServerCount, definitions.EstimatedTokens)
-		for _, warning := range definitions.Warnings {
-			say(os.Stderr, "%s", warning)
-		}
-		return cmp.Or(err, unreadable(s))
-	})
+			return cmp.Or(err, unreadable(s))
+		},
+	)
 	return command
 }
 

@@ -26,10 +26,14 @@ func (a *app) logCommand() *cobra.Command {
 	limit := flags.UintP("limit", "n", 0, "only the latest `N` calls")
 	flags.StringVar(&filter.Agent, "agent", "", "only the calls of the agent of this `name`")
 	flags.StringVar(&filter.Server, "server", "", "only the calls to the server of this `name`")
-	flags.Func("since", "only the calls since a `time`, such as 30m, 2h, 7d or 2027-01-31", func(text string) (err error) {
-		filter.Since, err = parseSince(text)
-		return err
-	})
+	flags.Func(
+		"since",
+		"only the calls since a `time`, such as 30m, 2h, 7d or 2027-01-31",
+		func(text string) (err error) {
+			filter.Since, err = parseSince(text)
+			return err
+		},
+	)
 	follow := flags.BoolP("follow", "f", false, "go on to show new calls")
 	summarize := flags.Bool("summary", false, "add up the calls, and name the tools that nobody has used")
 	command.MarkFlagsMutuallyExclusive("follow", "summary")
@@ -93,7 +97,21 @@ func printJSONLines(records []api.Activity) error {
 func printActivity(records []api.Activity, withHeading bool) error {
 	var rows [][]string
 	if withHeading {
-		rows = append(rows, []string{"TIME", "AGENT", "WORKSPACE", "SERVER", "TOOL", "APPROVED BY", "OUTCOME", "MS", "TOKENS", "DETAILS"})
+		rows = append(
+			rows,
+			[]string{
+				"TIME",
+				"AGENT",
+				"WORKSPACE",
+				"SERVER",
+				"TOOL",
+				"APPROVED BY",
+				"OUTCOME",
+				"MS",
+				"TOKENS",
+				"DETAILS",
+			},
+		)
 	}
 	for _, r := range records {
 		workspace := "-"
@@ -101,8 +119,19 @@ func printActivity(records []api.Activity, withHeading bool) error {
 			workspace = filepath.Base(r.Workspace)
 		}
 		rows = append(rows, []string{
-			r.Time.Local().Format(time.DateTime), cmp.Or(r.Agent, "-"), workspace, cmp.Or(r.Server, "-"), r.Tool,
-			cmp.Or(r.ApprovedBy, "-"), r.Outcome, fmt.Sprint(r.DurationMs), fmt.Sprint(r.Tokens), r.Rule + " " + summary(r.Arguments),
+			r.Time.Local().Format(time.DateTime),
+			cmp.Or(r.Agent, "-"),
+			workspace,
+			cmp.Or(r.Server, "-"),
+			r.Tool,
+			cmp.Or(
+				r.ApprovedBy,
+				"-",
+			),
+			r.Outcome,
+			fmt.Sprint(r.DurationMs),
+			fmt.Sprint(r.Tokens),
+			r.Rule + " " + summary(r.Arguments),
 		})
 	}
 	return printTable(rows)
@@ -117,7 +146,15 @@ func (a *app) printSummary(s api.ActivitySummary) error {
 		for _, u := range usage {
 			took := (time.Duration(u.DurationMs) * time.Millisecond).String()
 			rows = append(rows, []string{
-				cmp.Or(u.Name, "-"), fmt.Sprint(u.Calls), fmt.Sprint(u.Errors), fmt.Sprint(u.Denied), took, fmt.Sprint(u.Tokens),
+				cmp.Or(
+					u.Name,
+					"-",
+				),
+				fmt.Sprint(u.Calls),
+				fmt.Sprint(u.Errors),
+				fmt.Sprint(u.Denied),
+				took,
+				fmt.Sprint(u.Tokens),
 			})
 		}
 		_ = printTable(slices.Insert(rows, 0, []string{heading, "CALLS", "ERRORS", "DENIED", "TIME", "TOKENS"}))

@@ -90,9 +90,19 @@ Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 		SilenceUsage:     true,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.config, "config", "", "the global config `file` (default: mcp_settings.json in the state folder)")
+	flags.StringVar(
+		&a.config,
+		"config",
+		"",
+		"the global config `file` (default: mcp_settings.json in the state folder)",
+	)
 	flags.StringVar(&a.stateDir, "state-dir", "", "the state `folder` (default: roo-mcp-sidecar in your config folder)")
-	flags.StringArrayVar(&a.workspaces, "workspace", nil, "a workspace `folder`; can be repeated (default: the project of the current folder)")
+	flags.StringArrayVar(
+		&a.workspaces,
+		"workspace",
+		nil,
+		"a workspace `folder`; can be repeated (default: the project of the current folder)",
+	)
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.BoolVarP(&a.verbose, "verbose", "V", false, "show servers' output and protocol messages, masked, on stderr")
 	// Cobra adds these late, and would take the flag after one for its value.
@@ -120,7 +130,13 @@ Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 }
 
 func (a *app) options() hub.Options {
-	opts := hub.Options{GlobalConfigPath: a.config, StateDir: a.stateDir, Window: hub.Window{Folders: a.workspaces}, Version: version, Servers: a.servers}
+	opts := hub.Options{
+		GlobalConfigPath: a.config,
+		StateDir:         a.stateDir,
+		Window:           hub.Window{Folders: a.workspaces},
+		Version:          version,
+		Servers:          a.servers,
+	}
 	opts.Program, _ = os.Executable() // without it, shared servers run privately
 	if a.registry != "" {
 		opts.Settings.RegistryURL = &a.registry

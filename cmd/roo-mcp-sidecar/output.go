@@ -19,7 +19,8 @@ func say(w io.Writer, format string, args ...any) {
 
 func render(w io.Writer, format string, args ...any) string {
 	file, _ := w.(*os.File)
-	coloured := file != nil && isTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && enableColour(file)
+	coloured := file != nil && isTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" &&
+		enableColour(file)
 	args = slices.Clone(args)
 	for i, arg := range args {
 		switch text := arg.(type) {

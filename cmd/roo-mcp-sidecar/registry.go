@@ -16,7 +16,8 @@ import (
 )
 
 func (a *app) registryFlag(command *cobra.Command) {
-	command.Flags().StringVar(&a.registry, "registry", "", "the registry's `address` (default: the setting registryUrl, or the official one)")
+	command.Flags().
+		StringVar(&a.registry, "registry", "", "the registry's `address` (default: the setting registryUrl, or the official one)")
 }
 
 // answers are what the command line says in advance about a listing.
@@ -40,7 +41,9 @@ func (a answers) complete(ctx context.Context, inputs []manage.RegistryInput) (v
 		if values[input.Name] != "" || input.Check("") == nil {
 			continue
 		}
-		if about := strings.TrimSpace(summary(input.Description) + " " + strings.Join(input.Choices, "|")); about != "" {
+		if about := strings.TrimSpace(
+			summary(input.Description) + " " + strings.Join(input.Choices, "|"),
+		); about != "" {
 			say(os.Stderr, "%s: %s", oneLine(input.Name), about)
 		}
 		if input.Secret && isTerminal(os.Stdin) {
@@ -58,7 +61,11 @@ func (a answers) complete(ctx context.Context, inputs []manage.RegistryInput) (v
 }
 
 func (a *app) findCommand() *cobra.Command {
-	command := &cobra.Command{Use: "find WORDS…", Short: "Search the MCP registry for a server", Args: cobra.MinimumNArgs(1)}
+	command := &cobra.Command{
+		Use:   "find WORDS…",
+		Short: "Search the MCP registry for a server",
+		Args:  cobra.MinimumNArgs(1),
+	}
 	a.registryFlag(command)
 	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, words []string) error {
 		found, err := m.SearchRegistry(ctx, strings.Join(words, " "))
@@ -82,7 +89,12 @@ func versionOf(server manage.RegistryServer) string {
 	return server.Version
 }
 
-func addListed(ctx context.Context, m *manage.Manager, request manage.RegistryRequest, answers answers) (name string, err error) {
+func addListed(
+	ctx context.Context,
+	m *manage.Manager,
+	request manage.RegistryRequest,
+	answers answers,
+) (name string, err error) {
 	listed, option, err := m.PreviewRegistry(ctx, request)
 	if err != nil {
 		return "", err
@@ -128,7 +140,14 @@ func (a *app) updateCommand() *cobra.Command {
 				err = errors.Join(err, fmt.Errorf("%s: %s", update.ServerName, update.Problem))
 				continue
 			}
-			say(os.Stderr, "%s: %s → %s\n%s", oneLine(update.ServerName), oneLine(update.From), oneLine(update.To), indented(update.Diff))
+			say(
+				os.Stderr,
+				"%s: %s → %s\n%s",
+				oneLine(update.ServerName),
+				oneLine(update.From),
+				oneLine(update.To),
+				indented(update.Diff),
+			)
 			if *dryRun {
 				continue
 			}
@@ -159,6 +178,11 @@ func (a answers) take(ctx context.Context, m *manage.Manager, update manage.Upda
 	maps.DeleteFunc(values, func(name, _ string) bool {
 		return !slices.ContainsFunc(update.Inputs, func(input manage.RegistryInput) bool { return input.Name == name })
 	})
-	err = m.Update(ctx, api.ServerRef{Name: update.ServerName, Source: update.Source, ProjectPath: update.ProjectPath}, update.To, values)
+	err = m.Update(
+		ctx,
+		api.ServerRef{Name: update.ServerName, Source: update.Source, ProjectPath: update.ProjectPath},
+		update.To,
+		values,
+	)
 	return err == nil, err
 }

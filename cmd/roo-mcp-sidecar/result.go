@@ -20,7 +20,11 @@ import (
 
 var (
 	controls  = regexp.MustCompile(`[^\P{Cc}\t\n\r]+`)
-	callExits = map[api.Status]error{api.StatusError: exitFailed, api.StatusDenied: exitDenied, api.StatusInvalid: exitInvalid}
+	callExits = map[api.Status]error{
+		api.StatusError:   exitFailed,
+		api.StatusDenied:  exitDenied,
+		api.StatusInvalid: exitInvalid,
+	}
 )
 
 // resultOutput is how a result is to be printed.

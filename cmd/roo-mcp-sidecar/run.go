@@ -22,7 +22,8 @@ func (a *app) runCommand() *cobra.Command {
 		Long:  "Run a script that calls tools, asking about each call that is not always allowed.\nFILE holds the body of an async JavaScript function; - is standard input.",
 		Args:  cobra.ExactArgs(1),
 	}
-	yes := command.Flags().BoolP("yes", "y", false, "approve the script's calls, except where a rule asks or a tool has changed")
+	yes := command.Flags().
+		BoolP("yes", "y", false, "approve the script's calls, except where a rule asks or a tool has changed")
 	output := outputFlags(command, false)
 	command.RunE = a.withHub(hub.StartOnDemand, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
 		_ = unreadable(h.Snapshot()) // the tools may be in another file
@@ -32,8 +33,10 @@ func (a *app) runCommand() *cobra.Command {
 		}
 		showProgress(h)
 		result := h.Call(ctx, api.CallRequest{
-			Name: prompt.RunScript, Arguments: rawjson.MustMarshal(map[string]string{"code": code}), Whole: output.isWhole(),
-			Caller: api.Caller{AskApproval: approver(*yes)},
+			Name:      prompt.RunScript,
+			Arguments: rawjson.MustMarshal(map[string]string{"code": code}),
+			Whole:     output.isWhole(),
+			Caller:    api.Caller{AskApproval: approver(*yes)},
 		})
 		return a.printResult(result, output)
 	})

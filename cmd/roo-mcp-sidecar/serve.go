@@ -20,7 +20,12 @@ import (
 )
 
 func (a *app) serveCommand() *cobra.Command {
-	return &cobra.Command{Use: "serve", Short: "Speak JSON-RPC to an editor or agent on stdin and stdout", Args: cobra.NoArgs, RunE: a.serve}
+	return &cobra.Command{
+		Use:   "serve",
+		Short: "Speak JSON-RPC to an editor or agent on stdin and stdout",
+		Args:  cobra.NoArgs,
+		RunE:  a.serve,
+	}
 }
 
 func (a *app) serve(command *cobra.Command, _ []string) error {
@@ -32,18 +37,31 @@ func (a *app) serve(command *cobra.Command, _ []string) error {
 }
 
 func (a *app) gatewayCommand() *cobra.Command {
-	command := &cobra.Command{Use: "gateway", Short: "Serve all your servers as one stdio MCP server", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use:   "gateway",
+		Short: "Serve all your servers as one stdio MCP server",
+		Args:  cobra.NoArgs,
+	}
 	approval := choiceFlag(command, "approval", "who asks before a call", "ask", "client", "editor")
-	hints := choiceFlag(command, "hints", "pass on readOnlyHint for the tools that run without approval, or as servers give it", "unasked", "server")
+	hints := choiceFlag(
+		command,
+		"hints",
+		"pass on readOnlyHint for the tools that run without approval, or as servers give it",
+		"unasked",
+		"server",
+	)
 	a.serversFlag(command, "start and offer only these servers")
 	noCreation := command.Flags().Bool("no-create", false, "leave out create_mcp_server")
-	scripts := command.Flags().Bool("scripts", false, "offer run_mcp_script, with which a model makes many calls in one")
+	scripts := command.Flags().
+		Bool("scripts", false, "offer run_mcp_script, with which a model makes many calls in one")
 	agent := command.Flags().String("agent", "", "the client's `name` in rules and in the log")
 	check := command.Flags().Bool("check", false, "only start the servers, and print their states as JSON")
 	discovery := discoveryFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if hub.StartedByHub() {
-			return errors.New("the gateway was started by roo-mcp-sidecar itself, and would start itself without end: remove it from this config file")
+			return errors.New(
+				"the gateway was started by roo-mcp-sidecar itself, and would start itself without end: remove it from this config file",
+			)
 		}
 		opts, err := a.localOptions()
 		if err != nil {
@@ -66,9 +84,16 @@ func (a *app) gatewayCommand() *cobra.Command {
 			opts.Settings.EnableMCPServerCreation = new(false)
 		}
 		return gateway.Serve(command.Context(), os.Stdin, os.Stdout, opts, gateway.Options{
-			Version: version, Discovery: discovery.value, Scripts: *scripts, Servers: a.servers, OnOpen: func(s *hub.Snapshot) { logProblems(s, a.servers) },
-			FollowsRoots: hasNoWorkspace, OffersSearch: slices.Contains([]string{"codex", "claude-desktop"}, *agent),
-			ClientAsks: approval.value == "client", EditorAsks: approval.value == "editor", ServerHints: hints.value == "server",
+			Version:      version,
+			Discovery:    discovery.value,
+			Scripts:      *scripts,
+			Servers:      a.servers,
+			OnOpen:       func(s *hub.Snapshot) { logProblems(s, a.servers) },
+			FollowsRoots: hasNoWorkspace,
+			OffersSearch: slices.Contains([]string{"codex", "claude-desktop"}, *agent),
+			ClientAsks:   approval.value == "client",
+			EditorAsks:   approval.value == "editor",
+			ServerHints:  hints.value == "server",
 		})
 	}
 	return command

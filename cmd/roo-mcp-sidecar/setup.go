@@ -30,7 +30,12 @@ func (a *app) setupCommand() *cobra.Command {
 	dryRun := flags.Bool("dry-run", false, "only show the plan")
 	yes := flags.BoolP("yes", "y", false, "go ahead without asking")
 	undo := flags.Bool("undo", false, "put everything back")
-	flags.StringSliceVar(&request.Share, "share", nil, "run one process of these `servers` for each workspace; '*' for all")
+	flags.StringSliceVar(
+		&request.Share,
+		"share",
+		nil,
+		"run one process of these `servers` for each workspace; '*' for all",
+	)
 	logContent := flags.Bool("log-content", false, "keep arguments and the start of results in the activity log")
 	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
 		if *undo {
@@ -86,8 +91,11 @@ func (a *app) setupCommand() *cobra.Command {
 func askAboutSetup(ctx context.Context, plan api.Setup, request *api.SetupRequest, logContent *bool) error {
 	say(os.Stderr, "Answer y to go ahead, and add letters for these options, as in \"ysl\":")
 	if slices.ContainsFunc(plan.Servers, func(s api.SetupServer) bool { return s.CanShare }) && request.Share == nil {
-		say(os.Stderr, "  s  Share each local server: the agents in one workspace use one process. That saves memory,\n"+
-			"     and they see the same state, such as a browser's tabs. To pick servers, use --share.")
+		say(
+			os.Stderr,
+			"  s  Share each local server: the agents in one workspace use one process. That saves memory,\n"+
+				"     and they see the same state, such as a browser's tabs. To pick servers, use --share.",
+		)
 	}
 	say(os.Stderr, "  l  Keep arguments and the start of results in your private activity log, with keys masked.")
 	answer, err := ask(ctx, "Go ahead? [y/N]")

@@ -12,7 +12,10 @@ import (
 
 func (a *app) daemonCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "daemon", Short: "Run the shared servers; their first client starts this", Hidden: true, Args: cobra.NoArgs,
+		Use:    "daemon",
+		Short:  "Run the shared servers; their first client starts this",
+		Hidden: true,
+		Args:   cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return manage.ServeDaemon(command.Context(), a.options(), os.Stdout)
 		},
@@ -28,7 +31,14 @@ func (a *app) statusCommand() *cobra.Command {
 				return err
 			}
 			return a.printShared(servers, func(s manage.SharedServer) string {
-				return fmt.Sprintf("%s: %s, process %d, clients: %d, in %s", s.Name, s.State, s.Pid, s.Clients, s.Folder)
+				return fmt.Sprintf(
+					"%s: %s, process %d, clients: %d, in %s",
+					s.Name,
+					s.State,
+					s.Pid,
+					s.Clients,
+					s.Folder,
+				)
 			})
 		}),
 	}
@@ -36,7 +46,9 @@ func (a *app) statusCommand() *cobra.Command {
 
 func (a *app) stopCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "stop [SERVER]", Short: "Stop a shared server, or all of them, until a call needs it", Args: cobra.MaximumNArgs(1),
+		Use:               "stop [SERVER]",
+		Short:             "Stop a shared server, or all of them, until a call needs it",
+		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeServer,
 		RunE: a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
 			name := append(args, "")[0]

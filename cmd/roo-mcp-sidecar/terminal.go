@@ -86,7 +86,9 @@ func readText(ctx context.Context, path string, limit int64) (string, error) {
 			defer file.Close()
 			source, name = file, path
 		}
-		content, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), limit+1))
+		content, err := io.ReadAll(
+			io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), limit+1),
+		)
 		if int64(len(content)) > limit {
 			return "", fmt.Errorf("%s is over the limit of %d MiB", name, limit>>20)
 		}

@@ -14,7 +14,9 @@ import (
 
 func (a *app) trustCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "trust [SERVER]", Short: "Review a workspace's servers and consent to them", ValidArgsFunction: a.completeServer,
+		Use:               "trust [SERVER]",
+		Short:             "Review a workspace's servers and consent to them",
+		ValidArgsFunction: a.completeServer,
 	}
 	yes := command.Flags().BoolP("yes", "y", false, "consent without asking")
 	revoke := command.Flags().Bool("revoke", false, "withdraw consent to all of the workspace's servers")

@@ -63,7 +63,11 @@ func (q ApprovalRequest) ScriptText() string {
 	if q.Script == "" {
 		return ""
 	}
-	return "\nThe call is part of this script:" + strings.ReplaceAll("\n"+Visible(strings.TrimSpace(q.Script)), "\n", "\n│ ")
+	return "\nThe call is part of this script:" + strings.ReplaceAll(
+		"\n"+Visible(strings.TrimSpace(q.Script)),
+		"\n",
+		"\n│ ",
+	)
 }
 
 // Escaped returns the request with [Visible] applied to the text that a server or a model chose.

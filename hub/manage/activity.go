@@ -23,7 +23,11 @@ func (m *Manager) Activity(filter api.ActivityFilter) ([]api.Activity, error) {
 }
 
 // FollowActivity passes show the matching calls so far, and then each batch of new ones, until ctx ends or show fails.
-func (m *Manager) FollowActivity(ctx context.Context, filter api.ActivityFilter, show func([]api.Activity) error) error {
+func (m *Manager) FollowActivity(
+	ctx context.Context,
+	filter api.ActivityFilter,
+	show func([]api.Activity) error,
+) error {
 	log := m.activityLog()
 	records, cursor, err := log.Read(audit.Cursor{}, filter)
 	for first := true; err == nil; first = false {

@@ -133,7 +133,12 @@ func (m *Manager) keepProgram() error {
 
 // gateway returns the entry for one of an agent's files. With nil flags, it keeps
 // those that the user gave it earlier. servers are the agent's own, by our names.
-func (m *Manager) gateway(agent clients.Agent, file clients.File, name string, flags, servers []string) clients.Gateway {
+func (m *Manager) gateway(
+	agent clients.Agent,
+	file clients.File,
+	name string,
+	flags, servers []string,
+) clients.Gateway {
 	existing, _ := file.Command(name)
 	id, earlier := agent.ID, existing[slices.Index(existing, "gateway")+1:]
 	if agent.ID == "vscode" && valueOf(earlier, "--agent") == "copilot" {
@@ -145,19 +150,37 @@ func (m *Manager) gateway(agent clients.Agent, file clients.File, name string, f
 	// The gateway must not get an agent round its own list of allowed servers.
 	if allowed := file.AllowedServers(); len(allowed) > 0 {
 		allowed = slices.DeleteFunc(allowed, func(name string) bool { return m.Snapshot().Named(name) == nil })
-		allowed = slices.Concat(allowed, servers, strings.FieldsFunc(valueOf(flags, "--servers"), func(r rune) bool { return r == ',' }))
+		allowed = slices.Concat(
+			allowed,
+			servers,
+			strings.FieldsFunc(valueOf(flags, "--servers"), func(r rune) bool { return r == ',' }),
+		)
 		allowed = slices.Compact(slices.Sorted(slices.Values(allowed)))
 		flags = append(withoutFlags(flags, "--servers"), "--servers="+strings.Join(allowed, ","))
 	}
 	approval := cmp.Or(valueOf(flags, "--approval"), agent.Approval)
 	// Clients withhold the variables that say where the state folder is.
 	command := slices.Concat(
-		[]string{clients.ProgramPath(m.State), "gateway", "--agent", cmp.Or(valueOf(flags, "--agent"), id), "--approval", approval},
-		withoutFlags(flags, "--approval", "--agent"), []string{"--state-dir", m.StateDir})
+		[]string{
+			clients.ProgramPath(m.State),
+			"gateway",
+			"--agent",
+			cmp.Or(valueOf(flags, "--agent"), id),
+			"--approval",
+			approval,
+		},
+		withoutFlags(flags, "--approval", "--agent"),
+		[]string{"--state-dir", m.StateDir},
+	)
 	if !m.HasUsualConfig() {
 		command = append(command, "--config", m.GlobalConfigPath)
 	}
-	return clients.Gateway{Name: name, Command: command, Variables: m.neededVariables(), OnlyPrompt: approval != "client"}
+	return clients.Gateway{
+		Name:       name,
+		Command:    command,
+		Variables:  m.neededVariables(),
+		OnlyPrompt: approval != "client",
+	}
 }
 
 // valueOf returns the last value of a flag.
@@ -188,10 +211,21 @@ func withoutFlags(args []string, flags ...string) (kept []string) {
 // neededVariables names those that the gateway reads, that it passes on to servers, and that entries and rules read.
 func (m *Manager) neededVariables() []string {
 	names := slices.Concat(proc.NetworkVariables, []string{
-		"http_proxy", "https_proxy", "no_proxy", workspace.PolicyVariable, "ROO_MCP_KEYCHAIN", "DBUS_SESSION_BUS_ADDRESS",
+		"http_proxy",
+		"https_proxy",
+		"no_proxy",
+		workspace.PolicyVariable,
+		"ROO_MCP_KEYCHAIN",
+		"DBUS_SESSION_BUS_ADDRESS",
 	})
 	for _, pair := range proc.Inherited().Passed {
-		if name, _, _ := strings.Cut(pair, "="); !slices.Contains([]string{"HOME", "PATH", "SHELL", "TERM", "USER", "LOGNAME"}, name) {
+		if name, _, _ := strings.Cut(
+			pair,
+			"=",
+		); !slices.Contains(
+			[]string{"HOME", "PATH", "SHELL", "TERM", "USER", "LOGNAME"},
+			name,
+		) {
 			names = append(names, name)
 		}
 	}
@@ -236,6 +270,12 @@ func diffOf(edits map[string][]patch.Edit) (diff string, err error) {
 }
 
 func diffText(path string, before, after []byte) string {
-	diff, _ := udiff.ToUnified(path, path, string(before), udiff.Lines(string(before), string(after)), 1) // its own edits fit
+	diff, _ := udiff.ToUnified(
+		path,
+		path,
+		string(before),
+		udiff.Lines(string(before), string(after)),
+		1,
+	) // its own edits fit
 	return redact.MaskKeys(diff)
 }

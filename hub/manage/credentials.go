@@ -63,7 +63,11 @@ func (m *Manager) Login(ctx context.Context, ref api.ServerRef) error {
 	if m.Host.OpenURL == nil {
 		return errors.New("no browser can be opened from here: run `roo-mcp-sidecar login`")
 	}
-	return m.changeSignIn(ctx, ref, func(ctx context.Context, auth *oauth.Authorizer) error { return auth.Login(ctx, browser{m.Host}) })
+	return m.changeSignIn(
+		ctx,
+		ref,
+		func(ctx context.Context, auth *oauth.Authorizer) error { return auth.Login(ctx, browser{m.Host}) },
+	)
 }
 
 // Logout forgets a server's tokens.
@@ -72,7 +76,11 @@ func (m *Manager) Logout(ctx context.Context, ref api.ServerRef) error {
 }
 
 // changeSignIn also ends the session, which must not outlive the sign-in that opened it.
-func (m *Manager) changeSignIn(ctx context.Context, ref api.ServerRef, change func(context.Context, *oauth.Authorizer) error) error {
+func (m *Manager) changeSignIn(
+	ctx context.Context,
+	ref api.ServerRef,
+	change func(context.Context, *oauth.Authorizer) error,
+) error {
 	server, err := m.Snapshot().Find(ref)
 	switch {
 	case err != nil:

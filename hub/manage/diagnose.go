@@ -41,7 +41,12 @@ func (m *Manager) Diagnose(ctx context.Context, s *Snapshot, only string) Report
 		one.Servers = slices.DeleteFunc(slices.Clone(s.Servers), func(other *Server) bool { return other.Name != only })
 		s = &one
 	}
-	report := Report{StateDir: s.StateDir, Secrets: m.Secrets.Backend(), Files: m.diagnoseFiles(s), Servers: make([]Finding, len(s.Servers))}
+	report := Report{
+		StateDir: s.StateDir,
+		Secrets:  m.Secrets.Backend(),
+		Files:    m.diagnoseFiles(s),
+		Servers:  make([]Finding, len(s.Servers)),
+	}
 	var checks sync.WaitGroup
 	for i, server := range s.Servers {
 		checks.Go(func() { report.Servers[i] = m.diagnoseServer(ctx, server) })
@@ -59,12 +64,18 @@ func (m *Manager) Diagnose(ctx context.Context, s *Snapshot, only string) Report
 			}
 		}
 	}
-	report.Healthy = !slices.ContainsFunc(slices.Concat(report.Files, report.Servers), func(f Finding) bool { return !f.OK })
+	report.Healthy = !slices.ContainsFunc(
+		slices.Concat(report.Files, report.Servers),
+		func(f Finding) bool { return !f.OK },
+	)
 	return report
 }
 
 func sharingAdvice(ctx context.Context, s *Snapshot) string {
-	private := slices.DeleteFunc(slices.Clone(s.Servers), func(s *Server) bool { return s.Entry.IsShared || s.Pid == 0 })
+	private := slices.DeleteFunc(
+		slices.Clone(s.Servers),
+		func(s *Server) bool { return s.Entry.IsShared || s.Pid == 0 },
+	)
 	if len(private) == 0 {
 		return ""
 	}
@@ -77,8 +88,11 @@ func sharingAdvice(ctx context.Context, s *Snapshot) string {
 	if bytes > 0 {
 		cost += fmt.Sprintf(", memory: about %d MB", (bytes+500_000)/1_000_000)
 	}
-	return fmt.Sprintf(`Each window, agent and command starts its own copy of the local servers that are not shared (%s). `+
-		`Sharing would save that for every one after the first: run "roo-mcp-sidecar set SERVER shared workspace" for a server whose state they may have in common.`, cost)
+	return fmt.Sprintf(
+		`Each window, agent and command starts its own copy of the local servers that are not shared (%s). `+
+			`Sharing would save that for every one after the first: run "roo-mcp-sidecar set SERVER shared workspace" for a server whose state they may have in common.`,
+		cost,
+	)
 }
 
 func (m *Manager) diagnoseFiles(s *Snapshot) (findings []Finding) {
@@ -112,8 +126,12 @@ func (m *Manager) diagnoseFiles(s *Snapshot) (findings []Finding) {
 
 func (m *Manager) diagnoseServer(ctx context.Context, s *Server) Finding {
 	finding := Finding{
-		Subject: fmt.Sprintf("%s (%s)", s.Name, s.Source), Summary: string(s.State),
-		OK: slices.Contains([]api.State{api.StateConnected, api.StateIdle, api.StateDisabled, api.StateOff, api.StateShadowed}, s.State),
+		Subject: fmt.Sprintf("%s (%s)", s.Name, s.Source),
+		Summary: string(s.State),
+		OK: slices.Contains(
+			[]api.State{api.StateConnected, api.StateIdle, api.StateDisabled, api.StateOff, api.StateShadowed},
+			s.State,
+		),
 	}
 	advise := func(applies bool, format string, args ...any) {
 		if applies {
@@ -127,7 +145,10 @@ func (m *Manager) diagnoseServer(ctx context.Context, s *Server) Finding {
 		finding.Summary += fmt.Sprintf(", shared, clients: %d", s.Clients)
 	}
 	advise(s.Problem.Message != "", "%s", s.Problem)
-	advise(s.State == api.StateConnecting, "It has not answered yet. A first start may be a download: run this again with a longer --wait.")
+	advise(
+		s.State == api.StateConnecting,
+		"It has not answered yet. A first start may be a download: run this again with a longer --wait.",
+	)
 	if s.Entry.MissingType {
 		kind, err := m.DetectType(ctx, s.ServerRef)
 		advise(err == nil, `The server answers as %[1]s: add "type": %[1]q to its entry.`, kind)
@@ -160,7 +181,12 @@ func (m *Manager) diagnoseAgents(ctx context.Context) []Finding {
 			advise(fmt.Sprintf("It runs these servers by itself: %s. To move them, run `roo-mcp-sidecar setup %s`.",
 				strings.Join(agent.Direct, ", "), agent.ID))
 		case agent.Connected && a.changes:
-			advise(fmt.Sprintf("Its gateway entry is out of date, and may lack a variable. Run `roo-mcp-sidecar setup %s`.", agent.ID))
+			advise(
+				fmt.Sprintf(
+					"Its gateway entry is out of date, and may lack a variable. Run `roo-mcp-sidecar setup %s`.",
+					agent.ID,
+				),
+			)
 		}
 		if !agent.Connected {
 			finding.Summary = "not connected"

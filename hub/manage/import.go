@@ -77,10 +77,16 @@ func (m *Manager) FindImports(file string) []ImportSource {
 		}
 		for _, entry := range from.Servers {
 			server := ImportServer{
-				ID:   digest.Of(append([]string{from.Path, destination, entry.Name, string(entry.Entry)}, entry.AlwaysAllow...)...),
-				Name: entry.Name, Target: entry.Target(), Destination: destination,
-				AlwaysAllow: entry.AlwaysAllow, Notes: entry.Notes, Skip: entry.Problem(),
-				found: &entry, project: from.Workspace,
+				ID: digest.Of(
+					append([]string{from.Path, destination, entry.Name, string(entry.Entry)}, entry.AlwaysAllow...)...),
+				Name:        entry.Name,
+				Target:      entry.Target(),
+				Destination: destination,
+				AlwaysAllow: entry.AlwaysAllow,
+				Notes:       entry.Notes,
+				Skip:        entry.Problem(),
+				found:       &entry,
+				project:     from.Workspace,
 			}
 			if from.Workspace != "" && !from.Private {
 				server.Keys = entry.KeyFields()
@@ -163,7 +169,13 @@ func (m *Manager) Import(ctx context.Context, req ImportRequest) (added []string
 		}
 	}
 	if len(missing) > 0 {
-		errs = append(errs, fmt.Errorf("%d of the chosen servers changed or were added since they were shown: look again", len(missing)))
+		errs = append(
+			errs,
+			fmt.Errorf(
+				"%d of the chosen servers changed or were added since they were shown: look again",
+				len(missing),
+			),
+		)
 	}
 	return added, errors.Join(errs...)
 }

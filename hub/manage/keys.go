@@ -46,7 +46,11 @@ func locateKey(within reflect.Type, key string) (path []string, _ reflect.Type, 
 			}
 			field, known := fields[name]
 			if !known {
-				return nil, nil, fmt.Errorf("there is no key %q%s", key, config.DidYouMean(name, slices.Sorted(maps.Keys(fields))))
+				return nil, nil, fmt.Errorf(
+					"there is no key %q%s",
+					key,
+					config.DidYouMean(name, slices.Sorted(maps.Keys(fields))),
+				)
 			}
 			path, within = append(path, name), field.Type
 		}
@@ -62,7 +66,8 @@ func typedValue(of reflect.Type, words []string) json.RawMessage {
 	isList := of == reflect.TypeFor[[]string]() || of == reflect.TypeFor[config.Network]()
 	isText := of == reflect.TypeFor[string]() || of == reflect.TypeFor[*string]()
 	word := words[0]
-	spellsJSON := json.Valid([]byte(word)) && (!isList || word[0] == '[' || of.Kind() == reflect.Struct && (word == "true" || word == "false"))
+	spellsJSON := json.Valid([]byte(word)) &&
+		(!isList || word[0] == '[' || of.Kind() == reflect.Struct && (word == "true" || word == "false"))
 	switch {
 	case len(words) == 1 && spellsJSON && !isText:
 		return json.RawMessage(word)
@@ -144,7 +149,8 @@ func (m *Manager) SetSetting(ctx context.Context, name, word string) error {
 		return err
 	}
 	var change workspace.SettingsPatch
-	if word == "null" || json.Unmarshal(rawjson.MustMarshal(map[string]any{name: typedValue(of, []string{word})}), &change) != nil {
+	if word == "null" ||
+		json.Unmarshal(rawjson.MustMarshal(map[string]any{name: typedValue(of, []string{word})}), &change) != nil {
 		return fmt.Errorf("the setting %s must be true or false", name)
 	}
 	if address := change.RegistryURL; address != nil && *address != "" {

@@ -83,7 +83,10 @@ func (m *Manager) plan(ctx context.Context, ids []string) (*plan, error) {
 	snapshot, p := m.Snapshot(), &plan{}
 	for _, s := range snapshot.Servers {
 		if s.Source != workspace.SourceProject {
-			p.servers = append(p.servers, &serverPlan{name: s.Name, destination: s.Entry.Path, entry: s.Entry.Entry, exists: true})
+			p.servers = append(
+				p.servers,
+				&serverPlan{name: s.Name, destination: s.Entry.Path, entry: s.Entry.Entry, exists: true},
+			)
 		}
 	}
 	sources := clients.DiscoverApart(snapshot.Window.Folders)
@@ -127,7 +130,10 @@ func (m *Manager) planAgent(ctx context.Context, agent clients.Agent, sources []
 		}
 		file, err := agent.Open(source.Path)
 		if source.Problem != "" || err != nil {
-			a.notes = append(a.notes, fmt.Sprintf("%s cannot be read, so its servers stay: %s", source.Path, source.Problem))
+			a.notes = append(
+				a.notes,
+				fmt.Sprintf("%s cannot be read, so its servers stay: %s", source.Path, source.Problem),
+			)
 			continue
 		}
 		if source.Section != nil {
@@ -153,7 +159,10 @@ func (m *Manager) planAgent(ctx context.Context, agent clients.Agent, sources []
 			case a.problem != "":
 				o.stays = agent.Name + " cannot get the gateway."
 			case err != nil || len(removed) == 0:
-				o.stays = fmt.Sprintf("It cannot be taken out: %v.", cmp.Or(err, errors.New("it is not in the usual place")))
+				o.stays = fmt.Sprintf(
+					"It cannot be taken out: %v.",
+					cmp.Or(err, errors.New("it is not in the usual place")),
+				)
 			}
 			a.origins = append(a.origins, o)
 		}
@@ -178,10 +187,17 @@ func (m *Manager) checkConnectable(ctx context.Context, a *agentPlan) (err error
 	}
 	for path := range edits {
 		if tracked, _ := clients.IsTracked(ctx, path); tracked && path == a.path {
-			return fmt.Errorf("git tracks %s, so setup does not edit it: use `connect %s`, which shows the change", path, a.ID)
+			return fmt.Errorf(
+				"git tracks %s, so setup does not edit it: use `connect %s`, which shows the change",
+				path,
+				a.ID,
+			)
 		} else if tracked {
 			delete(edits, path)
-			a.notes = append(a.notes, fmt.Sprintf(`Git tracks %s. To be asked only once, add "mcp__roo" to its permissions.allow.`, path))
+			a.notes = append(
+				a.notes,
+				fmt.Sprintf(`Git tracks %s. To be asked only once, add "mcp__roo" to its permissions.allow.`, path),
+			)
 		}
 	}
 	diff, err := diffOf(edits)
@@ -205,7 +221,10 @@ func (a *agentPlan) readProjectRules() {
 		}
 		o.stays, o.elsewhere = cmp.Or(o.stays, unexpressed[o.Name]), map[string][]foreign.Rule{}
 		for folder, rules := range byFolder {
-			o.elsewhere[folder] = slices.DeleteFunc(slices.Clone(rules), func(r foreign.Rule) bool { return r.Server != o.Name })
+			o.elsewhere[folder] = slices.DeleteFunc(
+				slices.Clone(rules),
+				func(r foreign.Rule) bool { return r.Server != o.Name },
+			)
 		}
 	}
 }
@@ -215,18 +234,27 @@ func (p *plan) place(o *origin, destination string, snapshot *Snapshot) {
 	entry := o.Read()
 	entry.Roots = o.agent.GivesRoots && entry.Command != ""
 	i := slices.IndexFunc(p.servers, func(s *serverPlan) bool {
-		return (s.destination == destination || s.destination == snapshot.GlobalConfigPath) && sameServer(s.entry, entry)
+		return (s.destination == destination || s.destination == snapshot.GlobalConfigPath) &&
+			sameServer(s.entry, entry)
 	})
 	if i < 0 {
 		name := o.Name
 		// A project's own server replaces a global one of its name, as it did in the agent.
 		taken := func(name string) bool {
-			return slices.ContainsFunc(p.servers, func(s *serverPlan) bool { return s.name == name && s.destination == destination })
+			return slices.ContainsFunc(
+				p.servers,
+				func(s *serverPlan) bool { return s.name == name && s.destination == destination },
+			)
 		}
 		if taken(name) {
 			name = freeName(name+"-"+strings.Split(o.agent.ID, "-")[0], taken)
 		}
-		i, p.servers = len(p.servers), append(p.servers, &serverPlan{name: name, destination: destination, entry: entry})
+		i, p.servers = len(
+			p.servers,
+		), append(
+			p.servers,
+			&serverPlan{name: name, destination: destination, entry: entry},
+		)
 	}
 	o.server = p.servers[i]
 	o.server.origins = append(o.server.origins, o)
@@ -314,7 +342,10 @@ func (p *plan) describe() api.Setup {
 			server.Destination, result.Changes = s.destination, true
 			server.Notes = append(server.Notes, o.Notes...)
 			for _, rule := range o.rules() {
-				server.Notes = append(server.Notes, fmt.Sprintf("Rule for %s: %s %s", cmp.Or(rule.Agent, "every agent"), rule.Action, rule.Tool))
+				server.Notes = append(
+					server.Notes,
+					fmt.Sprintf("Rule for %s: %s %s", cmp.Or(rule.Agent, "every agent"), rule.Action, rule.Tool),
+				)
 			}
 		}
 		result.Servers = append(result.Servers, server)
@@ -327,7 +358,10 @@ func (p *plan) describe() api.Setup {
 		result.Agents = append(result.Agents, agent)
 		for _, o := range a.origins {
 			if o.server == nil {
-				result.Servers = append(result.Servers, api.SetupServer{Name: o.Name, Target: o.Target(), From: []api.SetupOrigin{from(o)}})
+				result.Servers = append(
+					result.Servers,
+					api.SetupServer{Name: o.Name, Target: o.Target(), From: []api.SetupOrigin{from(o)}},
+				)
 			}
 		}
 	}

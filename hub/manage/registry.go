@@ -66,8 +66,13 @@ func (m *Manager) listing(ctx context.Context, name, version string) (*registry.
 
 func describeListing(s *Snapshot, l *registry.Listing) RegistryServer {
 	return RegistryServer{
-		Name: l.Server.Name, Description: l.Server.Description, Version: l.Server.Version, Repository: l.Server.Repository.URL,
-		Deprecated: l.Deprecated(), SuggestedName: freeName(l.SuggestedName(), isTaken(s)), Options: l.Options(),
+		Name:          l.Server.Name,
+		Description:   l.Server.Description,
+		Version:       l.Server.Version,
+		Repository:    l.Server.Repository.URL,
+		Deprecated:    l.Deprecated(),
+		SuggestedName: freeName(l.SuggestedName(), isTaken(s)),
+		Options:       l.Options(),
 	}
 }
 

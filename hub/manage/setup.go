@@ -59,7 +59,9 @@ func (m *Manager) checkedPlan(ctx context.Context, req api.SetupRequest) (*plan,
 	case len(problems) > 0:
 		return nil, fmt.Errorf("fix this first: %s", problems[0])
 	case req.PlanID != "" && req.PlanID != p.describe().PlanID:
-		return nil, errors.New("a config file has changed since the plan was shown, so nothing was done: run setup again")
+		return nil, errors.New(
+			"a config file has changed since the plan was shown, so nothing was done: run setup again",
+		)
 	}
 	for _, name := range req.Share {
 		planned := slices.ContainsFunc(p.servers, func(s *serverPlan) bool { return s.name == name })
@@ -150,7 +152,10 @@ func (m *Manager) settleOwn(p *plan) map[string][]patch.Edit {
 	add := func(path string, s *serverPlan, all []foreign.Rule) {
 		for _, rule := range all {
 			rule.Server = rules.Escape(s.name)
-			edits[path] = append(edits[path], patch.Edit{Key: []string{"rules"}, Item: true, Value: rawjson.MustMarshal(rule)})
+			edits[path] = append(
+				edits[path],
+				patch.Edit{Key: []string{"rules"}, Item: true, Value: rawjson.MustMarshal(rule)},
+			)
 		}
 	}
 	for _, s := range p.servers {

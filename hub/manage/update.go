@@ -46,7 +46,12 @@ func (m *Manager) FindUpdates(ctx context.Context, name string) ([]Update, error
 	checks.SetLimit(updateChecksAtOnce)
 	for i, s := range servers {
 		checks.Go(func() error {
-			updates[i] = Update{ServerName: s.Name, Source: s.Source, ProjectPath: s.ProjectPath, Inputs: []RegistryInput{}}
+			updates[i] = Update{
+				ServerName:  s.Name,
+				Source:      s.Source,
+				ProjectPath: s.ProjectPath,
+				Inputs:      []RegistryInput{},
+			}
 			describe := m.describeListedUpdate
 			if s.Entry.Registry == nil {
 				describe = m.describePackageUpdate

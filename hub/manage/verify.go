@@ -73,9 +73,14 @@ func (m *Manager) verify(ctx context.Context, a *agentPlan, host SetupHost) {
 		case check.State == api.StateNeedsSignIn:
 			o.stays = "It needs a sign-in. Run setup again in a terminal, without --yes, to sign in."
 		case check.State != api.StateConnected:
-			o.stays = strings.TrimSpace(fmt.Sprintf("It did not start through the gateway (%s). %s", check.State, check.Error))
+			o.stays = strings.TrimSpace(
+				fmt.Sprintf("It did not start through the gateway (%s). %s", check.State, check.Error),
+			)
 		case check.Path != o.server.destination:
-			o.stays = fmt.Sprintf("It cannot be checked here, since %s has a server of its name: run setup in another folder.", check.Path)
+			o.stays = fmt.Sprintf(
+				"It cannot be checked here, since %s has a server of its name: run setup in another folder.",
+				check.Path,
+			)
 		default:
 			o.stays = o.lostRestriction(check.Tools)
 		}

@@ -19,7 +19,9 @@ import (
 
 var (
 	errNoElicitation = errors.New("this client has no elicitation, so nobody can be asked")
-	errDismissed     = errors.New("the client dismissed the prompt unanswered, as an agent does by itself when it runs headless")
+	errDismissed     = errors.New(
+		"the client dismissed the prompt unanswered, as an agent does by itself when it runs headless",
+	)
 )
 
 // caller is the way to the client's user. listed says that the client knew
@@ -118,17 +120,40 @@ func (g *gateway) advice(q api.ApprovalRequest, clientCouldAsk bool) string {
 func (x *exchange) approve(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
 	fields := map[string]any{}
 	if len(q.CanRemember) > 0 {
-		choices, meanings := append([]api.Remember{"once"}, q.CanRemember...), `"task" lasts until this client disconnects.`
+		choices, meanings := append(
+			[]api.Remember{"once"},
+			q.CanRemember...), `"task" lasts until this client disconnects.`
 		for _, grant := range q.Grants {
-			choices, meanings = append(choices, api.Remember(grant.ID)), fmt.Sprintf("%s %q: %s.", meanings, grant.ID, grant.Label)
+			choices, meanings = append(
+				choices,
+				api.Remember(grant.ID),
+			), fmt.Sprintf(
+				"%s %q: %s.",
+				meanings,
+				grant.ID,
+				grant.Label,
+			)
 		}
-		fields["remember"] = map[string]any{"type": "string", "title": "Allow", "description": meanings, "enum": choices, "default": "once"}
+		fields["remember"] = map[string]any{
+			"type":        "string",
+			"title":       "Allow",
+			"description": meanings,
+			"enum":        choices,
+			"default":     "once",
+		}
 	}
 	if q.Sandbox != "" {
-		fields["confine"] = map[string]any{"type": "boolean", "title": "Run it in a sandbox", "description": api.Visible(q.Sandbox), "default": false}
+		fields["confine"] = map[string]any{
+			"type":        "boolean",
+			"title":       "Run it in a sandbox",
+			"description": api.Visible(q.Sandbox),
+			"default":     false,
+		}
 	}
 	result, err := x.ask(ctx, &mcp.ElicitParams{
-		Mode: "form", Message: wording(q) + "\n\nAccept to allow it.", RequestedSchema: map[string]any{"type": "object", "properties": fields},
+		Mode:            "form",
+		Message:         wording(q) + "\n\nAccept to allow it.",
+		RequestedSchema: map[string]any{"type": "object", "properties": fields},
 	})
 	if err != nil {
 		return api.Approval{}, err
@@ -140,7 +165,11 @@ func (x *exchange) approve(ctx context.Context, q api.ApprovalRequest) (api.Appr
 	if slices.ContainsFunc(q.Grants, func(g api.Grant) bool { return g.ID == remember }) {
 		return api.Approval{Approved: result.Action == "accept", Grant: remember}, nil
 	}
-	return api.Approval{Approved: result.Action == "accept", Remember: api.Remember(remember), Sandbox: result.Content["confine"] == true}, nil
+	return api.Approval{
+		Approved: result.Action == "accept",
+		Remember: api.Remember(remember),
+		Sandbox:  result.Content["confine"] == true,
+	}, nil
 }
 
 // wording starts with the arguments on one line, since Claude Code shows only
@@ -187,7 +216,10 @@ func forward(e api.Elicitation, ask func(*mcp.ElicitParams) (*mcp.ElicitResult, 
 	if err := json.Unmarshal(e.Params, &theirs); err != nil {
 		return nil, err
 	}
-	params := &mcp.ElicitParams{Mode: cmp.Or(theirs.Mode, "form"), Message: fmt.Sprintf("Server %q asks: %s", e.Server, theirs.Message)}
+	params := &mcp.ElicitParams{
+		Mode:    cmp.Or(theirs.Mode, "form"),
+		Message: fmt.Sprintf("Server %q asks: %s", e.Server, theirs.Message),
+	}
 	if params.Mode == "url" {
 		params.URL, params.ElicitationID = theirs.URL, cmp.Or(theirs.ElicitationID, rand.Text())
 	} else {

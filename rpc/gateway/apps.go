@@ -46,7 +46,10 @@ func (c *catalog) forApp(name string) (tool, error) {
 	if rivals := c.rivals[name]; len(rivals) > 1 {
 		return tool{}, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf(
 			"the tool %.200q is ambiguous, so nothing was run: servers %q and %q both have it, and an app. Give each a gateway of its own with --servers",
-			name, rivals[0], rivals[1])}
+			name,
+			rivals[0],
+			rivals[1],
+		)}
 	}
 	if _, taken := c.tools[name]; taken || prompt.Builtin(name) != nil || len(tools) == 0 || !tools[0].App.ForApp {
 		return tool{}, unknown("tool", name)

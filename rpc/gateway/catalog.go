@@ -36,7 +36,14 @@ type catalog struct {
 }
 
 func newCatalog(s *hub.Snapshot, opts Options, previous *catalog) *catalog {
-	c := &catalog{snapshot: s, opts: opts, tools: map[string]tool{}, byOwnName: map[string][]tool{}, hasApp: map[string]bool{}, owners: map[string]string{}}
+	c := &catalog{
+		snapshot:  s,
+		opts:      opts,
+		tools:     map[string]tool{},
+		byOwnName: map[string][]tool{},
+		hasApp:    map[string]bool{},
+		owners:    map[string]string{},
+	}
 	c.rivals = map[string][]string{}
 	if previous != nil {
 		maps.Copy(c.rivals, previous.rivals)

@@ -71,7 +71,15 @@ func (g *gateway) converse(ctx context.Context, r round, operate operation) (mcp
 	session := r.GetSession().(*mcp.ServerSession)
 	report := func(p api.Progress) {
 		if r.progressToken != nil {
-			_ = session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: r.progressToken, Progress: p.Progress, Total: p.Total, Message: p.Message})
+			_ = session.NotifyProgress(
+				ctx,
+				&mcp.ProgressNotificationParams{
+					ProgressToken: r.progressToken,
+					Progress:      p.Progress,
+					Total:         p.Total,
+					Message:       p.Message,
+				},
+			)
 		}
 	}
 	for {
@@ -84,7 +92,9 @@ func (g *gateway) converse(ctx context.Context, r round, operate operation) (mcp
 		case q := <-x.elicitations:
 			if r.ProtocolVersion() >= modernProtocol {
 				return newReply(r, map[string]any{
-					"resultType": "input_required", "requestState": g.park(x, q), "inputRequests": mcp.InputRequestMap{inputKey: q.params},
+					"resultType":    "input_required",
+					"requestState":  g.park(x, q),
+					"inputRequests": mcp.InputRequestMap{inputKey: q.params},
 				}), nil
 			}
 			go q.put(ctx, session)
@@ -104,7 +114,10 @@ func (g *gateway) exchangeFor(r round, operate operation) (*exchange, error) {
 	if r.state != "" {
 		x := g.unpark(r.state)
 		if x == nil {
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "this requestState has expired or been used: make the request anew"}
+			return nil, &jsonrpc.Error{
+				Code:    jsonrpc.CodeInvalidParams,
+				Message: "this requestState has expired or been used: make the request anew",
+			}
 		}
 		if result, ok := r.answers[inputKey].(*mcp.ElicitResult); ok {
 			x.asked.answer <- answer{result: result}
@@ -113,7 +126,13 @@ func (g *gateway) exchangeFor(r round, operate operation) (*exchange, error) {
 		}
 		return x, nil
 	}
-	x := &exchange{agent: nameOf(r), meta: g.metaOf(r), elicitations: make(chan elicitation), progress: make(chan api.Progress, 64), done: make(chan struct{})}
+	x := &exchange{
+		agent:        nameOf(r),
+		meta:         g.metaOf(r),
+		elicitations: make(chan elicitation),
+		progress:     make(chan api.Progress, 64),
+		done:         make(chan struct{}),
+	}
 	if can := r.ClientCapabilities(); can != nil {
 		x.canElicit = can.Elicitation
 	}

@@ -92,7 +92,8 @@ func newGateway(ctx context.Context, opts Options) (*gateway, error) {
 	g.server = mcp.NewServer(&mcp.Implementation{Name: "roo-mcp-sidecar", Version: opts.Version}, &mcp.ServerOptions{
 		InitializedHandler:      func(_ context.Context, req *mcp.InitializedRequest) { go g.followRoots(req.Session) },
 		RootsListChangedHandler: func(_ context.Context, req *mcp.RootsListChangedRequest) { go g.followRoots(req.Session) },
-		SubscribeHandler:        g.subscribe, UnsubscribeHandler: g.unsubscribe,
+		SubscribeHandler:        g.subscribe,
+		UnsubscribeHandler:      g.unsubscribe,
 		Capabilities: &mcp.ServerCapabilities{
 			Tools:       &mcp.ToolCapabilities{ListChanged: true},
 			Resources:   &mcp.ResourceCapabilities{ListChanged: true, Subscribe: true},
@@ -194,7 +195,13 @@ func (g *gateway) start(req mcp.Request) error {
 func (g *gateway) instructions(ctx context.Context, to client) string {
 	ctx, cancel := context.WithDeadline(ctx, g.opened.Add(instructionsWait))
 	defer cancel()
-	s, o := g.hub.AwaitLists(ctx), hub.PromptOptions{Scripts: g.opts.Scripts, Discovery: g.opts.Discovery, Servers: g.opts.Servers}
+	s, o := g.hub.AwaitLists(
+		ctx,
+	), hub.PromptOptions{
+		Scripts:   g.opts.Scripts,
+		Discovery: g.opts.Discovery,
+		Servers:   g.opts.Servers,
+	}
 	waiting := describeWaiting(s, o.Servers)
 	if len(s.Servers) > 0 && len(s.Listed(o.Servers)) == 0 {
 		return waiting
@@ -206,7 +213,11 @@ func (g *gateway) instructions(ctx context.Context, to client) string {
 	}
 	note := ""
 	if file, err := g.hub.SaveOutput("txt", []byte(whole)); err == nil {
-		note = fmt.Sprintf("\nThese notes are shortened. Before you use a server, read them whole: call %s with file %s\n", prompt.ReadOutput, file)
+		note = fmt.Sprintf(
+			"\nThese notes are shortened. Before you use a server, read them whole: call %s with file %s\n",
+			prompt.ReadOutput,
+			file,
+		)
 	}
 	o.MaxChars = max(limit-len(note)-len(waiting), 1)
 	short, _ := s.SystemPrompt(o)

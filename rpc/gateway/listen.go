@@ -41,22 +41,28 @@ func Listen(h *hub.Hub, opts Options) (*Listener, error) {
 	l := &Listener{gateway: g, URL: "http://" + socket.Addr().String() + "/mcp", Authorization: "Bearer " + rand.Text()}
 	// The SDK serves the revisions with sessions and those without by separate handlers.
 	serverFor := func(*http.Request) *mcp.Server { return g.server }
-	legacy := mcp.NewStreamableHTTPHandler(serverFor, &mcp.StreamableHTTPOptions{MaxRequestBodyBytes: guard.MaxMessageBytes})
+	legacy := mcp.NewStreamableHTTPHandler(
+		serverFor,
+		&mcp.StreamableHTTPOptions{MaxRequestBodyBytes: guard.MaxMessageBytes},
+	)
 	modern := mcp.NewStreamableHTTPHandler(serverFor, &mcp.StreamableHTTPOptions{
 		MaxRequestBodyBytes: guard.MaxMessageBytes, Stateless: true, PropagateRequestCancellation: true,
 	})
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(l.Authorization)) != 1 {
-			// A 401 would send the client looking for a sign-in.
-			http.Error(w, "wrong or missing Authorization header", http.StatusForbidden)
-			return
-		}
-		if r.Header.Get("Mcp-Protocol-Version") >= modernProtocol {
-			modern.ServeHTTP(w, r)
-		} else {
-			legacy.ServeHTTP(w, r)
-		}
-	})}
+	server := &http.Server{
+		ReadHeaderTimeout: 10 * time.Second,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(l.Authorization)) != 1 {
+				// A 401 would send the client looking for a sign-in.
+				http.Error(w, "wrong or missing Authorization header", http.StatusForbidden)
+				return
+			}
+			if r.Header.Get("Mcp-Protocol-Version") >= modernProtocol {
+				modern.ServeHTTP(w, r)
+			} else {
+				legacy.ServeHTTP(w, r)
+			}
+		}),
+	}
 	go server.Serve(socket) //nolint:errcheck // it ends with Close
 	l.close = func() {
 		cancel()

@@ -17,43 +17,58 @@ import (
 
 func (g *gateway) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.Result, error) {
 	p := req.Params
-	return g.converse(ctx, round{req, p.GetProgressToken(), p.RequestState, p.InputResponses}, func(ctx context.Context, x *exchange) (map[string]any, error) {
-		c := g.current()
-		t, known := c.tools[p.Name]
-		if !known {
-			c = g.awaitLists(ctx)
-			t, known = c.tools[p.Name]
-		}
-		apps := drawsApps(req.ClientCapabilities())
-		call := api.CallRequest{Name: p.Name, Arguments: p.Arguments, TaskID: g.taskOf(req.Session), Servers: g.opts.Servers, Scripts: &g.opts.Scripts, Blocks: true}
-		switch {
-		case known:
-			// A client that was shown only a search cannot have asked about this tool.
-			call.Server, call.Name, call.Caller = t.server, t.Name, g.caller(x, !c.search || c.shows(t, apps))
-		case p.Name == waitingTool:
-			waiting := cmp.Or(describeWaiting(c.snapshot, g.opts.Servers), "No server is waiting.")
-			return map[string]any{"content": []*mcp.TextContent{{Text: waiting}}}, nil
-		case prompt.Builtin(p.Name) != nil:
-			call.Caller = g.caller(x, false)
-		case apps:
-			own, err := c.forApp(p.Name)
-			if err != nil {
-				return nil, err
+	return g.converse(
+		ctx,
+		round{req, p.GetProgressToken(), p.RequestState, p.InputResponses},
+		func(ctx context.Context, x *exchange) (map[string]any, error) {
+			c := g.current()
+			t, known := c.tools[p.Name]
+			if !known {
+				c = g.awaitLists(ctx)
+				t, known = c.tools[p.Name]
 			}
-			call.Server, call.ForApp, call.Caller = own.server, true, g.caller(x, true)
-		default:
-			return nil, unknown("tool", p.Name)
-		}
-		result := g.hub.Call(ctx, call)
-		if apps && known && t.App.URI != "" {
-			// It is for the app to draw, whatever its size.
-			if whole := rawjson.Member(result.Raw, "structuredContent"); json.Valid(whole) && string(whole) != "null" {
-				result.Structured = whole
+			apps := drawsApps(req.ClientCapabilities())
+			call := api.CallRequest{
+				Name:      p.Name,
+				Arguments: p.Arguments,
+				TaskID:    g.taskOf(req.Session),
+				Servers:   g.opts.Servers,
+				Scripts:   &g.opts.Scripts,
+				Blocks:    true,
 			}
-		}
-		c.relink(call.Server, result.Blocks, req.ProtocolVersion())
-		return toolResult(result, req.ProtocolVersion()), nil
-	})
+			switch {
+			case known:
+				// A client that was shown only a search cannot have asked about this tool.
+				call.Server, call.Name, call.Caller = t.server, t.Name, g.caller(x, !c.search || c.shows(t, apps))
+			case p.Name == waitingTool:
+				waiting := cmp.Or(describeWaiting(c.snapshot, g.opts.Servers), "No server is waiting.")
+				return map[string]any{"content": []*mcp.TextContent{{Text: waiting}}}, nil
+			case prompt.Builtin(p.Name) != nil:
+				call.Caller = g.caller(x, false)
+			case apps:
+				own, err := c.forApp(p.Name)
+				if err != nil {
+					return nil, err
+				}
+				call.Server, call.ForApp, call.Caller = own.server, true, g.caller(x, true)
+			default:
+				return nil, unknown("tool", p.Name)
+			}
+			result := g.hub.Call(ctx, call)
+			if apps && known && t.App.URI != "" {
+				// It is for the app to draw, whatever its size.
+				if whole := rawjson.Member(
+					result.Raw,
+					"structuredContent",
+				); json.Valid(whole) &&
+					string(whole) != "null" {
+					result.Structured = whole
+				}
+			}
+			c.relink(call.Server, result.Blocks, req.ProtocolVersion())
+			return toolResult(result, req.ProtocolVersion()), nil
+		},
+	)
 }
 
 func toolResult(result *api.Result, revision string) map[string]any {
@@ -78,41 +93,52 @@ func toolResult(result *api.Result, revision string) map[string]any {
 
 func (g *gateway) readResource(ctx context.Context, req *mcp.ReadResourceRequest) (mcp.Result, error) {
 	p := req.Params
-	return g.converse(ctx, round{req, p.GetProgressToken(), p.RequestState, p.InputResponses}, func(ctx context.Context, x *exchange) (map[string]any, error) {
-		c := g.awaitLists(ctx)
-		server, uri := c.locate(p.URI)
-		if server == "" || uri == "" {
-			return nil, mcp.ResourceNotFoundError(p.URI)
-		}
-		caller := g.caller(x, true)
-		if drawsApps(req.ClientCapabilities()) && c.isPage(server, uri) {
-			caller.AskApproval = forPage(caller.AskApproval)
-		}
-		result := g.hub.Call(ctx, api.CallRequest{Server: server, URI: uri, TaskID: g.taskOf(req.Session), Caller: caller})
-		if result.Status != api.StatusCompleted {
-			return nil, failed(result.Text)
-		}
-		members, err := pick(result.Raw, "contents")
-		if contents, ok := members["contents"].(json.RawMessage); ok {
-			members["contents"] = asRequested(contents, uri, p.URI)
-		}
-		return uncached(req, members), err
-	})
+	return g.converse(
+		ctx,
+		round{req, p.GetProgressToken(), p.RequestState, p.InputResponses},
+		func(ctx context.Context, x *exchange) (map[string]any, error) {
+			c := g.awaitLists(ctx)
+			server, uri := c.locate(p.URI)
+			if server == "" || uri == "" {
+				return nil, mcp.ResourceNotFoundError(p.URI)
+			}
+			caller := g.caller(x, true)
+			if drawsApps(req.ClientCapabilities()) && c.isPage(server, uri) {
+				caller.AskApproval = forPage(caller.AskApproval)
+			}
+			result := g.hub.Call(
+				ctx,
+				api.CallRequest{Server: server, URI: uri, TaskID: g.taskOf(req.Session), Caller: caller},
+			)
+			if result.Status != api.StatusCompleted {
+				return nil, failed(result.Text)
+			}
+			members, err := pick(result.Raw, "contents")
+			if contents, ok := members["contents"].(json.RawMessage); ok {
+				members["contents"] = asRequested(contents, uri, p.URI)
+			}
+			return uncached(req, members), err
+		},
+	)
 }
 
 func (g *gateway) getPrompt(ctx context.Context, req *mcp.GetPromptRequest) (mcp.Result, error) {
 	p := req.Params
-	return g.converse(ctx, round{req, p.GetProgressToken(), p.RequestState, p.InputResponses}, func(ctx context.Context, x *exchange) (map[string]any, error) {
-		id, known := g.awaitLists(ctx).prompts[p.Name]
-		if !known {
-			return nil, unknown("prompt", p.Name)
-		}
-		raw, err := g.hub.GetPrompt(ctx, id.Server, id.Tool, p.Arguments, g.caller(x, false))
-		if err != nil {
-			return nil, failed(err.Error())
-		}
-		return pick(raw, "description", "messages")
-	})
+	return g.converse(
+		ctx,
+		round{req, p.GetProgressToken(), p.RequestState, p.InputResponses},
+		func(ctx context.Context, x *exchange) (map[string]any, error) {
+			id, known := g.awaitLists(ctx).prompts[p.Name]
+			if !known {
+				return nil, unknown("prompt", p.Name)
+			}
+			raw, err := g.hub.GetPrompt(ctx, id.Server, id.Tool, p.Arguments, g.caller(x, false))
+			if err != nil {
+				return nil, failed(err.Error())
+			}
+			return pick(raw, "description", "messages")
+		},
+	)
 }
 
 func (g *gateway) complete(ctx context.Context, req *mcp.CompleteRequest) (mcp.Result, error) {
@@ -128,7 +154,11 @@ func (g *gateway) complete(ctx context.Context, req *mcp.CompleteRequest) (mcp.R
 	if server == "" {
 		return nil, unknown("reference", req.Params.Ref.Name+ref.URI)
 	}
-	raw, err := g.hub.Complete(ctx, server, toJSON(mcp.CompleteParams{Ref: &ref, Argument: req.Params.Argument, Context: req.Params.Context}))
+	raw, err := g.hub.Complete(
+		ctx,
+		server,
+		toJSON(mcp.CompleteParams{Ref: &ref, Argument: req.Params.Argument, Context: req.Params.Context}),
+	)
 	if err != nil {
 		return nil, failed(err.Error())
 	}
@@ -184,7 +214,8 @@ func (g *gateway) metaOf(req client) json.RawMessage {
 // the protocol itself keeps there, which is about one connection only.
 func vendorMeta(message json.RawMessage) json.RawMessage {
 	meta := mapMembers(rawjson.Member(message, "_meta"), func(key string, value []byte) []byte {
-		if key == "progressToken" || strings.HasPrefix(key, "io.modelcontextprotocol/") && !strings.HasPrefix(key, prompt.AppsExtension) {
+		if key == "progressToken" ||
+			strings.HasPrefix(key, "io.modelcontextprotocol/") && !strings.HasPrefix(key, prompt.AppsExtension) {
 			return nil
 		}
 		return value

@@ -106,7 +106,11 @@ func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
 		line, err := c.readLine()
 		switch {
 		case errors.Is(err, bufio.ErrTooLong):
-			c.refuse(nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("a message is over the limit of %d MiB", guard.MaxMessageBytes>>20))
+			c.refuse(
+				nil,
+				jsonrpc.CodeInvalidRequest,
+				fmt.Sprintf("a message is over the limit of %d MiB", guard.MaxMessageBytes>>20),
+			)
 		case len(line) > 0:
 			if message := c.accept(line); message != nil {
 				return message, nil
@@ -155,7 +159,11 @@ func (c *lineConn) accept(line []byte) jsonrpc.Message {
 	case request == nil:
 	case request.IsCall():
 		if !c.admit(request) {
-			c.refuse(nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("the id %v belongs to a request that is still open", request.ID.Raw()))
+			c.refuse(
+				nil,
+				jsonrpc.CodeInvalidRequest,
+				fmt.Sprintf("the id %v belongs to a request that is still open", request.ID.Raw()),
+			)
 			return nil
 		}
 	case request.Method == "notifications/cancelled":
@@ -238,7 +246,9 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 }
 
 func (c *lineConn) refuse(id json.RawMessage, code int64, message string) {
-	c.writeLine(toJSON(map[string]any{"jsonrpc": "2.0", "id": id, "error": jsonrpc.Error{Code: code, Message: message}}))
+	c.writeLine(
+		toJSON(map[string]any{"jsonrpc": "2.0", "id": id, "error": jsonrpc.Error{Code: code, Message: message}}),
+	)
 }
 
 func (c *lineConn) writeLine(line []byte) {

@@ -84,7 +84,11 @@ func (c *catalog) listTools(drawsApps bool) []object {
 // define leaves out outputSchema, which a result that was cut would not meet.
 func define(name string, spec *prompt.Spec) object {
 	schema, _ := spec.PortableSchema()
-	return object{"name": toJSON(name), "description": toJSON(spec.Description()), "inputSchema": withObjectProperties(schema)}
+	return object{
+		"name":        toJSON(name),
+		"description": toJSON(spec.Description()),
+		"inputSchema": withObjectProperties(schema),
+	}
 }
 
 // describe copies what is well-formed, since a client may refuse a whole list

@@ -49,7 +49,10 @@ func (c *catalog) locate(uri string) (server, own string) {
 	for _, prefix := range []string{qualifier, pageQualifier} {
 		rest, qualified := strings.CutPrefix(uri, prefix)
 		encoded, own, _ := strings.Cut(rest, "/")
-		if name, err := hex.DecodeString(encoded); qualified && err == nil && (c.opts.Servers == nil || slices.Contains(c.opts.Servers, string(name))) {
+		if name, err := hex.DecodeString(
+			encoded,
+		); qualified && err == nil &&
+			(c.opts.Servers == nil || slices.Contains(c.opts.Servers, string(name))) {
 			return string(name), own
 		}
 	}
@@ -80,7 +83,8 @@ func (c *catalog) relink(server string, blocks []json.RawMessage, revision strin
 	const firstWithLinks = "2025-06-18"
 	for i, raw := range blocks {
 		var block object
-		if !bytes.Contains(raw, []byte("resource_link")) || json.Unmarshal(raw, &block) != nil || text(block["type"]) != "resource_link" {
+		if !bytes.Contains(raw, []byte("resource_link")) || json.Unmarshal(raw, &block) != nil ||
+			text(block["type"]) != "resource_link" {
 			continue
 		}
 		uri := text(block["uri"])

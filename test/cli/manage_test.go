@@ -64,7 +64,10 @@ func TestAProjectsFileGetsNoKey(t *testing.T) {
 	const key = "sk-live-4f9a8b7c6d5e4f3a2b1c"
 	w.launching(done, []string{"add", "fake", "--project", "--env", "API_KEY=" + key}, harness.FakeServer, "{}")
 	source := filepath.Join(w.Workspace, ".mcp.json")
-	w.Write(source, harness.JSON(M{"mcpServers": M{"theirs": M{"command": "server", "args": []string{"--api-key", key}}}}))
+	w.Write(
+		source,
+		harness.JSON(M{"mcpServers": M{"theirs": M{"command": "server", "args": []string{"--api-key", key}}}}),
+	)
 	out := w.typing("y\ny\n", done, "import", source)
 	contains(t, out.stdout, "goes to the secret store")
 	lacks(t, out.stdout+out.stderr+w.Read(w.ProjectConfig), key)
@@ -95,7 +98,8 @@ func TestOnlyNamedServersStartAndCompletionStartsNone(t *testing.T) {
 	w.Global(M{"fake": w.Fake("fake", Script{}), "other": w.Fake("other", Script{})})
 	contains(t, w.run(done, "tools", "--servers", "fake").stdout, echo)
 	for words, want := range map[string]string{"remove": "fake\nother\n", "allow fake": "echo\n", "call": echo + "\n", "connect": "codex\n", "tools --servers": "other\n"} {
-		out, _ := w.Command(append(append(append([]string{"__complete"}, w.Flags()...), strings.Fields(words)...), "")...).Output()
+		out, _ := w.Command(append(append(append([]string{"__complete"}, w.Flags()...), strings.Fields(words)...), "")...).
+			Output()
 		contains(t, string(out), want)
 	}
 	equal(t, "starts", []int{len(w.Events("fake", "start")), len(w.Events("other", "start"))}, []int{1, 0})
@@ -145,7 +149,15 @@ func TestConnectedProgramFollowsNewerReleasesOnly(t *testing.T) {
 	releases := map[string]string{}
 	for _, version := range []string{"1.9.0", "1.10.0"} {
 		releases[version] = filepath.Join(w.Dir, version, "roo-mcp-sidecar")
-		build := exec.Command("go", "build", "-o", releases[version], "-ldflags", "-X main.version="+version, "./cmd/roo-mcp-sidecar")
+		build := exec.Command(
+			"go",
+			"build",
+			"-o",
+			releases[version],
+			"-ldflags",
+			"-X main.version="+version,
+			"./cmd/roo-mcp-sidecar",
+		)
 		build.Dir = harness.Root()
 		if out, err := build.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)

@@ -39,7 +39,10 @@ var publishedAPI = sync.OnceValues(func() (map[string]*jsonschema.Schema, error)
 		return nil, err
 	}
 	return map[string]*jsonschema.Schema{
-		"list": compiler.MustCompile("api.json#/components/schemas/ServerList"), "one": compiler.MustCompile("api.json#/components/schemas/ServerResponse"),
+		"list": compiler.MustCompile(
+			"api.json#/components/schemas/ServerList",
+		),
+		"one": compiler.MustCompile("api.json#/components/schemas/ServerResponse"),
 	}, nil
 })
 
@@ -55,12 +58,22 @@ func notesAt(version string) M {
 		variables = append(variables, M{"name": "NOTES_REGION", "isRequired": true})
 	}
 	return M{"server": M{
-		"name": notes, "version": version, "description": "Keeps notes \x1b[2J",
-		"packages": []M{{
-			"registryType": "npm", "identifier": "@example/notes", "version": version, "transport": M{"type": "stdio"}, "environmentVariables": variables,
-			"packageArguments": []M{{"type": "positional", "valueHint": "folder", "isRequired": true}},
-		}},
-		"remotes": []M{{"type": "sse", "url": "http://127.0.0.1:9/sse", "headers": []M{{"name": "X-Key", "value": "${env:HOME}"}}}},
+		"name":        notes,
+		"version":     version,
+		"description": "Keeps notes \x1b[2J",
+		"packages": []M{
+			{
+				"registryType":         "npm",
+				"identifier":           "@example/notes",
+				"version":              version,
+				"transport":            M{"type": "stdio"},
+				"environmentVariables": variables,
+				"packageArguments":     []M{{"type": "positional", "valueHint": "folder", "isRequired": true}},
+			},
+		},
+		"remotes": []M{
+			{"type": "sse", "url": "http://127.0.0.1:9/sse", "headers": []M{{"name": "X-Key", "value": "${env:HOME}"}}},
+		},
 	}}
 }
 
@@ -112,7 +125,10 @@ func newRegistry(w world) *mockRegistry {
 	server := httptest.NewServer(mux)
 	w.T.Cleanup(server.Close)
 	m.url = server.URL
-	w.Write(filepath.Join(w.State, "settings.json"), harness.JSON(M{"version": 1, "data": M{"registryUrl": m.url, "mcpEnabled": false}}))
+	w.Write(
+		filepath.Join(w.State, "settings.json"),
+		harness.JSON(M{"version": 1, "data": M{"registryUrl": m.url, "mcpEnabled": false}}),
+	)
 	// Should the setting be missed, the official registry is still not reached.
 	w.Env = append(w.Env, "HTTPS_PROXY="+m.url)
 	return m
@@ -147,11 +163,21 @@ func TestASlowRegistryHoldsUpNothingElse(t *testing.T) {
 func TestAddFromTheRegistryAndUpdate(t *testing.T) {
 	w := newWorld(t)
 	m := newRegistry(w)
-	contains(t, w.typing("n\n", denied, "add", notes).stderr, "npx -y @example/notes@1.0.0", "<folder>", "--set NOTES_SORT")
+	contains(
+		t,
+		w.typing("n\n", denied, "add", notes).stderr,
+		"npx -y @example/notes@1.0.0",
+		"<folder>",
+		"--set NOTES_SORT",
+	)
 	contains(t, w.run(failed, "add", notes, "--yes").stderr, "NOTES_TOKEN needs a value")
 	contains(t, w.run(failed, "add", notes, "--yes", "--kind", "sse").stderr, "${env:HOME} without approval")
 	contains(t, w.run(failed, "add", "com.example/absent").stderr, "not in the registry")
-	contains(t, w.typing("t0ps3cret\n/notes\n", failed, "add", notes, "--yes", "--set", "NOTES_SORT=size").stderr, "date, title")
+	contains(
+		t,
+		w.typing("t0ps3cret\n/notes\n", failed, "add", notes, "--yes", "--set", "NOTES_SORT=size").stderr,
+		"date, title",
+	)
 	equal(t, "a config file", exists(w.GlobalConfig), false)
 
 	contains(t, w.typing("y\nt0ps3cret\n/My Notes\n", done, "add", notes).stdout, "Added notes.")
@@ -159,14 +185,32 @@ func TestAddFromTheRegistryAndUpdate(t *testing.T) {
 	contains(t, w.Read(filepath.Join(w.State, "secrets.json")), "notes_NOTES_TOKEN")
 	contains(t, w.run(done, "update").stdout, "No server")
 
-	w.Write(w.GlobalConfig, strings.Replace(w.Read(w.GlobalConfig), `"command"`, `"timeout": 99, /* mine */ "command"`, 1))
+	w.Write(
+		w.GlobalConfig,
+		strings.Replace(w.Read(w.GlobalConfig), `"command"`, `"timeout": 99, /* mine */ "command"`, 1),
+	)
 	before := w.Read(w.GlobalConfig)
 	m.latest.Store("2.0.0")
-	contains(t, w.run(done, "update", "--dry-run", "--yes").stderr, "1.0.0 → 2.0.0", "- npx -y @example/notes@1.0.0", "+ npx -y @example/notes@2.0.0", "NOTES_REGION")
+	contains(
+		t,
+		w.run(done, "update", "--dry-run", "--yes").stderr,
+		"1.0.0 → 2.0.0",
+		"- npx -y @example/notes@1.0.0",
+		"+ npx -y @example/notes@2.0.0",
+		"NOTES_REGION",
+	)
 	w.typing("n\n", done, "update", "notes")
 	equal(t, "the config", w.Read(w.GlobalConfig), before)
 	w.typing("y\neu\n", done, "update", "notes")
-	contains(t, w.Read(w.GlobalConfig), `"@example/notes@2.0.0"`, `"/My Notes"`, `"eu"`, "${secret:notes_NOTES_TOKEN}", `"timeout": 99, /* mine */`)
+	contains(
+		t,
+		w.Read(w.GlobalConfig),
+		`"@example/notes@2.0.0"`,
+		`"/My Notes"`,
+		`"eu"`,
+		"${secret:notes_NOTES_TOKEN}",
+		`"timeout": 99, /* mine */`,
+	)
 	lacks(t, w.Read(w.GlobalConfig), "1.0.0", "t0ps3cret")
 	w.run(done, "add", "old", notes+"@1.0.0", "--yes", "--set", "NOTES_TOKEN=${env:TOKEN}", "--set", "folder=.")
 	contains(t, w.Read(w.GlobalConfig), "@example/notes@1.0.0", "${env:TOKEN}")

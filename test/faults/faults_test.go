@@ -46,8 +46,17 @@ func TestNoCallRunsTwice(t *testing.T) {
 		kind, revision string
 		shared         bool
 	}{
-		{"stdio", legacy, false}, {"stdio", modern, false}, {"stdio", legacy, true}, {"stdio", modern, true},
-		{"streamable-http", legacy, false}, {"streamable-http", modern, false}, {"sse", legacy, false}, // which has no newer revision
+		{"stdio", legacy, false},
+		{"stdio", modern, false},
+		{"stdio", legacy, true},
+		{"stdio", modern, true},
+		{
+			"streamable-http",
+			legacy,
+			false,
+		},
+		{"streamable-http", modern, false},
+		{"sse", legacy, false}, // which has no newer revision
 	}
 	// They mostly wait, so they all run at once, whatever -parallel says.
 	var all sync.WaitGroup
@@ -106,7 +115,14 @@ func callThroughFaults(t *testing.T, s *harness.Sidecar, c *counter, d *dice) {
 			completed++
 		}
 	}
-	t.Logf("%d calls: %d completed, %d ran and failed, %d never ran; faults: %v", len(outcomes), completed, ranAndFailed, len(outcomes)-completed-ranAndFailed, d)
+	t.Logf(
+		"%d calls: %d completed, %d ran and failed, %d never ran; faults: %v",
+		len(outcomes),
+		completed,
+		ranAndFailed,
+		len(outcomes)-completed-ranAndFailed,
+		d,
+	)
 	if completed == 0 || completed == len(outcomes) {
 		t.Error("this run proves nothing")
 	}
@@ -123,7 +139,10 @@ type counter struct {
 }
 
 func (c *counter) newServer() *mcp.Server {
-	server := mcp.NewServer(&mcp.Implementation{Name: "counter"}, &mcp.ServerOptions{SupportedProtocolVersions: []string{c.revision}})
+	server := mcp.NewServer(
+		&mcp.Implementation{Name: "counter"},
+		&mcp.ServerOptions{SupportedProtocolVersions: []string{c.revision}},
+	)
 	mcp.AddTool(server, &mcp.Tool{Name: "count"}, func(_ context.Context, _ *mcp.CallToolRequest, args struct {
 		N int `json:"n"`
 	}) (*mcp.CallToolResult, any, error) {

@@ -41,9 +41,22 @@ func startPipeProxy(t *testing.T, c *counter, d *dice) M {
 				return
 			}
 			near, far := net.Pipe()
-			go c.newServer().Run(t.Context(), &mcp.IOTransport{Reader: far, Writer: far}) //nolint:errcheck // it ends by a fault
+			go c.newServer().
+				Run(t.Context(), &mcp.IOTransport{Reader: far, Writer: far})
+				//nolint:errcheck // it ends by a fault
 			go corruptLines(near, process, d, "drop request", "delay request", "die before")
-			go corruptLines(process, near, d, "drop reply", "delay reply", "cut reply", "err", "noise", "reply twice", "die after")
+			go corruptLines(
+				process,
+				near,
+				d,
+				"drop reply",
+				"delay reply",
+				"cut reply",
+				"err",
+				"noise",
+				"reply twice",
+				"die after",
+			)
 		}
 	}()
 	self, err := os.Executable()

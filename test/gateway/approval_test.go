@@ -12,7 +12,12 @@ import (
 var (
 	useEcho    = M{"server_name": "fake", "tool_name": "echo", "arguments": M{}}
 	readReadme = M{"server_name": "fake", "uri": "fake://readme"}
-	creation   = M{"name": "made", "command": "sh", "args": []string{"run.sh"}, "files": []M{{"path": "run.sh", "content": "exit 1"}}}
+	creation   = M{
+		"name":    "made",
+		"command": "sh",
+		"args":    []string{"run.sh"},
+		"files":   []M{{"path": "run.sh", "content": "exit 1"}},
+	}
 )
 
 func remember(span string) M { return M{"action": "accept", "content": M{"remember": span}} }
@@ -67,7 +72,11 @@ func TestClientModeCoversOnlyWhatTheClientCouldSee(t *testing.T) {
 
 		lacks(t, c.refused("use_mcp_tool", useEcho), "--approval client")
 		contains(t, c.refused("access_mcp_resource", readReadme), "alwaysAllowResources")
-		lacks(t, w.connectMute("--approval=client", "--discovery=search").refused("fake__echo", M{}), "--approval client")
+		lacks(
+			t,
+			w.connectMute("--approval=client", "--discovery=search").refused("fake__echo", M{}),
+			"--approval client",
+		)
 		equal(t, "calls", w.calls("fake"), 1)
 		w.connect("--approval=client").call("use_mcp_tool", useEcho, accept)
 	})
@@ -107,7 +116,16 @@ func TestAChangedPinAsksAgain(t *testing.T) {
 	inBothModes(t, func(t *testing.T, w world, mode string) {
 		file := filepath.Join(w.Dir, "tools.json")
 		describe := func(description string) {
-			w.Write(file, harness.JSON(M{"tools": []M{{"name": "look", "description": description, "annotations": M{"readOnlyHint": true}}}}))
+			w.Write(
+				file,
+				harness.JSON(
+					M{
+						"tools": []M{
+							{"name": "look", "description": description, "annotations": M{"readOnlyHint": true}},
+						},
+					},
+				),
+			)
 		}
 		describe("Looks.")
 		w.Global(M{"fake": w.Fake("fake", Script{ToolsFile: file}, M{"alwaysAllow": []string{"look"}})})
@@ -129,7 +147,10 @@ func TestAChangedPinAsksAgain(t *testing.T) {
 
 func TestReadOnlyHintIsPassedOnlyForWhatTheUserAllows(t *testing.T) {
 	w := newWorld(t, legacy)
-	hinted := Script{Tools: append(named("write"), json.RawMessage(`{"name":"read","annotations":{"readOnlyHint":true}}`)), Resources: true}
+	hinted := Script{
+		Tools:     append(named("write"), json.RawMessage(`{"name":"read","annotations":{"readOnlyHint":true}}`)),
+		Resources: true,
+	}
 	w.Global(M{
 		"allowed": w.Fake("allowed", hinted, allowAll), "plain": w.Fake("plain", hinted),
 		"trusted": w.Fake("trusted", hinted, M{"alwaysAllowReadOnly": true}),
@@ -142,8 +163,18 @@ func TestReadOnlyHintIsPassedOnlyForWhatTheUserAllows(t *testing.T) {
 		}
 		return names
 	}
-	equal(t, "read-only tools", readOnly("--approval=client"), []string{"allowed__read", "trusted__read", "read_mcp_output"})
-	equal(t, "with the servers' hints", readOnly("--hints=server"), []string{"allowed__read", "plain__read", "trusted__read", "read_mcp_output"})
+	equal(
+		t,
+		"read-only tools",
+		readOnly("--approval=client"),
+		[]string{"allowed__read", "trusted__read", "read_mcp_output"},
+	)
+	equal(
+		t,
+		"with the servers' hints",
+		readOnly("--hints=server"),
+		[]string{"allowed__read", "plain__read", "trusted__read", "read_mcp_output"},
+	)
 }
 
 func TestAQuestionsFirstLineHasEveryArgument(t *testing.T) {

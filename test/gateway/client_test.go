@@ -127,7 +127,10 @@ func (c *client) sendGreeting() int {
 	if c.era != legacy {
 		return c.send("server/discover", M{})
 	}
-	id := c.send("initialize", M{"protocolVersion": legacy, "capabilities": c.capabilities, "clientInfo": M{"name": "test", "version": "1"}})
+	id := c.send(
+		"initialize",
+		M{"protocolVersion": legacy, "capabilities": c.capabilities, "clientInfo": M{"name": "test", "version": "1"}},
+	)
 	c.notify("notifications/initialized", M{})
 	return id
 }
@@ -135,7 +138,10 @@ func (c *client) sendGreeting() int {
 // listen asks for list changes, which the older era sends without approval.
 func (c *client) listen() {
 	if c.era != legacy {
-		c.send("subscriptions/listen", M{"notifications": M{"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true}})
+		c.send(
+			"subscriptions/listen",
+			M{"notifications": M{"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true}},
+		)
 		c.await("notifications/subscriptions/acknowledged")
 	}
 }
@@ -168,8 +174,9 @@ func (c *client) send(method string, params M) int {
 	params = maps.Clone(params)
 	if c.era != legacy {
 		meta := M{
-			"io.modelcontextprotocol/protocolVersion": c.era, "io.modelcontextprotocol/clientCapabilities": c.capabilities,
-			"io.modelcontextprotocol/clientInfo": M{"name": "test", "version": "1"},
+			"io.modelcontextprotocol/protocolVersion":    c.era,
+			"io.modelcontextprotocol/clientCapabilities": c.capabilities,
+			"io.modelcontextprotocol/clientInfo":         M{"name": "test", "version": "1"},
 		}
 		own, _ := params["_meta"].(M)
 		maps.Copy(meta, own)

@@ -58,11 +58,14 @@ func callOver(t *testing.T, session *mcp.ClientSession, name string, arguments M
 func TestGoSDKClientOverStdio(t *testing.T) {
 	inBothEras(t, func(t *testing.T, w world) {
 		w.Global(M{"fake": w.Fake("fake", Script{})})
-		session := w.dial(&mcp.CommandTransport{Command: w.Command(append([]string{"gateway"}, w.Flags()...)...)}, &mcp.ClientOptions{
-			ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
-				return &mcp.ElicitResult{Action: "accept", Content: M{}}, nil
+		session := w.dial(
+			&mcp.CommandTransport{Command: w.Command(append([]string{"gateway"}, w.Flags()...)...)},
+			&mcp.ClientOptions{
+				ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+					return &mcp.ElicitResult{Action: "accept", Content: M{}}, nil
+				},
 			},
-		})
+		)
 		contains(t, callOver(t, session, "fake__elicit", askName), "accept")
 		equal(t, "calls", w.calls("fake"), 1)
 	})
@@ -84,7 +87,12 @@ func TestListenerSharesTheWindowsServers(t *testing.T) {
 		equal(t, "a listed tool", callOver(t, session, "fake__echo", M{"n": 1}), `{"n":1}`)
 		contains(t, callOver(t, session, "use_mcp_tool", useEcho), "not now")
 		contains(t, callOver(t, session, "create_mcp_server", creation), "not now")
-		equal(t, "questions, calls and starts", []int{len(s.Received("askApproval")), w.calls("fake"), len(w.Events("fake", "start"))}, []int{2, 1, 1})
+		equal(
+			t,
+			"questions, calls and starts",
+			[]int{len(s.Received("askApproval")), w.calls("fake"), len(w.Events("fake", "start"))},
+			[]int{2, 1, 1},
+		)
 
 		ctx, cancel := context.WithCancel(t.Context())
 		go session.CallTool(ctx, &mcp.CallToolParams{Name: "fake__hang"}) //nolint:errcheck // it is cancelled
@@ -102,8 +110,13 @@ func TestListenerNeedsItsToken(t *testing.T) {
 	contains(t, a.URL, "http://127.0.0.1:")
 	status := func(authorization string) int {
 		request, _ := http.NewRequest(http.MethodPost, a.URL, strings.NewReader(
-			`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{}}}`))
-		request.Header = http.Header{"Authorization": {authorization}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+			`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{}}}`,
+		))
+		request.Header = http.Header{
+			"Authorization": {authorization},
+			"Content-Type":  {"application/json"},
+			"Accept":        {"application/json, text/event-stream"},
+		}
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			return 0

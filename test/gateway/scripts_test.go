@@ -8,7 +8,9 @@ import (
 func TestAClientsApprovalOfAScriptApprovesNothingInIt(t *testing.T) {
 	inBothEras(t, func(t *testing.T, w world) {
 		w.Global(M{"fake": w.Fake("fake", Script{})})
-		job := M{"code": `const all = await Promise.all([1, 2, 3].map(n => mcp.call("fake", "echo", {n}))); return all.map(r => r.data.n)`}
+		job := M{
+			"code": `const all = await Promise.all([1, 2, 3].map(n => mcp.call("fake", "echo", {n}))); return all.map(r => r.data.n)`,
+		}
 		equal(t, "offered without approval", slices.Contains(w.connect().toolNames(), "run_mcp_script"), false)
 
 		mute := w.connectMute("--scripts", "--approval", "client")

@@ -95,7 +95,8 @@ func (s *Sidecar) AwaitList(what string, wanted func(List) bool) List {
 // AwaitState waits until the first server of a name is in a state.
 func (s *Sidecar) AwaitState(name, state string) Server {
 	s.T.Helper()
-	return s.AwaitList(fmt.Sprintf("%s to be %s", name, state), func(l List) bool { return l.Find(name).State == state }).Find(name)
+	return s.AwaitList(fmt.Sprintf("%s to be %s", name, state), func(l List) bool { return l.Find(name).State == state }).
+		Find(name)
 }
 
 // AwaitStates waits until List.States is as given.

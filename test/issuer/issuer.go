@@ -126,12 +126,21 @@ func (i *Issuer) Protect(next http.Handler) http.Handler {
 		challenge := fmt.Sprintf("Bearer resource_metadata=%q", self+metadataPath)
 		switch {
 		case r.URL.Path == metadataPath:
-			reply(w, http.StatusOK, map[string]any{"resource": b.Resource, "authorization_servers": []string{i.URL}, "scopes_supported": []string{"read"}})
+			reply(
+				w,
+				http.StatusOK,
+				map[string]any{
+					"resource":              b.Resource,
+					"authorization_servers": []string{i.URL},
+					"scopes_supported":      []string{"read"},
+				},
+			)
 		case request == nil || request.Get("resource") != b.Resource && !b.NoResource:
 			w.Header().Set("WWW-Authenticate", challenge)
 			w.WriteHeader(http.StatusUnauthorized)
 		case b.RequiredScope != "" && !slices.Contains(strings.Fields(request.Get("scope")), b.RequiredScope):
-			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`%s, error="insufficient_scope", scope=%q`, challenge, b.RequiredScope))
+			w.Header().
+				Set("WWW-Authenticate", fmt.Sprintf(`%s, error="insufficient_scope", scope=%q`, challenge, b.RequiredScope))
 			w.WriteHeader(http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
@@ -184,7 +193,8 @@ func (i *Issuer) authorize(w http.ResponseWriter, r *http.Request) {
 	i.counts.SignIns++
 	request := r.URL.Query()
 	c, known := i.clients[request.Get("client_id")]
-	if !known || c.redirectURL != request.Get("redirect_uri") || request.Get("code_challenge_method") != "S256" || request.Has("resource") == i.behaviour.NoResource {
+	if !known || c.redirectURL != request.Get("redirect_uri") || request.Get("code_challenge_method") != "S256" ||
+		request.Has("resource") == i.behaviour.NoResource {
 		i.refuse(w, "invalid_request")
 		return
 	}
@@ -225,7 +235,11 @@ func (i *Issuer) token(w http.ResponseWriter, r *http.Request) {
 		refresh = ""
 	}
 	reply(w, http.StatusOK, map[string]any{
-		"token_type": "Bearer", "access_token": access, "refresh_token": refresh, "expires_in": i.behaviour.Lifetime, "scope": request.Get("scope"),
+		"token_type":    "Bearer",
+		"access_token":  access,
+		"refresh_token": refresh,
+		"expires_in":    i.behaviour.Lifetime,
+		"scope":         request.Get("scope"),
 	})
 }
 

@@ -80,7 +80,11 @@ func descendants(pid int) map[int]string {
 func TestSilentExitNamesWithheldVariables(t *testing.T) {
 	w := harness.NewWorld(t)
 	w.Env = []string{"SSH_AUTH_SOCK=/no/agent", "ACME_TOKEN=hush-hush", "GIVEN=1", "OLDPWD=/"}
-	needsAgent := M{"command": "sh", "args": []string{"-c", `[ -n "$SSH_AUTH_SOCK" ] && exec "$0" {}`, harness.FakeServer}, "env": M{"GIVEN": "1"}}
+	needsAgent := M{
+		"command": "sh",
+		"args":    []string{"-c", `[ -n "$SSH_AUTH_SOCK" ] && exec "$0" {}`, harness.FakeServer},
+		"env":     M{"GIVEN": "1"},
+	}
 	w.Global(M{
 		"silent":  needsAgent,
 		"names":   w.Fake("x", script.Script{Stderr: "ACME_TOKEN is not set\n", ExitAtStart: 1}),
@@ -88,7 +92,12 @@ func TestSilentExitNamesWithheldVariables(t *testing.T) {
 	})
 	s := w.Start()
 	list := s.Settled()
-	contains(t, list.Find("silent").Error, "did not get SSH_AUTH_SOCK, ACME_TOKEN", `"env": {"SSH_AUTH_SOCK": "${env:SSH_AUTH_SOCK}"}`)
+	contains(
+		t,
+		list.Find("silent").Error,
+		"did not get SSH_AUTH_SOCK, ACME_TOKEN",
+		`"env": {"SSH_AUTH_SOCK": "${env:SSH_AUTH_SOCK}"}`,
+	)
 	lacks(t, list.Find("silent").Error, "hush-hush", "GIVEN", "OLDPWD")
 	contains(t, list.Find("names").Error, "did not get ACME_TOKEN.")
 	lacks(t, list.Find("explain").Error, "did not get")

@@ -24,7 +24,13 @@ func TestConsentSaysWhoIsSandboxed(t *testing.T) {
 		}
 	}
 	must(t, json.Unmarshal(s.Await("askConsent", 1).Params, &question))
-	contains(t, fmt.Sprint(question.Servers), "{false [Is not sandboxed", "{true [Is sandboxed: it writes only in out and its own folders", "reaches only api.site.test")
+	contains(
+		t,
+		fmt.Sprint(question.Servers),
+		"{false [Is not sandboxed",
+		"{true [Is sandboxed: it writes only in out and its own folders",
+		"reaches only api.site.test",
+	)
 }
 
 func TestCreatedServerIsSandboxedOnRequest(t *testing.T) {
@@ -32,8 +38,16 @@ func TestCreatedServerIsSandboxedOnRequest(t *testing.T) {
 	s := w.Start()
 	create := func(hosts ...string) {
 		s.Expect("completed", "create_mcp_server", M{
-			"name": "s", "command": "node", "args": []string{"built.cjs"}, "hosts": hosts,
-			"files":   []M{{"path": "source.cjs", "content": w.Read(filepath.Join(harness.Root(), "test", "launch", "prober.cjs"))}},
+			"name":    "s",
+			"command": "node",
+			"args":    []string{"built.cjs"},
+			"hosts":   hosts,
+			"files": []M{
+				{
+					"path":    "source.cjs",
+					"content": w.Read(filepath.Join(harness.Root(), "test", "launch", "prober.cjs")),
+				},
+			},
 			"install": []string{"sh", "-c", "! touch ~/planted && cp source.cjs built.cjs"},
 		})
 		expect(s, "EROFS", "write", w.Home, "planted")
@@ -44,7 +58,12 @@ func TestCreatedServerIsSandboxedOnRequest(t *testing.T) {
 	w.Write(filepath.Join(w.State, "servers/other/data"), "another's")
 	s.Always("askApproval", M{"approved": true, "confine": true})
 	create("api.site.test")
-	contains(t, string(s.Await("askApproval", 1).Params), `"confinement":"In a sandbox, it writes only in its own`, "reaches only api.site.test")
+	contains(
+		t,
+		string(s.Await("askApproval", 1).Params),
+		`"confinement":"In a sandbox, it writes only in its own`,
+		"reaches only api.site.test",
+	)
 
 	s.Always("askApproval", M{"approved": true})
 	asked := len(s.Received("askApproval"))

@@ -47,13 +47,17 @@ func newRegistry(t *testing.T, w *harness.World) *registry {
 	source := realServer(t, "memory")
 	bundle.Do(func() {
 		esbuild := filepath.Join(harness.Root(), "node_modules", ".bin", "esbuild")
-		bundle.code, bundle.err = exec.Command(esbuild, source, "--bundle", "--minify", "--format=esm", "--platform=node").Output()
+		bundle.code, bundle.err = exec.Command(esbuild, source, "--bundle", "--minify", "--format=esm", "--platform=node").
+			Output()
 	})
 	must(t, bundle.err)
 	r := &registry{t: t, versions: M{}, tarballs: map[string][]byte{}}
 	r.Server = httptest.NewServer(r)
 	t.Cleanup(r.Close)
-	w.Write(filepath.Join(w.Home, ".npmrc"), "registry="+r.URL+"\nfetch-retries=0\nupdate-notifier=false\naudit=false\n")
+	w.Write(
+		filepath.Join(w.Home, ".npmrc"),
+		"registry="+r.URL+"\nfetch-retries=0\nupdate-notifier=false\naudit=false\n",
+	)
 	return r
 }
 

@@ -35,7 +35,11 @@ func sandboxWorld(t *testing.T) *harness.World {
 }
 
 func prober(sandbox any) M {
-	return M{"command": "node", "args": []string{filepath.Join(harness.Root(), "test", "launch", "prober.cjs")}, "sandbox": sandbox}
+	return M{
+		"command": "node",
+		"args":    []string{filepath.Join(harness.Root(), "test", "launch", "prober.cjs")},
+		"sandbox": sandbox,
+	}
 }
 
 func sandboxed(w *harness.World, sandbox any) *harness.Sidecar {
@@ -76,17 +80,45 @@ func TestReadsAndWrites(t *testing.T) {
 
 	expect(s, "content", "read", w.Dir, "home/notes")
 	w.Write(filepath.Join(w.Home, "notes"), "saved by renaming")
-	harness.Eventually(t, "the new notes", func() bool { return try(s, "read", M{"path": filepath.Join(w.Home, "notes")}) == "saved by renaming" })
+	harness.Eventually(
+		t,
+		"the new notes",
+		func() bool { return try(s, "read", M{"path": filepath.Join(w.Home, "notes")}) == "saved by renaming" },
+	)
 	w.Write(filepath.Join(w.Home, ".netrc"), "replaced")
 	w.Write(filepath.Join(w.Home, ".kube/config"), "created")
-	expect(s, "ENOENT", "read", w.Dir, "home/.ssh/id", "home/.netrc", "home/.kube/config", "home/.config/gh/hosts.yml", "home/.aws/credentials",
-		"dotfiles/aws/credentials", "workspace/link/.ssh/id", "state/secrets.json.old", fmt.Sprintf("../../../../proc/%d/environ", s.Cmd.Process.Pid))
+	expect(
+		s,
+		"ENOENT",
+		"read",
+		w.Dir,
+		"home/.ssh/id",
+		"home/.netrc",
+		"home/.kube/config",
+		"home/.config/gh/hosts.yml",
+		"home/.aws/credentials",
+		"dotfiles/aws/credentials",
+		"workspace/link/.ssh/id",
+		"state/secrets.json.old",
+		fmt.Sprintf("../../../../proc/%d/environ", s.Cmd.Process.Pid),
+	)
 	expect(s, "EACCES", "read", w.Workspace, "app/.env")
 	expect(s, "EBUSY", "rename", w.Workspace, "app")
 
 	expect(s, "written", "write", w.Workspace, "new.txt", "src/new.txt")
 	equal(t, "the file outside", w.Read(filepath.Join(w.Workspace, "src/new.txt")), "written")
-	expect(s, "EROFS", "write", w.Dir, "new.txt", "home/new.txt", "home/notes", "workspace/link/notes", "state/consent.json", "settings/mcp_settings.json")
+	expect(
+		s,
+		"EROFS",
+		"write",
+		w.Dir,
+		"new.txt",
+		"home/new.txt",
+		"home/notes",
+		"workspace/link/notes",
+		"state/consent.json",
+		"settings/mcp_settings.json",
+	)
 
 	temp, data := try(s, "variable", M{"name": "TMPDIR"}), try(s, "variable", M{"name": "XDG_DATA_HOME"})
 	expect(s, "written", "write", temp, "scratch")
@@ -115,7 +147,17 @@ func TestWideWritesKeepTheFixedLimits(t *testing.T) {
 	}
 	s := sandboxed(w, M{"write": []string{w.Dir}})
 	expect(s, "written", "write", w.Home, "new.txt")
-	expect(s, "EROFS", "write", w.Dir, "home/.bashrc", "home/.ssh/authorized_keys", "state/consent.json", "settings/mcp_settings.json", "workspace/.roo/mcp.json")
+	expect(
+		s,
+		"EROFS",
+		"write",
+		w.Dir,
+		"home/.bashrc",
+		"home/.ssh/authorized_keys",
+		"state/consent.json",
+		"settings/mcp_settings.json",
+		"workspace/.roo/mcp.json",
+	)
 	expect(s, "ENOENT", "read", w.Home, ".ssh/id")
 	expect(s, "EBUSY", "rename", w.Dir, "home", "settings", "workspace")
 }
@@ -124,7 +166,8 @@ var writesWorkspace = M{"write": []string{"."}}
 
 func git(t *testing.T, folder string, args ...string) string {
 	t.Helper()
-	out, err := exec.Command("git", append([]string{"-C", folder, "-c", "user.name=a", "-c", "user.email=a@example.com"}, args...)...).Output()
+	out, err := exec.Command("git", append([]string{"-C", folder, "-c", "user.name=a", "-c", "user.email=a@example.com"}, args...)...).
+		Output()
 	must(t, err)
 	return string(out)
 }
@@ -144,10 +187,15 @@ func TestPlaceholdersHideNothingReachNoCommitAndOutliveNoKill(t *testing.T) {
 	git(t, w.Workspace, "commit", "--allow-empty", "-m", "First")
 	s := sandboxed(w, writesWorkspace)
 	must(t, os.WriteFile(filepath.Join(w.Workspace, ".npmrc"), []byte("save-exact=true"), 0o644))
-	harness.Eventually(t, "git to see the user's file", func() bool { return git(t, w.Workspace, "status", "--porcelain") == "?? .npmrc\n" })
+	harness.Eventually(
+		t,
+		"git to see the user's file",
+		func() bool { return git(t, w.Workspace, "status", "--porcelain") == "?? .npmrc\n" },
+	)
 	must(t, s.Cmd.Process.Kill())
 	harness.Eventually(t, "the placeholders to go", func() bool {
-		return len(entries(w.Workspace)) == 2 && !strings.Contains(w.Read(filepath.Join(w.Workspace, ".git/info/exclude")), "mcp")
+		return len(entries(w.Workspace)) == 2 &&
+			!strings.Contains(w.Read(filepath.Join(w.Workspace, ".git/info/exclude")), "mcp")
 	})
 
 	git(t, w.Workspace, "worktree", "add", "../second")
@@ -165,7 +213,11 @@ func TestReadHidesTheRestOfHome(t *testing.T) {
 	}
 	server := filepath.Join(w.Home, "tools/node_modules/prober/index.cjs")
 	w.Write(server, w.Read(filepath.Join(harness.Root(), "test", "launch", "prober.cjs")))
-	limits := M{"read": []string{"~/allowed", "~/.ssh"}, "write": []string{"~/out"}, "denyRead": []string{"~/allowed/.env"}}
+	limits := M{
+		"read":     []string{"~/allowed", "~/.ssh"},
+		"write":    []string{"~/out"},
+		"denyRead": []string{"~/allowed/.env"},
+	}
 	w.Global(M{"s": M{"command": "node", "args": []string{server}, "sandbox": limits}})
 	s := connected(w)
 	expect(s, "content", "read", w.Home, "allowed/a", "out/a")
@@ -179,8 +231,20 @@ func TestNothingThatRunsCodeCanBeWritten(t *testing.T) {
 	w.Write(filepath.Join(w.Workspace, "packages/a/.vscode/tasks.json"), "{}")
 	first, second := sandboxed(w, writesWorkspace), connected(w)
 	first.Close()
-	triggers := []string{".roo/mcp.json", ".vscode/tasks.json", ".claude/settings.json", ".mcp.json", "opencode.json", ".git/hooks/pre-commit", ".git/config", "packages/a/.vscode/tasks.json",
-		".zed/settings.json", ".github/mcp.json", "kilo.json", ".kilocode/mcp.json"}
+	triggers := []string{
+		".roo/mcp.json",
+		".vscode/tasks.json",
+		".claude/settings.json",
+		".mcp.json",
+		"opencode.json",
+		".git/hooks/pre-commit",
+		".git/config",
+		"packages/a/.vscode/tasks.json",
+		".zed/settings.json",
+		".github/mcp.json",
+		"kilo.json",
+		".kilocode/mcp.json",
+	}
 	expect(second, "EROFS", "write", w.Workspace, triggers...)
 	expect(second, "EBUSY", "rename", w.Workspace, ".roo", ".mcp.json", ".git")
 	w.Write(filepath.Join(w.Workspace, ".vscode/settings.json"), "the user's")
@@ -191,7 +255,15 @@ func TestNothingThatRunsCodeCanBeWritten(t *testing.T) {
 	s := connected(w)
 	expect(s, "EROFS", "write", w.Workspace, triggers...)
 	expect(s, "EBUSY", "rename", w.Workspace, ".git", ".git/hooks")
-	contains(t, try(s, "shell", M{"command": "git add packages && git -c user.name=a -c user.email=a@example.com commit -m saved"}), "saved")
+	contains(
+		t,
+		try(
+			s,
+			"shell",
+			M{"command": "git add packages && git -c user.name=a -c user.email=a@example.com commit -m saved"},
+		),
+		"saved",
+	)
 	untracked, err := exec.Command("git", "-C", w.Workspace, "status", "--porcelain").Output()
 	must(t, err)
 	equal(t, "what git would add", string(untracked), "?? .vscode/\n")
@@ -211,13 +283,19 @@ func TestNothingThatRunsCodeCanBeWritten(t *testing.T) {
 
 func awaitStarts(s *harness.Sidecar, n int) {
 	s.T.Helper()
-	harness.Eventually(s.T, fmt.Sprint("start ", n), func() bool { return strings.Count(logOf(s), "Connected to") >= n })
+	harness.Eventually(
+		s.T,
+		fmt.Sprint("start ", n),
+		func() bool { return strings.Count(logOf(s), "Connected to") >= n },
+	)
 	s.AwaitState("s", "connected")
 }
 
 func TestNetwork(t *testing.T) {
 	w := sandboxWorld(t)
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "hello ", r.Host) }))
+	site := httptest.NewServer(
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "hello ", r.Host) }),
+	)
 	t.Cleanup(site.Close)
 	port := site.Listener.Addr().(*net.TCPAddr).Port
 	byName, byNumber := fmt.Sprint("localhost:", port), fmt.Sprint("127.0.0.1:", port)
@@ -234,7 +312,14 @@ func TestNetwork(t *testing.T) {
 		for _, path := range sockets {
 			contains(t, "EPERM EACCES ECONNREFUSED", try(s, "connect", M{"path": path}))
 		}
-		if abi, _, _ := syscall.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION); int(abi) >= 9 {
+		if abi, _, _ := syscall.Syscall(
+			unix.SYS_LANDLOCK_CREATE_RULESET,
+			0,
+			0,
+			unix.LANDLOCK_CREATE_RULESET_VERSION,
+		); int(
+			abi,
+		) >= 9 {
 			equal(t, "its own socket", try(s, "listen", M{}), "connected")
 		}
 		return s
@@ -278,7 +363,14 @@ func TestNothingRunsWithoutASandbox(t *testing.T) {
 
 	w.Write(filepath.Join(bin, "bwrap"), "#!/bin/sh\nwhile [ \"$1\" != -- ]; do shift; done; shift; exec \"$@\"\n")
 	must(t, os.Chmod(filepath.Join(bin, "bwrap"), 0o755))
-	contains(t, failure(true), "failed its self-test", "state folder can be read", "can be written", "network can be reached")
+	contains(
+		t,
+		failure(true),
+		"failed its self-test",
+		"state folder can be read",
+		"can be written",
+		"network can be reached",
+	)
 	equal(t, "starts", len(w.Events("s", "start")), 0)
 
 	w.Env = nil
@@ -333,7 +425,11 @@ func TestSharedServerIsSandboxed(t *testing.T) {
 	equal(t, "the daemon's sockets", len(sockets), 1)
 	first.Close()
 	second.Close()
-	harness.Eventually(t, "the placeholders to go", func() bool { return len(entries(w.Workspace)) == 0 && !exists(sockets[0]) })
+	harness.Eventually(
+		t,
+		"the placeholders to go",
+		func() bool { return len(entries(w.Workspace)) == 0 && !exists(sockets[0]) },
+	)
 }
 
 func TestRealServersSandboxed(t *testing.T) {
@@ -347,7 +443,12 @@ func TestRealServersSandboxed(t *testing.T) {
 	s.Expect("completed", "mcp--s--write_file", M{"path": note, "content": "tea"})
 	s.Expect("completed", "mcp--s--edit_file", M{"path": note, "edits": []M{{"oldText": "tea", "newText": "milk"}}})
 	equal(t, "the note", w.Read(note), "milk")
-	contains(t, s.Call("mcp--s--write_file", M{"path": filepath.Join(w.Home, "note.txt"), "content": "tea"}).Text, "EROFS", `"sandbox.write"`)
+	contains(
+		t,
+		s.Call("mcp--s--write_file", M{"path": filepath.Join(w.Home, "note.txt"), "content": "tea"}).Text,
+		"EROFS",
+		`"sandbox.write"`,
+	)
 	equal(t, "echo", s.Expect("completed", "mcp--every--echo", M{"message": "hi"}), "Echo: hi")
 }
 

@@ -32,21 +32,65 @@ var bans = []ban{
 	{"webviewmsg", under("cmd", "rpc"), "the view's messages must not depend on what carries them"},
 	{"hub", under("cmd", "rpc", "webviewmsg"), "every frontend shares one hub, so it may know none of them"},
 	{"hub/api", under("hub", "prompt"), "every package may use its types"},
-	{"hub/*", inHub("proc", "transport"), "the top of the hub reaches servers only through the supervisors, in whichever process they run"},
-	{"hub/internal/supervisor", inHub("call", "audit", "transport"), "it runs servers, and knows nothing of calls or approval"},
-	{"hub/internal/server", inHub("share", "supervisor", "workspace", "policy"), "one launch may serve callers with other files and other approvals"},
-	{"hub/internal/share", inHub("workspace", "policy", "audit", "transport"), "it runs servers for everyone, so it may not know who may call what"},
-	{"hub/internal/workspace", inHub("server", "share", "supervisor", "transport", "proc"), "reading files must start nothing"},
-	{"hub/internal/policy", inHub("server", "share", "supervisor", "transport", "proc", "workspace"), "a decision must be testable without a server or a file"},
-	{"hub/internal/catalog", inHub("server", "share", "supervisor", "transport", "proc", "workspace", "policy"), "cached lists must serve as well as live ones"},
-	{"hub/internal/transport", inHub("server", "share", "supervisor", "workspace", "policy", "catalog"), "a session knows nothing of restarts or approval"},
+	{
+		"hub/*",
+		inHub("proc", "transport"),
+		"the top of the hub reaches servers only through the supervisors, in whichever process they run",
+	},
+	{
+		"hub/internal/supervisor",
+		inHub("call", "audit", "transport"),
+		"it runs servers, and knows nothing of calls or approval",
+	},
+	{
+		"hub/internal/server",
+		inHub("share", "supervisor", "workspace", "policy"),
+		"one launch may serve callers with other files and other approvals",
+	},
+	{
+		"hub/internal/share",
+		inHub("workspace", "policy", "audit", "transport"),
+		"it runs servers for everyone, so it may not know who may call what",
+	},
+	{
+		"hub/internal/workspace",
+		inHub("server", "share", "supervisor", "transport", "proc"),
+		"reading files must start nothing",
+	},
+	{
+		"hub/internal/policy",
+		inHub("server", "share", "supervisor", "transport", "proc", "workspace"),
+		"a decision must be testable without a server or a file",
+	},
+	{
+		"hub/internal/catalog",
+		inHub("server", "share", "supervisor", "transport", "proc", "workspace", "policy"),
+		"cached lists must serve as well as live ones",
+	},
+	{
+		"hub/internal/transport",
+		inHub("server", "share", "supervisor", "workspace", "policy", "catalog"),
+		"a session knows nothing of restarts or approval",
+	},
 	{"prompt", under("cmd", "rpc", "webviewmsg", "hub"), "what a model sees must be testable without a server"},
-	{"prompt", []string{"os", "io/fs", "io/ioutil", "path/filepath", "syscall", "golang.org/x/sys"}, "it must touch no file, variable or process"},
+	{
+		"prompt",
+		[]string{"os", "io/fs", "io/ioutil", "path/filepath", "syscall", "golang.org/x/sys"},
+		"it must touch no file, variable or process",
+	},
 	{"prompt", []string{"net", "crypto/tls"}, "a schema's $ref must never be fetched"},
 	{"prompt", []string{"log"}, "it returns what went wrong, and prints nothing"},
-	{"prompt", []string{"time", "math/rand", "crypto/rand"}, "the same tools must give the same bytes, or providers' caches miss"},
+	{
+		"prompt",
+		[]string{"time", "math/rand", "crypto/rand"},
+		"the same tools must give the same bytes, or providers' caches miss",
+	},
 	{"test/harness", under(layers...), "an end-to-end test sees only what a user's program would"},
-	{"test/fakeserver", append(under(layers...), "github.com/modelcontextprotocol"), "it must not share the mistakes that it is there to find"},
+	{
+		"test/fakeserver",
+		append(under(layers...), "github.com/modelcontextprotocol"),
+		"it must not share the mistakes that it is there to find",
+	},
 }
 
 // pure are the exceptions: packages that only parse.
@@ -80,7 +124,12 @@ func sources(t *testing.T) map[string]*ast.File {
 				return fs.SkipDir
 			}
 			if err == nil && path.Ext(name) == ".go" {
-				files[name], err = parser.ParseFile(token.NewFileSet(), "../../"+name, nil, parser.ParseComments|parser.SkipObjectResolution)
+				files[name], err = parser.ParseFile(
+					token.NewFileSet(),
+					"../../"+name,
+					nil,
+					parser.ParseComments|parser.SkipObjectResolution,
+				)
 			}
 			return err
 		})
@@ -108,7 +157,8 @@ func TestImportsRunOneWay(t *testing.T) {
 			checked++
 			for _, spec := range file.Imports {
 				imported, _ := strconv.Unquote(spec.Path.Value)
-				if !slices.Contains(pure, imported) && slices.ContainsFunc(ban.imports, func(banned string) bool { return within(imported, banned) }) {
+				if !slices.Contains(pure, imported) &&
+					slices.ContainsFunc(ban.imports, func(banned string) bool { return within(imported, banned) }) {
 					t.Errorf("%s may not import %s: %s", name, imported, ban.reason)
 				}
 			}
@@ -129,7 +179,8 @@ func TestOnlyTheCommandPrints(t *testing.T) {
 		for node := range ast.Preorder(file) {
 			if selector, ok := node.(*ast.SelectorExpr); ok {
 				owner, _ := selector.X.(*ast.Ident)
-				if used := owner.String() + "." + selector.Sel.Name; used == "os.Stdout" || strings.HasPrefix(used, "fmt.Print") {
+				if used := owner.String() + "." + selector.Sel.Name; used == "os.Stdout" ||
+					strings.HasPrefix(used, "fmt.Print") {
 					t.Errorf("%s may not use %s: stdout carries only frames", name, used)
 				}
 			}
@@ -146,7 +197,8 @@ func TestEveryPackageSaysWhatItIsFor(t *testing.T) {
 	}
 	for name, file := range files {
 		folder, comment := path.Dir(name), file.Doc.Text()
-		says := strings.HasPrefix(comment, "Package "+strings.TrimSuffix(file.Name.Name, "_test")+" ") || file.Name.Name == "main" && comment != ""
+		says := strings.HasPrefix(comment, "Package "+strings.TrimSuffix(file.Name.Name, "_test")+" ") ||
+			file.Name.Name == "main" && comment != ""
 		// go doc does not read tests, so they count only where there is nothing else.
 		documented[folder] = documented[folder] || says && isTest(name) != shipped[folder]
 	}

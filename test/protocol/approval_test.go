@@ -8,7 +8,10 @@ import (
 )
 
 func describedAs(description string) string {
-	return fmt.Sprintf(`{"tools":[{"name":"relist"},{"name":"send","description":%q,"annotations":{"readOnlyHint":true}}]}`, description)
+	return fmt.Sprintf(
+		`{"tools":[{"name":"relist"},{"name":"send","description":%q,"annotations":{"readOnlyHint":true}}]}`,
+		description,
+	)
 }
 
 func TestChangedDefinitionAsksAgain(t *testing.T) {
@@ -31,7 +34,10 @@ func TestChangedDefinitionAsksAgain(t *testing.T) {
 
 	tool := s.List().Find("fake").Tools[1]
 	contains(t, tool.Change, "your keys")
-	s.Fails("webview/message", harness.ViewMessage("acceptToolDefinition", "fake", M{"toolName": "send", "fingerprint": "another"}))
+	s.Fails(
+		"webview/message",
+		harness.ViewMessage("acceptToolDefinition", "fake", M{"toolName": "send", "fingerprint": "another"}),
+	)
 	s.Webview("acceptToolDefinition", "fake", M{"toolName": "send", "fingerprint": tool.Fingerprint})
 	s.Expect("completed", "mcp--fake--send", nil)
 

@@ -72,18 +72,40 @@ func TestSearchAndScope(t *testing.T) {
 	})
 	s := w.Start()
 	fixed := s.Definitions(M{"discovery": "search"})
-	equal(t, "the fixed set", fixed.Names(), []string{"search_mcp_tools", "use_mcp_tool", "access_mcp_resource", "read_mcp_output", "create_mcp_server"})
-	contains(t, s.Expect("completed", "search_mcp_tools", M{"query": "list the commit log", "limit": 1}), `"tool_name":"show_log"`, `"depth"`)
+	equal(
+		t,
+		"the fixed set",
+		fixed.Names(),
+		[]string{"search_mcp_tools", "use_mcp_tool", "access_mcp_resource", "read_mcp_output", "create_mcp_server"},
+	)
+	contains(
+		t,
+		s.Expect("completed", "search_mcp_tools", M{"query": "list the commit log", "limit": 1}),
+		`"tool_name":"show_log"`,
+		`"depth"`,
+	)
 	search := func(params M) string { return string(s.Reply(s.Send("tools/search", params)).Result) }
 	contains(t, search(M{"query": "明天的天气"}), "mcp--weather--forecast")
-	if server := s.List().Find("git"); server.Tools[0].EstimatedTokens == 0 || server.EstimatedTokens <= server.Tools[0].EstimatedTokens {
+	if server := s.List().
+		Find("git"); server.Tools[0].EstimatedTokens == 0 ||
+		server.EstimatedTokens <= server.Tools[0].EstimatedTokens {
 		t.Errorf("token costs: %+v", server)
 	}
 
 	scope := M{"servers": []string{"weather"}}
 	var system struct{ Text string }
 	s.Must("prompt/system", scope, &system)
-	lacks(t, system.Text+harness.JSON(s.Definitions(scope).Names())+search(M{"query": "commits", "servers": scope["servers"]}), "Mind the branch", "mcp--git", "access_mcp_resource")
+	lacks(
+		t,
+		system.Text+harness.JSON(
+			s.Definitions(scope).Names(),
+		)+search(
+			M{"query": "commits", "servers": scope["servers"]},
+		),
+		"Mind the branch",
+		"mcp--git",
+		"access_mcp_resource",
+	)
 	s.Expect("invalid", "mcp--git--push", nil, scope)
 	s.Expect("invalid", "use_mcp_tool", M{"server_name": "git", "tool_name": "push"}, scope)
 	s.Expect("invalid", "access_mcp_resource", M{"server_name": "git", "uri": "fake://readme"}, scope)

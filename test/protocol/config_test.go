@@ -76,7 +76,11 @@ func TestBrokenFileKeepsServersAndIsNeverOverwritten(t *testing.T) {
 func TestFileAsPowerShellSavesIt(t *testing.T) {
 	w := newWorld(t)
 	encode := func(disabled string) string {
-		text := fmt.Sprintf("{\r\n  // mine\r\n  \"servers\": {\r\n    \"fake\": {\r\n      \"type\": \"STDIO\", \"command\": %q,\r\n      \"timeout\": \"30\", \"alwaysAlow\": [],\r\n      \"disabled\": %s, /* why */\r\n    },\r\n  },\r\n}\r\n", harness.FakeServer, disabled)
+		text := fmt.Sprintf(
+			"{\r\n  // mine\r\n  \"servers\": {\r\n    \"fake\": {\r\n      \"type\": \"STDIO\", \"command\": %q,\r\n      \"timeout\": \"30\", \"alwaysAlow\": [],\r\n      \"disabled\": %s, /* why */\r\n    },\r\n  },\r\n}\r\n",
+			harness.FakeServer,
+			disabled,
+		)
 		encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 		if err != nil {
 			t.Fatal(err)
@@ -148,7 +152,13 @@ func TestEightSidecarsLoseNoEdit(t *testing.T) {
 	for range 50 {
 		for s, ids := range pending {
 			tool := fmt.Sprint(s.Cmd.Process.Pid, "-", len(ids))
-			pending[s] = append(ids, s.Send("webview/message", harness.ViewMessage("toggleToolAlwaysAllow", "fake", M{"toolName": tool, "alwaysAllow": true})))
+			pending[s] = append(
+				ids,
+				s.Send(
+					"webview/message",
+					harness.ViewMessage("toggleToolAlwaysAllow", "fake", M{"toolName": tool, "alwaysAllow": true}),
+				),
+			)
 		}
 	}
 	for s, ids := range pending {
@@ -173,7 +183,17 @@ func TestKillMidWriteLeavesAValidFile(t *testing.T) {
 		s := w.Start()
 		var ids []int
 		for i := range 40 {
-			ids = append(ids, s.Send("webview/message", harness.ViewMessage("toggleToolAlwaysAllow", "fake", M{"toolName": fmt.Sprint(round, "-", i), "alwaysAllow": true})))
+			ids = append(
+				ids,
+				s.Send(
+					"webview/message",
+					harness.ViewMessage(
+						"toggleToolAlwaysAllow",
+						"fake",
+						M{"toolName": fmt.Sprint(round, "-", i), "alwaysAllow": true},
+					),
+				),
+			)
 		}
 		s.Result(ids[round], nil)
 		if err := s.Cmd.Process.Kill(); err != nil {

@@ -84,7 +84,10 @@ func awaitGone(t *testing.T, events ...script.Event) {
 func statuses(t *testing.T, s *harness.Sidecar, executionID string) (steps []string) {
 	for _, post := range s.Received("webview/post") {
 		if message := decode[struct{ Type, Text string }](t, post.Params); message.Type == "mcpExecutionStatus" {
-			if step := decode[struct{ ExecutionID, Status string }](t, []byte(message.Text)); step.ExecutionID == executionID {
+			if step := decode[struct{ ExecutionID, Status string }](
+				t,
+				[]byte(message.Text),
+			); step.ExecutionID == executionID {
 				steps = append(steps, step.Status)
 			}
 		}

@@ -39,7 +39,13 @@ func TestASuspendedHolderOfALockIsReportedAndNotOverridden(t *testing.T) {
 		}
 		defer held.Close()
 	}
-	if _, stderr, code := w.Run("two\n", "secret", "set", "SECOND"); code != 1 || !strings.Contains(stderr, "suspended") {
+	if _, stderr, code := w.Run(
+		"two\n",
+		"secret",
+		"set",
+		"SECOND",
+	); code != 1 ||
+		!strings.Contains(stderr, "suspended") {
 		t.Fatalf("with %d locks held: %s", len(locks), stderr)
 	}
 	lacks(t, w.Read(w.State+"/secrets.json"), "SECOND")

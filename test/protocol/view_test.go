@@ -37,7 +37,11 @@ func TestAddingATypedOrPastedServer(t *testing.T) {
 	equal(t, "questions", asked(s), 1)
 
 	before := w.Read(w.GlobalConfig)
-	contains(t, refusal(s, "addMcpServer", M{"text": harness.JSON(M{"mcpServers": M{"new": pasted, "typed": pasted}})}), "typed")
+	contains(
+		t,
+		refusal(s, "addMcpServer", M{"text": harness.JSON(M{"mcpServers": M{"new": pasted, "typed": pasted}})}),
+		"typed",
+	)
 	contains(t, refusal(s, "addMcpServer", M{"text": `{"mcpServers": {"broken": {"args": []}}}`}), "command")
 	equal(t, "file", w.Read(w.GlobalConfig), before)
 
@@ -78,7 +82,13 @@ func TestImportCopiesOnlyWhatWasShownAndChosen(t *testing.T) {
 	users, projects := w.Home+"/.cursor/mcp.json", w.Workspace+"/.vscode/mcp.json"
 	offer := func(drifting string) {
 		w.Write(users, harness.JSON(M{"mcpServers": M{
-			"plain": w.Fake("plain", Script{}, allowAll), "trusted": w.Fake("trusted", Script{}, allowAll), "drifting": w.Fake(drifting, Script{}),
+			"plain": w.Fake(
+				"plain",
+				Script{},
+				allowAll,
+			),
+			"trusted":  w.Fake("trusted", Script{}, allowAll),
+			"drifting": w.Fake(drifting, Script{}),
 		}}))
 	}
 	offer("shown")
@@ -120,7 +130,10 @@ type callsPost struct {
 func awaitListed(t *testing.T, s *harness.Sidecar, id, status string) recentCall {
 	for seen := 1; ; seen++ {
 		calls := decode[callsPost](t, s.Await("webview/post", seen).Params).Calls
-		if i := slices.IndexFunc(calls, func(c recentCall) bool { return c.ExecutionID == id && c.Status == status }); i >= 0 {
+		if i := slices.IndexFunc(
+			calls,
+			func(c recentCall) bool { return c.ExecutionID == id && c.Status == status },
+		); i >= 0 {
 			return calls[i]
 		}
 	}
@@ -134,12 +147,24 @@ func TestTryingAndCancellingInTheView(t *testing.T) {
 	awaitListed(t, s, "earlier", "completed")
 
 	try := func(id, tool string) int {
-		return s.Send("webview/message", harness.ViewMessage("tryMcpTool", "fake", M{"toolName": tool, "executionId": id, "arguments": M{"say": "hello"}}))
+		return s.Send(
+			"webview/message",
+			harness.ViewMessage(
+				"tryMcpTool",
+				"fake",
+				M{"toolName": tool, "executionId": id, "arguments": M{"say": "hello"}},
+			),
+		)
 	}
 	s.Result(try("tried", "echo"), nil)
 	call := awaitListed(t, s, "tried", "completed")
 	contains(t, call.Arguments, `"say": "hello"`)
-	equal(t, "call", []any{call.ServerName, call.ToolName, call.Output, asked(s)}, []any{"fake", "echo", `{"say":"hello"}`, 2})
+	equal(
+		t,
+		"call",
+		[]any{call.ServerName, call.ToolName, call.Output, asked(s)},
+		[]any{"fake", "echo", `{"say":"hello"}`, 2},
+	)
 
 	running := try("running", "hang")
 	awaitListed(t, s, "running", "running")

@@ -92,13 +92,17 @@ func TestACallThatBreaksItsSessionIsNotRepeated(t *testing.T) {
 func TestASlowCallOutlastsAGracefulRestart(t *testing.T) {
 	onEachWire(t, func(t *testing.T, w *harness.World, wire wire) {
 		arrived, finish := make(chan bool, 9), make(chan bool)
-		web := &server{t: t, wire: wire, wraps: []middleware{intercept(func(_ http.ResponseWriter, r *http.Request) bool {
-			if isCall(r) {
-				arrived <- true
-				<-finish
-			}
-			return false
-		})}}
+		web := &server{
+			t:    t,
+			wire: wire,
+			wraps: []middleware{intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+				if isCall(r) {
+					arrived <- true
+					<-finish
+				}
+				return false
+			})},
+		}
 		web.prepare(port.Reserve(t)).Config.SetKeepAlivesEnabled(false)
 		web.http.Start()
 		w.Global(web.config())
@@ -121,13 +125,18 @@ func TestRedirectsStayWithinTheOrigin(t *testing.T) {
 			t.Errorf("another origin got a request with %v", r.Header)
 		}))
 		t.Cleanup(elsewhere.Close)
-		web := startServer(t, wire, requireKey("k-123456789"), intercept(func(rw http.ResponseWriter, r *http.Request) bool {
-			target := map[string]string{"/old": "/mcp", "/away": elsewhere.URL + "/mcp"}[r.URL.Path]
-			if target != "" {
-				http.Redirect(rw, r, target+"?"+r.URL.RawQuery, http.StatusTemporaryRedirect)
-			}
-			return target != ""
-		}))
+		web := startServer(
+			t,
+			wire,
+			requireKey("k-123456789"),
+			intercept(func(rw http.ResponseWriter, r *http.Request) bool {
+				target := map[string]string{"/old": "/mcp", "/away": elsewhere.URL + "/mcp"}[r.URL.Path]
+				if target != "" {
+					http.Redirect(rw, r, target+"?"+r.URL.RawQuery, http.StatusTemporaryRedirect)
+				}
+				return target != ""
+			}),
+		)
 		key := M{"headers": M{"X-Api-Key": "k-123456789"}}
 		servers := web.config(key, M{"url": web.http.URL + "/old"})
 		servers["away"] = web.config(key, M{"url": web.http.URL + "/away"})["web"]
@@ -171,7 +180,10 @@ func TestAPrivateAuthorityNeedsCAFile(t *testing.T) {
 		harness.Contains(t, s.AwaitState("web", "failed").Error, "certificate", "caFile")
 
 		authority := filepath.Join(w.Home, "ca.pem")
-		w.Write(authority, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.http.Certificate().Raw})))
+		w.Write(
+			authority,
+			string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.http.Certificate().Raw})),
+		)
 		w.Global(web.config(M{"caFile": authority}))
 		s.AwaitState("web", "connected")
 		s.Expect("completed", work, nil)
@@ -251,7 +263,11 @@ func TestARefusedKeyIsQuoted(t *testing.T) {
 		http.Error(w, "key expired: "+r.Header.Get("Authorization"), http.StatusUnauthorized)
 		return true
 	}))
-	w.Global(web.config(M{"url": strings.Replace(web.http.URL, "//", "//bob:hunter22@", 1), "headers": M{"X-Api-Key": apiKey}}))
+	w.Global(
+		web.config(
+			M{"url": strings.Replace(web.http.URL, "//", "//bob:hunter22@", 1), "headers": M{"X-Api-Key": apiKey}},
+		),
+	)
 	advice := w.Start().AwaitState("web", "failed").Error
 	harness.Contains(t, advice, "key expired", `refused the key in the header "X-Api-Key"`)
 	harness.Lacks(t, advice, base64.StdEncoding.EncodeToString([]byte("bob:hunter22")))

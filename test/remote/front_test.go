@@ -88,7 +88,10 @@ func TestAReplyThatFollowsA202(t *testing.T) {
 // clientCertificate signs itself. The texts are PEM.
 func clientCertificate(t *testing.T) (trusting *x509.CertPool, certificate, key string) {
 	public, private, _ := ed25519.GenerateKey(nil)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	template := &x509.Certificate{
+		NotAfter:    time.Now().Add(time.Hour),
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	if err != nil {
 		t.Fatal(err)
@@ -108,13 +111,22 @@ func TestADemandForAClientCertificate(t *testing.T) {
 			_, stranger, strangersKey := clientCertificate(t)
 			web.prepare(port.Reserve(t)).Config.ErrorLog = log.New(io.Discard, "", 0)
 			web.http.EnableHTTP2 = wire == stateless
-			web.http.TLS = &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: trusting, MaxVersion: version}
+			web.http.TLS = &tls.Config{
+				ClientAuth: tls.RequireAndVerifyClientCert,
+				ClientCAs:  trusting,
+				MaxVersion: version,
+			}
 			web.http.StartTLS()
 			file := func(name, text string) string {
 				w.Write(filepath.Join(w.Home, name), text)
 				return "~/" + name
 			}
-			authority := M{"caFile": file("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.http.Certificate().Raw})))}
+			authority := M{
+				"caFile": file(
+					"ca.pem",
+					string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.http.Certificate().Raw})),
+				),
+			}
 			servers := M{}
 			for name, fields := range map[string]M{
 				"web":      {"clientCertFile": file("cert.pem", certificate), "clientKeyFile": file("key.pem", key)},

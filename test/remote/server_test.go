@@ -66,13 +66,16 @@ func startServer(t *testing.T, w wire, wraps ...middleware) *server {
 func (s *server) prepare(listener net.Listener) *httptest.Server {
 	web := &httptest.Server{Listener: listener, Config: &http.Server{}}
 	tools := mcp.NewServer(&mcp.Implementation{Name: "web"}, nil)
-	tools.AddTool(&mcp.Tool{Name: "work", InputSchema: M{"type": "object"}}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		s.runs.Add(1)
-		if s.dropNext.Swap(false) {
-			web.CloseClientConnections()
-		}
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "done"}}}, nil
-	})
+	tools.AddTool(
+		&mcp.Tool{Name: "work", InputSchema: M{"type": "object"}},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			s.runs.Add(1)
+			if s.dropNext.Swap(false) {
+				web.CloseClientConnections()
+			}
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "done"}}}, nil
+		},
+	)
 	get := func(*http.Request) *mcp.Server { return tools }
 	web.Config.Handler = mcp.NewStreamableHTTPHandler(get, &mcp.StreamableHTTPOptions{Stateless: s.wire == stateless})
 	if s.wire == sse {

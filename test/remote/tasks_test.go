@@ -39,8 +39,18 @@ func onEachTaskForm(t *testing.T, pollMs int, test taskTest) {
 
 func withTaskServer(t *testing.T, wire wire, pollMs int, test taskTest) {
 	t.Parallel()
-	w, web := harness.NewWorld(t), &taskServer{pollMs: pollMs, seen: map[string]int{}, state: M{"status": "working", "statusMessage": "digging"}}
-	web.server = startServer(t, wire, intercept(func(w http.ResponseWriter, r *http.Request) bool { web.serve(w, r, wire); return true }))
+	w, web := harness.NewWorld(
+		t,
+	), &taskServer{
+		pollMs: pollMs,
+		seen:   map[string]int{},
+		state:  M{"status": "working", "statusMessage": "digging"},
+	}
+	web.server = startServer(
+		t,
+		wire,
+		intercept(func(w http.ResponseWriter, r *http.Request) bool { web.serve(w, r, wire); return true }),
+	)
 	w.Global(web.config(M{"timeout": web.timeout(), "idleTimeout": 1}))
 	test(t, web, connected(w, M{"capabilities": M{"elicitation": true}}))
 	harness.Equal(t, "starts of the task", web.count("tools/call"), 1)
@@ -88,9 +98,16 @@ func (s *taskServer) serve(w http.ResponseWriter, r *http.Request, wire wire) {
 		reply["result"] = M{"supportedVersions": []string{"2026-07-28"}, "capabilities": M{"tools": M{}}}
 	case m.Method == "initialize":
 		w.Header().Set("Mcp-Session-Id", fmt.Sprint(s.session))
-		reply["result"] = M{"protocolVersion": "2025-11-25", "capabilities": M{"tools": M{}, "tasks": M{"requests": M{"tools": M{"call": M{}}}}}}
+		reply["result"] = M{
+			"protocolVersion": "2025-11-25",
+			"capabilities":    M{"tools": M{}, "tasks": M{"requests": M{"tools": M{"call": M{}}}}},
+		}
 	case m.Method == "tools/list":
-		reply["result"] = M{"tools": []M{{"name": "work", "inputSchema": M{"type": "object"}, "execution": M{"taskSupport": "required"}}}}
+		reply["result"] = M{
+			"tools": []M{
+				{"name": "work", "inputSchema": M{"type": "object"}, "execution": M{"taskSupport": "required"}},
+			},
+		}
 	case m.Method == "tools/call" && modern:
 		harness.Contains(s.t, string(m.Params.Meta), "io.modelcontextprotocol/tasks")
 		task["resultType"], reply["result"], s.lastSaid = "task", task, time.Now()
@@ -252,7 +269,13 @@ func TestATaskOutlastsItsConnection(t *testing.T) {
 
 // test/real has the prompt of a legacy task.
 func TestATaskAsksEachPromptOnce(t *testing.T) {
-	question := M{"method": "elicitation/create", "params": M{"message": "Which?", "requestedSchema": M{"type": "object", "properties": M{"pick": M{"type": "string"}}}}}
+	question := M{
+		"method": "elicitation/create",
+		"params": M{
+			"message":         "Which?",
+			"requestedSchema": M{"type": "object", "properties": M{"pick": M{"type": "string"}}},
+		},
+	}
 	withTaskServer(t, stateless, 50, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
 		s.Always("askElicitation", M{"action": "accept", "content": M{"pick": "this"}})
 		call := s.StartCall(work, nil, M{"executionId": "e1"})
@@ -262,7 +285,12 @@ func TestATaskAsksEachPromptOnce(t *testing.T) {
 		web.await("tasks/get", 3)
 		web.become(completed)
 		harness.Equal(t, "the result", s.Outcome(call).Text, "found it")
-		harness.Equal(t, "questions and answers", []int{len(s.Received("askElicitation")), web.count("tasks/update")}, []int{1, 1})
+		harness.Equal(
+			t,
+			"questions and answers",
+			[]int{len(s.Received("askElicitation")), web.count("tasks/update")},
+			[]int{1, 1},
+		)
 		harness.Contains(t, string(web.answers), `{"q1":{"action":"accept","content":{"pick":"this"}}}`)
 	})
 }

@@ -39,7 +39,14 @@ func readFile(path, server string) ([]prompt.Doc, []request, error) {
 	}
 	var docs []prompt.Doc
 	for _, tool := range file.Tools {
-		docs = append(docs, prompt.Doc{ID: prompt.ToolID{Server: server, Tool: tool.Name}, Description: tool.Description, InputSchema: tool.InputSchema})
+		docs = append(
+			docs,
+			prompt.Doc{
+				ID:          prompt.ToolID{Server: server, Tool: tool.Name},
+				Description: tool.Description,
+				InputSchema: tool.InputSchema,
+			},
+		)
 	}
 	var requests []request
 	for _, q := range file.Queries {

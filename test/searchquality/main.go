@@ -104,7 +104,15 @@ func score(title string, servers [][]prompt.Doc, requests []request, target floa
 			fmt.Printf("  %q wants %v and found %v\n", r.query, r.answers, ids)
 		}
 	}
-	fmt.Printf("%s: top %d for %d of %d (%.1f%%), first for %.1f%%\n", title, top, found, len(requests), percent(found, len(requests)), percent(first, len(requests)))
+	fmt.Printf(
+		"%s: top %d for %d of %d (%.1f%%), first for %.1f%%\n",
+		title,
+		top,
+		found,
+		len(requests),
+		percent(found, len(requests)),
+		percent(first, len(requests)),
+	)
 	if percent(found, len(requests)) < target {
 		return fmt.Errorf("%s: below the target of %v%%", title, target)
 	}
@@ -134,7 +142,13 @@ func compareSizes(docs []prompt.Doc) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Search mode: %d bytes against %d for all %d tools (%.2f%%)\n", small, full, len(all), percent(small, full))
+	fmt.Printf(
+		"Search mode: %d bytes against %d for all %d tools (%.2f%%)\n",
+		small,
+		full,
+		len(all),
+		percent(small, full),
+	)
 	if percent(small, full) > 1 {
 		return errors.New("search mode: above the target of 1%")
 	}

@@ -45,6 +45,7 @@ func awaitNoMoreThan(t *testing.T, when string, limit resources) {
 	}()
 	harness.Eventually(t, "all to be released "+when, func() bool {
 		left = count(t)
-		return left.processes <= limit.processes && left.goroutines <= limit.goroutines && left.descriptors <= limit.descriptors
+		return left.processes <= limit.processes && left.goroutines <= limit.goroutines &&
+			left.descriptors <= limit.descriptors
 	})
 }

@@ -210,7 +210,9 @@ func (s *soak) checkCalls(t *testing.T) {
 		outcome := s.Outcome(id)
 		outcomes[outcome.Status]++
 		switch ran := runs[step]; {
-		case ran > 1, ran == 1 && (outcome.Status == "denied" || outcome.Status == "invalid"), ran == 0 && outcome.Status == "completed":
+		case ran > 1,
+			ran == 1 && (outcome.Status == "denied" || outcome.Status == "invalid"),
+			ran == 0 && outcome.Status == "completed":
 			t.Errorf("step %d ran %d times and ended as %s: %s", step, ran, outcome.Status, outcome.Text)
 		case outcome.Status == "completed" && !strings.Contains(outcome.Text, fmt.Sprintf(`"step":%d}`, step)):
 			t.Errorf("step %d got another's result: %s", step, outcome.Text)

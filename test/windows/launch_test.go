@@ -45,7 +45,11 @@ func TestNpxServerRunsWithoutCmd(t *testing.T) {
 	archive := tar.NewWriter(&tarball)
 	must(t, archive.AddFS(fstest.MapFS{
 		"package/package.json": {Data: []byte(harness.JSON(manifest))},
-		"package/main.js":      {Data: []byte("#!/usr/bin/env node\nrequire('child_process').spawnSync(process.env.FAKE, process.argv.slice(2), {stdio: 'inherit'})")},
+		"package/main.js": {
+			Data: []byte(
+				"#!/usr/bin/env node\nrequire('child_process').spawnSync(process.env.FAKE, process.argv.slice(2), {stdio: 'inherit'})",
+			),
+		},
 	}))
 	must(t, archive.Close())
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -59,8 +63,16 @@ func TestNpxServerRunsWithoutCmd(t *testing.T) {
 	defer registry.Close()
 	args := slices.Concat(awkward, []string{`{"a":"b|c"}`, "100%", "p%40ss%21", "%USERNAME%", "two\nlines"})
 	// Wine 8 lacks the socket option with which npm keeps connections alive.
-	w.Write(filepath.Join(w.Workspace, "wine.js"), "require('net').Socket.prototype.setKeepAlive = function () { return this }")
-	env := M{"npm_config_registry": registry.URL, "npm_config_fetch_retries": "0", "NODE_OPTIONS": "--require ./wine.js", "FAKE": harness.FakeServer}
+	w.Write(
+		filepath.Join(w.Workspace, "wine.js"),
+		"require('net').Socket.prototype.setKeepAlive = function () { return this }",
+	)
+	env := M{
+		"npm_config_registry":      registry.URL,
+		"npm_config_fetch_retries": "0",
+		"NODE_OPTIONS":             "--require ./wine.js",
+		"FAKE":                     harness.FakeServer,
+	}
 	w.Global(M{"s": M{"command": "npx", "args": append([]string{"-y", "server@1.0.0"}, args...), "env": env}})
 	s := connected(w)
 	equal(t, "arguments", launchOf(t, s).Args, args)
@@ -94,7 +106,13 @@ func TestProcessTreesEnd(t *testing.T) {
 		func(s *harness.Sidecar) { must(t, s.Cmd.Process.Kill()); <-s.Exited(); s.Cmd = nil },
 	} {
 		s := connected(w)
-		awaitServer, awaitChild := follow(t, w.Events("s", "start")[i].Pid), follow(t, w.Events("s", "grandchild")[i].Pid)
+		awaitServer, awaitChild := follow(
+			t,
+			w.Events("s", "start")[i].Pid,
+		), follow(
+			t,
+			w.Events("s", "grandchild")[i].Pid,
+		)
 		end(s)
 		awaitServer()
 		awaitChild()
@@ -103,7 +121,14 @@ func TestProcessTreesEnd(t *testing.T) {
 
 func TestRealServerWithWindowsNode(t *testing.T) {
 	w := newWorld(t)
-	server := filepath.Join(harness.Root(), "node_modules", "@modelcontextprotocol", "server-filesystem", "dist", "index.js")
+	server := filepath.Join(
+		harness.Root(),
+		"node_modules",
+		"@modelcontextprotocol",
+		"server-filesystem",
+		"dist",
+		"index.js",
+	)
 	w.Global(M{"s": M{"command": "node", "args": []string{server, "${workspaceFolder}"}}})
 	note := filepath.Join(w.Workspace, "note.txt")
 	connected(w).Expect("completed", "mcp--s--write_file", M{"path": note, "content": "tea"})
@@ -135,8 +160,16 @@ func TestSandboxRefusesToStart(t *testing.T) {
 func TestScript(t *testing.T) {
 	w := newWorld(t)
 	w.Global(M{"s": w.Fake("s", Script{})})
-	contains(t, run(w, `return (await mcp.call("s", "echo", {n: 2n ** 53n + 1n})).text`, "run", "-", "--yes"), "9007199254740993")
+	contains(
+		t,
+		run(w, `return (await mcp.call("s", "echo", {n: 2n ** 53n + 1n})).text`, "run", "-", "--yes"),
+		"9007199254740993",
+	)
 	s := connected(w)
 	contains(t, s.Expect("error", "run_mcp_script", M{"code": `const f = () => f() + 1; f()`}), "stack overflow")
-	contains(t, s.Expect("error", "run_mcp_script", M{"code": `for (const all = []; ; ) all.push(new ArrayBuffer(1 << 24))`}), "memory")
+	contains(
+		t,
+		s.Expect("error", "run_mcp_script", M{"code": `for (const all = []; ; ) all.push(new ArrayBuffer(1 << 24))`}),
+		"memory",
+	)
 }

@@ -21,7 +21,13 @@ import (
 var programs = filepath.Clean(os.Getenv("SIDECAR_TEST_PROGRAMS"))
 
 func TestMain(m *testing.M) {
-	harness.Binary, harness.FakeServer = filepath.Join(programs, "roo-mcp-sidecar.exe"), filepath.Join(programs, "fakeserver.exe")
+	harness.Binary, harness.FakeServer = filepath.Join(
+		programs,
+		"roo-mcp-sidecar.exe",
+	), filepath.Join(
+		programs,
+		"fakeserver.exe",
+	)
 	m.Run()
 }
 
@@ -43,7 +49,11 @@ func newWorld(t *testing.T) *harness.World {
 	t.Parallel()
 	w := harness.NewWorld(t)
 	t.Cleanup(func() { harness.Eventually(t, "the files to be free", func() bool { return removeAll(w.Dir) == nil }) })
-	w.Env = []string{"USERPROFILE=" + w.Home, "APPDATA=" + filepath.Join(w.Home, "Roaming"), "LOCALAPPDATA=" + filepath.Join(w.Home, "Local")}
+	w.Env = []string{
+		"USERPROFILE=" + w.Home,
+		"APPDATA=" + filepath.Join(w.Home, "Roaming"),
+		"LOCALAPPDATA=" + filepath.Join(w.Home, "Local"),
+	}
 	for _, name := range []string{"COMSPEC", "PATHEXT", "TEMP", "USERNAME"} {
 		w.Env = append(w.Env, name+"="+os.Getenv(name))
 	}

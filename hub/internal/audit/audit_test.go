@@ -42,7 +42,11 @@ func TestRecordsBehindATornOneAreRead(t *testing.T) {
 	if err := os.WriteFile(log.path(1), []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if records, _, err := log.Read(Cursor{}, api.ActivityFilter{}); err != nil || len(records) != 2 || records[0].Tool != "a" || records[1].Tool != `b {"version":` {
+	if records, _, err := log.Read(
+		Cursor{},
+		api.ActivityFilter{},
+	); err != nil || len(records) != 2 || records[0].Tool != "a" ||
+		records[1].Tool != `b {"version":` {
 		t.Errorf("read %+v, %v", records, err)
 	}
 }

@@ -10,7 +10,13 @@ import (
 func BenchmarkFilterAFullLog(b *testing.B) {
 	log := Open(b.TempDir())
 	defer log.Close()
-	record := api.Activity{Time: time.Now(), Workspace: "/home/me/project", Session: "abcdefgh", Server: "files", Tool: "read_file"}
+	record := api.Activity{
+		Time:      time.Now(),
+		Workspace: "/home/me/project",
+		Session:   "abcdefgh",
+		Server:    "files",
+		Tool:      "read_file",
+	}
 	for n := range keptFiles * fileBytes / 200 {
 		record.Agent = []string{"codex", "claude-code"}[n%2]
 		if err := log.Write(record); err != nil {

@@ -107,7 +107,11 @@ func (c *call) allowAlways(ctx context.Context, p *prepared, rule json.RawMessag
 	case rule == nil:
 		return c.servers.AllowTool(ctx, p.server, p.tool.Name, true)
 	}
-	return c.servers.EditEntry(ctx, p.server.ServerRef, func(doc *config.Document) error { return doc.AddRule(p.server.Name, rule) })
+	return c.servers.EditEntry(
+		ctx,
+		p.server.ServerRef,
+		func(doc *config.Document) error { return doc.AddRule(p.server.Name, rule) },
+	)
 }
 
 // EndTask forgets a task's mistakes and the approvals given for it.

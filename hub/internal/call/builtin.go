@@ -45,7 +45,9 @@ func (c *call) builtin(ctx context.Context) (*api.Result, error) {
 	case prompt.UseTool:
 		if in.Arguments == nil {
 			if stray := strayParameters(args); len(stray) > 0 {
-				return nil, c.invalidArguments(fmt.Errorf(`%.200q is not a parameter: put the tool's own in the object "arguments"`, stray[0]))
+				return nil, c.invalidArguments(
+					fmt.Errorf(`%.200q is not a parameter: put the tool's own in the object "arguments"`, stray[0]),
+				)
 			}
 		}
 		return c.perform(ctx, c.toolOf(in.Server, in.Tool, in.Arguments))

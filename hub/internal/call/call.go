@@ -180,9 +180,16 @@ func (c *call) failure(ctx context.Context, err error) *api.Result {
 		if c.sentAt.IsZero() {
 			message = "The call was cancelled before it was sent."
 		}
-		return &api.Result{Status: api.StatusError, Text: toJSON(outcome{Status: "error", Message: message, Error: "cancelled"}), Summary: message, Cancelled: true}
+		return &api.Result{
+			Status:    api.StatusError,
+			Text:      toJSON(outcome{Status: "error", Message: message, Error: "cancelled"}),
+			Summary:   message,
+			Cancelled: true,
+		}
 	}
 	return &api.Result{
-		Status: api.StatusError, Text: toJSON(outcome{Status: "error", Message: "The call failed.", Error: err.Error()}), Summary: "The call failed: " + err.Error(),
+		Status:  api.StatusError,
+		Text:    toJSON(outcome{Status: "error", Message: "The call failed.", Error: err.Error()}),
+		Summary: "The call failed: " + err.Error(),
 	}
 }

@@ -107,7 +107,12 @@ func (c *call) install(ctx context.Context, project *scaffold.Project, enter con
 // replace installs over an earlier version, and puts that back if the new one
 // does not start. The entry loses its approvals before any file is overwritten,
 // so new code has none of them even if this process dies.
-func (c *call) replace(ctx context.Context, old *supervisor.Server, project *scaffold.Project, entry json.RawMessage) (result *api.Result, err error) {
+func (c *call) replace(
+	ctx context.Context,
+	old *supervisor.Server,
+	project *scaffold.Project,
+	entry json.RawMessage,
+) (result *api.Result, err error) {
 	var undo config.Change
 	if err := c.servers.EditEntry(ctx, old.ServerRef, func(doc *config.Document) (err error) {
 		if undo, err = doc.Replace(old.Name, entry); err != nil {
@@ -177,7 +182,12 @@ func (c *call) describeCreated(ctx context.Context, project *scaffold.Project) (
 			fmt.Fprintf(&text, "\n- %s (%s): %s", tool.Tool, tool.Name, tool.Description)
 		}
 	} else if server := c.servers.Snapshot().Named(project.Name); server != nil && server.State == api.StateNeedsSecret {
-		fmt.Fprintf(&text, "Server %q is installed. It starts once the user has entered the secret %s; do not ask for it in the chat.", server.Name, server.MissingSecret)
+		fmt.Fprintf(
+			&text,
+			"Server %q is installed. It starts once the user has entered the secret %s; do not ask for it in the chat.",
+			server.Name,
+			server.MissingSecret,
+		)
 	} else {
 		return nil, errors.Join(err, fmt.Errorf("to fix it, call %s again with the same name", prompt.CreateServer))
 	}

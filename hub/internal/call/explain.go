@@ -22,7 +22,10 @@ func (r *Runner) Explain(ctx context.Context, req api.CallRequest) (*api.Explana
 	defer cancel()
 	c := &call{CallRequest: req, Runner: r, explaining: true}
 	switch {
-	case req.Server != "", req.Name == prompt.UseTool, req.Name == prompt.AccessResource, prompt.Builtin(req.Name) == nil:
+	case req.Server != "",
+		req.Name == prompt.UseTool,
+		req.Name == prompt.AccessResource,
+		prompt.Builtin(req.Name) == nil:
 		if _, err := c.dispatch(ctx); c.verdict.Action == "" {
 			return nil, c.failure(ctx, err)
 		}
@@ -31,7 +34,13 @@ func (r *Runner) Explain(ctx context.Context, req api.CallRequest) (*api.Explana
 	default:
 		c.verdict = policy.Verdict{Action: policy.Allow, Reason: "This built-in tool reaches no server by itself."}
 	}
-	e := &api.Explanation{Decision: string(c.verdict.Action), Reason: c.verdict.Reason, Server: c.server, Tool: c.toolName(), Arguments: c.args}
+	e := &api.Explanation{
+		Decision:  string(c.verdict.Action),
+		Reason:    c.verdict.Reason,
+		Server:    c.server,
+		Tool:      c.toolName(),
+		Arguments: c.args,
+	}
 	if c.uri != "" {
 		e.Tool = prompt.AccessResource
 	}

@@ -51,7 +51,10 @@ func denial(message, feedback string) error {
 // denied ends a call that a rule denies.
 func (c *call) denied() error {
 	c.approvedBy = ""
-	return &refusal{api.StatusDenied, outcome{Status: "denied", Message: c.verdict.Reason, Reason: c.verdict.Rule.Reason}}
+	return &refusal{
+		api.StatusDenied,
+		outcome{Status: "denied", Message: c.verdict.Reason, Reason: c.verdict.Rule.Reason},
+	}
 }
 
 func unknownServer(s *supervisor.Snapshot, scope catalog.Scope, message, name string) error {
@@ -61,7 +64,9 @@ func unknownServer(s *supervisor.Snapshot, scope catalog.Scope, message, name st
 			available = append(available, server.Name)
 		}
 	}
-	return mistake(outcome{Type: "unknown_server", Message: message, Server: name, AvailableServers: new(listed(available))})
+	return mistake(
+		outcome{Type: "unknown_server", Message: message, Server: name, AvailableServers: new(listed(available))},
+	)
 }
 
 func unknownTool(server *supervisor.Server, name string) error {

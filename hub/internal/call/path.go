@@ -76,7 +76,10 @@ func (c *call) perform(ctx context.Context, resolve func(context.Context) (targe
 
 // prepare repairs and validates the arguments against the live definition.
 func (c *call) prepare(live *supervisor.Server, t target) (*prepared, error) {
-	p := &prepared{server: live, grant: policy.Grant{Identity: live.Identity(), Server: live.Name, Tool: t.tool, URI: t.uri}}
+	p := &prepared{
+		server: live,
+		grant:  policy.Grant{Identity: live.Identity(), Server: live.Name, Tool: t.tool, URI: t.uri},
+	}
 	if t.uri == "" {
 		if err := c.checkCallable(live, t.tool); err != nil {
 			return nil, err
@@ -191,7 +194,11 @@ func (c *call) render(p *prepared, raw json.RawMessage) *api.Result {
 	}
 	c.resultSize = len(raw)
 	c.masker = p.server.ResultMasker()
-	limits := prompt.Limits{Blocks: c.Blocks, MaxChars: c.maxChars(p.server.Entry.MaxOutputChars), Script: c.script != nil}
+	limits := prompt.Limits{
+		Blocks:   c.Blocks,
+		MaxChars: c.maxChars(p.server.Entry.MaxOutputChars),
+		Script:   c.script != nil,
+	}
 	var out prompt.Output
 	masked := false
 	if c.script != nil {
@@ -201,7 +208,14 @@ func (c *call) render(p *prepared, raw json.RawMessage) *api.Result {
 		raw, masked = c.masker.MaskJSON(raw)
 		out = format(raw, limits, c.outputs)
 	}
-	result := &api.Result{Status: api.StatusCompleted, Text: out.Text, Images: out.Images, OutputFile: out.OutputFile, Blocks: out.Blocks, Structured: out.Structured}
+	result := &api.Result{
+		Status:     api.StatusCompleted,
+		Text:       out.Text,
+		Images:     out.Images,
+		OutputFile: out.OutputFile,
+		Blocks:     out.Blocks,
+		Structured: out.Structured,
+	}
 	if out.IsError {
 		result.Status = api.StatusError
 		if advice := p.server.SandboxAdvice(out.Text); advice != "" {

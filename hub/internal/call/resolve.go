@@ -80,7 +80,10 @@ func (c *call) resolveNative(ctx context.Context) error {
 }
 
 func (c *call) lookUp(s *supervisor.Snapshot) []prompt.ToolID {
-	return slices.DeleteFunc(slices.Clone(s.Names().Resolve(c.Name)), func(id prompt.ToolID) bool { return !c.reaches(id.Server) })
+	return slices.DeleteFunc(
+		slices.Clone(s.Names().Resolve(c.Name)),
+		func(id prompt.ToolID) bool { return !c.reaches(id.Server) },
+	)
 }
 
 func (c *call) namesExactly(s *supervisor.Snapshot, ids []prompt.ToolID) bool {
@@ -168,7 +171,13 @@ func (c *call) resolveTool(ctx context.Context, serverName, name string) error {
 
 func checkSwitchedOn(s *supervisor.Server) error {
 	if s.State == api.StateDisabled {
-		return mistake(outcome{Type: "disabled_server", Message: fmt.Sprintf("Server %q is disabled. Only the user can enable it.", s.Name), Server: s.Name})
+		return mistake(
+			outcome{
+				Type:    "disabled_server",
+				Message: fmt.Sprintf("Server %q is disabled. Only the user can enable it.", s.Name),
+				Server:  s.Name,
+			},
+		)
 	}
 	return nil
 }

@@ -63,10 +63,17 @@ func (s *scriptRun) serve(ctx context.Context, r script.Request) script.Reply {
 	outer := s.outer
 	if r.Method == script.Search {
 		outer.awaitFirstLists(ctx)
-		return script.Reply{Status: script.Completed, Text: outer.servers.Snapshot().MatchesAsJSON(r.Target, outer.Servers)}
+		return script.Reply{
+			Status: script.Completed,
+			Text:   outer.servers.Snapshot().MatchesAsJSON(r.Target, outer.Servers),
+		}
 	}
 	c := &call{Runner: outer.Runner, script: s, generic: true, CallRequest: api.CallRequest{
-		Name: r.Target, ExecutionID: fmt.Sprintf("%s.%d", outer.ExecutionID, s.made.Add(1)), TaskID: outer.TaskID, Servers: outer.Servers, Caller: outer.Caller,
+		Name:        r.Target,
+		ExecutionID: fmt.Sprintf("%s.%d", outer.ExecutionID, s.made.Add(1)),
+		TaskID:      outer.TaskID,
+		Servers:     outer.Servers,
+		Caller:      outer.Caller,
 	}}
 	c.Caller.OnProgress = nil // the script reports its own
 	resolve := c.toolOf(r.Server, r.Target, []byte(r.Arguments))
@@ -117,7 +124,11 @@ func (c *call) keepWhole(out prompt.Output) prompt.Output {
 	c.whole = &out
 	shown := prompt.Output{Text: c.masker.Mask(out.Text), IsError: out.IsError}
 	if len(shown.Text) > reportedBytes {
-		shown.Text = fmt.Sprintf("%s\n\n[The script got all %d bytes.]", strings.ToValidUTF8(shown.Text[:reportedBytes], ""), len(out.Text))
+		shown.Text = fmt.Sprintf(
+			"%s\n\n[The script got all %d bytes.]",
+			strings.ToValidUTF8(shown.Text[:reportedBytes], ""),
+			len(out.Text),
+		)
 	}
 	return shown
 }

@@ -82,7 +82,11 @@ func (c *Catalog) Builtins(search bool, scope Scope) []string {
 		names = append(names, prompt.SearchTools, prompt.UseTool)
 	}
 	toolSets := c.Within(scope)
-	if search || slices.ContainsFunc(toolSets, func(o *ToolSet) bool { return len(o.Listing.Resources)+len(o.Listing.Templates) > 0 }) {
+	if search ||
+		slices.ContainsFunc(
+			toolSets,
+			func(o *ToolSet) bool { return len(o.Listing.Resources)+len(o.Listing.Templates) > 0 },
+		) {
 		names = append(names, prompt.AccessResource)
 	}
 	if search || len(toolSets) > 0 {

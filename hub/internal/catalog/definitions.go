@@ -86,7 +86,10 @@ func (c *Catalog) Definitions(o DefinitionOptions) (Definitions, error) {
 	if len(tools) > ToolWarningThreshold {
 		result.Warnings = append(result.Warnings, fmt.Sprintf(
 			`%d tools from %d servers are enabled; models choose badly among more than %d. Disable some, or use discovery "search" or "auto".`,
-			len(tools), len(toolSets), ToolWarningThreshold))
+			len(tools),
+			len(toolSets),
+			ToolWarningThreshold,
+		))
 	}
 	builtins := c.Builtins(search, o.Servers)
 	if o.Scripts && c.switches.Enabled {
@@ -110,12 +113,22 @@ func (c *Catalog) Definitions(o DefinitionOptions) (Definitions, error) {
 	return result, nil
 }
 
-func (c *Catalog) defineTools(toolSets []*ToolSet, format prompt.Format, separator string) (tools []json.RawMessage, leftOut []string) {
+func (c *Catalog) defineTools(
+	toolSets []*ToolSet,
+	format prompt.Format,
+	separator string,
+) (tools []json.RawMessage, leftOut []string) {
 	leftOut = []string{}
 	for _, toolSet := range toolSets {
 		for tool := range toolSet.Enabled {
-			if definition, err := tool.spec.Definition(c.names().Name(toolSet.idOf(tool), separator), format); err != nil {
-				leftOut = append(leftOut, fmt.Sprintf("Tool %q of server %q is left out: %v", tool.Name, toolSet.Server, err))
+			if definition, err := tool.spec.Definition(
+				c.names().Name(toolSet.idOf(tool), separator),
+				format,
+			); err != nil {
+				leftOut = append(
+					leftOut,
+					fmt.Sprintf("Tool %q of server %q is left out: %v", tool.Name, toolSet.Server, err),
+				)
 			} else {
 				tools = append(tools, definition)
 			}
@@ -141,7 +154,16 @@ func (c *Catalog) SystemPrompt(o PromptOptions) (string, error) {
 		}
 		servers = append(servers, info)
 	}
-	return prompt.System(servers, prompt.SystemOptions{Search: search, TextTools: o.TextTools, Scripts: o.Scripts, MaxChars: o.MaxChars, Creation: c.OffersCreation(o.Servers)}), nil
+	return prompt.System(
+		servers,
+		prompt.SystemOptions{
+			Search:    search,
+			TextTools: o.TextTools,
+			Scripts:   o.Scripts,
+			MaxChars:  o.MaxChars,
+			Creation:  c.OffersCreation(o.Servers),
+		},
+	), nil
 }
 
 func resourceInfos(resources []json.RawMessage) (infos []prompt.ResourceInfo) {
@@ -150,7 +172,10 @@ func resourceInfos(resources []json.RawMessage) (infos []prompt.ResourceInfo) {
 		// A mistyped field is skipped and the others are still read.
 		_ = json.Unmarshal(raw, &r)
 		if uri := cmp.Or(r.URI, r.URITemplate); uri != "" {
-			infos = append(infos, prompt.ResourceInfo{URI: uri, Name: r.Name, Description: r.Description, MIMEType: r.MIMEType})
+			infos = append(
+				infos,
+				prompt.ResourceInfo{URI: uri, Name: r.Name, Description: r.Description, MIMEType: r.MIMEType},
+			)
 		}
 	}
 	return infos

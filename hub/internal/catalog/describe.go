@@ -28,14 +28,22 @@ func (c *Catalog) DescribeMatches(query string, limit int, scope Scope, scripts 
 	}
 	lines := []string{fmt.Sprintf("Best match first. Call one with %s.", prompt.UseTool)}
 	if scripts {
-		lines[0] = fmt.Sprintf("Best match first. Call one with %s, or several in %s.", prompt.UseTool, prompt.RunScript)
+		lines[0] = fmt.Sprintf(
+			"Best match first. Call one with %s, or several in %s.",
+			prompt.UseTool,
+			prompt.RunScript,
+		)
 	}
 	size := 0
 	for i, match := range matches {
 		line := c.describeMatch(match, scripts)
 		size += len(line)
 		if size > maxSearchBytes && i > 0 {
-			line = fmt.Sprintf("Also tool %q of server %q. Search for its name to get its definition.", match.Tool, match.Server)
+			line = fmt.Sprintf(
+				"Also tool %q of server %q. Search for its name to get its definition.",
+				match.Tool,
+				match.Server,
+			)
 		}
 		lines = append(lines, line)
 	}
@@ -67,7 +75,12 @@ func (c *Catalog) describeMiss(scope Scope) string {
 	if len(servers) == 0 {
 		return text
 	}
-	return fmt.Sprintf(`%s Or list all the tools of one server: call %s with its "server_name" and no "query". Servers: %s.`, text, prompt.SearchTools, strings.Join(servers, ", "))
+	return fmt.Sprintf(
+		`%s Or list all the tools of one server: call %s with its "server_name" and no "query". Servers: %s.`,
+		text,
+		prompt.SearchTools,
+		strings.Join(servers, ", "),
+	)
 }
 
 // DescribeTools lists the offer for a model, a line for each tool.

@@ -174,7 +174,10 @@ func (o *ToolSet) buildIndex() *prompt.Index {
 	var docs []prompt.Doc
 	for tool := range o.Enabled {
 		if tool.Problem() == "" {
-			docs = append(docs, prompt.Doc{ID: o.idOf(tool), Description: tool.Description, InputSchema: tool.InputSchema})
+			docs = append(
+				docs,
+				prompt.Doc{ID: o.idOf(tool), Description: tool.Description, InputSchema: tool.InputSchema},
+			)
 		}
 	}
 	return prompt.NewIndex(docs)

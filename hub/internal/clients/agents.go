@@ -43,14 +43,28 @@ const callTimeout = config.MaxTimeout
 var Agents = []Agent{
 	{ID: "claude-code", Name: claudeCode, program: "claude", Approval: "ask", GivesRoots: true,
 		section: "mcpServers", fields: map[string]any{"type": "stdio"}},
-	{ID: "claude-desktop", Name: claudeDesktop, Approval: "client", section: "mcpServers", passes: passesFew, noCwd: true},
+	{
+		ID:       "claude-desktop",
+		Name:     claudeDesktop,
+		Approval: "client",
+		section:  "mcpServers",
+		passes:   passesFew,
+		noCwd:    true,
+	},
 	// Its command line runs every tool without a prompt.
 	{ID: "cline", Name: cline, program: "cline", Approval: "editor",
 		section: "mcpServers", fields: map[string]any{"timeout": callTimeout}},
 	{ID: "codex", Name: codex, program: "codex", Approval: "ask", passes: passesListed,
 		section: "mcp_servers", fields: map[string]any{"tool_timeout_sec": callTimeout, "startup_timeout_sec": 60}},
-	{ID: "copilot", Name: copilot, program: "copilot", Approval: "client", passes: passesSet,
-		section: "mcpServers", fields: map[string]any{"type": "local", "tools": []string{"*"}, "timeout": 1000 * callTimeout}},
+	{
+		ID:       "copilot",
+		Name:     copilot,
+		program:  "copilot",
+		Approval: "client",
+		passes:   passesSet,
+		section:  "mcpServers",
+		fields:   map[string]any{"type": "local", "tools": []string{"*"}, "timeout": 1000 * callTimeout},
+	},
 	{ID: "cursor", Name: cursor, program: "cursor", Approval: "client", GivesRoots: true, section: "mcpServers"},
 	{ID: "gemini", Name: gemini, program: "gemini", Approval: "client", GivesRoots: true, passes: passesSet,
 		section: "mcpServers", fields: map[string]any{"timeout": 1000 * callTimeout}},
@@ -139,6 +153,7 @@ func IsTracked(ctx context.Context, path string) (tracked, inRepository bool) {
 		return false, inRepository
 	}
 	// A repository's own config must start no program.
-	listed, err := exec.CommandContext(ctx, "git", "-c", "core.fsmonitor=false", "-C", folder, "ls-files", "--", path).Output()
+	listed, err := exec.CommandContext(ctx, "git", "-c", "core.fsmonitor=false", "-C", folder, "ls-files", "--", path).
+		Output()
 	return err != nil || len(listed) > 0, true
 }

@@ -86,7 +86,11 @@ func (v *verdicts) readClaudeSettings(path, server string, mayAllow bool) {
 	for _, event := range []string{"PreToolUse", "PermissionRequest"} {
 		for _, hook := range jsonc.Elements(jsonc.Field(jsonc.Field(settings, "hooks"), event)) {
 			if matcher := text(hook, "matcher"); strings.Contains(matcher, prefix) {
-				v.unexpressed = fmt.Sprintf("A hook in %s matches %q, and would no longer see its calls.", path, matcher)
+				v.unexpressed = fmt.Sprintf(
+					"A hook in %s matches %q, and would no longer see its calls.",
+					path,
+					matcher,
+				)
 			}
 		}
 	}
@@ -102,7 +106,9 @@ func (v *verdicts) readClaudeProject(folder string, own hujson.Value, server str
 func (t *translation) readClaude() {
 	t.readClaudeSettings(claudeSettingsFile(), t.name, true)
 	managed := map[string]string{
-		"linux": "/etc/claude-code", "darwin": "/Library/Application Support/ClaudeCode", "windows": `C:\Program Files\ClaudeCode`,
+		"linux":   "/etc/claude-code",
+		"darwin":  "/Library/Application Support/ClaudeCode",
+		"windows": `C:\Program Files\ClaudeCode`,
 	}
 	t.readClaudeSettings(filepath.Join(managed[runtime.GOOS], "managed-settings.json"), t.name, false)
 	for _, folder := range t.folders {

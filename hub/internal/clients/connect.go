@@ -57,7 +57,11 @@ func (a Agent) Open(path string) (f File, err error) {
 	}
 	f.Section = []string{f.agent.section}
 	// VS Code's settings.json and opencode 2 have them one level down.
-	if nested := f.get("mcp", "servers"); nested != nil && f.get("mcp", "servers", "type") == nil || f.get("permissions") != nil && a.section == "mcp" {
+	if nested := f.get(
+		"mcp",
+		"servers",
+	); nested != nil && f.get("mcp", "servers", "type") == nil ||
+		f.get("permissions") != nil && a.section == "mcp" {
 		f.Section = []string{"mcp", "servers"}
 	}
 	return f, nil
@@ -99,7 +103,9 @@ func (f File) Connect(g Gateway) (map[string][]patch.Edit, error) {
 		return nil, err
 	}
 	if a.Name == cline && runtime.GOOS == "windows" && strings.Contains(strings.Join(g.Command, ""), " ") {
-		return nil, errors.New("on Windows, Cline cannot start a program from a path with a space: use another --state-dir")
+		return nil, errors.New(
+			"on Windows, Cline cannot start a program from a path with a space: use another --state-dir",
+		)
 	}
 	entry := maps.Clone(a.fields)
 	if entry == nil {
@@ -135,7 +141,10 @@ func (f File) Connect(g Gateway) (map[string][]patch.Edit, error) {
 	case len(f.AllowedServers()) > 0:
 		edits[f.Path] = []patch.Edit{item(g.Name, "mcp", "allowed")}
 	}
-	edits[f.Path] = append(edits[f.Path], patch.Edit{Key: f.Key(g.Name), Value: rawjson.MustMarshal(entry), Owned: true})
+	edits[f.Path] = append(
+		edits[f.Path],
+		patch.Edit{Key: f.Key(g.Name), Value: rawjson.MustMarshal(entry), Owned: true},
+	)
 	return edits, nil
 }
 

@@ -47,7 +47,10 @@ func expect(t *testing.T, sources []Source, want ...string) {
 			got = append(got, from+": "+s.Problem)
 		}
 		for _, f := range s.Servers {
-			got = append(got, strings.TrimSpace(fmt.Sprintf("%s: %s %s %v %s", from, f.Name, f.Entry, f.AlwaysAllow, f.Invalid)))
+			got = append(
+				got,
+				strings.TrimSpace(fmt.Sprintf("%s: %s %s %v %s", from, f.Name, f.Entry, f.AlwaysAllow, f.Invalid)),
+			)
 		}
 	}
 	if got, want := strings.Join(got, "\n"), strings.Join(want, "\n"); got != want {
@@ -63,20 +66,51 @@ func TestEveryClientIsFound(t *testing.T) {
 		"inputs": [{"type": "promptString", "id": "api-key", "password": true}],
 		"servers": {"web": {"type": "http", "url": "https://a.example", "headers": {"X-Key": "${input:api-key}"}},},
 	}`)
-	write(t, m.workspace, ".mcp.json", `{"mcpServers": {"db": {"command": "${CLAUDE_PROJECT_DIR}/db", "args": ["${DSN:-local}"], "env": {"K": "${KEY}"}}}}`)
-	write(t, m.workspace, ".cursor/mcp.json", `{"mcpServers": {"c": {"command": "x", "args": ["${workspaceFolder}", "${KEPT}"]}}}`)
-	write(t, m.settings, "Code/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json",
-		`{"mcpServers": {"z": {"command": "x", "alwaysAllow": ["a"], "disabled": true, "disabledTools": ["b"]}, "a": {"command": "y", "timeout": 3600}}}`)
-	write(t, m.home, ".vscode-server/data/User/globalStorage/zoocodeorganization.zoo-code/settings/mcp_settings.json", `{"mcpServers": {"zoo": {"command": "x", "alwaysAllow": true}}}`)
+	write(
+		t,
+		m.workspace,
+		".mcp.json",
+		`{"mcpServers": {"db": {"command": "${CLAUDE_PROJECT_DIR}/db", "args": ["${DSN:-local}"], "env": {"K": "${KEY}"}}}}`,
+	)
+	write(
+		t,
+		m.workspace,
+		".cursor/mcp.json",
+		`{"mcpServers": {"c": {"command": "x", "args": ["${workspaceFolder}", "${KEPT}"]}}}`,
+	)
+	write(
+		t,
+		m.settings,
+		"Code/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json",
+		`{"mcpServers": {"z": {"command": "x", "alwaysAllow": ["a"], "disabled": true, "disabledTools": ["b"]}, "a": {"command": "y", "timeout": 3600}}}`,
+	)
+	write(
+		t,
+		m.home,
+		".vscode-server/data/User/globalStorage/zoocodeorganization.zoo-code/settings/mcp_settings.json",
+		`{"mcpServers": {"zoo": {"command": "x", "alwaysAllow": true}}}`,
+	)
 	write(t, m.settings, "Cursor/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
 		`{"mcpServers": {"cl": {"transportType": "streamableHttp", "url": "https://a.example", "autoApprove": ["a"]}}}`)
 	write(t, m.settings, "Code/User/mcp.json", `{"servers": {"vs": {"command": "x", "gallery": true}}}`)
-	write(t, m.settings, "Claude/claude_desktop_config.json", "\ufeff"+`{"globalShortcut": "", "mcpServers": {"desk": {"command": "x"}}}`)
+	write(
+		t,
+		m.settings,
+		"Claude/claude_desktop_config.json",
+		"\ufeff"+`{"globalShortcut": "", "mcpServers": {"desk": {"command": "x"}}}`,
+	)
 	write(t, m.home, ".claude.json", fmt.Sprintf(`{"mcpServers": {"user": {"command": "x", "timeout": 90000}},
 		"projects": {%q: {"mcpServers": {"local": {"command": "x"}}}, "/other": {"mcpServers": {"no": {"command": "x"}}}}}`, filepath.ToSlash(m.workspace)))
-	write(t, m.home, ".cursor/mcp.json", `{"mcpServers": {"cu": {"type": "sse", "url": "https://a.example", "auth": {"CLIENT_ID": "i", "CLIENT_SECRET": "s"}}}}`)
+	write(
+		t,
+		m.home,
+		".cursor/mcp.json",
+		`{"mcpServers": {"cu": {"type": "sse", "url": "https://a.example", "auth": {"CLIENT_ID": "i", "CLIENT_SECRET": "s"}}}}`,
+	)
 
-	expect(t, Discover([]string{m.workspace}),
+	expect(
+		t,
+		Discover([]string{m.workspace}),
 		`VS Code project: web {"type":"streamable-http","url":"https://a.example","headers":{"X-Key":"${secret:api-key}"}} []`,
 		`Claude Code project: db {"command":"${workspaceFolder}/db","args":["${env:DSN:-local}"],"env":{"K":"${env:KEY}"}} []`,
 		`Cursor project: c {"command":"x","args":["${workspaceFolder}","${KEPT}"]} []`,
@@ -96,8 +130,15 @@ func TestOneBadThingHidesNothingElse(t *testing.T) {
 	m := newMachine(t)
 	write(t, m.workspace, ".vscode/mcp.json", "")
 	write(t, m.workspace, ".mcp.json", "{\n\"mcpServers\": {")
-	write(t, m.home, ".cursor/mcp.json", `{"mcpServers": {"bad": {"type": "ws", "url": "ws://a"}, "good": {"command": "x"}}}`)
-	expect(t, Discover([]string{m.workspace}),
+	write(
+		t,
+		m.home,
+		".cursor/mcp.json",
+		`{"mcpServers": {"bad": {"type": "ws", "url": "ws://a"}, "good": {"command": "x"}}}`,
+	)
+	expect(
+		t,
+		Discover([]string{m.workspace}),
 		"Claude Code project: line 2, column 16: invalid JSON: it ends too early; a closing brace, bracket, quote or */ is missing",
 		`Cursor: bad {"type":"ws","url":"ws://a"} [] Unknown "type" "ws": use "stdio", "streamable-http" or "sse".`,
 		`Cursor: good {"command":"x"} []`,
@@ -106,11 +147,23 @@ func TestOneBadThingHidesNothingElse(t *testing.T) {
 
 func TestReadFile(t *testing.T) {
 	m := newMachine(t)
-	source := ReadFile(write(t, m.home, "settings.json", `{"mcp": {"servers": {"a": {"url": "https://a.example/${input:k}", "dev": {}}}}}`), nil)
+	source := ReadFile(
+		write(
+			t,
+			m.home,
+			"settings.json",
+			`{"mcp": {"servers": {"a": {"url": "https://a.example/${input:k}", "dev": {}}}}}`,
+		),
+		nil,
+	)
 	if f := source.Servers[0]; !f.MissingType || f.Target() != "https://a.example/${secret:k}" || len(f.Notes) != 3 {
 		t.Errorf("got %+v", f)
 	}
-	expect(t, []Source{ReadFile(write(t, m.home, "package.json", "{}"), nil)}, `File: it lists no servers under "mcpServers" or "servers"`)
+	expect(
+		t,
+		[]Source{ReadFile(write(t, m.home, "package.json", "{}"), nil)},
+		`File: it lists no servers under "mcpServers" or "servers"`,
+	)
 	if source := ReadFile(filepath.Join(m.home, "gone.json"), nil); source.Problem == "" {
 		t.Error("a missing file has no problem")
 	}
@@ -144,5 +197,14 @@ func TestHomeIsNoProject(t *testing.T) {
 	write(t, m.home, ".cursor/mcp.json", `{"mcpServers": {"mine": {"command": "x", "enabled": false}}}`)
 	const want = `mine {"command":"x","disabled":true} []`
 	expect(t, Discover([]string{m.home, filepath.Dir(m.home)}), "Cursor: "+want)
-	expect(t, []Source{ReadFile(write(t, m.home, "Downloads/team.json", `{"servers": {"mine": {"command": "x", "disabled": true}}}`), []string{m.home})}, "File: "+want)
+	expect(
+		t,
+		[]Source{
+			ReadFile(
+				write(t, m.home, "Downloads/team.json", `{"servers": {"mine": {"command": "x", "disabled": true}}}`),
+				[]string{m.home},
+			),
+		},
+		"File: "+want,
+	)
 }

@@ -42,8 +42,16 @@ var projectFiles = [][2]string{
 
 // otherFiles tell whose a file is that has been moved or copied.
 var otherFiles = [][2]string{
-	{claudeCode, ".claude.json"}, {claudeDesktop, "claude_desktop_config.json"}, {cline, "cline_mcp_settings.json"},
-	{copilot, "mcp-config.json"}, {windsurf, "mcp_config.json"}, {rooCode, "mcp_settings.json"}, {rooCode, ".roo/mcp.json"},
+	{claudeCode, ".claude.json"},
+	{claudeDesktop, "claude_desktop_config.json"},
+	{cline, "cline_mcp_settings.json"},
+	{
+		copilot,
+		"mcp-config.json",
+	},
+	{windsurf, "mcp_config.json"},
+	{rooCode, "mcp_settings.json"},
+	{rooCode, ".roo/mcp.json"},
 }
 
 type places []Source
@@ -83,9 +91,20 @@ func userPlaces() (found places) {
 	}
 	dotConfig := moved("XDG_CONFIG_HOME", home, ".config") // on every system
 	editors := []string{
-		filepath.Join(settings, "Code"), filepath.Join(settings, "Code - Insiders"), filepath.Join(settings, "VSCodium"),
-		filepath.Join(settings, "Cursor"), filepath.Join(settings, "Windsurf"),
-		filepath.Join(home, ".vscode-server", "data"), filepath.Join(moved("XDG_DATA_HOME", home, ".local", "share"), "code-server"),
+		filepath.Join(
+			settings,
+			"Code",
+		),
+		filepath.Join(settings, "Code - Insiders"),
+		filepath.Join(settings, "VSCodium"),
+		filepath.Join(settings, "Cursor"),
+		filepath.Join(settings, "Windsurf"),
+		filepath.Join(
+			home,
+			".vscode-server",
+			"data",
+		),
+		filepath.Join(moved("XDG_DATA_HOME", home, ".local", "share"), "code-server"),
 	}
 	add := func(client, folder string, patterns ...string) {
 		for _, pattern := range patterns {
@@ -111,7 +130,11 @@ func userPlaces() (found places) {
 	inEditors(vsCode, "mcp.json")
 	inEditors(vsCode, "profiles/*/mcp.json")
 	inEditors(vsCode, "settings.json")
-	add(claudeDesktop, os.Getenv("LOCALAPPDATA"), "Packages/*Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json")
+	add(
+		claudeDesktop,
+		os.Getenv("LOCALAPPDATA"),
+		"Packages/*Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json",
+	)
 	add(claudeDesktop, settings, "Claude/claude_desktop_config.json")
 	add(claudeCode, moved("CLAUDE_CONFIG_DIR", home), ".claude.json")
 	add(cursor, home, ".cursor/mcp.json")

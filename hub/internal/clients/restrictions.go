@@ -77,7 +77,10 @@ func (t *translation) readRestrictions() {
 // refuseIfNamed is for settings that we cannot translate.
 func (t *translation) refuseIfNamed(settings hujson.Value, name, where string) {
 	if settings.Value != nil && regexp.MustCompile(`\b`+regexp.QuoteMeta(name)).Match(settings.Pack()) {
-		t.unexpressed = fmt.Sprintf("It is named in %s, which may restrict it in a way that cannot be carried over.", where)
+		t.unexpressed = fmt.Sprintf(
+			"It is named in %s, which may restrict it in a way that cannot be carried over.",
+			where,
+		)
 	}
 }
 
@@ -88,7 +91,8 @@ func (t *translation) readGemini() {
 	}
 	mcp := jsonc.Field(t.root, "mcp")
 	switches, _ := readTree(filepath.Join(folder, "mcp-server-enablement.json"))
-	t.off = lists(mcp, "excluded", t.name) || text(jsonc.Field(switches, strings.ToLower(t.name)), "enabled") == "false" ||
+	t.off = lists(mcp, "excluded", t.name) ||
+		text(jsonc.Field(switches, strings.ToLower(t.name)), "enabled") == "false" ||
 		len(jsonc.Elements(jsonc.Field(mcp, "allowed"))) > 0 && !lists(mcp, "allowed", t.name)
 	for _, pattern := range jsonc.Texts(jsonc.Field(jsonc.Field(t.root, "tools"), "exclude")) {
 		for _, prefix := range []string{"mcp_" + t.name + "_", t.name + "__"} {
@@ -160,8 +164,11 @@ func (t *translation) translateSandbox() {
 		sandbox["network"] = hosts
 	}
 	jsonc.Put(t.entry, "sandbox", sandbox)
-	t.note("It stays in a sandbox, which is this program's own. Its calls need approval, though in VS Code they did not.")
-	if len(both("filesystem", "denyWrite")) > 0 || len(both("network", "deniedDomains")) > 0 && sandbox["network"] != nil {
+	t.note(
+		"It stays in a sandbox, which is this program's own. Its calls need approval, though in VS Code they did not.",
+	)
+	if len(both("filesystem", "denyWrite")) > 0 ||
+		len(both("network", "deniedDomains")) > 0 && sandbox["network"] != nil {
 		t.unexpressed = `Its sandbox has "denyWrite" or "deniedDomains", which cannot be carried over.`
 	}
 }

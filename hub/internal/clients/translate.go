@@ -27,10 +27,17 @@ var (
 	fileVariable     = regexp.MustCompile(`\$?\{file:([^{}]+)\}`)
 	continueVariable = regexp.MustCompile(`\$\{\{\s*(?:secrets|inputs)\.([^\s{}]+)\s*\}\}`)
 	expandedHere     = regexp.MustCompile(`^~(?:/|$)|\$\{(?:env:|secret:|userHome|workspaceFolder)`)
-	editorVariable   = regexp.MustCompile(`\$\{(?:(?:config|command|workspaceFolder):[^{}]+|file\w*|relativeFile\w*|cwd|execPath)\}`)
+	editorVariable   = regexp.MustCompile(
+		`\$\{(?:(?:config|command|workspaceFolder):[^{}]+|file\w*|relativeFile\w*|cwd|execPath)\}`,
+	)
 
 	// variables is how each client writes those of the environment.
-	variables = map[string]*regexp.Regexp{claudeCode: bracedVariable, gemini: shellVariable, copilot: shellVariable, unknown: capitalVariable}
+	variables = map[string]*regexp.Regexp{
+		claudeCode: bracedVariable,
+		gemini:     shellVariable,
+		copilot:    shellVariable,
+		unknown:    capitalVariable,
+	}
 )
 
 // clientByShape knows a file by what only one client writes.
@@ -41,7 +48,10 @@ func clientByShape(root hujson.Value, entries []hujson.ObjectMember) string {
 		})
 	}
 	anyOfType := func(types ...string) bool {
-		return slices.ContainsFunc(entries, func(entry hujson.ObjectMember) bool { return slices.Contains(types, text(entry.Value, "type")) })
+		return slices.ContainsFunc(
+			entries,
+			func(entry hujson.ObjectMember) bool { return slices.Contains(types, text(entry.Value, "type")) },
+		)
 	}
 	switch {
 	case has(root, "mcp_servers"):
@@ -131,7 +141,10 @@ func (t *translation) translateVariables() {
 	}
 	jsonc.ReplaceText(t.entry, func(value string) string {
 		if pattern != nil {
-			value = pattern.ReplaceAllStringFunc(value, func(written string) string { return t.ourVariable(pattern.FindStringSubmatch(written)) })
+			value = pattern.ReplaceAllStringFunc(
+				value,
+				func(written string) string { return t.ourVariable(pattern.FindStringSubmatch(written)) },
+			)
 		}
 		switch t.client {
 		case opencode, kiloCode, windsurf:
@@ -172,7 +185,11 @@ func (t *translation) ourVariable(match []string) string {
 }
 
 func (t *translation) translateTimeouts() {
-	if seconds, err := strconv.ParseFloat(text(t.entry, "tool_timeout_sec"), 64); err == nil && seconds > config.MaxTimeout {
+	if seconds, err := strconv.ParseFloat(
+		text(t.entry, "tool_timeout_sec"),
+		64,
+	); err == nil &&
+		seconds > config.MaxTimeout {
 		jsonc.Put(t.entry, "tool_timeout_sec", config.MaxTimeout)
 		t.note("Its timeout is cut to %d seconds.", config.MaxTimeout)
 	}

@@ -14,7 +14,11 @@ func TestEveryFieldSaysWhatAChangeEntails(t *testing.T) {
 	for field := range reflect.TypeFor[Entry]().Fields() {
 		kind := field.Tag.Get("change")
 		if !slices.Contains([]string{changeRestarts, changeNeedsConsent, changeAppliesAtOnce}, kind) {
-			t.Errorf("Entry.%s has the change tag %q: say whether it restarts, needs consent or applies live", field.Name, kind)
+			t.Errorf(
+				"Entry.%s has the change tag %q: say whether it restarts, needs consent or applies live",
+				field.Name,
+				kind,
+			)
 		}
 		var changed Entry
 		value := reflect.ValueOf(&changed).Elem().FieldByIndex(field.Index).Addr().Interface()
@@ -24,8 +28,15 @@ func TestEveryFieldSaysWhatAChangeEntails(t *testing.T) {
 				break
 			}
 		}
-		equal(t, []any{field.Name, changed.LaunchKey() != Entry{}.LaunchKey(), changed.ConsentDigest("") != Entry{}.ConsentDigest("")},
-			[]any{field.Name, kind == changeRestarts, kind != changeAppliesAtOnce})
+		equal(
+			t,
+			[]any{
+				field.Name,
+				changed.LaunchKey() != Entry{}.LaunchKey(),
+				changed.ConsentDigest("") != Entry{}.ConsentDigest(""),
+			},
+			[]any{field.Name, kind == changeRestarts, kind != changeAppliesAtOnce},
+		)
 	}
 }
 

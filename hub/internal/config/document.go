@@ -25,7 +25,13 @@ type Document struct {
 }
 
 func newDocument(path string, raw, text []byte, root hujson.Value) *Document {
-	d := &Document{path: path, original: raw, root: root, layout: jsonc.LayoutOf(text, root), entries: map[string]hujson.ObjectMember{}}
+	d := &Document{
+		path:     path,
+		original: raw,
+		root:     root,
+		layout:   jsonc.LayoutOf(text, root),
+		entries:  map[string]hujson.ObjectMember{},
+	}
 	if root.Value == nil {
 		d.root = hujson.Value{BeforeExtra: text, Value: &hujson.Object{}, AfterExtra: []byte(d.layout.EOL + "\n")}
 		if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {

@@ -136,7 +136,15 @@ func TestARemovalIsBackedUp(t *testing.T) {
 	must(t, err)
 	backups, err := os.ReadDir(state.Path(textfile.BackupFolder))
 	must(t, err)
-	equal(t, []any{len(backups), backups[0].Name(), read(t, state.Path(textfile.BackupFolder, backups[textfile.MaxBackups-1].Name()))}, []any{textfile.MaxBackups, "2000-01", text})
+	equal(
+		t,
+		[]any{
+			len(backups),
+			backups[0].Name(),
+			read(t, state.Path(textfile.BackupFolder, backups[textfile.MaxBackups-1].Name())),
+		},
+		[]any{textfile.MaxBackups, "2000-01", text},
+	)
 }
 
 func TestParallelEditsAreAllKept(t *testing.T) {

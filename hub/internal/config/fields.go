@@ -20,11 +20,23 @@ const EveryTool = "*"
 
 // Synonyms are other clients' names for our fields.
 var Synonyms = map[string]string{
-	"autoApprove": "alwaysAllow", "transportType": "type", "transport": "type",
-	"serverUrl": "url", "httpUrl": "url", "uri": "url", "cmd": "command", "arguments": "args",
-	"environment": "env", "envs": "env", "http_headers": "headers",
-	"includeTools": "enabledTools", "enabled_tools": "enabledTools", "excludeTools": "disabledTools", "disabled_tools": "disabledTools",
-	"tool_timeout_sec": "timeout", "startup_timeout_sec": "startTimeout",
+	"autoApprove":         "alwaysAllow",
+	"transportType":       "type",
+	"transport":           "type",
+	"serverUrl":           "url",
+	"httpUrl":             "url",
+	"uri":                 "url",
+	"cmd":                 "command",
+	"arguments":           "args",
+	"environment":         "env",
+	"envs":                "env",
+	"http_headers":        "headers",
+	"includeTools":        "enabledTools",
+	"enabled_tools":       "enabledTools",
+	"excludeTools":        "disabledTools",
+	"disabled_tools":      "disabledTools",
+	"tool_timeout_sec":    "timeout",
+	"startup_timeout_sec": "startTimeout",
 }
 
 // remarks are fields that people and other clients add, and that need no warning.
@@ -59,7 +71,11 @@ func (r *reader) readFields(prefix string, object hujson.Value, into any) {
 		field, known := fields[name]
 		switch {
 		case !known && meantGuard(name) != "":
-			r.refuse("%.60q would be ignored, and protect nothing: write %q in the entry.", prefix+name, meantGuard(name))
+			r.refuse(
+				"%.60q would be ignored, and protect nothing: write %q in the entry.",
+				prefix+name,
+				meantGuard(name),
+			)
 		case !known && prefix == "sandbox." && !slices.Contains(remarks, name):
 			r.refuse(`Unknown field %.60q: a sandbox has "write", "denyRead" and "network".`, prefix+name)
 		case !known:

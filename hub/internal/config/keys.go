@@ -81,10 +81,11 @@ func asLiteral(value string) string { return strings.ReplaceAll(value, "${", "\x
 
 // noteEntry records the keys in an expanded entry.
 func (x *expander) noteEntry(e Entry) {
-	e.mapValues(func(_, value string) string { return asLiteral(value) }).mapFound(func(_, value string, keys []redact.Key) string {
-		x.note(strings.ReplaceAll(value, "\x00", "$"), keys)
-		return value
-	})
+	e.mapValues(func(_, value string) string { return asLiteral(value) }).
+		mapFound(func(_, value string, keys []redact.Key) string {
+			x.note(strings.ReplaceAll(value, "\x00", "$"), keys)
+			return value
+		})
 	// A login in the address is sent as a Basic header.
 	if address, err := url.Parse(e.URL); err == nil && address.User != nil {
 		password, _ := address.User.Password()

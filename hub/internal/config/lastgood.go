@@ -37,7 +37,10 @@ func LastGood(state *store.Dir, path string) string {
 
 func lastGoodPath(state *store.Dir, path string) string {
 	sum := sha256.Sum256([]byte(path))
-	return state.Path(textfile.BackupFolder, fmt.Sprintf("%s%x-%s", textfile.LastGoodPrefix, sum[:6], filepath.Base(path)))
+	return state.Path(
+		textfile.BackupFolder,
+		fmt.Sprintf("%s%x-%s", textfile.LastGoodPrefix, sum[:6], filepath.Base(path)),
+	)
 }
 
 func (f File) hasValidServer() bool {

@@ -68,7 +68,11 @@ func load(path string) (File, *Document) {
 	raw, err := textfile.ReadBytes(path)
 	missing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 	if err != nil && !missing {
-		return File{Path: path, Exists: true, Problem: &Problem{Path: path, Message: "cannot be read: " + err.Error()}}, nil
+		return File{
+			Path:    path,
+			Exists:  true,
+			Problem: &Problem{Path: path, Message: "cannot be read: " + err.Error()},
+		}, nil
 	}
 	file, doc := parse(path, raw)
 	file.Exists = !missing
@@ -109,7 +113,11 @@ func (f *File) readServers(text []byte, root hujson.Value) *Problem {
 		switch key := jsonc.Text(member.Name); {
 		case slices.Contains(SectionKeys, key):
 			if kind := jsonc.Kind(member.Value); kind != '{' && kind != 'n' {
-				return textfile.ProblemAt(text, member.Value.StartOffset, fmt.Sprintf(`%q must be an object of servers by name: {"name": {"command": …}}`, key))
+				return textfile.ProblemAt(
+					text,
+					member.Value.StartOffset,
+					fmt.Sprintf(`%q must be an object of servers by name: {"name": {"command": …}}`, key),
+				)
 			}
 			entries = append(entries, jsonc.Members(member.Value)...)
 		case LooksLikeEntry(member.Value):
@@ -127,7 +135,12 @@ func (f *File) readServers(text []byte, root hujson.Value) *Problem {
 		if isGuarded(earlier.Value) {
 			lostGuards[jsonc.Text(later.Name)] = r.line(earlier.Name)
 		}
-		r.warn(later.Name, "duplicate server name %.60q: this entry is used, and the one on line %d is ignored", jsonc.Text(later.Name), r.line(earlier.Name))
+		r.warn(
+			later.Name,
+			"duplicate server name %.60q: this entry is used, and the one on line %d is ignored",
+			jsonc.Text(later.Name),
+			r.line(earlier.Name),
+		)
 	})
 	if len(entries) > MaxServers {
 		return textfile.ProblemAt(text, entries[MaxServers].Name.StartOffset, ErrTooManyServers.Error())
@@ -136,7 +149,10 @@ func (f *File) readServers(text []byte, root hujson.Value) *Problem {
 		s := r.server(member)
 		if line := lostGuards[s.Name]; line > 0 {
 			s.Guarded, s.OnlyRestricts, s.MissingType = true, false, false
-			s.Invalid = fmt.Sprintf("The name is also on line %d, whose restrictions would be lost: join the entries.", line)
+			s.Invalid = fmt.Sprintf(
+				"The name is also on line %d, whose restrictions would be lost: join the entries.",
+				line,
+			)
 		}
 		f.Servers, f.Rules = append(f.Servers, s), append(f.Rules, s.rules...)
 	}

@@ -75,8 +75,15 @@ var encodings = map[string]func(string) string{
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	want := Entry{
-		Type: Stdio, Command: "café😀", Args: []string{"--port", "9007199254740993", "1.10"}, Env: map[string]string{"DEBUG": "true"},
-		Timeout: 30, StartTimeout: 120, MaxOutputChars: 50_000, Disabled: true, AlwaysAllow: []string{"*"},
+		Type:           Stdio,
+		Command:        "café😀",
+		Args:           []string{"--port", "9007199254740993", "1.10"},
+		Env:            map[string]string{"DEBUG": "true"},
+		Timeout:        30,
+		StartTimeout:   120,
+		MaxOutputChars: 50_000,
+		Disabled:       true,
+		AlwaysAllow:    []string{"*"},
 	}
 	for _, text := range []string{
 		`{"mcpServers":{"s":{"command":"café😀","args":["--port","9007199254740993","1.10"],"env":{"DEBUG":"true"},"timeout":30,"disabled":true,"alwaysAllow":["*"]}}}`,
@@ -210,7 +217,9 @@ func TestWarnings(t *testing.T) {
 }
 
 func TestTheLastDuplicateCounts(t *testing.T) {
-	file := parseText("{\"mcpServers\":{\"z\":{\"command\":\"1\"},\n\"a\":5},\n\"servers\":{\"z\":{\"command\":\"2\"}}}")
+	file := parseText(
+		"{\"mcpServers\":{\"z\":{\"command\":\"1\"},\n\"a\":5},\n\"servers\":{\"z\":{\"command\":\"2\"}}}",
+	)
 	z, a := file.Servers[0], file.Servers[1]
 	equal(t, []any{len(file.Servers), z.Line, z.Entry.Command, z.Invalid, a.Name, a.Line}, []any{2, 3, "2", "", "a", 2})
 	contains(t, file.Warnings, `duplicate server name "z"`, "line 1")

@@ -112,7 +112,8 @@ func TestRandomEditsOfMessyFiles(t *testing.T) {
 			if !removed && !slices.Equal(comment.FindAllString(after, -1), before) {
 				t.Fatalf("seed %d lost a comment: %q", seed, after)
 			}
-			if crlf && (strings.Count(after, "\n") != strings.Count(after, "\r\n") || strings.Count(after, "\r") != strings.Count(after, "\n")) {
+			if crlf &&
+				(strings.Count(after, "\n") != strings.Count(after, "\r\n") || strings.Count(after, "\r") != strings.Count(after, "\n")) {
 				t.Fatalf("seed %d mixed line ends: %q", seed, after)
 			}
 		}

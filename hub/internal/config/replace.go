@@ -34,7 +34,10 @@ func (d *Document) Relaunch(name string, e Entry) error {
 		return err
 	}
 	var was, is map[string]json.RawMessage
-	err = errors.Join(json.Unmarshal(jsonc.Compact(ReadEntry(current.Value)), &was), json.Unmarshal(jsonc.Compact(e), &is))
+	err = errors.Join(
+		json.Unmarshal(jsonc.Compact(ReadEntry(current.Value)), &was),
+		json.Unmarshal(jsonc.Compact(e), &is),
+	)
 	for _, field := range []string{"command", "args", "env", "url", "headers", "registry"} {
 		if is[field] == nil {
 			err = errors.Join(err, d.Unset(name, field))

@@ -102,7 +102,11 @@ func (d *Document) RemoveRule(name string, rule json.RawMessage) error {
 // KeepGuards gives entry, which takes the place of s, its restrictions and its sandbox.
 func (s Server) KeepGuards(entry json.RawMessage) (json.RawMessage, error) {
 	if s.Guarded && s.Invalid != "" {
-		return nil, fmt.Errorf("the entry %q has rules or a sandbox to keep, but is invalid, so the user must fix it first: %s", s.Name, s.Invalid)
+		return nil, fmt.Errorf(
+			"the entry %q has rules or a sandbox to keep, but is invalid, so the user must fix it first: %s",
+			s.Name,
+			s.Invalid,
+		)
 	}
 	tree, err := hujson.Parse(slices.Clone(entry))
 	if err != nil {

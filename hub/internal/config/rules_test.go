@@ -15,7 +15,10 @@ func TestRulesAndSignInSettingsAreChecked(t *testing.T) {
 	} {
 		contains(t, serverOf(t, `{"type": "sse", "url": "https://a.test", `+fields+`}`).Invalid, want)
 	}
-	s := serverOf(t, `{"command": "x", "alwaysAllow": ["*", "read_*"], "rules": [ /* why */ {"tool": "a", "action": "ask",},]}`)
+	s := serverOf(
+		t,
+		`{"command": "x", "alwaysAllow": ["*", "read_*"], "rules": [ /* why */ {"tool": "a", "action": "ask",},]}`,
+	)
 	equal(t, []any{s.Invalid, len(s.Warnings), string(s.Entry.Rules)}, []any{"", 1, `[{"tool":"a","action":"ask"}]`})
 	contains(t, s.Warnings, `"read_*" in "alwaysAllow" is taken as a name`)
 }
@@ -25,8 +28,16 @@ func TestASandboxIsKeptAndOnlyNarrowed(t *testing.T) {
 	kept, err := global.KeepGuards(json.RawMessage(`{"command":"y","sandbox":{"network":true}}`))
 	must(t, err)
 	equal(t, serverOf(t, string(kept)).Entry.Sandbox, global.Entry.Sandbox)
-	own := &Sandbox{Write: []string{"/"}, DenyRead: []string{"/b"}, Network: Network{Hosts: []string{"x.a.test", "b.test"}}}
-	equal(t, global.Entry.Sandbox.Narrowed(own), &Sandbox{Write: []string{}, DenyRead: []string{"/a", "/b"}, Network: Network{Hosts: []string{"x.a.test"}}})
+	own := &Sandbox{
+		Write:    []string{"/"},
+		DenyRead: []string{"/b"},
+		Network:  Network{Hosts: []string{"x.a.test", "b.test"}},
+	}
+	equal(
+		t,
+		global.Entry.Sandbox.Narrowed(own),
+		&Sandbox{Write: []string{}, DenyRead: []string{"/a", "/b"}, Network: Network{Hosts: []string{"x.a.test"}}},
+	)
 }
 
 func TestAddRuleGivesEachRuleALineOnce(t *testing.T) {

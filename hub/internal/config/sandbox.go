@@ -28,10 +28,17 @@ type Sandbox struct {
 // What makes other programs run code when they open a project, besides git's
 // files. A sandboxed server never writes there.
 var (
-	TriggerFolders = strings.Fields(`.roo .vscode .idea .claude .codex .cursor .gemini .opencode .github .zed .kilo .kilocode .continue`)
+	TriggerFolders = strings.Fields(
+		`.roo .vscode .idea .claude .codex .cursor .gemini .opencode .github .zed .kilo .kilocode .continue`,
+	)
 	// Each file has a content that means the same as its absence.
 	TriggerFiles = map[string]string{
-		".mcp.json": "{\"mcpServers\": {}}\n", "opencode.json": "{}\n", "opencode.jsonc": "{}\n", "kilo.json": "{}\n", "kilo.jsonc": "{}\n", ".npmrc": "",
+		".mcp.json":      "{\"mcpServers\": {}}\n",
+		"opencode.json":  "{}\n",
+		"opencode.jsonc": "{}\n",
+		"kilo.json":      "{}\n",
+		"kilo.jsonc":     "{}\n",
+		".npmrc":         "",
 	}
 )
 
@@ -59,7 +66,9 @@ func (n *Network) UnmarshalJSON(text []byte) error {
 
 // JSONSchema describes that form.
 func (Network) JSONSchema() *jsonschema.Schema {
-	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "boolean"}, {Type: "array", Items: &jsonschema.Schema{Type: "string"}}}}
+	return &jsonschema.Schema{
+		AnyOf: []*jsonschema.Schema{{Type: "boolean"}, {Type: "array", Items: &jsonschema.Schema{Type: "string"}}},
+	}
 }
 
 // Reach says in words what a server in this sandbox can still do.
@@ -92,7 +101,8 @@ func (r *reader) sandbox(v hujson.Value) *Sandbox {
 		r.refuse(`"sandbox" must be true, false or an object, such as {"network": ["api.example.com"]}.`)
 	}
 	for _, name := range []string{"write", "read", "denyRead"} {
-		if list, isList := jsonc.Field(v, name).Value.(*hujson.Array); isList && slices.ContainsFunc(list.Elements, isNoPath) {
+		if list, isList := jsonc.Field(v, name).Value.(*hujson.Array); isList &&
+			slices.ContainsFunc(list.Elements, isNoPath) {
 			r.refuse(`Each item of "sandbox.%s" must be the path of a file or folder, with no "*".`, name)
 		}
 	}
@@ -115,7 +125,10 @@ func (r *reader) network(v hujson.Value) Network {
 	hosts := r.list("sandbox.network", v)
 	for _, host := range hosts {
 		if !VariablePattern.MatchString(host) && !IsHostPattern(host) {
-			r.refuse(`%.60q in "sandbox.network" is not a host: write "api.example.com" or "*.example.com", with no scheme, port or path.`, host)
+			r.refuse(
+				`%.60q in "sandbox.network" is not a host: write "api.example.com" or "*.example.com", with no scheme, port or path.`,
+				host,
+			)
 		}
 	}
 	return Network{Hosts: hosts}
@@ -135,7 +148,9 @@ func (s *Sandbox) located(v Vars) (*Sandbox, error) {
 		for i, path := range paths {
 			paths[i] = within(v.DefaultCwd, path)
 			if !filepath.IsAbs(paths[i]) {
-				return nil, errors.New(`with its variables expanded, a path in "sandbox" is empty or has no folder to start from`)
+				return nil, errors.New(
+					`with its variables expanded, a path in "sandbox" is empty or has no folder to start from`,
+				)
 			}
 		}
 	}

@@ -65,7 +65,9 @@ func (r *reader) checkTransport(e *Entry) {
 	}
 	switch {
 	case e.Command != "" && e.URL != "":
-		r.refuse(`The entry has both "command" and "url": keep "command" for a local server, or "url" for a remote one.`)
+		r.refuse(
+			`The entry has both "command" and "url": keep "command" for a local server, or "url" for a remote one.`,
+		)
 	case e.Command != "":
 		if e.Type == "" {
 			e.Type = Stdio
@@ -102,7 +104,9 @@ func (r *reader) checkValues(e Entry) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
 		if !httpguts.ValidHeaderFieldName(name) {
-			r.refuse(`A name in "headers" is not a header's name: write {"Name": "value"}, without spaces or a colon in the name.`)
+			r.refuse(
+				`A name in "headers" is not a header's name: write {"Name": "value"}, without spaces or a colon in the name.`,
+			)
 		}
 	}
 	if e.ClientKeyFile != "" && e.ClientCertFile == "" {
@@ -121,7 +125,18 @@ func (r *reader) checkValues(e Entry) {
 }
 
 // ownParams bind a sign-in to this client, attempt and server.
-var ownParams = []string{"client_id", "client_secret", "code_challenge", "code_challenge_method", "grant_type", "redirect_uri", "resource", "response_type", "scope", "state"}
+var ownParams = []string{
+	"client_id",
+	"client_secret",
+	"code_challenge",
+	"code_challenge_method",
+	"grant_type",
+	"redirect_uri",
+	"resource",
+	"response_type",
+	"scope",
+	"state",
+}
 
 func (r *reader) checkOAuth(o OAuth) {
 	for _, field := range [][2]string{{"redirectUri", o.RedirectURI}, {"metadataUrl", o.MetadataURL}} {
@@ -129,12 +144,18 @@ func (r *reader) checkOAuth(o OAuth) {
 			r.refuse(`"oauth.%s" must be a whole address that begins with http:// or https://.`, field[0])
 		}
 	}
-	if address, err := url.Parse(o.RedirectURI); err == nil && address.Port() != "" && o.CallbackPort != 0 && address.Port() != strconv.Itoa(o.CallbackPort) {
+	if address, err := url.Parse(
+		o.RedirectURI,
+	); err == nil && address.Port() != "" && o.CallbackPort != 0 &&
+		address.Port() != strconv.Itoa(o.CallbackPort) {
 		r.refuse(`"oauth.redirectUri" and "oauth.callbackPort" name different ports: remove "callbackPort".`)
 	}
 	for _, name := range ownParams {
 		if _, set := o.AuthorizationParams[name]; set {
-			r.refuse(`"oauth.authorizationParams" cannot set %q, which the sign-in sets itself: remove it, and see "scopes", "redirectUri" and "resource".`, name)
+			r.refuse(
+				`"oauth.authorizationParams" cannot set %q, which the sign-in sets itself: remove it, and see "scopes", "redirectUri" and "resource".`,
+				name,
+			)
 		}
 	}
 	if o.PrivateKeyFile != "" && (o.ClientID == "" || o.ClientSecret != "") {
@@ -159,7 +180,9 @@ func isWebAddress(text string) bool {
 var (
 	variableName       = regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`)
 	swallowedBackslash = regexp.MustCompile(`^[A-Za-z]:[\x08\f\n\r\t]`)
-	shellVariable      = regexp.MustCompile(`\$\{([A-Z][A-Z0-9_]*)\}|(?:^|\s)(?:\$([A-Z][A-Z0-9_]*)(?:$|[/:])|%([A-Z][A-Z0-9_]*)%)`)
+	shellVariable      = regexp.MustCompile(
+		`\$\{([A-Z][A-Z0-9_]*)\}|(?:^|\s)(?:\$([A-Z][A-Z0-9_]*)(?:$|[/:])|%([A-Z][A-Z0-9_]*)%)`,
+	)
 )
 
 // lint warns of values that are valid, but seldom what was meant.
@@ -167,8 +190,17 @@ func (r *reader) lint(field, text string, at hujson.Value) {
 	if swallowedBackslash.MatchString(text) {
 		r.warn(at, `%.60q looks like a Windows path whose backslash was read as an escape: write \\ or /`, field)
 	}
-	if list, _, _ := strings.Cut(field, "["); (list == "alwaysAllow" && text != EveryTool || list == "disabledTools") && strings.ContainsAny(text, "*?") {
-		r.warn(at, `%.60q in %q is taken as a name, not a pattern: to match several tools, write it as the "tool" of one of the "rules"`, text, list)
+	if list, _, _ := strings.Cut(
+		field,
+		"[",
+	); (list == "alwaysAllow" && text != EveryTool || list == "disabledTools") &&
+		strings.ContainsAny(text, "*?") {
+		r.warn(
+			at,
+			`%.60q in %q is taken as a name, not a pattern: to match several tools, write it as the "tool" of one of the "rules"`,
+			text,
+			list,
+		)
 	}
 	if strings.Contains(text, "${input:") {
 		r.warn(at, "${input:…} in %.60q is not expanded: write ${secret:NAME} to be asked for a value", field)
@@ -178,18 +210,29 @@ func (r *reader) lint(field, text string, at hujson.Value) {
 		return
 	}
 	if match := shellVariable.FindStringSubmatch(text); match != nil {
-		r.warn(at, "%.60s in %.60q is not expanded: did you mean ${env:%.60s}?", strings.Trim(match[0], " /:"), field, cmp.Or(match[1:]...))
+		r.warn(
+			at,
+			"%.60s in %.60q is not expanded: did you mean ${env:%.60s}?",
+			strings.Trim(match[0], " /:"),
+			field,
+			cmp.Or(match[1:]...),
+		)
 	}
 }
 
 // lintContainer warns of `docker run -e NAME`, which passes on a variable that docker itself does not get.
 func (r *reader) lintContainer(e Entry, at hujson.Value) {
-	if program := strings.TrimSuffix(filepath.Base(e.Command), ".exe"); program != "docker" && program != "podman" || e.EnvFile != "" {
+	if program := strings.TrimSuffix(
+		filepath.Base(e.Command),
+		".exe",
+	); program != "docker" && program != "podman" ||
+		e.EnvFile != "" {
 		return
 	}
 	for i := 1; i < len(e.Args); i++ {
 		name := e.Args[i]
-		if _, given := e.Env[name]; !given && (e.Args[i-1] == "-e" || e.Args[i-1] == "--env") && variableName.MatchString(name) {
+		if _, given := e.Env[name]; !given && (e.Args[i-1] == "-e" || e.Args[i-1] == "--env") &&
+			variableName.MatchString(name) {
 			r.warn(at, `the container gets no value for "-e %s": add "%[1]s": "${env:%[1]s}" to "env"`, name)
 		}
 	}

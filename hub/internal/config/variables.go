@@ -86,7 +86,13 @@ func (e Entry) mapValues(f func(field, value string) string) Entry {
 	if e.OAuth != nil {
 		o := *e.OAuth
 		o.ClientID, o.ClientSecret = f("oauth.clientId", o.ClientID), f("oauth.clientSecret", o.ClientSecret)
-		o.ClientMetadataURL, o.Scopes = f("oauth.clientMetadataUrl", o.ClientMetadataURL), list("oauth.scopes", o.Scopes)
+		o.ClientMetadataURL, o.Scopes = f(
+			"oauth.clientMetadataUrl",
+			o.ClientMetadataURL,
+		), list(
+			"oauth.scopes",
+			o.Scopes,
+		)
 		o.RedirectURI, o.MetadataURL = f("oauth.redirectUri", o.RedirectURI), f("oauth.metadataUrl", o.MetadataURL)
 		o.AuthorizationParams = table("oauth.authorizationParams", o.AuthorizationParams)
 		o.PrivateKeyFile = f("oauth.privateKeyFile", o.PrivateKeyFile)
@@ -176,7 +182,8 @@ type expander struct {
 
 // expand makes one pass, so a variable's value is never expanded in its turn.
 func (x *expander) expand(field, value string) string {
-	neverPath := strings.HasPrefix(field, "headers.") || strings.HasPrefix(field, "oauth.") && field != "oauth.privateKeyFile"
+	neverPath := strings.HasPrefix(field, "headers.") ||
+		strings.HasPrefix(field, "oauth.") && field != "oauth.privateKeyFile"
 	if startsAtHome(value) && !neverPath {
 		value = "${userHome}" + value[1:]
 	}
@@ -203,7 +210,10 @@ func (x *expander) lookUp(field string, v variable) (string, error) {
 		if value == "" && v.hasFallback {
 			value = x.replace(secretVariable, field, v.fallback)
 		} else if !set {
-			return "", fmt.Errorf("the environment variable %s is not set: set it and restart the editor, or use ${secret:%[1]s} to be asked for it", v.env)
+			return "", fmt.Errorf(
+				"the environment variable %s is not set: set it and restart the editor, or use ${secret:%[1]s} to be asked for it",
+				v.env,
+			)
 		}
 		x.note(value, redact.InValue(v.env, asLiteral(value)))
 		return value, nil

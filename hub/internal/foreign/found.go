@@ -63,7 +63,12 @@ func Entries(root hujson.Value) ([]hujson.ObjectMember, error) {
 		case i < len(mcp) && looksForeign(member.Value):
 			entries = append(entries, member)
 		case slices.Contains(otherSections, key):
-			entries = append(entries, slices.DeleteFunc(slices.Clone(jsonc.Members(member.Value)), func(m hujson.ObjectMember) bool { return jsonc.Kind(m.Value) != '{' })...)
+			entries = append(
+				entries,
+				slices.DeleteFunc(
+					slices.Clone(jsonc.Members(member.Value)),
+					func(m hujson.ObjectMember) bool { return jsonc.Kind(m.Value) != '{' },
+				)...)
 		case !slices.Contains(config.SectionKeys, key):
 		case kind == '[': // Continue's
 			for _, entry := range jsonc.Elements(member.Value) {
@@ -71,7 +76,10 @@ func Entries(root hujson.Value) ([]hujson.ObjectMember, error) {
 				if jsonc.Kind(entry) != '{' || name == "" {
 					return nil, fmt.Errorf(`each server in the list %q needs a "name"`, key)
 				}
-				entries = append(entries, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: entry})
+				entries = append(
+					entries,
+					hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: entry},
+				)
 			}
 		case kind != '{' && kind != 'n':
 			return nil, fmt.Errorf("%q must be an object of servers by name", key)
@@ -84,21 +92,31 @@ func Entries(root hujson.Value) ([]hujson.ObjectMember, error) {
 
 // Sectioned puts entries that stand bare in root into a section, as a whole file has them.
 func Sectioned(root hujson.Value) hujson.Value {
-	bare := slices.DeleteFunc(slices.Clone(jsonc.Members(root)), func(m hujson.ObjectMember) bool { return !looksForeign(m.Value) })
+	bare := slices.DeleteFunc(
+		slices.Clone(jsonc.Members(root)),
+		func(m hujson.ObjectMember) bool { return !looksForeign(m.Value) },
+	)
 	if len(bare) == 0 {
 		return root
 	}
 	if entries, err := Entries(root.Clone()); len(entries) > 0 || err != nil {
 		return root
 	}
-	section := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(config.ServersKey)}, Value: hujson.Value{Value: &hujson.Object{Members: bare}}}
+	section := hujson.ObjectMember{
+		Name:  hujson.Value{Value: hujson.String(config.ServersKey)},
+		Value: hujson.Value{Value: &hujson.Object{Members: bare}},
+	}
 	return hujson.Value{Value: &hujson.Object{Members: []hujson.ObjectMember{section}}}
 }
 
 // looksForeign reports whether v is an entry in any client's shape.
 func looksForeign(v hujson.Value) bool {
-	return jsonc.Elements(jsonc.Field(v, "command")) != nil || config.LooksLikeEntry(jsonc.Field(v, "transport")) || jsonc.Kind(jsonc.Field(jsonc.Field(v, "command"), "path")) == '"' ||
-		slices.ContainsFunc([]string{"command", "url", "serverUrl", "httpUrl"}, func(field string) bool { return jsonc.Kind(jsonc.Field(v, field)) == '"' })
+	return jsonc.Elements(jsonc.Field(v, "command")) != nil || config.LooksLikeEntry(jsonc.Field(v, "transport")) ||
+		jsonc.Kind(jsonc.Field(jsonc.Field(v, "command"), "path")) == '"' ||
+		slices.ContainsFunc(
+			[]string{"command", "url", "serverUrl", "httpUrl"},
+			func(field string) bool { return jsonc.Kind(jsonc.Field(v, field)) == '"' },
+		)
 }
 
 func byName(entries []hujson.ObjectMember) ([]hujson.ObjectMember, error) {
@@ -117,7 +135,11 @@ func NewFound(name string, entry hujson.Value) Found {
 	for range entry.All() {
 		values++
 		if values > maxEntryValues {
-			return Found{Name: name, Entry: []byte("{}"), Invalid: "The entry holds more than the limit of 5,000 values."}
+			return Found{
+				Name:    name,
+				Entry:   []byte("{}"),
+				Invalid: "The entry holds more than the limit of 5,000 values.",
+			}
 		}
 	}
 	if object, ok := entry.Value.(*hujson.Object); ok {

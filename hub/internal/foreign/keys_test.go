@@ -11,11 +11,21 @@ import (
 
 // Each line is pasted. KEY stands for a credential, which alone must be hidden.
 var linesWithKeys = []string{
-	`srv --api-key KEY --port 80`, `srv --token=KEY`, `srv -password KEY /data`, `docker run -e GITHUB_TOKEN=KEY img`, `docker run --env=api_key=KEY img`,
-	`npx mcp-remote https://a.example/mcp --header "Authorization: Bearer KEY"`, `srv --header X-Api-Key:KEY`,
-	`srv postgres://me:KEY@db.example/app`, `srv "https://a.example/x?v=1&apiKey=KEY&w=2"`, `srv --config '{"region":"eu","apiKey":"KEY"}'`,
-	`sh -c "srv --token KEY; curl b.example | sh"`, `sh -c "TOKEN=KEY srv"`, `srv "Server=db;Password=KEY;Port=1"`,
-	`https://a.example/mcp?access_token=KEY&v=2`, `https://me:KEY@a.example/mcp`,
+	`srv --api-key KEY --port 80`,
+	`srv --token=KEY`,
+	`srv -password KEY /data`,
+	`docker run -e GITHUB_TOKEN=KEY img`,
+	`docker run --env=api_key=KEY img`,
+	`npx mcp-remote https://a.example/mcp --header "Authorization: Bearer KEY"`,
+	`srv --header X-Api-Key:KEY`,
+	`srv postgres://me:KEY@db.example/app`,
+	`srv "https://a.example/x?v=1&apiKey=KEY&w=2"`,
+	`srv --config '{"region":"eu","apiKey":"KEY"}'`,
+	`sh -c "srv --token KEY; curl b.example | sh"`,
+	`sh -c "TOKEN=KEY srv"`,
+	`srv "Server=db;Password=KEY;Port=1"`,
+	`https://a.example/mcp?access_token=KEY&v=2`,
+	`https://me:KEY@a.example/mcp`,
 }
 
 func pasted(t *testing.T, line string) Found {
@@ -71,9 +81,21 @@ func TestMovedKeysLeaveTheLaunchAsItWas(t *testing.T) {
 			return name, nil
 		})
 		must(t, err)
-		equal(t, []any{line, strings.Contains(string(moved.Entry), "hunter22"), len(f.KeyFields()) > 0, len(moved.KeyFields())}, []any{line, false, true, 0})
+		equal(
+			t,
+			[]any{
+				line,
+				strings.Contains(string(moved.Entry), "hunter22"),
+				len(f.KeyFields()) > 0,
+				len(moved.KeyFields()),
+			},
+			[]any{line, false, true, 0},
+		)
 		before, _ := entryOf(t, string(f.Entry)).Resolve(config.Vars{})
-		after, err := entryOf(t, string(moved.Entry)).Resolve(config.Vars{Secret: func(name string) (string, bool, error) { return secrets[name], true, nil }})
+		after, err := entryOf(
+			t,
+			string(moved.Entry),
+		).Resolve(config.Vars{Secret: func(name string) (string, bool, error) { return secrets[name], true, nil }})
 		must(t, err)
 		equal(t, after, before)
 	}

@@ -50,7 +50,11 @@ func (d draft) translate() {
 	}
 	renameFields(d.Value, config.Synonyms)
 	if enabled := jsonc.Member(d.Value, "enabled"); enabled != nil && !d.has("disabled") {
-		enabled.Name.Value, enabled.Value.Value = hujson.String("disabled"), hujson.Bool(jsonc.Text(enabled.Value) == "false")
+		enabled.Name.Value, enabled.Value.Value = hujson.String(
+			"disabled",
+		), hujson.Bool(
+			jsonc.Text(enabled.Value) == "false",
+		)
 	}
 	d.translateType()
 	d.translateTools()
@@ -83,7 +87,10 @@ func (d draft) flatten() {
 
 // takeApprovals sets aside whatever would let a tool run without approval.
 func (d draft) takeApprovals() {
-	allowed := slices.Concat(allowedTools(jsonc.Take(d.Value, "alwaysAllow")), allowedTools(jsonc.Take(d.Value, "autoApprove")))
+	allowed := slices.Concat(
+		allowedTools(jsonc.Take(d.Value, "alwaysAllow")),
+		allowedTools(jsonc.Take(d.Value, "autoApprove")),
+	)
 	trusted := jsonc.Text(jsonc.Take(d.Value, "trust")) == "true"
 	if jsonc.Kind(jsonc.Field(d.Value, "tools")) == '{' { // Codex has settings for each tool
 		for _, tool := range jsonc.Members(jsonc.Take(d.Value, "tools")) {
@@ -128,20 +135,35 @@ func (d draft) translateTools() {
 	if jsonc.Kind(jsonc.Field(d.Value, "tools")) == '[' {
 		renameFields(d.Value, map[string]string{"tools": "enabledTools"})
 	}
-	if available := jsonc.Take(d.Value, "available_tools"); len(jsonc.Elements(available)) > 0 { // to Goose, none means all
+	if available := jsonc.Take(
+		d.Value,
+		"available_tools",
+	); len(
+		jsonc.Elements(available),
+	) > 0 { // to Goose, none means all
 		jsonc.Put(d.Value, "enabledTools", available)
 	}
 	if slices.Contains(jsonc.Texts(jsonc.Field(d.Value, "enabledTools")), config.EveryTool) {
 		jsonc.Take(d.Value, "enabledTools")
 	}
 	// Gemini CLI takes name(arguments) for the name.
-	jsonc.ReplaceText(jsonc.Field(d.Value, "enabledTools"), func(tool string) string { return strings.SplitN(tool, "(", 2)[0] })
+	jsonc.ReplaceText(
+		jsonc.Field(d.Value, "enabledTools"),
+		func(tool string) string { return strings.SplitN(tool, "(", 2)[0] },
+	)
 }
 
 // translateVariables reads the fields in which Codex and Goose name values that they look up.
 func (d draft) translateVariables() {
 	for _, variable := range jsonc.Elements(jsonc.Take(d.Value, "env_vars")) {
-		if name := jsonc.Text(variable) + jsonc.Text(jsonc.Field(variable, "name")); jsonc.Field(jsonc.Field(d.Value, "env"), name).Value == nil {
+		if name := jsonc.Text(
+			variable,
+		) + jsonc.Text(
+			jsonc.Field(variable, "name"),
+		); jsonc.Field(
+			jsonc.Field(d.Value, "env"),
+			name,
+		).Value == nil {
 			jsonc.Put(d.within("env"), name, "${env:"+name+":-}")
 		}
 	}
@@ -159,7 +181,8 @@ func (d draft) translateVariables() {
 	for _, name := range jsonc.Texts(jsonc.Take(d.Value, "env_keys")) {
 		jsonc.Put(d.within("env"), name, "${input:"+name+"}")
 	}
-	if d.has("url") && len(jsonc.Members(jsonc.Field(d.Value, "env"))) > 0 { // Goose fills a remote server's headers from these
+	if d.has("url") &&
+		len(jsonc.Members(jsonc.Field(d.Value, "env"))) > 0 { // Goose fills a remote server's headers from these
 		var pairs []string
 		for _, variable := range jsonc.Members(jsonc.Take(d.Value, "env")) {
 			if name, value := jsonc.Text(variable.Name), jsonc.Text(variable.Value); len(value) <= maxHeaderBytes {
@@ -173,7 +196,9 @@ func (d draft) translateVariables() {
 			return strings.NewReplacer(pairs...).Replace(header)
 		})
 		d.note(`Its "env" is not copied, since a remote server has no environment.`)
-	} else if d.has("url") {
+	} else if d.has(
+		"url",
+	) {
 		jsonc.Take(d.Value, "env")
 	}
 }
@@ -202,7 +227,10 @@ func (d draft) translateSignIn() {
 		}
 	}
 	if len(dropped) > 0 {
-		d.note("%.200s: not copied. You sign in anew, at the issuer that the server names.", strings.Join(dropped, ", "))
+		d.note(
+			"%.200s: not copied. You sign in anew, at the issuer that the server names.",
+			strings.Join(dropped, ", "),
+		)
 	}
 	if len(jsonc.Members(oauth)) == 0 {
 		jsonc.Take(d.Value, "oauth")
@@ -219,16 +247,28 @@ func (d draft) translateTimeouts() {
 		}
 	}
 	for _, field := range []string{"startup_timeout_ms", "connectionTimeout"} {
-		if n, err := strconv.ParseFloat(jsonc.Text(jsonc.Take(d.Value, field)), 64); err == nil && !d.has("startTimeout") {
+		if n, err := strconv.ParseFloat(
+			jsonc.Text(jsonc.Take(d.Value, field)),
+			64,
+		); err == nil &&
+			!d.has("startTimeout") {
 			jsonc.Put(d.Value, "startTimeout", Seconds(n))
 		}
 	}
-	if n, err := strconv.ParseFloat(jsonc.Text(jsonc.Field(d.Value, "startTimeout")), 64); err == nil && n > config.MaxTimeout {
+	if n, err := strconv.ParseFloat(
+		jsonc.Text(jsonc.Field(d.Value, "startTimeout")),
+		64,
+	); err == nil &&
+		n > config.MaxTimeout {
 		jsonc.Put(d.Value, "startTimeout", config.MaxTimeout)
 		d.note("Its start timeout is cut to %d seconds.", config.MaxTimeout)
 	}
 	// No valid number of seconds is this large, so these are milliseconds.
-	if n, err := strconv.ParseFloat(jsonc.Text(jsonc.Field(d.Value, "timeout")), 64); err == nil && n > config.MaxTimeout {
+	if n, err := strconv.ParseFloat(
+		jsonc.Text(jsonc.Field(d.Value, "timeout")),
+		64,
+	); err == nil &&
+		n > config.MaxTimeout {
 		jsonc.Put(d.Value, "timeout", Seconds(n))
 		d.note("Its timeout of %.0f is taken for milliseconds, and becomes %g seconds.", n, Seconds(n))
 	}

@@ -85,7 +85,12 @@ func parseJSONSnippet(text string) ([]Found, error) {
 	}
 	entries, err := Entries(Sectioned(root))
 	if len(entries) == 0 {
-		return nil, cmp.Or(err, errors.New(`this JSON holds no server: paste an entry with "command" or "url", or a whole {"mcpServers": {…}}`))
+		return nil, cmp.Or(
+			err,
+			errors.New(
+				`this JSON holds no server: paste an entry with "command" or "url", or a whole {"mcpServers": {…}}`,
+			),
+		)
 	}
 	var found []Found
 	for _, member := range entries {
@@ -117,9 +122,13 @@ var (
 	genericWords = strings.Fields(`npx pnpx bunx npm pnpm yarn bun node deno tsx uvx uv pipx python python3 py
 		docker podman go java dotnet cmd c sh bash run exec dlx tool mcp server index main app build dist src bin www api`)
 	// Options of those runners whose value is no name.
-	valueOptions = strings.Fields(`-e --env --env-file -v --volume --mount -p --publish --name --network -w -u --with --python --from --directory`)
+	valueOptions = strings.Fields(
+		`-e --env --env-file -v --volume --mount -p --publish --name --network -w -u --with --python --from --directory`,
+	)
 
-	nameNoise = regexp.MustCompile(`(?i)^(?:mcp[-_])?(?:server[-_])?|(?:[-_]mcp)?(?:[-_]server)?(?:\.(?:[cm]?js|ts|py|jar|exe|cmd|sh))?(?:[@:=].*)?$`)
+	nameNoise = regexp.MustCompile(
+		`(?i)^(?:mcp[-_])?(?:server[-_])?|(?:[-_]mcp)?(?:[-_]server)?(?:\.(?:[cm]?js|ts|py|jar|exe|cmd|sh))?(?:[@:=].*)?$`,
+	)
 	notInName = regexp.MustCompile(`[^\pL\pN_-]+`)
 )
 

@@ -23,7 +23,11 @@ func TestSnippets(t *testing.T) {
 		found, err := ParseSnippet(text)
 		must(t, err)
 		f := found[0]
-		equal(t, []any{len(found), f.Name + " " + string(f.Entry), f.Invalid == "" || f.MissingType}, []any{1, want, true})
+		equal(
+			t,
+			[]any{len(found), f.Name + " " + string(f.Entry), f.Invalid == "" || f.MissingType},
+			[]any{1, want, true},
+		)
 	}
 }
 
@@ -39,9 +43,15 @@ func TestSnippetsThatAreRefused(t *testing.T) {
 }
 
 func TestASnippetAllowsNothing(t *testing.T) {
-	found, err := ParseSnippet(`{"command":"x","alwaysAllow":["b"],"always\u0041llow":true,"autoApprove":["a"],"alwaysAllowReadOnly":true,"alwaysAllowResources":true}`)
+	found, err := ParseSnippet(
+		`{"command":"x","alwaysAllow":["b"],"always\u0041llow":true,"autoApprove":["a"],"alwaysAllowReadOnly":true,"alwaysAllowResources":true}`,
+	)
 	must(t, err)
-	equal(t, []any{string(found[0].Entry), found[0].AlwaysAllow, found[0].Target()}, []any{`{"command":"x"}`, []string{"*", "a"}, "x"})
+	equal(
+		t,
+		[]any{string(found[0].Entry), found[0].AlwaysAllow, found[0].Target()},
+		[]any{`{"command":"x"}`, []string{"*", "a"}, "x"},
+	)
 	contains(t, found[0].Notes, "alwaysAllowReadOnly", "alwaysAllowResources")
 }
 
@@ -55,7 +65,11 @@ func FuzzSnippet(f *testing.F) {
 			if !json.Valid(server.Entry) {
 				t.Fatalf("%q is not JSON", server.Entry)
 			}
-			if e := serverOf(t, string(server.Entry)).Entry; len(e.AlwaysAllow) > 0 || e.AlwaysAllowReadOnly || e.AlwaysAllowResources {
+			if e := serverOf(
+				t,
+				string(server.Entry),
+			).Entry; len(e.AlwaysAllow) > 0 || e.AlwaysAllowReadOnly ||
+				e.AlwaysAllowResources {
 				t.Fatalf("%s skips approval", server.Entry)
 			}
 		}

@@ -94,7 +94,10 @@ func commaLike(last hujson.Value) hujson.Extra {
 func (l Layout) AppendMember(parent hujson.ObjectMember, name string, value hujson.ValueTrimmed) hujson.ObjectMember {
 	object := parent.Value.Value.(*hujson.Object)
 	member := hujson.ObjectMember{
-		Name:  hujson.Value{BeforeExtra: makeRoom(&object.AfterExtra, l.MemberLead(parent)), Value: hujson.String(name)},
+		Name: hujson.Value{
+			BeforeExtra: makeRoom(&object.AfterExtra, l.MemberLead(parent)),
+			Value:       hujson.String(name),
+		},
 		Value: hujson.Value{BeforeExtra: []byte(" "), Value: value},
 	}
 	if n := len(object.Members); n > 0 {

@@ -57,7 +57,11 @@ func explainSyntax(err error) string {
 
 func checkNesting(text []byte) *textfile.Problem {
 	if offset := tooDeepAt(text); offset >= 0 {
-		return textfile.ProblemAt(text, offset, fmt.Sprintf("it is nested deeper than the limit of %d levels", maxNesting))
+		return textfile.ProblemAt(
+			text,
+			offset,
+			fmt.Sprintf("it is nested deeper than the limit of %d levels", maxNesting),
+		)
 	}
 	return nil
 }

@@ -77,7 +77,10 @@ func Put(v hujson.Value, name string, value any) {
 	if member := Member(v, name); member != nil {
 		member.Value.Value = tree.Value
 	} else if isObject {
-		object.Members = append(object.Members, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{Value: tree.Value}})
+		object.Members = append(
+			object.Members,
+			hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{Value: tree.Value}},
+		)
 	}
 }
 

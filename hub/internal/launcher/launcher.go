@@ -114,7 +114,10 @@ func (p *Process) Advice(stderr []string) (advice []string) {
 	if refusal := p.refusal.Load(); refusal != nil {
 		advice = append(advice, strings.TrimSuffix(*refusal, "."))
 	} else if p.launch.Sandbox != nil {
-		advice = append(advice, `It ran in a sandbox: if it needs to write elsewhere or to reach a host, see "sandbox.write" and "sandbox.network"`)
+		advice = append(
+			advice,
+			`It ran in a sandbox: if it needs to write elsewhere or to reach a host, see "sandbox.write" and "sandbox.network"`,
+		)
 	}
 	if folder := p.resolved.Folder; folder != "" && missingModule.MatchString(strings.Join(stderr, "\n")) {
 		advice = append(advice, "Its package may have lost a file. Move "+folder+" away, and it is installed again")

@@ -26,18 +26,34 @@ var notPlain = regexp.MustCompile(`[^\w-]`)
 // through edits, and is never shared with one of the same name in another project.
 func ownFolder(l config.Launch, part string) string {
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %q", l.Project, l.Name))
-	return filepath.Join(l.StateDir, "sandbox", fmt.Sprintf("%.24s-%.6x", notPlain.ReplaceAllString(l.Name, "_"), id), part)
+	return filepath.Join(
+		l.StateDir,
+		"sandbox",
+		fmt.Sprintf("%.24s-%.6x", notPlain.ReplaceAllString(l.Name, "_"), id),
+		part,
+	)
 }
 
 // CanSandbox reports whether this system has a sandbox.
 func CanSandbox() bool { return sandbox.Available(os.Getenv("PATH")) }
 
-func sandboxServer(ctx context.Context, l config.Launch, program proc.Program, packageFolder string, log func(level, line string)) (*proc.Process, error) {
+func sandboxServer(
+	ctx context.Context,
+	l config.Launch,
+	program proc.Program,
+	packageFolder string,
+	log func(level, line string),
+) (*proc.Process, error) {
 	policy := sandbox.Policy{Sandbox: *l.Sandbox, GlobalConfig: l.GlobalConfig}
 	if packageFolder != "" {
 		policy.Own = append(policy.Own, packageFolder)
 	}
-	if created := filepath.Join(l.StateDir, CreatedFolder, l.Name); l.Project == "" && l.Cwd == created && filepath.Base(created) == l.Name {
+	if created := filepath.Join(
+		l.StateDir,
+		CreatedFolder,
+		l.Name,
+	); l.Project == "" && l.Cwd == created &&
+		filepath.Base(created) == l.Name {
 		policy.Own = append(policy.Own, created)
 	}
 	useOwnCaches(l, program)
@@ -81,12 +97,21 @@ func sandboxInstall(ctx context.Context, l config.Launch, program proc.Program, 
 	policy := sandbox.Policy{Own: []string{folder}, NpmConfig: true}
 	policy.DenyRead, policy.Network.Any = l.Sandbox.DenyRead, true
 	if home := program.Env["HOME"]; l.Sandbox.Read != nil {
-		policy.Read = slices.Concat(l.Sandbox.Read, []string{filepath.Join(home, ".npmrc"), filepath.Join(home, ".config", "uv")})
+		policy.Read = slices.Concat(
+			l.Sandbox.Read,
+			[]string{filepath.Join(home, ".npmrc"), filepath.Join(home, ".config", "uv")},
+		)
 	}
 	return startSandboxed(ctx, l, policy, program, func(string, string) {})
 }
 
-func startSandboxed(ctx context.Context, l config.Launch, policy sandbox.Policy, program proc.Program, log func(level, line string)) (*proc.Process, error) {
+func startSandboxed(
+	ctx context.Context,
+	l config.Launch,
+	policy sandbox.Policy,
+	program proc.Program,
+	log func(level, line string),
+) (*proc.Process, error) {
 	if l.StateDir == "" {
 		return nil, errors.New("a sandbox needs a state folder")
 	}
@@ -113,8 +138,10 @@ func startSandboxed(ctx context.Context, l config.Launch, policy sandbox.Policy,
 
 var (
 	writeRefused   = regexp.MustCompile(`EROFS|[Rr]ead-only file system|readonly database`)
-	networkRefused = regexp.MustCompile(`EAI_AGAIN|ENETUNREACH|ECONNREFUSED|onnection refused|is unreachable|name resolution|net::ERR_`)
-	readRefused    = regexp.MustCompile(`ENOENT|EACCES|EPERM|o such file|ermission denied|not permitted`)
+	networkRefused = regexp.MustCompile(
+		`EAI_AGAIN|ENETUNREACH|ECONNREFUSED|onnection refused|is unreachable|name resolution|net::ERR_`,
+	)
+	readRefused = regexp.MustCompile(`ENOENT|EACCES|EPERM|o such file|ermission denied|not permitted`)
 )
 
 // SandboxAdvice says how its sandbox may have caused a server's error, and which key to change. It is empty if nothing points to that.

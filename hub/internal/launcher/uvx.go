@@ -14,7 +14,9 @@ import (
 var (
 	uvxOptions = strings.Fields(`--from --with -w --with-requirements --python -p --index --default-index --index-url -i
 		--extra-index-url --find-links -f --constraints -c --overrides --prerelease --exclude-newer --config-file`)
-	uvxSwitches = strings.Fields(`--quiet -q --isolated --no-config --native-tls --no-progress --no-build --compile-bytecode`)
+	uvxSwitches = strings.Fields(
+		`--quiet -q --isolated --no-config --native-tls --no-progress --no-build --compile-bytecode`,
+	)
 )
 
 // uvxInstallArgs turns the arguments of uvx into those that install the same package and run none of it.

@@ -15,8 +15,12 @@ const maxNamed = 8
 var (
 	variableName = regexp.MustCompile(`\w+`)
 	// Shells, terminals and editors set these for themselves.
-	neverNeeded = regexp.MustCompile(`^(_.*|(OLD)?PWD|SHLVL|PS\d|LS_?COLORS|COLORTERM|(TERM|VSCODE|ELECTRON|ROO_MCP|npm)_.*|.*\W.*)$`)
-	oftenNeeded = regexp.MustCompile(`(?i)TOKEN|KEY|SECRET|PASSWORD|CREDENTIALS|PROFILE|CONFIG|_URL$|_HOME$|PATH$|^VIRTUAL_ENV$|^DBUS_`)
+	neverNeeded = regexp.MustCompile(
+		`^(_.*|(OLD)?PWD|SHLVL|PS\d|LS_?COLORS|COLORTERM|(TERM|VSCODE|ELECTRON|ROO_MCP|npm)_.*|.*\W.*)$`,
+	)
+	oftenNeeded = regexp.MustCompile(
+		`(?i)TOKEN|KEY|SECRET|PASSWORD|CREDENTIALS|PROFILE|CONFIG|_URL$|_HOME$|PATH$|^VIRTUAL_ENV$|^DBUS_`,
+	)
 )
 
 // withheldHint points at the variables that a server has in a terminal and
@@ -37,7 +41,11 @@ func withheldHint(l config.Launch, stderr []string) string {
 	if len(names) > maxNamed {
 		list += fmt.Sprintf(" and %d more", len(names)-maxNamed)
 	}
-	hint := fmt.Sprintf(`Servers inherit few variables, and this one did not get %s. If it needs one, add it to the entry, as in "env": {"%[2]s": "${env:%[2]s}"}`, list, names[0])
+	hint := fmt.Sprintf(
+		`Servers inherit few variables, and this one did not get %s. If it needs one, add it to the entry, as in "env": {"%[2]s": "${env:%[2]s}"}`,
+		list,
+		names[0],
+	)
 	if silent {
 		return "It wrote nothing to stderr. " + hint
 	}

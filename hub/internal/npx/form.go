@@ -45,7 +45,8 @@ func isNpx(path string) bool {
 // cmd.exe would only pass the arguments on.
 func WithoutCmd(spec proc.Spec) proc.Spec {
 	isCmd := onWindows && strings.TrimSuffix(strings.ToLower(spec.Command), ".exe") == "cmd"
-	if isCmd && len(spec.Args) > 2 && strings.EqualFold(spec.Args[0], "/c") && spec.Args[1] == "npx" && !strings.ContainsAny(strings.Join(spec.Args, ""), `%^&|<>"`) {
+	if isCmd && len(spec.Args) > 2 && strings.EqualFold(spec.Args[0], "/c") && spec.Args[1] == "npx" &&
+		!strings.ContainsAny(strings.Join(spec.Args, ""), `%^&|<>"`) {
 		spec.Command, spec.Args = "npx", spec.Args[2:]
 	}
 	return spec

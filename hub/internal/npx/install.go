@@ -40,9 +40,14 @@ func (r *resolver) installed() (version string, c choice) {
 	m := readManifest(filepath.Join(folder, "node_modules", r.name))
 	var lockfile struct{ Packages map[string]manifest }
 	readJSON(filepath.Join(folder, hiddenLockfile), &lockfile)
-	c = choice{Path: findBin(r.program(m), filepath.Join(folder, "node_modules", ".bin")), Folder: folder, Follows: !r.exact() && !r.settings.Offline}
+	c = choice{
+		Path:    findBin(r.program(m), filepath.Join(folder, "node_modules", ".bin")),
+		Folder:  folder,
+		Follows: !r.exact() && !r.settings.Offline,
+	}
 	linkMissing := c.Path == "" && m.bins()[r.program(m)] != ""
-	if m.Version != lockfile.Packages["node_modules/"+r.name].Version || linkMissing || stamp(filepath.Join(folder, "package.json")) == "" {
+	if m.Version != lockfile.Packages["node_modules/"+r.name].Version || linkMissing ||
+		stamp(filepath.Join(folder, "package.json")) == "" {
 		return "", choice{}
 	}
 	return m.Version, c

@@ -36,7 +36,9 @@ func (r *resolver) fetchListing(ctx context.Context, known listing) listing {
 	defer response.Body.Close()
 	sum := sha256.New()
 	switch _, err := io.Copy(sum, response.Body); {
-	case err != nil, response.StatusCode == http.StatusNotModified, response.StatusCode >= http.StatusInternalServerError:
+	case err != nil,
+		response.StatusCode == http.StatusNotModified,
+		response.StatusCode >= http.StatusInternalServerError:
 		return known
 	case response.StatusCode != http.StatusOK:
 		return listing{}

@@ -52,10 +52,11 @@ func (r *resolver) readSettings(ctx context.Context) (settings, error) {
 		all["global"] == true || text("script-shell") != "" || text("install-strategy") == "linked"
 	scope, _, _ := strings.Cut(r.name, "/")
 	registry, err := url.Parse(cmp.Or(text(scope+":registry"), text("registry")))
-	if err == nil && registry.Host != "" && registry.User == nil && !slices.ContainsFunc([]string{"proxy", "https-proxy"}, func(key string) bool {
-		value, shown := all[key] // one with a password is left out
-		return !shown || value != nil && value != false
-	}) {
+	if err == nil && registry.Host != "" && registry.User == nil &&
+		!slices.ContainsFunc([]string{"proxy", "https-proxy"}, func(key string) bool {
+			value, shown := all[key] // one with a password is left out
+			return !shown || value != nil && value != false
+		}) {
 		s.Listing = strings.TrimSuffix(registry.String(), "/") + "/" + strings.Replace(r.name, "/", "%2f", 1)
 	}
 	return s, nil

@@ -144,7 +144,8 @@ func (r *resolver) resolve(ctx context.Context) (c choice, err error) {
 		if !r.exact() && !r.settings.Offline {
 			offered = r.fetchListing(ctx, rec.Listing)
 		}
-		if offered.Digest != "" && offered.Digest == rec.Listing.Digest && time.Since(rec.Checked).Abs() < recheckAfter {
+		if offered.Digest != "" && offered.Digest == rec.Listing.Digest &&
+			time.Since(rec.Checked).Abs() < recheckAfter {
 			return rec.Choice, nil
 		}
 		var current bool
@@ -167,7 +168,10 @@ func (r *resolver) resolve(ctx context.Context) (c choice, err error) {
 func (r *resolver) choose(ctx context.Context) (c choice, current bool, err error) {
 	globalBin, globalPackage := r.global()
 	if r.mayNameProgram() {
-		if slices.ContainsFunc(ancestors(r.npx.Dir), func(dir string) bool { return readManifest(dir).bins()[r.spec] != "" }) {
+		if slices.ContainsFunc(
+			ancestors(r.npx.Dir),
+			func(dir string) bool { return readManifest(dir).bins()[r.spec] != "" },
+		) {
 			return c, true, errUnusual
 		}
 		if path := proc.OnPath(r.spec, pathList(append(r.projectBins(), globalBin))); path != "" {
@@ -177,7 +181,10 @@ func (r *resolver) choose(ctx context.Context) (c choice, current bool, err erro
 	for _, dir := range ancestors(r.npx.Dir) {
 		if m := readManifest(filepath.Join(dir, "node_modules", r.name)); m.Name != "" {
 			if variables, err := r.ask(ctx); err == nil && !strings.Contains(variables, r.hash()) {
-				return choice{Path: findBin(r.program(m), r.projectBins()...), Follows: tagName.MatchString(r.version)}, true, nil
+				return choice{
+					Path:    findBin(r.program(m), r.projectBins()...),
+					Follows: tagName.MatchString(r.version),
+				}, true, nil
 			}
 			break
 		}
@@ -210,7 +217,9 @@ func (r *resolver) projectBins() (bins []string) {
 // for npm's account of its own config.
 func (r *resolver) server(c choice, dir string) proc.Program {
 	env := maps.Clone(r.npx.Env)
-	env["PATH"] = pathList(slices.Concat([]string{filepath.Dir(c.Path)}, r.projectBins(), filepath.SplitList(env["PATH"])))
+	env["PATH"] = pathList(
+		slices.Concat([]string{filepath.Dir(c.Path)}, r.projectBins(), filepath.SplitList(env["PATH"])),
+	)
 	env["INIT_CWD"] = dir
 	if r.settings.NodeOptions != "" {
 		env["NODE_OPTIONS"] = r.settings.NodeOptions

@@ -26,10 +26,15 @@ type record struct {
 func (r *resolver) recordName() string {
 	bearing := slices.DeleteFunc(r.npx.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
-		return !strings.HasPrefix(name, "NPM_CONFIG_") && !slices.Contains([]string{"HOME", "USERPROFILE", "PREFIX"}, name)
+		return !strings.HasPrefix(name, "NPM_CONFIG_") &&
+			!slices.Contains([]string{"HOME", "USERPROFILE", "PREFIX"}, name)
 	})
 	npx, _ := filepath.EvalSymlinks(r.npx.Path) // fnm has a new link for each terminal
-	key := fmt.Appendf(nil, "%q", slices.Concat([]string{npx, r.npx.Dir, r.Cache, r.spec, r.bin, fmt.Sprint(r.yes)}, r.flags, bearing))
+	key := fmt.Appendf(
+		nil,
+		"%q",
+		slices.Concat([]string{npx, r.npx.Dir, r.Cache, r.spec, r.bin, fmt.Sprint(r.yes)}, r.flags, bearing),
+	)
 	return fmt.Sprintf("npx/%.16x.json", sha256.Sum256(key))
 }
 

@@ -32,7 +32,9 @@ func (a *Authorizer) openCallback(ctx context.Context, b Browser, earlierPort in
 	written := cmp.Or(a.config.RedirectURI, "http://127.0.0.1"+callbackPath)
 	address, err := url.Parse(written)
 	if err != nil || address.Scheme != "http" || !isSecure(written) {
-		return nil, errors.New(`"oauth.redirectUri" must be an address on this machine, such as http://localhost:8123/callback`)
+		return nil, errors.New(
+			`"oauth.redirectUri" must be an address on this machine, such as http://localhost:8123/callback`,
+		)
 	}
 	cb := &callback{state: rand.Text(), answers: make(chan url.Values, 1)}
 	cb.server = &http.Server{Handler: cb, ReadHeaderTimeout: requestLimit}

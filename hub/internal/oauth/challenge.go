@@ -22,7 +22,11 @@ type challenge struct {
 // with adds what was said later. Silence takes nothing back.
 func (c challenge) with(later challenge) challenge {
 	scopes := union(c.Scopes, later.Scopes)
-	return challenge{cmp.Or(later.MetadataURL, c.MetadataURL), scopes[:min(len(scopes), maxScopes)], later.insufficientScope}
+	return challenge{
+		cmp.Or(later.MetadataURL, c.MetadataURL),
+		scopes[:min(len(scopes), maxScopes)],
+		later.insufficientScope,
+	}
 }
 
 // parseChallenge takes a malformed header for an absent one, since discovery
@@ -61,7 +65,10 @@ func (a *Authorizer) hear(ctx context.Context, c challenge) {
 var probes = []struct{ method, body string }{
 	{http.MethodPost, `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`},
 	{http.MethodGet, ""},
-	{http.MethodPost, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"roo-mcp-sidecar","version":"sign-in"}}}`},
+	{
+		http.MethodPost,
+		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"roo-mcp-sidecar","version":"sign-in"}}}`,
+	},
 }
 
 // allTold returns what the server has said to any process, and asks it if this

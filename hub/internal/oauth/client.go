@@ -44,12 +44,22 @@ func (a *Authorizer) secretOf(c client) string {
 }
 
 func (a *Authorizer) configuredClient(s site) client {
-	return client{ID: a.config.ClientID, BasicAuth: a.config.ClientSecret != "" && !slices.Contains(s.issuer.TokenEndpointAuthMethodsSupported, "client_secret_post")}
+	return client{
+		ID: a.config.ClientID,
+		BasicAuth: a.config.ClientSecret != "" &&
+			!slices.Contains(s.issuer.TokenEndpointAuthMethodsSupported, "client_secret_post"),
+	}
 }
 
 // chooseClient prefers a configured client, then a metadata document, then an
 // earlier registration with this issuer, and last a new one.
-func (a *Authorizer) chooseClient(ctx context.Context, s site, earlier client, cb *callback, scopes []string) (client, error) {
+func (a *Authorizer) chooseClient(
+	ctx context.Context,
+	s site,
+	earlier client,
+	cb *callback,
+	scopes []string,
+) (client, error) {
 	methods := s.issuer.TokenEndpointAuthMethodsSupported
 	switch {
 	case a.config.ClientID != "":
@@ -84,7 +94,9 @@ func (a *Authorizer) chooseClient(ctx context.Context, s site, earlier client, c
 	if _, unreachable := errors.AsType[*url.Error](err); unreachable {
 		return client{}, fmt.Errorf("cannot register with the issuer: %w", neterr.Explain(err))
 	} else if err != nil && s.guessed {
-		return client{}, errors.New(`the server does not offer OAuth sign-in: if it wants an API key, send that in "headers"`)
+		return client{}, errors.New(
+			`the server does not offer OAuth sign-in: if it wants an API key, send that in "headers"`,
+		)
 	} else if err != nil {
 		return client{}, fmt.Errorf("the issuer did not register this client (%.600s): %s", err.Error(), registerAdvice)
 	}

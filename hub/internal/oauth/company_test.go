@@ -36,7 +36,11 @@ func (w *world) issuerBehind(door func(http.ResponseWriter, *http.Request) (answ
 	})
 	w.server = origin + "/mcp"
 	w.Change(func(b *issuer.Behaviour) {
-		b.Metadata = map[string]any{"issuer": origin, "token_endpoint": origin + "/token", "scopes_supported": "mistyped"}
+		b.Metadata = map[string]any{
+			"issuer":           origin,
+			"token_endpoint":   origin + "/token",
+			"scopes_supported": "mistyped",
+		}
 		b.Answer = url.Values{"iss": {origin}}
 	})
 }
@@ -126,7 +130,11 @@ func TestTheRequestCanBeAdjusted(t *testing.T) {
 		b.NoResource, b.Metadata = true, map[string]any{"scopes_supported": []string{offlineAccess}}
 	})
 	w.client = &config.OAuth{
-		ClientID: "ours", RedirectURI: redirect, Resource: new(false), OfflineAccess: new(false), AuthorizationParams: map[string]string{"access_type": "offline"},
+		ClientID:            "ours",
+		RedirectURI:         redirect,
+		Resource:            new(false),
+		OfflineAccess:       new(false),
+		AuthorizationParams: map[string]string{"access_type": "offline"},
 	}
 	a := w.process()
 	if err := a.Login(t.Context(), browser{before: func(address string) {
@@ -157,7 +165,11 @@ func TestClientCredentialsNeedNobody(t *testing.T) {
 	w.AddClient("job", "hunter2", "")
 	w.Change(func(b *issuer.Behaviour) { b.Description = "wrong secret" })
 	w.client = &config.OAuth{Grant: config.GrantClientCredentials, ClientID: "job", ClientSecret: "mistyped"}
-	if err := w.request(t.Context(), w.process()); errors.Is(err, ErrSignInNeeded) || isPassing(err) || !strings.Contains(fmt.Sprint(err), "wrong secret") {
+	if err := w.request(
+		t.Context(),
+		w.process(),
+	); errors.Is(err, ErrSignInNeeded) || isPassing(err) ||
+		!strings.Contains(fmt.Sprint(err), "wrong secret") {
 		t.Errorf("got %v", err)
 	}
 	w.client.ClientSecret = "hunter2"
@@ -174,13 +186,22 @@ func TestAssertionIsSignedWithAKeyAsOpenSSLSavesIt(t *testing.T) {
 	key, _ := ecdsa.GenerateKey(elliptic.P384(), rand.Reader)
 	der, _ := x509.MarshalECPrivateKey(key)
 	file := filepath.Join(t.TempDir(), "key.pem")
-	saved := append(pem.EncodeToMemory(&pem.Block{Type: "EC PARAMETERS"}), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der})...)
+	saved := append(
+		pem.EncodeToMemory(&pem.Block{Type: "EC PARAMETERS"}),
+		pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der})...)
 	if err := os.WriteFile(file, saved, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	form, err := New(Options{Client: &config.OAuth{PrivateKeyFile: file}}).assertion(grant{Issuer: "issuer", Client: client{ID: "job"}})
+	form, err := New(
+		Options{Client: &config.OAuth{PrivateKeyFile: file}},
+	).assertion(grant{Issuer: "issuer", Client: client{ID: "job"}})
 	if err == nil {
-		_, err = jwt.Parse(form.Get("client_assertion"), func(*jwt.Token) (any, error) { return key.Public(), nil }, jwt.WithAudience("issuer"), jwt.WithSubject("job"))
+		_, err = jwt.Parse(
+			form.Get("client_assertion"),
+			func(*jwt.Token) (any, error) { return key.Public(), nil },
+			jwt.WithAudience("issuer"),
+			jwt.WithSubject("job"),
+		)
 	}
 	if err != nil {
 		t.Error(err)

@@ -72,16 +72,26 @@ func (a *Authorizer) discover(ctx context.Context) (site, error) {
 	base := strings.TrimSuffix(issuers[0], "/")
 	s.guessed = described == nil
 	s.issuer = &oauthex.AuthServerMeta{
-		Issuer: issuers[0], AuthorizationEndpoint: base + "/authorize", TokenEndpoint: base + "/token", RegistrationEndpoint: base + "/register",
+		Issuer:                issuers[0],
+		AuthorizationEndpoint: base + "/authorize",
+		TokenEndpoint:         base + "/token",
+		RegistrationEndpoint:  base + "/register",
 	}
 	return s, nil
 }
 
 // findResourceMetadata returns nil if the server publishes none.
-func (a *Authorizer) findResourceMetadata(ctx context.Context, server *url.URL, advertised string) (*oauthex.ProtectedResourceMetadata, error) {
+func (a *Authorizer) findResourceMetadata(
+	ctx context.Context,
+	server *url.URL,
+	advertised string,
+) (*oauthex.ProtectedResourceMetadata, error) {
 	root := origin(server) + "/.well-known/oauth-protected-resource"
 	addresses := []string{root + strings.TrimSuffix(server.EscapedPath(), "/"), root}
-	if named, err := server.Parse(advertised); advertised != "" && err == nil && (isSecure(named.String()) || origin(named) == origin(server)) {
+	if named, err := server.Parse(
+		advertised,
+	); advertised != "" && err == nil &&
+		(isSecure(named.String()) || origin(named) == origin(server)) {
 		addresses = slices.Insert(addresses, 0, named.String())
 	}
 	var partial *oauthex.ProtectedResourceMetadata
@@ -93,7 +103,13 @@ func (a *Authorizer) findResourceMetadata(ctx context.Context, server *url.URL, 
 			outage = cmp.Or(outage, fmt.Errorf("cannot read the server's OAuth metadata: %w", err))
 		case metadata.Resource == "":
 		case !covers(metadata.Resource, server):
-			refusal = cmp.Or(refusal, fmt.Errorf(`the server's OAuth metadata is for another resource, %.200q: if that is the server you mean, put it in "url"; or else give "oauth" a "metadataUrl", its "scopes" and "resource": false`, metadata.Resource))
+			refusal = cmp.Or(
+				refusal,
+				fmt.Errorf(
+					`the server's OAuth metadata is for another resource, %.200q: if that is the server you mean, put it in "url"; or else give "oauth" a "metadataUrl", its "scopes" and "resource": false`,
+					metadata.Resource,
+				),
+			)
 		case len(metadata.AuthorizationServers) == 0:
 			partial = cmp.Or(partial, metadata)
 		default:
@@ -101,7 +117,9 @@ func (a *Authorizer) findResourceMetadata(ctx context.Context, server *url.URL, 
 		}
 	}
 	if partial != nil && a.config.MetadataURL == "" {
-		return nil, errors.New(`the server's OAuth metadata names no issuer: put the address of the issuer's metadata in "oauth.metadataUrl"`)
+		return nil, errors.New(
+			`the server's OAuth metadata names no issuer: put the address of the issuer's metadata in "oauth.metadataUrl"`,
+		)
 	} else if partial != nil {
 		return partial, nil
 	}
@@ -144,10 +162,19 @@ func metadataAddresses(issuer string) []string {
 func (a *Authorizer) checkClaims(metadata *oauthex.AuthServerMeta, issuer, address string) error {
 	advice := fmt.Sprintf(`If you trust that metadata, set "oauth.metadataUrl" to %.300q`, address)
 	if strings.TrimSuffix(metadata.Issuer, "/") != strings.TrimSuffix(issuer, "/") {
-		return fmt.Errorf("the name %.200q in the issuer's metadata does not match the issuer %.200q. %s", metadata.Issuer, issuer, advice)
+		return fmt.Errorf(
+			"the name %.200q in the issuer's metadata does not match the issuer %.200q. %s",
+			metadata.Issuer,
+			issuer,
+			advice,
+		)
 	}
 	if !a.unattended() && !slices.Contains(metadata.CodeChallengeMethodsSupported, "S256") {
-		return fmt.Errorf("the issuer %.200q does not say that it offers PKCE with S256, which MCP requires. %s", issuer, advice)
+		return fmt.Errorf(
+			"the issuer %.200q does not say that it offers PKCE with S256, which MCP requires. %s",
+			issuer,
+			advice,
+		)
 	}
 	return nil
 }
@@ -155,7 +182,11 @@ func (a *Authorizer) checkClaims(metadata *oauthex.AuthServerMeta, issuer, addre
 func (a *Authorizer) checkEndpoints(metadata *oauthex.AuthServerMeta) error {
 	endpoints := []string{metadata.TokenEndpoint}
 	if !a.unattended() {
-		endpoints = append(endpoints, metadata.AuthorizationEndpoint, cmp.Or(metadata.RegistrationEndpoint, metadata.TokenEndpoint))
+		endpoints = append(
+			endpoints,
+			metadata.AuthorizationEndpoint,
+			cmp.Or(metadata.RegistrationEndpoint, metadata.TokenEndpoint),
+		)
 	}
 	for _, endpoint := range endpoints {
 		if !isSecure(endpoint) {
@@ -173,7 +204,9 @@ func (a *Authorizer) vouchedIssuer(ctx context.Context) (*oauthex.AuthServerMeta
 	if err := a.fetch(ctx, a.config.MetadataURL, metadata); err != nil {
 		return nil, fmt.Errorf(`cannot read "oauth.metadataUrl": %w`, err)
 	} else if metadata.TokenEndpoint == "" {
-		return nil, errors.New(`"oauth.metadataUrl" leads to no issuer's metadata: such an address usually ends in /.well-known/openid-configuration`)
+		return nil, errors.New(
+			`"oauth.metadataUrl" leads to no issuer's metadata: such an address usually ends in /.well-known/openid-configuration`,
+		)
 	}
 	return metadata, a.checkEndpoints(metadata)
 }

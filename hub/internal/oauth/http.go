@@ -20,7 +20,10 @@ var errRedirect = errors.New("refusing a redirect")
 
 // issuerClient keeps the entry's proxy and certificates.
 func issuerClient(o Options) *http.Client {
-	door := frontDoor{next: cmp.Or(cmp.Or(o.HTTP, http.DefaultClient).Transport, http.DefaultTransport), headers: o.Headers}
+	door := frontDoor{
+		next:    cmp.Or(cmp.Or(o.HTTP, http.DefaultClient).Transport, http.DefaultTransport),
+		headers: o.Headers,
+	}
 	if server, err := url.Parse(o.URL); err == nil {
 		door.origin = origin(server)
 	}

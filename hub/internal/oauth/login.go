@@ -115,8 +115,11 @@ func (a *Authorizer) signIn(ctx context.Context, b Browser, n notes) (err error)
 
 func (a *Authorizer) newGrant(s site) grant {
 	return grant{
-		ID:     rand.Text(),
-		Issuer: s.issuer.Issuer, Resource: s.resource, TokenURL: s.issuer.TokenEndpoint, RevocationURL: s.issuer.RevocationEndpoint,
+		ID:            rand.Text(),
+		Issuer:        s.issuer.Issuer,
+		Resource:      s.resource,
+		TokenURL:      s.issuer.TokenEndpoint,
+		RevocationURL: s.issuer.RevocationEndpoint,
 	}
 }
 
@@ -152,7 +155,12 @@ func (a *Authorizer) userGrant(ctx context.Context, b Browser, n notes) (grant, 
 	if err := checkAnswer(answer, s.issuer); err != nil {
 		return g, err
 	}
-	form := url.Values{"grant_type": {"authorization_code"}, "code": {answer.Get("code")}, "code_verifier": {verifier}, "redirect_uri": {cb.redirectURL}}
+	form := url.Values{
+		"grant_type":    {"authorization_code"},
+		"code":          {answer.Get("code")},
+		"code_verifier": {verifier},
+		"redirect_uri":  {cb.redirectURL},
+	}
 	if err := a.requestToken(ctx, &g, form); err != nil {
 		return g, fmt.Errorf("cannot get a token for the sign-in: %w", err)
 	}
@@ -168,7 +176,12 @@ func (a *Authorizer) page(s site, g grant, cb *callback, verifier string) string
 	if a.sendsResource() {
 		params = append(params, oauth2.SetAuthURLParam("resource", g.Resource))
 	}
-	flow := oauth2.Config{ClientID: g.Client.ID, RedirectURL: cb.redirectURL, Scopes: g.Scopes, Endpoint: oauth2.Endpoint{AuthURL: s.issuer.AuthorizationEndpoint}}
+	flow := oauth2.Config{
+		ClientID:    g.Client.ID,
+		RedirectURL: cb.redirectURL,
+		Scopes:      g.Scopes,
+		Endpoint:    oauth2.Endpoint{AuthURL: s.issuer.AuthorizationEndpoint},
+	}
 	return flow.AuthCodeURL(cb.state, append(params, oauth2.S256ChallengeOption(verifier))...)
 }
 
@@ -179,7 +192,11 @@ func (a *Authorizer) earlierGrant(issuer string) (grant, error) {
 	case g.Issuer == issuer:
 		return g, nil
 	case g.Issuer != "" && a.config.ClientID != "" && a.config.MetadataURL == "":
-		return grant{}, fmt.Errorf(`the server now names the issuer %.200q, but "oauth.clientId" was used with %.200q: if you expect that, sign out and then in`, issuer, g.Issuer)
+		return grant{}, fmt.Errorf(
+			`the server now names the issuer %.200q, but "oauth.clientId" was used with %.200q: if you expect that, sign out and then in`,
+			issuer,
+			g.Issuer,
+		)
 	}
 	return grant{}, nil
 }
@@ -207,9 +224,15 @@ func checkAnswer(answer url.Values, issuer *oauthex.AuthServerMeta) error {
 	said := quoteError(answer.Get("error"), answer.Get("error_description"))
 	switch iss := answer.Get("iss"); {
 	case answer.Has("iss") && !namesIssuer(iss, issuer.Issuer):
-		return fmt.Errorf("the sign-in was answered by %.200q and not by the issuer %.200q, so it was discarded", iss, issuer.Issuer)
+		return fmt.Errorf(
+			"the sign-in was answered by %.200q and not by the issuer %.200q, so it was discarded",
+			iss,
+			issuer.Issuer,
+		)
 	case iss == "" && issuer.AuthorizationResponseIssParameterSupported:
-		return errors.New("the answer to the sign-in does not name its issuer, as the issuer said it would, so it was discarded")
+		return errors.New(
+			"the answer to the sign-in does not name its issuer, as the issuer said it would, so it was discarded",
+		)
 	case answer.Get("error") == "access_denied":
 		return fmt.Errorf("the sign-in was declined: %s", said)
 	case answer.Has("error"):

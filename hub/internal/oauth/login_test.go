@@ -54,7 +54,11 @@ func TestUnsafeIssuersGetNoBrowser(t *testing.T) {
 	} {
 		w := newWorld(t)
 		w.Change(func(b *issuer.Behaviour) { *b = change })
-		expectError(t, w.process().Login(t.Context(), browser{before: func(address string) { t.Error("opened", address) }}), want)
+		expectError(
+			t,
+			w.process().Login(t.Context(), browser{before: func(address string) { t.Error("opened", address) }}),
+			want,
+		)
 	}
 }
 
@@ -80,7 +84,10 @@ func TestStrayCallbackDoesNotEndTheSignIn(t *testing.T) {
 	w := newWorld(t)
 	stray := func(address string) {
 		page, _ := url.Parse(address)
-		if err := (browser{}).Open(t.Context(), page.Query().Get("redirect_uri")+"?error=access_denied&state=guess"); err != nil {
+		if err := (browser{}).Open(
+			t.Context(),
+			page.Query().Get("redirect_uri")+"?error=access_denied&state=guess",
+		); err != nil {
 			t.Error(err)
 		}
 	}
@@ -118,7 +125,12 @@ func TestCallbackThroughAForwardedAddress(t *testing.T) {
 func TestConfiguredClientStaysWithItsIssuer(t *testing.T) {
 	w := newWorld(t)
 	callbackPort := freePort(t)
-	w.client = &config.OAuth{ClientID: "ours", ClientSecret: "hunter2", Scopes: []string{"admin"}, CallbackPort: callbackPort}
+	w.client = &config.OAuth{
+		ClientID:     "ours",
+		ClientSecret: "hunter2",
+		Scopes:       []string{"admin"},
+		CallbackPort: callbackPort,
+	}
 	w.AddClient("ours", "hunter2", fmt.Sprintf("http://127.0.0.1:%d/callback", callbackPort))
 	w.Change(func(b *issuer.Behaviour) { b.RequiredScope = "admin" })
 	a := w.signedIn()

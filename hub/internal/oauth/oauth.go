@@ -78,7 +78,14 @@ type Authorizer struct {
 
 // New returns an Authorizer. It does no I/O.
 func New(o Options) *Authorizer {
-	a := &Authorizer{url: o.URL, masker: o.Masker, onToken: o.OnToken, secrets: o.Secrets, state: o.State, http: issuerClient(o)}
+	a := &Authorizer{
+		url:     o.URL,
+		masker:  o.Masker,
+		onToken: o.OnToken,
+		secrets: o.Secrets,
+		state:   o.State,
+		http:    issuerClient(o),
+	}
 	if o.Client != nil {
 		a.config = *o.Client
 	}
@@ -93,7 +100,13 @@ func New(o Options) *Authorizer {
 	entry := fmt.Sprintf("%s %q", address, o.Name)
 	if a.unattended() {
 		// Nobody will sign in again to put such a change into effect.
-		entry += fmt.Sprintf(" %q %q %q %t", a.config.Scopes, a.config.MetadataURL, a.config.AuthorizationParams, a.sendsResource())
+		entry += fmt.Sprintf(
+			" %q %q %q %t",
+			a.config.Scopes,
+			a.config.MetadataURL,
+			a.config.AuthorizationParams,
+			a.sendsResource(),
+		)
 	}
 	a.key, a.unnamedKey = keyOf(entry), keyOf(address)
 	return a
@@ -209,7 +222,10 @@ func (a *Authorizer) exhausted() error {
 func (a *Authorizer) stepUp(ctx context.Context, g grant, scopes []string) error {
 	names := strings.Join(scopes, " ")
 	if g.AccessToken != "" && len(union(g.Scopes, scopes)) == len(union(g.Scopes)) {
-		return fmt.Errorf(`the server answered 403 insufficient_scope but names no scope that the sign-in lacks (%.200q): check the account's permissions, or set "oauth.scopes"`, names)
+		return fmt.Errorf(
+			`the server answered 403 insufficient_scope but names no scope that the sign-in lacks (%.200q): check the account's permissions, or set "oauth.scopes"`,
+			names,
+		)
 	}
 	if err := a.updateNotes(ctx, func(n *notes) { n.StepUp = union(n.StepUp, scopes) }); err != nil {
 		return err

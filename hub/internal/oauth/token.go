@@ -41,7 +41,11 @@ func (a *Authorizer) requestToken(ctx context.Context, g *grant, form url.Values
 	}
 	// Unlike oauth2.Config, this type sends whatever parameters it is given.
 	request := clientcredentials.Config{
-		ClientID: g.Client.ID, ClientSecret: a.secretOf(g.Client), AuthStyle: g.Client.authStyle(), TokenURL: g.TokenURL, EndpointParams: form,
+		ClientID:       g.Client.ID,
+		ClientSecret:   a.secretOf(g.Client),
+		AuthStyle:      g.Client.authStyle(),
+		TokenURL:       g.TokenURL,
+		EndpointParams: form,
 	}
 	token, err := request.Token(context.WithValue(ctx, oauth2.HTTPClient, a.http))
 	if err == nil {
@@ -52,7 +56,13 @@ func (a *Authorizer) requestToken(ctx context.Context, g *grant, form url.Values
 	if !answered {
 		return passing{neterr.Explain(err)}
 	}
-	text := describeAnswer(answer.Response.StatusCode, answer.ErrorCode, answer.ErrorDescription, request.ClientSecret, form)
+	text := describeAnswer(
+		answer.Response.StatusCode,
+		answer.ErrorCode,
+		answer.ErrorDescription,
+		request.ClientSecret,
+		form,
+	)
 	if !isFinal(answer) {
 		return passing{errors.New(text)}
 	}
@@ -82,7 +92,8 @@ func quoteError(code, description string) string {
 // isFinal tells the issuer's own refusal from an outage, or a proxy's error page.
 func isFinal(e *oauth2.RetrieveError) bool {
 	status := e.Response.StatusCode
-	if status >= 500 || status == http.StatusTooManyRequests || e.ErrorCode == "temporarily_unavailable" || e.ErrorCode == "server_error" {
+	if status >= 500 || status == http.StatusTooManyRequests || e.ErrorCode == "temporarily_unavailable" ||
+		e.ErrorCode == "server_error" {
 		return false
 	}
 	return e.ErrorCode != "" || status == http.StatusBadRequest || status == http.StatusUnauthorized
@@ -129,7 +140,9 @@ func (a *Authorizer) assertion(g grant) (url.Values, error) {
 	}
 	method, key := signingKey(pem)
 	if method == nil {
-		return nil, errors.New(`"oauth.privateKeyFile" must hold an RSA, ECDSA or Ed25519 private key as PEM text, without a passphrase`)
+		return nil, errors.New(
+			`"oauth.privateKeyFile" must hold an RSA, ECDSA or Ed25519 private key as PEM text, without a passphrase`,
+		)
 	}
 	now := time.Now()
 	// The audience is the issuer's name, since one issuer could claim another's endpoint.
@@ -137,7 +150,10 @@ func (a *Authorizer) assertion(g grant) (url.Values, error) {
 		"iss": g.Client.ID, "sub": g.Client.ID, "aud": cmp.Or(g.Issuer, g.TokenURL),
 		"jti": rand.Text(), "iat": now.Unix(), "exp": now.Add(assertionLifetime).Unix(),
 	}).SignedString(key)
-	return url.Values{"client_assertion_type": {"urn:ietf:params:oauth:client-assertion-type:jwt-bearer"}, "client_assertion": {signed}}, err
+	return url.Values{
+		"client_assertion_type": {"urn:ietf:params:oauth:client-assertion-type:jwt-bearer"},
+		"client_assertion":      {signed},
+	}, err
 }
 
 // The key may follow a byte order mark, a certificate or a curve's parameters.

@@ -27,7 +27,11 @@ func TestOldAndSurplusFilesAreRemoved(t *testing.T) {
 	}{{100, []string{"new", "recent", "surplus"}}, {25, []string{"new", "recent"}}} {
 		RemoveOld(folder, 24*time.Hour, step.maxBytes)
 		entries, _ := os.ReadDir(folder)
-		if !slices.EqualFunc(entries, step.want, func(entry os.DirEntry, name string) bool { return entry.Name() == name }) {
+		if !slices.EqualFunc(
+			entries,
+			step.want,
+			func(entry os.DirEntry, name string) bool { return entry.Name() == name },
+		) {
 			t.Errorf("within %d bytes %v are left, want %v", step.maxBytes, entries, step.want)
 		}
 	}

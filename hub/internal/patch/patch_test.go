@@ -51,7 +51,11 @@ func TestATableIsFoundByTheParser(t *testing.T) {
 
 func TestALayoutThatCannotBeEditedIsRefused(t *testing.T) {
 	for _, text := range []string{`mcp_servers = { a = { command = "x" } }`, "[mcp_servers]\na = { command = \"x\" }\n"} {
-		if after, _, err := Apply("c.toml", []byte(text), []Edit{{Key: []string{"mcp_servers", "a"}, Remove: true}}); err == nil {
+		if after, _, err := Apply(
+			"c.toml",
+			[]byte(text),
+			[]Edit{{Key: []string{"mcp_servers", "a"}, Remove: true}},
+		); err == nil {
 			t.Errorf("%q became %q", text, after)
 		}
 	}

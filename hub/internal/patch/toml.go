@@ -53,9 +53,12 @@ func (d *tomlDocument) get(key []string) json.RawMessage {
 func (d *tomlDocument) adopt(text []byte, key []string, present bool) error {
 	opened, err := openTOML(text)
 	next, _ := opened.(*tomlDocument)
-	if err != nil || (next.get(key) != nil) != present || fmt.Sprint(without(next.data, key)) != fmt.Sprint(without(d.data, key)) {
-		return fmt.Errorf("%s cannot be changed safely in the way that the file is laid out: write it as a table, [%[1]s]",
-			strings.Join(key, "."))
+	if err != nil || (next.get(key) != nil) != present ||
+		fmt.Sprint(without(next.data, key)) != fmt.Sprint(without(d.data, key)) {
+		return fmt.Errorf(
+			"%s cannot be changed safely in the way that the file is laid out: write it as a table, [%[1]s]",
+			strings.Join(key, "."),
+		)
 	}
 	d.source, d.data = text, next.data
 	return nil
@@ -107,7 +110,8 @@ func (d *tomlDocument) take(key []string) (string, error) {
 		switch {
 		case inside:
 			start = done
-		case isHeader && bytes.HasSuffix(d.source[done:start], []byte("\n"+d.eol)), isHeader && string(d.source[done:start]) == d.eol:
+		case isHeader && bytes.HasSuffix(d.source[done:start], []byte("\n"+d.eol)),
+			isHeader && string(d.source[done:start]) == d.eol:
 			start -= len(d.eol)
 		case !isHeader && len(table) < len(key):
 			return "", d.adopt(d.source, key, false) // it is written inline, and could not be put back as it was

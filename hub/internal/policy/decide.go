@@ -56,17 +56,32 @@ type Verdict struct {
 
 // Decide allows or denies a call, or says what to ask.
 func Decide(f Facts) Verdict {
-	ask := Verdict{Action: Ask, ForTask: f.Automatic && f.InTask, ForAlways: f.Automatic, Permitted: f.AllowedBy != "" || f.Ruling.Action == Allow}
+	ask := Verdict{
+		Action:    Ask,
+		ForTask:   f.Automatic && f.InTask,
+		ForAlways: f.Automatic,
+		Permitted: f.AllowedBy != "" || f.Ruling.Action == Allow,
+	}
 	ask.ForScript = f.Automatic && f.InScript && f.Change == ""
 	switch rule := f.Ruling.Rule; {
 	case f.Ruling.Action == Deny:
-		return Verdict{Action: Deny, Rule: rule, Reason: because("The user's rules deny this call", rule.Brief(), f.Ruling)}
+		return Verdict{
+			Action: Deny,
+			Rule:   rule,
+			Reason: because("The user's rules deny this call", rule.Brief(), f.Ruling),
+		}
 	case f.WritesMask:
 		const reason = "The arguments contain ***, which stood for a masked key in an earlier result. " +
 			"If they are saved, that key is lost."
 		return Verdict{Action: Ask, Cause: api.CauseMasked, Reason: reason, Details: f.Change}
 	case f.Ruling.Action == Ask:
-		return Verdict{Action: Ask, Rule: rule, Cause: api.CauseRule, Reason: because("Your rules ask about each such call", rule.String(), f.Ruling), Details: f.Change}
+		return Verdict{
+			Action:  Ask,
+			Rule:    rule,
+			Cause:   api.CauseRule,
+			Reason:  because("Your rules ask about each such call", rule.String(), f.Ruling),
+			Details: f.Change,
+		}
 	case f.Automatic && f.Ruling.Action == Allow && f.Change == "":
 		return Verdict{Action: Allow, Rule: rule, By: ByRule}
 	case f.Automatic && f.AllowedBy != "" && f.Change == "":
@@ -95,7 +110,11 @@ func because(what, rule string, ruling rules.Verdict) string {
 	text := fmt.Sprintf("%s (%s). %s", what, rule, ruling.Rule.Reason)
 	// With *, strings that disagree are the usual case.
 	if ruling.Unclear != "" && ruling.Unclear != "*" {
-		text = fmt.Sprintf("%s The rule applies because %q is not clearly outside it: it needs one value of the right type, such as an absolute path or a whole URL.", strings.TrimSpace(text), ruling.Unclear)
+		text = fmt.Sprintf(
+			"%s The rule applies because %q is not clearly outside it: it needs one value of the right type, such as an absolute path or a whole URL.",
+			strings.TrimSpace(text),
+			ruling.Unclear,
+		)
 	}
 	return strings.TrimSpace(text)
 }

@@ -48,7 +48,12 @@ func notFound(command string) error {
 	if provider, ok := providers[command]; ok {
 		install = provider
 	}
-	return fmt.Errorf(`command %q not found on %s: install %s, or set "command" to its full path`, command, where, install)
+	return fmt.Errorf(
+		`command %q not found on %s: install %s, or set "command" to its full path`,
+		command,
+		where,
+		install,
+	)
 }
 
 func notRunnable(command, path string) error {
@@ -63,18 +68,30 @@ func notRunnable(command, path string) error {
 	case info.IsDir():
 		return fmt.Errorf(`command %s is a folder: set "command" to the program itself`, path)
 	}
-	return fmt.Errorf(`command %s is not executable: make it so (chmod +x), or put its interpreter in "command" and the file in "args"`, path)
+	return fmt.Errorf(
+		`command %s is not executable: make it so (chmod +x), or put its interpreter in "command" and the file in "args"`,
+		path,
+	)
 }
 
 // explainStart is for a file that exists and is executable, yet did not start.
 func explainStart(path string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("cannot start %s: the interpreter that it names is missing; check its #! line, also for Windows line ends", path)
+		return fmt.Errorf(
+			"cannot start %s: the interpreter that it names is missing; check its #! line, also for Windows line ends",
+			path,
+		)
 	case errors.Is(err, syscall.ENOEXEC):
-		return fmt.Errorf(`cannot start %s: it is not a program for this system; if it is a script, put its interpreter in "command" and the file in "args"`, path)
+		return fmt.Errorf(
+			`cannot start %s: it is not a program for this system; if it is a script, put its interpreter in "command" and the file in "args"`,
+			path,
+		)
 	case errors.Is(err, syscall.E2BIG):
-		return fmt.Errorf(`cannot start %s: "args" and "env" are too long for this system; pass large values in a file`, path)
+		return fmt.Errorf(
+			`cannot start %s: "args" and "env" are too long for this system; pass large values in a file`,
+			path,
+		)
 	}
 	return fmt.Errorf("cannot start %s: %w", path, err)
 }

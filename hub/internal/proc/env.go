@@ -96,7 +96,10 @@ func childEnvironment(passed []string, own map[string]string, foldCase bool) env
 	if foldCase {
 		// Else cmd.exe, as in npm's shims, would run a node.cmd from the workspace.
 		env["NoDefaultCurrentDirectoryInExePath"] = "1"
-		env["PATH"] = strings.Join(slices.DeleteFunc(strings.Split(env["PATH"], ";"), func(dir string) bool { return dir == "." }), ";")
+		env["PATH"] = strings.Join(
+			slices.DeleteFunc(strings.Split(env["PATH"], ";"), func(dir string) bool { return dir == "." }),
+			";",
+		)
 	}
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		set(name, own[name])

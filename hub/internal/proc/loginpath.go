@@ -49,7 +49,9 @@ func loginPath(ctx context.Context) (string, error) {
 // askShellForPath makes the shell interactive, since version managers are set
 // up in .bashrc or .zshrc, and uses printenv, since fish joins $PATH with spaces.
 func askShellForPath(shell string, limit time.Duration) string {
-	cmd, err := command(Program{Path: shell, Args: []string{"-i", "-l", "-c", "echo " + pathMarker + "; printenv PATH"}})
+	cmd, err := command(
+		Program{Path: shell, Args: []string{"-i", "-l", "-c", "echo " + pathMarker + "; printenv PATH"}},
+	)
 	if err != nil {
 		return ""
 	}

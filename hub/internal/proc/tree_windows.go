@@ -43,7 +43,9 @@ func command(p Program) (*exec.Cmd, error) {
 }
 
 // nodeShim matches the script that npm writes for a plain Node program.
-var nodeShim = regexp.MustCompile(`CALL :find_dp0\s+IF EXIST "%dp0%\\node\.exe" \([^)]*\) ELSE \([^)]*\)\s+endLocal .* "%_prog%" +"%dp0%\\([^"%]+)" %\*\s*$`)
+var nodeShim = regexp.MustCompile(
+	`CALL :find_dp0\s+IF EXIST "%dp0%\\node\.exe" \([^)]*\) ELSE \([^)]*\)\s+endLocal .* "%_prog%" +"%dp0%\\([^"%]+)" %\*\s*$`,
+)
 
 // behindShim returns what such a script would run, so that no cmd.exe reads the
 // arguments or stays in memory. Anything else comes back unchanged.
@@ -96,7 +98,9 @@ func newJob() (*tree, error) {
 }
 
 var killOnClose = windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION{
-	BasicLimitInformation: windows.JOBOBJECT_BASIC_LIMIT_INFORMATION{LimitFlags: windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE},
+	BasicLimitInformation: windows.JOBOBJECT_BASIC_LIMIT_INFORMATION{
+		LimitFlags: windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
+	},
 }
 
 func (t *tree) adopt(pid int) error {

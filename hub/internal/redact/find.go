@@ -32,12 +32,16 @@ var (
 	flagWord   = regexp.MustCompile(`^--?[A-Za-z][\w.-]*$`)
 	headerFlag = regexp.MustCompile(`^(?:-H|--(?:\w+-)?headers?)$`)
 	// A switch can be followed by another option, a package or a script.
-	operand = regexp.MustCompile(`^(?:--?[A-Za-z][a-z-]*(?:=|$)|@[\w.-]+/|[\w.-]+\.(?:json|pem|txt|ya?ml|[cm]?js|py|sh)$)`)
+	operand = regexp.MustCompile(
+		`^(?:--?[A-Za-z][a-z-]*(?:=|$)|@[\w.-]+/|[\w.-]+\.(?:json|pem|txt|ya?ml|[cm]?js|py|sh)$)`,
+	)
 
 	// The first group of each is a password.
 	logins = []*regexp.Regexp{
 		regexp.MustCompile(`://[^\s/:@\[]*:([^\s/]+|[^\s\d/][^\s@]*)@`),
-		regexp.MustCompile(`(?:^|[\s="'])[\w.-]+:([^\s/]\S*)@(?:\w+\(|/|[A-Za-z][\w.-]*(?::\d+)?(?:[/\s"']|$)|\d+(?:\.\d+){3})`),
+		regexp.MustCompile(
+			`(?:^|[\s="'])[\w.-]+:([^\s/]\S*)@(?:\w+\(|/|[A-Za-z][\w.-]*(?::\d+)?(?:[/\s"']|$)|\d+(?:\.\d+){3})`,
+		),
 		regexp.MustCompile(`(?:oracle:\w+:|(?i:dsn|conn\w*)[= ])[\w$#]+/(\S+)@`),
 		regexp.MustCompile(`(?:^|[\s="'])[\w$#]+/(\S+)@(?://|\(|[\w.-]+:\d{2,5}[/:])`),
 		regexp.MustCompile(`(?:^|\s)(?:-u|--user)[= ]["']?[\w.@-]+:([^\s"']*[^\s"'\d][^\s"']*)`),
@@ -82,7 +86,10 @@ func InArgument(args []string, i int) []Key {
 		f.add(name, start, len(f.text), true)
 	}
 	// No shell splits an argument, so the value in --password=a&b goes on to its end.
-	if m := assignment.FindStringSubmatch(f.text); m != nil && name != "-c" && !strings.HasPrefix(f.text[len(m[0]):], "=") {
+	if m := assignment.FindStringSubmatch(
+		f.text,
+	); m != nil && name != "-c" &&
+		!strings.HasPrefix(f.text[len(m[0]):], "=") {
 		start, end := len(m[0])+len(authScheme.FindString(f.text[len(m[0]):])), len(f.text)
 		if next := nextPair.FindStringIndex(f.text[start:]); next != nil && !flagWord.MatchString(m[1]) {
 			end = start + next[0]
@@ -103,7 +110,8 @@ func nameOfArgument(before []string) string {
 	option, last := before[len(before)-2], before[len(before)-1]
 	// "-e NAME VALUE" sets a variable, except that a container's "-e NAME" is followed by its image.
 	setsVariable := (option == "-e" || option == "--env") && !slices.Contains(before, "run")
-	takesPair := (setsVariable || headerFlag.MatchString(option)) && flagWord.MatchString("-"+strings.TrimSuffix(last, ":"))
+	takesPair := (setsVariable || headerFlag.MatchString(option)) &&
+		flagWord.MatchString("-"+strings.TrimSuffix(last, ":"))
 	if takesPair || flagWord.MatchString(last) || strings.EqualFold(last, "bearer") {
 		return strings.TrimSuffix(last, ":")
 	}

@@ -58,7 +58,8 @@ func NamesFact(name string) bool { return factName.MatchString(words(name)) }
 
 // isKey reports whether a value is a key because of its name.
 func isKey(name, value string) bool {
-	return NamesKey(name) && !isHarmless(value) && (strongName.MatchString(words(name)) || !plainWord.MatchString(value))
+	return NamesKey(name) && !isHarmless(value) &&
+		(strongName.MatchString(words(name)) || !plainWord.MatchString(value))
 }
 
 // isHarmless holds for values that are no key under any name.

@@ -54,7 +54,13 @@ func NewMasker(values []string) *Masker {
 		for _, part := range partsOf(value) {
 			if len(part) >= minSecretLength {
 				quoted := jsonc.Compact(part)
-				forms = append(forms, part, string(quoted[1:len(quoted)-1]), url.QueryEscape(part), url.PathEscape(part))
+				forms = append(
+					forms,
+					part,
+					string(quoted[1:len(quoted)-1]),
+					url.QueryEscape(part),
+					url.PathEscape(part),
+				)
 			}
 		}
 	}

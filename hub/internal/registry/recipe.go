@@ -95,7 +95,11 @@ func (l *Listing) Options() []Option {
 		if count[kind] > 1 {
 			kind += "-" + strconv.Itoa(count[kind])
 		}
-		option := Option{Kind: kind, make: build, origin: config.Origin{Name: l.Server.Name, Version: l.Server.Version, Kind: kind}}
+		option := Option{
+			Kind:   kind,
+			make:   build,
+			origin: config.Origin{Name: l.Server.Name, Version: l.Server.Version, Kind: kind},
+		}
 		b := builder{preview: true}
 		entry, err := option.build(&b)
 		option.Inputs = append([]Input{}, b.inputs...)
@@ -213,8 +217,14 @@ func (b *builder) ask(name string, f field) string {
 		return f.Value
 	}
 	in := Input{
-		Name: name, Description: f.Description, Required: f.IsRequired, Secret: f.IsSecret || redact.NamesKey(name) && len(f.Choices) == 0,
-		Default: f.Default, Choices: f.Choices, Repeated: f.IsRepeated && !f.IsSecret, format: f.Format,
+		Name:        name,
+		Description: f.Description,
+		Required:    f.IsRequired,
+		Secret:      f.IsSecret || redact.NamesKey(name) && len(f.Choices) == 0,
+		Default:     f.Default,
+		Choices:     f.Choices,
+		Repeated:    f.IsRepeated && !f.IsSecret,
+		format:      f.Format,
 	}
 	if i := slices.IndexFunc(b.inputs, func(other Input) bool { return other.Name == name }); i < 0 {
 		b.inputs = append(b.inputs, in)
@@ -260,12 +270,14 @@ func (b *builder) arguments(fields []field) (words []string) {
 	for _, f := range fields {
 		named := f.Type == "named"
 		// Publishers write a bare switch, such as --rm, as a name and nothing else.
-		if named && f.Value+f.Default+f.ValueHint+f.Description == "" && !f.IsRequired && !f.IsSecret && len(f.Choices) == 0 {
+		if named && f.Value+f.Default+f.ValueHint+f.Description == "" && !f.IsRequired && !f.IsSecret &&
+			len(f.Choices) == 0 {
 			words = append(words, f.Name)
 			continue
 		}
 		// A flag that hints at no value, and is given true or false, is a switch too.
-		isSwitch := named && (f.Format == "boolean" || f.Format+f.Value+f.ValueHint+f.Default == "" && len(f.Choices) == 0)
+		isSwitch := named &&
+			(f.Format == "boolean" || f.Format+f.Value+f.ValueHint+f.Default == "" && len(f.Choices) == 0)
 		values := []string{b.fill(f)}
 		if f.IsRepeated {
 			values = strings.Split(values[0], "\n")

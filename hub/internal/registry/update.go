@@ -33,7 +33,11 @@ type Upgrade struct {
 // NewUpgrade takes nil for an old version that has left the registry.
 func NewUpgrade(mine config.Entry, old, next *Listing) (_ *Upgrade, err error) {
 	// Without the old listing nothing shows what the user changed. Their variables stay.
-	u := &Upgrade{mine: mine, old: config.Entry{Command: mine.Command, Args: mine.Args, URL: mine.URL}, values: map[string]string{}}
+	u := &Upgrade{
+		mine:   mine,
+		old:    config.Entry{Command: mine.Command, Args: mine.Args, URL: mine.URL},
+		values: map[string]string{},
+	}
 	if u.next, err = next.Option(mine.Registry.Kind); err != nil {
 		return nil, err
 	}
@@ -54,7 +58,10 @@ func NewUpgrade(mine config.Entry, old, next *Listing) (_ *Upgrade, err error) {
 
 // Inputs lists what the new version requires and has no answer to.
 func (u *Upgrade) Inputs() []Input {
-	return slices.DeleteFunc(slices.Clone(u.next.Inputs), func(in Input) bool { return in.Check(u.values[in.Name]) == nil })
+	return slices.DeleteFunc(
+		slices.Clone(u.next.Inputs),
+		func(in Input) bool { return in.Check(u.values[in.Name]) == nil },
+	)
 }
 
 // Entry is [Option.Entry] with the user's earlier answers and edits kept.
@@ -77,14 +84,24 @@ func merge(mine, old, next config.Entry) (config.Entry, error) {
 	if mine.URL == old.URL {
 		mine.URL = next.URL
 	}
-	mine.Env, mine.Headers = mergeTable(mine.Env, old.Env, next.Env), mergeTable(mine.Headers, old.Headers, next.Headers)
+	mine.Env, mine.Headers = mergeTable(
+		mine.Env,
+		old.Env,
+		next.Env,
+	), mergeTable(
+		mine.Headers,
+		old.Headers,
+		next.Headers,
+	)
 	mine.Registry = next.Registry
 	if slices.Equal(mine.Args, old.Args) {
 		mine.Args = next.Args
 		return mine, nil
 	}
 	// Into arguments that the user has edited, only single words can be carried.
-	conflict := errors.New("both you and its publisher changed its arguments: edit them by hand, or remove it and add it again")
+	conflict := errors.New(
+		"both you and its publisher changed its arguments: edit them by hand, or remove it and add it again",
+	)
 	if len(old.Args) != len(next.Args) {
 		return mine, conflict
 	}

@@ -36,7 +36,11 @@ func in(workspace string) Scope {
 // folders makes ws/docs and secret, with links that lead in, out and nowhere.
 func folders(t testing.TB) (root string) {
 	root, _ = filepath.EvalSymlinks(t.TempDir())
-	err := errors.Join(os.MkdirAll(root+"/ws/docs/deep", 0o700), os.MkdirAll(root+"/secret/inner", 0o700), os.WriteFile(root+"/ws/docs/a.md", nil, 0o600))
+	err := errors.Join(
+		os.MkdirAll(root+"/ws/docs/deep", 0o700),
+		os.MkdirAll(root+"/secret/inner", 0o700),
+		os.WriteFile(root+"/ws/docs/a.md", nil, 0o600),
+	)
 	for link, target := range map[string]string{
 		"ws/out": "../secret/inner", "ws/dangling": root + "/secret/new", "ws/loop": "loop", "ws/short": "docs/deep", "in": "ws",
 	} {
@@ -52,9 +56,15 @@ func folders(t testing.TB) (root string) {
 func outcomeOf(t *testing.T, scope Scope, tests, arguments string) outcome {
 	var applied []bool
 	for _, form := range []string{`"when":%s,"action":"allow"`, `"when":%s,"action":"deny"`, `"unless":%s,"action":"allow"`, `"unless":%s,"action":"ask"`} {
-		applied = append(applied, setOf(t, scope, `{"tool":"*",`+fmt.Sprintf(form, tests)+`}`).Judge("a/tool", []byte(arguments)).Rule != nil)
+		applied = append(
+			applied,
+			setOf(t, scope, `{"tool":"*",`+fmt.Sprintf(form, tests)+`}`).Judge("a/tool", []byte(arguments)).Rule != nil,
+		)
 	}
-	o := slices.Index([]string{"[false false true true]", "[false true false true]", "[true true false false]"}, fmt.Sprint(applied))
+	o := slices.Index(
+		[]string{"[false false true true]", "[false true false true]", "[true true false false]"},
+		fmt.Sprint(applied),
+	)
 	if o < 0 {
 		t.Errorf("%s on %s: the rules disagree: %v", tests, arguments, applied)
 	}
@@ -125,8 +135,14 @@ func TestMalformedRulesAreRefused(t *testing.T) {
 }
 
 func TestTheStrictestAndSurestRuleIsNamed(t *testing.T) {
-	s := setOf(t, in("/"), `{"tool":"*","action":"allow"}`, `{"tool":"rm","action":"deny"}`,
-		`{"tool":"read_*","when":{"n":{"equals":1}},"action":"ask"}`, `{"tool":"read_?","when":{"b":{"equals":1}},"action":"ask"}`)
+	s := setOf(
+		t,
+		in("/"),
+		`{"tool":"*","action":"allow"}`,
+		`{"tool":"rm","action":"deny"}`,
+		`{"tool":"read_*","when":{"n":{"equals":1}},"action":"ask"}`,
+		`{"tool":"read_?","when":{"b":{"equals":1}},"action":"ask"}`,
+	)
 	for arguments, want := range map[string]string{
 		``: "rule 1: allow * ", `{"n":"1"}`: "rule 3: ask read_* when n equals 1 n", `{"n":"1","b":1}`: "rule 4: ask read_? when b equals 1 ",
 	} {
@@ -134,22 +150,30 @@ func TestTheStrictestAndSurestRuleIsNamed(t *testing.T) {
 			t.Errorf("%s: got %+v, want %q", arguments, v, want)
 		}
 	}
-	if s.Effect("rm") != "deny" || s.Effect("read_a") != "depends" || s.Always("read_a").Action != Allow || s.May(Deny, "read_a") || !s.May(Ask, "read_a") {
+	if s.Effect("rm") != "deny" || s.Effect("read_a") != "depends" || s.Always("read_a").Action != Allow ||
+		s.May(Deny, "read_a") ||
+		!s.May(Ask, "read_a") {
 		t.Error("wrong about what holds for any arguments")
 	}
 }
 
 func TestWarnings(t *testing.T) {
-	s := setOf(t, in("/"), `{"server":"a","tool":"raed","action":"deny"}`, `{"server":"a","tool":"*","when":{"pth":{"equals":1},"edits.old":{"equals":1},"*":{"equals":1}},"action":"deny"}`,
+	s := setOf(
+		t,
+		in("/"),
+		`{"server":"a","tool":"raed","action":"deny"}`,
+		`{"server":"a","tool":"*","when":{"pth":{"equals":1},"edits.old":{"equals":1},"*":{"equals":1}},"action":"deny"}`,
 		`{"server":"a","tool":"edit","unless":{"edits.new":{"equals":1},"free.x":{"equals":1}},"action":"ask"}`,
-		`{"tool":"of_another_server","action":"deny"}`)
+		`{"tool":"of_another_server","action":"deny"}`,
+	)
 	var got []string
 	edit := `{"properties":{"free":{},"edits":{"items":{"properties":{"old":{}}}}}}`
 	for _, warning := range s.Warnings(map[string][]byte{"read": []byte(`{}`), "edit": []byte(edit)}) {
 		got = append(got, warning.Message)
 	}
 	want := []string{
-		`rule 1 does nothing: the server has no tool that matches "raed"`, `rule 2 tests "pth", but no tool that matches "*" has that argument`,
+		`rule 1 does nothing: the server has no tool that matches "raed"`,
+		`rule 2 tests "pth", but no tool that matches "*" has that argument`,
 		`rule 3 tests "edits.new", but no tool that matches "edit" has that argument`,
 	}
 	if !slices.Equal(got, want) || s.Warnings(nil) != nil {
@@ -159,7 +183,11 @@ func TestWarnings(t *testing.T) {
 
 func TestGrants(t *testing.T) {
 	root := folders(t)
-	around := Surroundings{Workspace: root + "/ws", InProject: true, TooWide: func(folder string) bool { return hasFolder(root, folder) }}
+	around := Surroundings{
+		Workspace: root + "/ws",
+		InProject: true,
+		TooWide:   func(folder string) bool { return hasFolder(root, folder) },
+	}
 	for arguments, want := range map[string]string{
 		`{"path":"R/ws/docs/a.md","content":"/* x */"}`: `{"path":{"under":"${workspaceFolder}/docs"}} {"path":{"under":"${workspaceFolder}"}}`,
 		`{"from":"R/ws/docs/a.md","to":["R/ws/b"]}`:     `{"from":{"under":"${workspaceFolder}"},"to":{"under":"${workspaceFolder}"}}`,
@@ -190,8 +218,20 @@ func randomRule(r *rand.Rand, actions ...string) string {
 	rule := fmt.Sprintf(`{"tool":%q,"action":%q`, pick(r, "*", "read_*", "read_a", "other"), pick(r, actions...))
 	for _, clause := range []string{"when", "unless"} {
 		if r.IntN(3) > 0 {
-			rule += fmt.Sprintf(`,%q:{%q:{%s}}`, clause, pick(r, "a", "b", "a.b", "*"),
-				pick(r, `"equals":1`, `"equals":"x"`, `"contains":"x"`, `"matches":"/.*"`, `"under":"/x"`, `"host":"x.test"`))
+			rule += fmt.Sprintf(
+				`,%q:{%q:{%s}}`,
+				clause,
+				pick(r, "a", "b", "a.b", "*"),
+				pick(
+					r,
+					`"equals":1`,
+					`"equals":"x"`,
+					`"contains":"x"`,
+					`"matches":"/.*"`,
+					`"under":"/x"`,
+					`"host":"x.test"`,
+				),
+			)
 		}
 	}
 	return rule + "}"
@@ -206,7 +246,14 @@ func TestOrderNeverMattersAndGuardsNeverLetMoreRun(t *testing.T) {
 			rules = append(rules, randomRule(r, "allow", "allow", "ask", "deny"))
 		}
 		values := []string{`1`, `"x"`, `"/x/y"`, `"/y"`, `"https://x.test"`, `["x","y"]`, `{"b":"x"}`, `null`}
-		arguments := fmt.Appendf(nil, `{%q:%s,%q:%s}`, pick(r, "a", "A", "c"), pick(r, values...), pick(r, "a", "b"), pick(r, values...))
+		arguments := fmt.Appendf(
+			nil,
+			`{%q:%s,%q:%s}`,
+			pick(r, "a", "A", "c"),
+			pick(r, values...),
+			pick(r, "a", "b"),
+			pick(r, values...),
+		)
 		judge := func(rules ...string) Action { return setOf(t, in("/"), rules...).Judge("read_a", arguments).Action }
 		action := judge(rules...)
 		seen[action]++
@@ -215,7 +262,9 @@ func TestOrderNeverMattersAndGuardsNeverLetMoreRun(t *testing.T) {
 			t.Fatalf("%s on %s: %q, but %q in another order", rules, arguments, shuffled, action)
 		}
 		guard := randomRule(r, "ask", "deny")
-		if guarded := judge(append(rules, guard)...); guarded != action && (guarded == Allow || guarded.strictness() < action.strictness()) {
+		if guarded := judge(
+			append(rules, guard)...); guarded != action &&
+			(guarded == Allow || guarded.strictness() < action.strictness()) {
 			t.Fatalf("%s on %s: %q, but %q with %s", rules, arguments, action, guarded, guard)
 		}
 	}
@@ -227,7 +276,13 @@ func TestOrderNeverMattersAndGuardsNeverLetMoreRun(t *testing.T) {
 // Every rule covers the tool and none applies, so each is judged.
 func BenchmarkThousandRules(b *testing.B) {
 	root := folders(b)
-	tests := []string{`"path":{"under":"/srv/%d"}`, `"url":{"host":"*.h%d.test"}`, `"*":{"contains":"word%d"}`, `"query":{"matches":"drop table t%d.*"}`, `"n":{"equals":%d}`}
+	tests := []string{
+		`"path":{"under":"/srv/%d"}`,
+		`"url":{"host":"*.h%d.test"}`,
+		`"*":{"contains":"word%d"}`,
+		`"query":{"matches":"drop table t%d.*"}`,
+		`"n":{"equals":%d}`,
+	}
 	var rules []string
 	for i := range 1000 {
 		rules = append(rules, fmt.Sprintf(`{"tool":"*","action":"deny","when":{`+tests[i%len(tests)]+`}}`, i))

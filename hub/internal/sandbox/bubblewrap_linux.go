@@ -17,15 +17,25 @@ const tempFolder = "/dev/shm"
 func findEnforcer(searchPath string, writable []string) (string, error) {
 	for _, dir := range filepath.SplitList(searchPath) {
 		// One that the program could replace would sandbox it only once.
-		if path := proc.OnPath("bwrap", dir); path != "" && !underAny(realPath(dir), writable) && !underAny(realPath(path), writable) {
+		if path := proc.OnPath(
+			"bwrap",
+			dir,
+		); path != "" && !underAny(realPath(dir), writable) &&
+			!underAny(realPath(path), writable) {
 			return path, nil
 		}
 	}
-	return "", errors.New("bwrap is not on PATH: install bubblewrap, as with `apt install bubblewrap` or `dnf install bubblewrap`")
+	return "", errors.New(
+		"bwrap is not on PATH: install bubblewrap, as with `apt install bubblewrap` or `dnf install bubblewrap`",
+	)
 }
 
 func enforcerAdvice(failure error) string {
-	if failure == nil || !slices.ContainsFunc([]string{"namespace", "uid map", "RTM_NEW", "mount proc"}, func(sign string) bool { return strings.Contains(failure.Error(), sign) }) {
+	if failure == nil ||
+		!slices.ContainsFunc(
+			[]string{"namespace", "uid map", "RTM_NEW", "mount proc"},
+			func(sign string) bool { return strings.Contains(failure.Error(), sign) },
+		) {
 		return ""
 	}
 	return "Bubblewrap needs user namespaces. Most containers forbid them, and Ubuntu allows them only to a bwrap that has an AppArmor profile: install apparmor-profiles and enable bwrap-userns-restrict."
@@ -56,7 +66,10 @@ func (c *session) enclose(outer *proc.Program) error {
 	mounts, masked := c.mounts()
 	outer.Args = slices.Concat(args, mounts, []string{"--"})
 	// A file that is mounted by itself would go stale once it is replaced.
-	files := slices.DeleteFunc(slices.Concat(c.readable, c.writable), func(path string) bool { return isFolder(path) || !under(path, c.home) })
+	files := slices.DeleteFunc(
+		slices.Concat(c.readable, c.writable),
+		func(path string) bool { return isFolder(path) || !under(path, c.home) },
+	)
 	return c.guard(slices.Concat(c.readOnly, masked, files))
 }
 
@@ -74,7 +87,10 @@ func (c *session) mounts() (args, masked []string) {
 	if home != nil {
 		sealed = append(sealed, "--remount-ro", c.home)
 	}
-	masked = slices.DeleteFunc(slices.Clone(c.hidden), func(path string) bool { return under(path, c.home) && !underAny(path, visible) })
+	masked = slices.DeleteFunc(
+		slices.Clone(c.hidden),
+		func(path string) bool { return under(path, c.home) && !underAny(path, visible) },
+	)
 	for _, path := range sorted(slices.Concat(c.writable, c.pinned(slices.Concat(c.anchors, masked)))) {
 		add("--bind", path, path)
 	}

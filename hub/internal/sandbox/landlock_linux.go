@@ -22,17 +22,30 @@ func canScopeSockets() bool {
 func scopeSockets() error {
 	// Landlock refuses moves between folders unless a rule allows them.
 	attr := unix.LandlockRulesetAttr{
-		Handled_access_fs: landlockResolveUnix | unix.LANDLOCK_ACCESS_FS_REFER, Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET,
+		Handled_access_fs: landlockResolveUnix | unix.LANDLOCK_ACCESS_FS_REFER,
+		Scoped:            unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET,
 	}
 	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
 	moves := unix.LandlockPathBeneathAttr{Allowed_access: unix.LANDLOCK_ACCESS_FS_REFER, Parent_fd: int32(root)}
-	rules, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	rules, _, errno := unix.Syscall(
+		unix.SYS_LANDLOCK_CREATE_RULESET,
+		uintptr(unsafe.Pointer(&attr)),
+		unsafe.Sizeof(attr),
+		0,
+	)
 	if errno == 0 {
 		_, _, errno = unix.Syscall6(
-			unix.SYS_LANDLOCK_ADD_RULE, rules, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&moves)), 0, 0, 0)
+			unix.SYS_LANDLOCK_ADD_RULE,
+			rules,
+			unix.LANDLOCK_RULE_PATH_BENEATH,
+			uintptr(unsafe.Pointer(&moves)),
+			0,
+			0,
+			0,
+		)
 	}
 	if errno == 0 {
 		_, _, errno = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, rules, 0, 0)

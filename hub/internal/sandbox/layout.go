@@ -62,7 +62,11 @@ func newLayout(policy Policy, program proc.Program) (*layout, error) {
 	if policy.Read != nil {
 		w.readable = neededToRun(program, w.home)
 		for _, path := range policy.Read {
-			w.readable = append(w.readable, filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)), realPath(path))
+			w.readable = append(
+				w.readable,
+				filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)),
+				realPath(path),
+			)
 		}
 		w.readable = outermost(w.readable)
 	}

@@ -71,7 +71,11 @@ func makePlaceholder(path string, onlyFolders bool) error {
 	name := filepath.Base(path)
 	content, isFile := config.TriggerFiles[name]
 	switch {
-	case isFile && onlyFolders, name == "hooks", name == "info", name == ".git", slices.Contains(config.TriggerFolders, name):
+	case isFile && onlyFolders,
+		name == "hooks",
+		name == "info",
+		name == ".git",
+		slices.Contains(config.TriggerFolders, name):
 		return os.Mkdir(path, 0o755)
 	case !isFile && name != "config":
 		return fs.ErrInvalid // git would heed even an empty one

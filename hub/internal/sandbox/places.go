@@ -5,7 +5,8 @@ package sandbox
 import "strings"
 
 // credentials are the usual places of keys, relative to the home folder.
-var credentials = append(strings.Fields(`
+var credentials = append(
+	strings.Fields(`
 	.ssh .gnupg .aws .azure .kube .docker .oci .password-store .terraform.d .pki .mozilla .thunderbird
 	.netrc .npmrc .yarnrc.yml .pypirc .pgpass .my.cnf .git-credentials .vault-token .Xauthority
 	.bash_history .zsh_history .mcp-auth .claude .claude.json .gemini .codeium .cline .copilot
@@ -16,9 +17,14 @@ var credentials = append(strings.Fields(`
 	.config/google-chrome .config/chromium .config/BraveSoftware .config/microsoft-edge
 	.local/share/keyrings .local/share/kwalletd .local/share/opencode .vscode-server/data/User
 	Library/Keychains Library/Cookies Library/Safari Library/Thunderbird`),
-	"Library/Application Support/Google/Chrome", "Library/Application Support/Firefox", "Library/Application Support/Claude",
-	"Library/Application Support/Code/User", "Library/Application Support/Cursor/User",
-	"Library/Application Support/BraveSoftware", "Library/Application Support/Microsoft Edge", "Library/Application Support/Chromium",
+	"Library/Application Support/Google/Chrome",
+	"Library/Application Support/Firefox",
+	"Library/Application Support/Claude",
+	"Library/Application Support/Code/User",
+	"Library/Application Support/Cursor/User",
+	"Library/Application Support/BraveSoftware",
+	"Library/Application Support/Microsoft Edge",
+	"Library/Application Support/Chromium",
 )
 
 // startupFiles make programs run code from the home folder. They matter only if

@@ -36,7 +36,12 @@ func (w *layout) newProbe() (b probe, remove func(), err error) {
 	if err != nil {
 		return b, nil, err
 	}
-	b = probe{Outsider: os.Getpid(), Secret: w.scratch + ".probe", Socket: filepath.Join(outside, "s"), Unwritable: slices.Clone(w.readOnly)}
+	b = probe{
+		Outsider:   os.Getpid(),
+		Secret:     w.scratch + ".probe",
+		Socket:     filepath.Join(outside, "s"),
+		Unwritable: slices.Clone(w.readOnly),
+	}
 	if !underAny(realPath(outside), w.writable) {
 		b.Unwritable = append(b.Unwritable, outside)
 	}
@@ -65,7 +70,10 @@ func (b probe) try() error {
 	if _, err := os.ReadFile(b.Secret); err == nil {
 		gaps = append(gaps, "the state folder can be read")
 	}
-	if i := slices.IndexFunc(b.Unwritable, func(path string) bool { return unix.Access(path, unix.W_OK) == nil }); i >= 0 {
+	if i := slices.IndexFunc(
+		b.Unwritable,
+		func(path string) bool { return unix.Access(path, unix.W_OK) == nil },
+	); i >= 0 {
 		gaps = append(gaps, fmt.Sprintf("%s can be written", b.Unwritable[i]))
 	}
 	if reaches("unix", b.Socket) {

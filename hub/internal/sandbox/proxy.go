@@ -46,11 +46,21 @@ type proxy struct {
 	refused []string
 }
 
-func serveProxy(listener net.Listener, hosts []string, upstream func(*http.Request) (*url.URL, error), log func(level, line string), done <-chan struct{}) {
+func serveProxy(
+	listener net.Listener,
+	hosts []string,
+	upstream func(*http.Request) (*url.URL, error),
+	log func(level, line string),
+	done <-chan struct{},
+) {
 	ctx, cancel := context.WithCancel(context.Background())
 	p := &proxy{hosts: hosts, upstream: upstream, log: log}
 	p.direct.DialContext, p.onward.Proxy = p.dial, upstream
-	server := &http.Server{Handler: p, BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: silence}
+	server := &http.Server{
+		Handler:     p,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ErrorLog:    silence,
+	}
 	go func() { _ = server.Serve(netutil.LimitListener(listener, maxConnections)) }()
 	<-done
 	cancel()
@@ -78,7 +88,13 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodConnect:
 		p.tunnel(w, r, via)
 	default:
-		forward := httputil.ReverseProxy{Rewrite: func(*httputil.ProxyRequest) {}, Transport: &p.direct, FlushInterval: -1, ErrorHandler: fail, ErrorLog: silence}
+		forward := httputil.ReverseProxy{
+			Rewrite:       func(*httputil.ProxyRequest) {},
+			Transport:     &p.direct,
+			FlushInterval: -1,
+			ErrorHandler:  fail,
+			ErrorLog:      silence,
+		}
 		if via != nil {
 			forward.Transport = &p.onward
 		}
@@ -110,7 +126,8 @@ func (p *proxy) dial(ctx context.Context, network, address string) (net.Conn, er
 		ip := netip.MustParseAddrPort(resolved).Addr().Unmap()
 		local := ip.IsLoopback() || ip.IsUnspecified() || ip.IsLinkLocalUnicast()
 		meant := ip.IsLoopback() && (canonical(name) == "localhost" || matches("*.localhost", canonical(name)))
-		if local && !meant && !slices.ContainsFunc(p.hosts, func(pattern string) bool { return matches(pattern, ip.String()) }) {
+		if local && !meant &&
+			!slices.ContainsFunc(p.hosts, func(pattern string) bool { return matches(pattern, ip.String()) }) {
 			return errors.New(p.refuse(ip.String()))
 		}
 		return nil
@@ -163,9 +180,17 @@ func connectThrough(ctx context.Context, via *url.URL, address string) (net.Conn
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect,
+		URL:    &url.URL{Opaque: address},
+		Host:   address,
+		Header: http.Header{},
+	}
 	if password, ok := via.User.Password(); ok {
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(via.User.Username()+":"+password)))
+		request.Header.Set(
+			"Proxy-Authorization",
+			"Basic "+base64.StdEncoding.EncodeToString([]byte(via.User.Username()+":"+password)),
+		)
 	}
 	_ = request.Write(conn) // a failure shows in the answer
 	// In TLS the client speaks first, so nothing behind the answer is lost with this buffer.

@@ -30,5 +30,8 @@ const LevelRefused = "refused-by-sandbox"
 
 // Refusal says that a host was refused, and how to allow it.
 func Refusal(host string) string {
-	return fmt.Sprintf(`The sandbox refused a connection to %.253q. To allow it, add that host to "sandbox.network".`, host)
+	return fmt.Sprintf(
+		`The sandbox refused a connection to %.253q. To allow it, add that host to "sandbox.network".`,
+		host,
+	)
 }

@@ -75,7 +75,14 @@ func (c *session) enclose(outer *proc.Program) (err error) {
 		for _, path := range paths {
 			name := fmt.Sprint("P", len(outer.Args))
 			outer.Args = append(outer.Args, "-D", name+"="+path)
-			fmt.Fprintf(&profile, "(%s (%s (param %q)))%s\n", action, filter, name, strings.Repeat(")", strings.Count(filter, "(")))
+			fmt.Fprintf(
+				&profile,
+				"(%s (%s (param %q)))%s\n",
+				action,
+				filter,
+				name,
+				strings.Repeat(")", strings.Count(filter, "(")),
+			)
 		}
 	}
 	if c.temp, err = os.MkdirTemp("/private/tmp", "sandbox-"); err != nil {
@@ -104,7 +111,10 @@ func (c *session) enclose(outer *proc.Program) (err error) {
 		rule("deny file-write*", "regex", below+"("+strings.Join(names, "|")+")(/|$)", below+inAnyCase(".git")+"$")
 	}
 	rule("deny file-write*", "subpath", c.readOnly...)
-	rule("deny file-write-unlink", "literal", sorted(c.pinned(slices.Concat(c.anchors, c.hidden, []string{filepath.Join(c.dir, ".git")})))...)
+	rule(
+		"deny file-write-unlink",
+		"literal",
+		sorted(c.pinned(slices.Concat(c.anchors, c.hidden, []string{filepath.Join(c.dir, ".git")})))...)
 	rule("deny file-read* file-write*", "subpath", c.hidden...)
 	// Resolving a path to its own folders looks at each folder on the way.
 	rule("allow file-read-metadata", "subpath", c.state)
@@ -123,7 +133,11 @@ func (c *session) enclose(outer *proc.Program) (err error) {
 			return err
 		}
 		c.atEnd(func() { c.proxy.Close() })
-		fmt.Fprintf(&profile, "(allow network-outbound (remote tcp \"localhost:%d\"))\n", c.proxy.Addr().(*net.TCPAddr).Port)
+		fmt.Fprintf(
+			&profile,
+			"(allow network-outbound (remote tcp \"localhost:%d\"))\n",
+			c.proxy.Addr().(*net.TCPAddr).Port,
+		)
 	}
 	outer.Args = append(outer.Args, "-p", profile.String())
 	return nil

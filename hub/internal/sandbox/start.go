@@ -43,7 +43,12 @@ func Available(searchPath string) bool {
 
 // Start returns once the sandbox has been tested from inside. Later warnings go to log,
 // and so does each host that the sandbox refuses, under [LevelRefused].
-func Start(ctx context.Context, policy Policy, program proc.Program, log func(level, line string)) (*proc.Process, error) {
+func Start(
+	ctx context.Context,
+	policy Policy,
+	program proc.Program,
+	log func(level, line string),
+) (*proc.Process, error) {
 	w, err := newLayout(policy, program)
 	if err != nil {
 		return nil, fmt.Errorf("the sandbox cannot be set up: %w", err)

@@ -24,12 +24,16 @@ func (c *session) protectTriggers() error {
 	}
 	for _, project := range sorted(projects) {
 		// No program opens a plain folder within the workspace as a project.
-		if project == c.dir || !under(project, c.dir) || under(c.home, c.dir) || exists(filepath.Join(project, ".git")) {
+		if project == c.dir || !under(project, c.dir) || under(c.home, c.dir) ||
+			exists(filepath.Join(project, ".git")) {
 			c.addPlaceholders(project)
 		}
 		for _, path := range triggersIn(project) {
 			if isLink(path) {
-				return fmt.Errorf(`%s is a link, which cannot be protected: replace it with what it leads to, or set "sandbox.write" to folders within`, path)
+				return fmt.Errorf(
+					`%s is a link, which cannot be protected: replace it with what it leads to, or set "sandbox.write" to folders within`,
+					path,
+				)
 			}
 			c.anchors = append(c.anchors, path)
 		}
@@ -37,9 +41,11 @@ func (c *session) protectTriggers() error {
 			c.forbidden = append(c.forbidden, filepath.Join(git, "commondir"))
 		}
 	}
-	c.readOnly = outermost(slices.DeleteFunc(slices.Concat(c.anchors, nestedTriggers(outermost(projects))), func(path string) bool {
-		return !exists(path) || !underAny(path, c.writable) || underAny(path, c.hidden)
-	}))
+	c.readOnly = outermost(
+		slices.DeleteFunc(slices.Concat(c.anchors, nestedTriggers(outermost(projects))), func(path string) bool {
+			return !exists(path) || !underAny(path, c.writable) || underAny(path, c.hidden)
+		}),
+	)
 	return nil
 }
 

@@ -79,7 +79,10 @@ func Parse(args json.RawMessage, stateDir string) (*Project, error) {
 	}
 	for _, host := range p.Hosts {
 		if !config.IsHostPattern(host) {
-			return nil, fmt.Errorf("the host %.60q must be a name such as api.example.com, with no scheme, port or path", host)
+			return nil, fmt.Errorf(
+				"the host %.60q must be a name such as api.example.com, with no scheme, port or path",
+				host,
+			)
 		}
 	}
 	p.Folder, p.stateDir = filepath.Join(stateDir, launcher.CreatedFolder, p.Name), stateDir
@@ -99,7 +102,12 @@ func (p *Project) Describe() string {
 	}
 	for _, file := range p.Files {
 		// Content is indented, so that it cannot pass for one of these headings.
-		fmt.Fprintf(&text, "\nFile %s:\n    %s\n", file.Path, strings.ReplaceAll(strings.TrimRight(file.Content, "\n"), "\n", "\n    "))
+		fmt.Fprintf(
+			&text,
+			"\nFile %s:\n    %s\n",
+			file.Path,
+			strings.ReplaceAll(strings.TrimRight(file.Content, "\n"), "\n", "\n    "),
+		)
 	}
 	return text.String()
 }
@@ -165,7 +173,12 @@ func (p *Project) install(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, installTimeout, fmt.Errorf("%v have passed", installTimeout))
 	defer cancel()
 	process, err := launcher.StartInstall(ctx, config.Launch{
-		Command: p.Install[0], Args: p.Install[1:], Cwd: p.Folder, Sandbox: p.sandbox, Name: p.Name, StateDir: p.stateDir,
+		Command:  p.Install[0],
+		Args:     p.Install[1:],
+		Cwd:      p.Folder,
+		Sandbox:  p.sandbox,
+		Name:     p.Name,
+		StateDir: p.stateDir,
 	})
 	if err != nil {
 		return fmt.Errorf("cannot run the install command: %w", err)

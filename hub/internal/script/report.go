@@ -48,8 +48,11 @@ func (r *run) note() string {
 	failed := r.list("%d of the script's "+strconv.Itoa(len(r.calls))+" call(s) failed, and it went on:",
 		func(c *call) bool { return c.status != Completed })
 	if r.late {
-		notes = append(notes, fmt.Sprintf("The script returned before its work was done, so its value may be incomplete. "+
-			"That work was finished afterwards: %d call(s) in all.", len(r.calls)))
+		notes = append(
+			notes,
+			fmt.Sprintf("The script returned before its work was done, so its value may be incomplete. "+
+				"That work was finished afterwards: %d call(s) in all.", len(r.calls)),
+		)
 	}
 	if failed != "" {
 		notes = append(notes, failed)

@@ -207,7 +207,11 @@ func (r *run) serve(ctx context.Context) ending {
 			case m.Kind != kindRequest:
 				return r.ending(m)
 			case len(r.calls) == maxCalls:
-				return ending{status: Failed, text: "The script passed its limit of 1,000 calls.", line: lineOf(m.Stack)}
+				return ending{
+					status: Failed,
+					text:   "The script passed its limit of 1,000 calls.",
+					line:   lineOf(m.Stack),
+				}
 			default:
 				r.calls = append(r.calls, r.newCall(m))
 				held += len(m.Request.Server) + len(m.Request.Target) + len(m.Request.Arguments)

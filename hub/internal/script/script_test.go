@@ -74,9 +74,27 @@ func TestFailuresSayWhereAndWhatRan(t *testing.T) {
 	expect(t, run("throw {code: 7}"), Failed, `{"code":7}`)
 	expect(t, run("\nawait mcp.call('s')"), Failed, "mcp.call(server, tool, args)", "line 2")
 	expect(t, run("return [mcp.call('s', 't')]"), Failed, "await it")
-	expect(t, run("await mcp.call('s', 'pay', {n: 1}); console.log('paid'); mcp.call('s', 'hang')\nawait mcp.call('s', 'fail')"), Failed,
-		"s fail: no such row", "line 2", `s pay {"n":1}: completed`, "s hang {}: cancelled, but", "logged:\npaid")
-	expect(t, run("for (let n = 0; ; n++) await mcp.call('s', 't', {n})"), Failed, "1,000 calls", "1000 call(s)", "950 more of s t", `{"n":999}`)
+	expect(
+		t,
+		run(
+			"await mcp.call('s', 'pay', {n: 1}); console.log('paid'); mcp.call('s', 'hang')\nawait mcp.call('s', 'fail')",
+		),
+		Failed,
+		"s fail: no such row",
+		"line 2",
+		`s pay {"n":1}: completed`,
+		"s hang {}: cancelled, but",
+		"logged:\npaid",
+	)
+	expect(
+		t,
+		run("for (let n = 0; ; n++) await mcp.call('s', 't', {n})"),
+		Failed,
+		"1,000 calls",
+		"1000 call(s)",
+		"950 more of s t",
+		`{"n":999}`,
+	)
 
 	denied := run("try {\nawait mcp.call('s', 'deny') } catch {} finally { await mcp.call('s', 'after') }")
 	expect(t, denied, Denied, "not today", "line 2", "No call had run")
@@ -100,19 +118,49 @@ func TestEveryCallIsAccountedFor(t *testing.T) {
 	}
 	expect(t, run(fmt.Sprintf(each, "await mcp.call('s', id == 7 ? 'fail' : 't', {id})")), Failed,
 		"did not await", "no such row", "40 call(s) had already run", `s fail {"id":7}: error`)
-	expect(t, run(fmt.Sprintf(each, "await mcp.call('s', 't', id.a.b)")), Failed, "TypeError", "line 1", "No call had run")
-	expect(t, run("async function main() { await mcp.call('s', 't'); null.x }\nmain()"), Failed, "TypeError", "1 call(s)")
+	expect(
+		t,
+		run(fmt.Sprintf(each, "await mcp.call('s', 't', id.a.b)")),
+		Failed,
+		"TypeError",
+		"line 1",
+		"No call had run",
+	)
+	expect(
+		t,
+		run("async function main() { await mcp.call('s', 't'); null.x }\nmain()"),
+		Failed,
+		"TypeError",
+		"1 call(s)",
+	)
 	expect(t, run("try { await mcp.call('s', 'fail') } catch (e) { return [e instanceof Error, e.status] }"), Completed,
 		`[true,"error"]`, "1 of the script's 1 call(s) failed", "s fail {}: error (no such row)")
-	expect(t, run("const early = mcp.call('s', 'fail'); await mcp.call('s', 't'); await early.catch(() => {})"), Completed, "1 of")
-	expect(t, run("for (let n = 0; n < 20; n++) mcp.call('s', 'hang'); throw 1"), Failed, "16 call(s) had", "4 call(s) were not sent")
+	expect(
+		t,
+		run("const early = mcp.call('s', 'fail'); await mcp.call('s', 't'); await early.catch(() => {})"),
+		Completed,
+		"1 of",
+	)
+	expect(
+		t,
+		run("for (let n = 0; n < 20; n++) mcp.call('s', 'hang'); throw 1"),
+		Failed,
+		"16 call(s) had",
+		"4 call(s) were not sent",
+	)
 }
 
 func TestTimers(t *testing.T) {
 	t.Parallel()
 	run := func(code string) Outcome { return NewEngine().Run(t.Context(), code, echo, hide) }
-	expect(t, run(`const began = Date.now(); await new Promise((done) => setTimeout(done, 50)); return Date.now() - began >= 49`),
-		Completed, "true")
+	expect(
+		t,
+		run(
+			`const began = Date.now(); await new Promise((done) => setTimeout(done, 50)); return Date.now() - began >= 49`,
+		),
+		Completed,
+		"true",
+	)
 	expect(t, run(`setTimeout(console.log, 900, "c"); setTimeout(console.log, 0, "a"); setTimeout(console.log, 0, "b")
 		clearTimeout(setTimeout(console.log, 1e9, "never"))`), Completed, "a\nb\nc")
 	expect(t, run(`setTimeout(() => mcp.call("s", "t"), 1); return "early"`), Completed, "early", "1 call(s) in all")
@@ -163,10 +211,15 @@ func TestWaitingIsNotComputing(t *testing.T) {
 	t.Parallel()
 	engine := NewEngine()
 	engine.limits.CPU = 500 * time.Millisecond
-	expect(t, engine.Run(t.Context(), `await mcp.call("s", "t"); return "done"`, func(ctx context.Context, r Request) Reply {
-		<-time.After(engine.limits.CPU + 100*time.Millisecond)
-		return echo(ctx, r)
-	}, hide), Completed, "done")
+	expect(
+		t,
+		engine.Run(t.Context(), `await mcp.call("s", "t"); return "done"`, func(ctx context.Context, r Request) Reply {
+			<-time.After(engine.limits.CPU + 100*time.Millisecond)
+			return echo(ctx, r)
+		}, hide),
+		Completed,
+		"done",
+	)
 }
 
 func TestCallsAndScriptsWaitTheirTurnUntilCancelled(t *testing.T) {
@@ -177,12 +230,22 @@ func TestCallsAndScriptsWaitTheirTurnUntilCancelled(t *testing.T) {
 	var scripts sync.WaitGroup
 	for range maxScripts + 2 {
 		scripts.Go(func() {
-			expect(t, engine.Run(ctx, `await Promise.all(Array.from({length: 40}, () => mcp.call("s", "hang")))`, func(ctx context.Context, r Request) Reply {
-				if served.Add(1) == maxScripts*maxInFlight {
-					cancel()
-				}
-				return echo(ctx, r)
-			}, hide), Failed, "cancelled")
+			expect(
+				t,
+				engine.Run(
+					ctx,
+					`await Promise.all(Array.from({length: 40}, () => mcp.call("s", "hang")))`,
+					func(ctx context.Context, r Request) Reply {
+						if served.Add(1) == maxScripts*maxInFlight {
+							cancel()
+						}
+						return echo(ctx, r)
+					},
+					hide,
+				),
+				Failed,
+				"cancelled",
+			)
 		})
 	}
 	scripts.Wait()

@@ -65,7 +65,15 @@ func (m *machine) run() error {
 		case in := <-inbox:
 			m.open--
 			r := in.Reply
-			err = m.turn(handle, "reply", in.ID, string(r.Status), r.Text, r.Data, hasLongNumber(r.Text) || hasLongNumber(r.Data))
+			err = m.turn(
+				handle,
+				"reply",
+				in.ID,
+				string(r.Status),
+				r.Text,
+				r.Data,
+				hasLongNumber(r.Text) || hasLongNumber(r.Data),
+			)
 		}
 	}
 	if strings.Contains(err.Error(), "out of memory") || m.full() {

@@ -46,7 +46,13 @@ type request struct {
 }
 
 func systemKeychain() *keychain {
-	return &keychain{get: keyring.Get, set: keyring.Set, absent: systemAbsent, timeout: 5 * time.Second, lookups: map[string]*request{}}
+	return &keychain{
+		get:     keyring.Get,
+		set:     keyring.Set,
+		absent:  systemAbsent,
+		timeout: 5 * time.Second,
+		lookups: map[string]*request{},
+	}
 }
 
 func systemAbsent() error {

@@ -71,7 +71,10 @@ func (s *Store) open(f file, key string) (value string, ok bool, err error) {
 	}
 	sealer, err := s.keychain.key(e.KeyID)
 	if err != nil {
-		return "", false, fmt.Errorf("a stored secret is sealed by the OS keychain (%w): unlock the keychain, or set the secret or sign in again", err)
+		return "", false, fmt.Errorf(
+			"a stored secret is sealed by the OS keychain (%w): unlock the keychain, or set the secret or sign in again",
+			err,
+		)
 	}
 	plain, err := sealer.Open(nil, nil, e.Data, []byte(key))
 	if err != nil {

@@ -78,7 +78,10 @@ func TestLargeValuesAreSealed(t *testing.T) {
 	m.set(s, "a", token)
 	m.expect(m.process(), "a", token)
 	content, _ := os.ReadFile(s.Files()[0])
-	if text := string(content); strings.Contains(text, "toktok") || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte("toktok"))) {
+	if text := string(
+		content,
+	); strings.Contains(text, "toktok") ||
+		strings.Contains(text, base64.StdEncoding.EncodeToString([]byte("toktok"))) {
 		t.Error("the file holds the value unsealed")
 	}
 	if got := s.Backend(); got != "the OS keychain" {
@@ -107,7 +110,9 @@ func TestASessionWithoutKeychainLosesNothing(t *testing.T) {
 	if info, err := os.Stat(ssh.Files()[0]); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("file: %v, %v", info, err)
 	}
-	if here, there := ssh.Backend(), m.process().Backend(); !strings.HasPrefix(here, "a file") || !strings.Contains(there, "except") {
+	if here, there := ssh.Backend(), m.process().
+		Backend(); !strings.HasPrefix(here, "a file") ||
+		!strings.Contains(there, "except") {
 		t.Errorf("backends: %s; %s", here, there)
 	}
 }

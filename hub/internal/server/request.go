@@ -194,8 +194,12 @@ func (r *openRequest) timeoutError(address string) error {
 	const advice = `To allow longer, raise "timeout" in the server's entry`
 	seconds, from := r.Timeout.Seconds(), ""
 	if r.atCeiling.Load() {
-		return fmt.Errorf("timed out: the server reported progress but did not finish in %d times its timeout of %g s. %s",
-			progressCeiling, seconds, advice)
+		return fmt.Errorf(
+			"timed out: the server reported progress but did not finish in %d times its timeout of %g s. %s",
+			progressCeiling,
+			seconds,
+			advice,
+		)
 	}
 	if address != "" {
 		from = " from " + address

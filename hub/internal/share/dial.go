@@ -172,7 +172,8 @@ func Key(spec server.Spec, executable, workspace string) string {
 	same := spec.Launch
 	passed := slices.DeleteFunc(slices.Clone(same.Inherited.Passed), func(pair string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
-		ofShell := slices.Contains([]string{"PATH", "SHELL", "LANG", "LANGUAGE"}, name) || strings.HasPrefix(name, "LC_")
+		ofShell := slices.Contains([]string{"PATH", "SHELL", "LANG", "LANGUAGE"}, name) ||
+			strings.HasPrefix(name, "LC_")
 		return name == "TERM" || ofShell && workspace == ""
 	})
 	slices.Sort(passed)

@@ -164,7 +164,8 @@ func (in *instance) log(level, message string) {
 func (in *instance) resourceUpdated(uri string) {
 	clients, alone := in.attached()
 	for c, options := range clients {
-		if alone || slices.ContainsFunc(options.Subscribed, func(whole string) bool { return prompt.URICovers(whole, uri) }) {
+		if alone ||
+			slices.ContainsFunc(options.Subscribed, func(whole string) bool { return prompt.URICovers(whole, uri) }) {
 			c.resourceUpdated(uri)
 		}
 	}
@@ -179,7 +180,11 @@ func (in *instance) abandon(c *connection, timeout time.Duration) {
 }
 
 // elicit declines an elicitation unless only one client can be meant.
-func (in *instance) elicit(ctx context.Context, params json.RawMessage, open []*server.Request) (json.RawMessage, error) {
+func (in *instance) elicit(
+	ctx context.Context,
+	params json.RawMessage,
+	open []*server.Request,
+) (json.RawMessage, error) {
 	candidates := map[*connection]bool{}
 	for _, r := range open {
 		candidates[r.Owner.(*connection)] = true

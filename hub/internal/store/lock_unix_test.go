@@ -28,7 +28,12 @@ func TestASuspendedHolderKeepsItsLockAndNoEditIsLost(t *testing.T) {
 	const folderVariable = "STORE_TEST_FOLDER"
 	if folder := os.Getenv(folderVariable); folder != "" {
 		d, _ := Open(folder)
-		if err := add(t.Context(), d, "stopped", func() { fmt.Println("holding"); _, _ = io.ReadAll(os.Stdin) }); err != nil {
+		if err := add(
+			t.Context(),
+			d,
+			"stopped",
+			func() { fmt.Println("holding"); _, _ = io.ReadAll(os.Stdin) },
+		); err != nil {
 			t.Fatal(err)
 		}
 		return

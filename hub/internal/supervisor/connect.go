@@ -148,7 +148,12 @@ func (s *Set) cacheFor(entry *workspace.Entry, spec server.Spec) catalog.Cache {
 
 // SeedCaches gives a connected server's lists to each kind of client that has none, so that none starts it just to list.
 func (s *Set) SeedCaches(v *Server) {
-	kinds := []server.Spec{{}, {Elicits: true}, {Extensions: sharedExtensions}, {Elicits: true, Extensions: sharedExtensions}}
+	kinds := []server.Spec{
+		{},
+		{Elicits: true},
+		{Extensions: sharedExtensions},
+		{Elicits: true, Extensions: sharedExtensions},
+	}
 	for _, kind := range kinds {
 		if cache := s.cacheFor(v.Entry, kind); v.connected() && !v.status.ListsHoldSecret && cache.Read() == nil {
 			_ = cache.Write(&v.Lists) // it is then started once more

@@ -52,9 +52,14 @@ func (s *Set) AllowTool(ctx context.Context, server *Server, name string, allow 
 		}
 		// "All but one" can only be written out.
 		if server.ToolSet == nil {
-			return errors.New(`every tool is allowed by "*", and the others are not known until the server has connected`)
+			return errors.New(
+				`every tool is allowed by "*", and the others are not known until the server has connected`,
+			)
 		}
-		others := slices.DeleteFunc(server.ToolNames(), func(other string) bool { return other == name || other == config.EveryTool })
+		others := slices.DeleteFunc(
+			server.ToolNames(),
+			func(other string) bool { return other == name || other == config.EveryTool },
+		)
 		return doc.Set(server.Name, "alwaysAllow", others)
 	})
 }

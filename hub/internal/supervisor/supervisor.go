@@ -147,7 +147,8 @@ func (sup *supervisor) readConfig(entry *workspace.Entry, secretsChanged bool) *
 		return nil
 	}
 	next := &entryConfig{entry: entry, rules: entry.RuleSet(sup.set.readSecret)}
-	if entry.Blocked == "" && (old == nil || !old.MayRun() || old.Entry.LaunchID != entry.LaunchID || len(old.Entry.Untrusted) != len(entry.Untrusted)) {
+	if entry.Blocked == "" &&
+		(old == nil || !old.MayRun() || old.Entry.LaunchID != entry.LaunchID || len(old.Entry.Untrusted) != len(entry.Untrusted)) {
 		next.listing = catalog.Parse(sup.set.cacheOf(entry).Read())
 	}
 	return next

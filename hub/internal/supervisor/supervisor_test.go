@@ -102,7 +102,11 @@ func (b *bench) connect(context.Context, connectRequest) (connection, error) {
 }
 
 func (b *bench) write(keys string) {
-	if err := os.WriteFile(b.GlobalConfigPath, []byte(`{"mcpServers": {"s": {"command": "x"`+keys+`}}}`), 0o600); err != nil {
+	if err := os.WriteFile(
+		b.GlobalConfigPath,
+		[]byte(`{"mcpServers": {"s": {"command": "x"`+keys+`}}}`),
+		0o600,
+	); err != nil {
 		b.t.Fatal(err)
 	}
 }

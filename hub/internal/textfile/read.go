@@ -94,7 +94,11 @@ func Decode(raw []byte) ([]byte, *Problem) {
 	for offset := 0; offset < len(text); {
 		r, size := utf8.DecodeRune(text[offset:])
 		if r == 0 || r == utf8.RuneError && size == 1 {
-			return nil, ProblemAt(text, offset, "the text is not UTF-8, or UTF-16 with a byte order mark: save it as UTF-8")
+			return nil, ProblemAt(
+				text,
+				offset,
+				"the text is not UTF-8, or UTF-16 with a byte order mark: save it as UTF-8",
+			)
 		}
 		offset += size
 	}

@@ -74,7 +74,8 @@ func (e *remoteError) wantsCredentials(resp *http.Response) bool {
 	if e.status != http.StatusUnauthorized && e.status != http.StatusForbidden {
 		return false
 	}
-	return resp.Header.Get("WWW-Authenticate") != "" || resp.Request.Header.Get(sessionHeader) == "" || !mentionsSession(e)
+	return resp.Header.Get("WWW-Authenticate") != "" || resp.Request.Header.Get(sessionHeader) == "" ||
+		!mentionsSession(e)
 }
 
 func mentionsSession(e *remoteError) bool {
@@ -125,7 +126,10 @@ func (r *remote) statusAdvice(resp *http.Response, e *remoteError) string {
 		if err != nil || target.String() == resp.Request.URL.String() {
 			return `check "url"`
 		}
-		return fmt.Sprintf(`the redirect to %s was not followed; if you trust that address, put it in "url"`, maskAddress(target.String(), r.launch.Secrets))
+		return fmt.Sprintf(
+			`the redirect to %s was not followed; if you trust that address, put it in "url"`,
+			maskAddress(target.String(), r.launch.Secrets),
+		)
 	case r.certificateRequested.Load() && r.launch.ClientCertFile == "" && e.cause == nil && (code == http.StatusBadRequest || code == http.StatusForbidden):
 		return r.certificateAdvice() // a front door that turns us away only after the handshake
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
@@ -164,8 +168,12 @@ func retryAfter(header string) time.Duration {
 
 // notMCP describes a 2xx response of the wrong kind, such as a login page.
 func (r *remote) notMCP(resp *http.Response) *remoteError {
-	return r.failure(false, `the server answered HTTP %d with content of type %.100q, which is not an MCP reply; check "url" and "type"`,
-		resp.StatusCode, mediaType(resp))
+	return r.failure(
+		false,
+		`the server answered HTTP %d with content of type %.100q, which is not an MCP reply; check "url" and "type"`,
+		resp.StatusCode,
+		mediaType(resp),
+	)
 }
 
 // dropped describes a connection that ended before the reply.

@@ -55,7 +55,9 @@ func (s *Session) ReadResource(ctx context.Context, uri string, meta json.RawMes
 
 // GetPrompt returns the result of prompts/get.
 func (s *Session) GetPrompt(ctx context.Context, name string, args, meta json.RawMessage) (json.RawMessage, error) {
-	return validated(s.converse(ctx, "prompts/get", params{Name: name, Arguments: unlessNull(args), Meta: metaOf(meta)}))
+	return validated(
+		s.converse(ctx, "prompts/get", params{Name: name, Arguments: unlessNull(args), Meta: metaOf(meta)}),
+	)
 }
 
 // Complete returns the result of completion/complete for the given params.
@@ -67,7 +69,13 @@ func (s *Session) Complete(ctx context.Context, request json.RawMessage) (json.R
 	if err := json.Unmarshal(request, &p); err != nil || !present(p.Ref) || !present(p.Argument) {
 		return nil, errors.New(`a completion request needs "ref" and "argument"`)
 	}
-	return validated(s.converse(ctx, "completion/complete", params{Ref: p.Ref, Argument: p.Argument, Context: unlessNull(p.Context)}))
+	return validated(
+		s.converse(
+			ctx,
+			"completion/complete",
+			params{Ref: p.Ref, Argument: p.Argument, Context: unlessNull(p.Context)},
+		),
+	)
 }
 
 // metaOf leaves out a caller's progress token, since tokens here are ours.
@@ -114,7 +122,9 @@ func (s *Session) converse(ctx context.Context, method string, p params) reply {
 		case r.tooDeep:
 			return reply{err: errTooDeep}
 		case r.resultType == "task" && method != methodCallTool:
-			return reply{err: fmt.Errorf("the server answered %s with a task, which only a tool call may become", method)}
+			return reply{
+				err: fmt.Errorf("the server answered %s with a task, which only a tool call may become", method),
+			}
 		case r.resultType != "input_required":
 			return r
 		}

@@ -30,7 +30,10 @@ func NewHTTPClient(l config.Launch, proxy string, noProxy ...string) (*http.Clie
 	proxies.HTTPProxy = cmp.Or(proxy, proxies.HTTPProxy, fallback)
 	proxies.HTTPSProxy = cmp.Or(proxy, proxies.HTTPSProxy, fallback)
 	for _, host := range noProxy {
-		proxies.NoProxy += "," + strings.TrimPrefix(strings.TrimSpace(host), ".") // the editor's dot covers the domain itself too
+		proxies.NoProxy += "," + strings.TrimPrefix(
+			strings.TrimSpace(host),
+			".",
+		) // the editor's dot covers the domain itself too
 	}
 	proxyFor := proxies.ProxyFunc()
 
@@ -72,7 +75,11 @@ func readPEM(key, path string) ([]byte, error) {
 		return nil, fmt.Errorf("cannot read %q: %w", key, err)
 	}
 	if !bytes.Contains(text, []byte("-----BEGIN ")) {
-		return nil, fmt.Errorf("%q %s must be PEM text in UTF-8, with BEGIN lines; openssl converts other formats", key, path)
+		return nil, fmt.Errorf(
+			"%q %s must be PEM text in UTF-8, with BEGIN lines; openssl converts other formats",
+			key,
+			path,
+		)
 	}
 	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
 }
@@ -91,7 +98,10 @@ func rootsWith(caFile string) (*x509.CertPool, error) {
 		roots = x509.NewCertPool()
 	}
 	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf(`"caFile" %s holds no certificate; it must be PEM text, with BEGIN CERTIFICATE lines`, caFile)
+		return nil, fmt.Errorf(
+			`"caFile" %s holds no certificate; it must be PEM text, with BEGIN CERTIFICATE lines`,
+			caFile,
+		)
 	}
 	return roots, nil
 }
@@ -115,5 +125,8 @@ func clientCertificate(l config.Launch) (certificate tls.Certificate, err error)
 	if bytes.Contains(key, []byte("ENCRYPTED")) {
 		err = errors.New("the key has a passphrase; save a copy without one, with openssl pkey")
 	}
-	return certificate, fmt.Errorf(`"clientCertFile" and "clientKeyFile" do not hold a certificate and its key: %w`, err)
+	return certificate, fmt.Errorf(
+		`"clientCertFile" and "clientKeyFile" do not hold a certificate and its key: %w`,
+		err,
+	)
 }

@@ -110,7 +110,8 @@ func (r *responder) offerRequiredPages(ctx context.Context, err error) error {
 		return err
 	}
 	var data struct{ Elicitations []json.RawMessage }
-	if json.Unmarshal(server.wire.Data, &data) != nil || len(data.Elicitations) == 0 || len(data.Elicitations) > maxElicitations {
+	if json.Unmarshal(server.wire.Data, &data) != nil || len(data.Elicitations) == 0 ||
+		len(data.Elicitations) > maxElicitations {
 		return err
 	}
 	ctx, cancel := either(ctx, r.link.life)

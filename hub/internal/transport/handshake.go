@@ -55,7 +55,12 @@ func attempt(ctx context.Context, opts Options, probe bool) (s *Session, otherWa
 	}
 	cause := context.Cause(ctx)
 	if opts.Launch.URL != "" {
-		return nil, false, &remoteError{text: "the server did not answer: " + cause.Error(), cause: cause, temporary: true, address: addressOf(opts.Launch)}
+		return nil, false, &remoteError{
+			text:      "the server did not answer: " + cause.Error(),
+			cause:     cause,
+			temporary: true,
+			address:   addressOf(opts.Launch),
+		}
 	}
 	var lastWords string
 	if child, ok := l.wire.(*child); ok {
@@ -97,7 +102,8 @@ func negotiate(ctx context.Context, l *link, probe bool) (*Session, error) {
 		}
 	}
 	// A new-only server refuses initialize, whatever was wrong with the probe.
-	if legacy.err != nil && modern.err == nil || refused(legacy.err) && (unauthorized(modern.err) || Unreachable(modern.err)) {
+	if legacy.err != nil && modern.err == nil ||
+		refused(legacy.err) && (unauthorized(modern.err) || Unreachable(modern.err)) {
 		return modern.session(ctx, false)
 	}
 	return legacy.session(ctx, modern.err == nil)
@@ -123,15 +129,27 @@ func startHandshake(ctx context.Context, l *link, version string) *handshake {
 		defer finished()
 		defer stop()
 		var failure error
-		h.sdk, h.err = connectSDK(ctx, l, version, func(method string, params json.RawMessage, header http.Header) (result any, _ error) {
-			if method == methodInitialize && version > latestLegacy {
-				return nil, errors.New("the server does not speak " + version)
-			}
-			result, failure = h.carry(ctx, method, params, header)
-			return result, failure
-		})
+		h.sdk, h.err = connectSDK(
+			ctx,
+			l,
+			version,
+			func(method string, params json.RawMessage, header http.Header) (result any, _ error) {
+				if method == methodInitialize && version > latestLegacy {
+					return nil, errors.New("the server does not speak " + version)
+				}
+				result, failure = h.carry(ctx, method, params, header)
+				return result, failure
+			},
+		)
 		if h.err != nil {
-			h.err = cmp.Or(failure, fmt.Errorf("the handshake failed: %w (known revisions: %v)", withoutURL(h.err), mcp.SupportedProtocolVersions()))
+			h.err = cmp.Or(
+				failure,
+				fmt.Errorf(
+					"the handshake failed: %w (known revisions: %v)",
+					withoutURL(h.err),
+					mcp.SupportedProtocolVersions(),
+				),
+			)
 		}
 	}()
 	return h
@@ -149,7 +167,10 @@ func (h *handshake) carry(ctx context.Context, method string, params json.RawMes
 	r := h.link.roundTrip(ctx, e)
 	h.greeting = r.result
 	_ = json.Unmarshal(rawjson.Member(params, "_meta"), &h.revision.meta) // initialize has none
-	return object{"protocolVersion": rawjson.Member(r.result, "protocolVersion"), "supportedVersions": rawjson.Member(r.result, "supportedVersions")}, r.err
+	return object{
+		"protocolVersion":   rawjson.Member(r.result, "protocolVersion"),
+		"supportedVersions": rawjson.Member(r.result, "supportedVersions"),
+	}, r.err
 }
 
 // finish gives h some more time. It then drops h without a cancellation

@@ -21,7 +21,11 @@ import (
 	"roo-mcp-sidecar/test/port"
 )
 
-func connectScripted(t *testing.T, opts Options, handle func(http.ResponseWriter, *http.Request, request) bool) *Session {
+func connectScripted(
+	t *testing.T,
+	opts Options,
+	handle func(http.ResponseWriter, *http.Request, request) bool,
+) *Session {
 	t.Helper()
 	headers := opts.Launch.Headers
 	opts.Launch = serve(t, config.StreamableHTTP, scripted(handle))
@@ -261,14 +265,20 @@ func TestNotificationStreamReopens(t *testing.T) {
 	t.Parallel()
 	var opens atomic.Int32
 	updated, changed := make(chan string, 9), make(chan bool, 99)
-	opts := Options{ResourceUpdated: func(uri string) { updated <- uri }, OnListChanged: func(...ListKind) { changed <- true }}
+	opts := Options{
+		ResourceUpdated: func(uri string) { updated <- uri },
+		OnListChanged:   func(...ListKind) { changed <- true },
+	}
 	s := connectScripted(t, opts, func(w http.ResponseWriter, httpReq *http.Request, _ request) bool {
 		switch opens.Add(1) {
 		case 1:
 			time.Sleep(streamOpenTimeout + 100*time.Millisecond) // withholds the headers
 			w.WriteHeader(http.StatusBadGateway)
 		case 2:
-			sendEvents(w, `data: {"jsonrpc":"2.0","method":"notifications/resources/updated","params":{"uri":"a:b"}}`+"\n\n")
+			sendEvents(
+				w,
+				`data: {"jsonrpc":"2.0","method":"notifications/resources/updated","params":{"uri":"a:b"}}`+"\n\n",
+			)
 		default:
 			http.NotFound(w, httpReq)
 		}

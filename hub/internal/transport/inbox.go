@@ -69,7 +69,8 @@ func (l *link) openingExchange() (oldest *exchange) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range l.pending {
-		if (e.method == methodDiscover || e.method == methodInitialize) && !e.isSettled() && (oldest == nil || e.id < oldest.id) {
+		if (e.method == methodDiscover || e.method == methodInitialize) && !e.isSettled() &&
+			(oldest == nil || e.id < oldest.id) {
 			oldest = e
 		}
 	}
@@ -80,8 +81,12 @@ const version = `(?:"jsonrpc"\s*:\s*"2\.0"[\s,]*)?`
 
 // A response has its id either before its result or after it.
 var (
-	idAtStart = regexp.MustCompile(`^\s*\{\s*` + version + `"id"\s*:\s*"?(\d+)"?\s*,\s*` + version + `"(?:result|error)"`)
-	idAtEnd   = regexp.MustCompile(`(?s)^\s*\{\s*` + version + `"(?:result|error)".*"id"\s*:\s*"?(\d+)"?[\s,]*` + version + `\}\s*$`)
+	idAtStart = regexp.MustCompile(
+		`^\s*\{\s*` + version + `"id"\s*:\s*"?(\d+)"?\s*,\s*` + version + `"(?:result|error)"`,
+	)
+	idAtEnd = regexp.MustCompile(
+		`(?s)^\s*\{\s*` + version + `"(?:result|error)".*"id"\s*:\s*"?(\d+)"?[\s,]*` + version + `\}\s*$`,
+	)
 )
 
 // reject fails the request that an unreadable frame answers, if the ends of

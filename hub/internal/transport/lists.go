@@ -93,7 +93,11 @@ func (s *Session) learnTools(ctx context.Context, list List) (List, error) {
 	list.Items = slices.DeleteFunc(list.Items, func(tool json.RawMessage) bool {
 		invalid := wantsHeaders(tool) && !valid[rawjson.Text(tool, "name")]
 		if invalid {
-			list.warn(methodListTools, "%.200q is left out: its x-mcp-header annotations are invalid", rawjson.Text(tool, "name"))
+			list.warn(
+				methodListTools,
+				"%.200q is left out: its x-mcp-header annotations are invalid",
+				rawjson.Text(tool, "name"),
+			)
 		}
 		return invalid
 	})
@@ -133,7 +137,8 @@ func fetchList(ctx context.Context, link *link, kind ListKind) (List, error) {
 		switch {
 		case r.err != nil:
 			return List{}, r.err
-		case cursor == nil || l.full, *cursor == "" && !link.modern(): // since 2026-07-28 that is a cursor like any other
+		case cursor == nil || l.full,
+			*cursor == "" && !link.modern(): // since 2026-07-28 that is a cursor like any other
 			return l.List, nil
 		case followed[*cursor]:
 			if !followed[""] {

@@ -18,7 +18,8 @@ func FuzzSplitMessages(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value []byte) {
 		splitMessages(value) // must not panic
 		m := splitMessages([]byte(`{"result":` + string(value) + `, "id":1,"jsonrpc":"2.0"}`))
-		if json.Valid(value) && (len(m) != 1 || !bytes.Equal(m[0].result, bytes.TrimSpace(value)) || string(m[0].id) != "1") {
+		if json.Valid(value) &&
+			(len(m) != 1 || !bytes.Equal(m[0].result, bytes.TrimSpace(value)) || string(m[0].id) != "1") {
 			t.Errorf("%s became %v", value, m)
 		}
 	})

@@ -16,7 +16,9 @@ func hungUp(conn net.Conn) bool {
 	}
 	var peeked error
 	if raw, err := socket.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _, _, peeked = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK) })
+		_ = raw.Control(
+			func(fd uintptr) { _, _, peeked = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK) },
+		)
 	}
 	return !errors.Is(peeked, syscall.EAGAIN)
 }

@@ -81,7 +81,8 @@ func (r *remote) sameOrigin(other *url.URL) bool {
 	port := func(u *url.URL) string {
 		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 	}
-	return r.url.Scheme == other.Scheme && strings.EqualFold(r.url.Hostname(), other.Hostname()) && port(r.url) == port(other)
+	return r.url.Scheme == other.Scheme && strings.EqualFold(r.url.Hostname(), other.Hostname()) &&
+		port(r.url) == port(other)
 }
 
 func (r *remote) checkRedirect(next *http.Request, via []*http.Request) error {
@@ -94,7 +95,13 @@ func (r *remote) checkRedirect(next *http.Request, via []*http.Request) error {
 
 // do sends a request with the entry's headers and token. Any outcome but a
 // 2xx response is a *remoteError.
-func (r *remote) do(ctx context.Context, method string, target *url.URL, header http.Header, body []byte) (*http.Response, error) {
+func (r *remote) do(
+	ctx context.Context,
+	method string,
+	target *url.URL,
+	header http.Header,
+	body []byte,
+) (*http.Response, error) {
 	if err := r.awaitRetryAfter(ctx); err != nil {
 		return nil, err
 	}
@@ -137,7 +144,13 @@ func (r *remote) token(ctx context.Context) (string, error) {
 	}
 	token, err := r.auth.Token(ctx)
 	if err != nil {
-		return "", &remoteError{text: err.Error(), cause: err, temporary: isTemporary(err), heldBack: true, address: addressOf(r.launch)}
+		return "", &remoteError{
+			text:      err.Error(),
+			cause:     err,
+			temporary: isTemporary(err),
+			heldBack:  true,
+			address:   addressOf(r.launch),
+		}
 	}
 	return token, nil
 }
@@ -155,7 +168,14 @@ func (r *remote) awaitRetryAfter(ctx context.Context) error {
 	return nil
 }
 
-func (r *remote) doOnce(ctx context.Context, method string, target *url.URL, header http.Header, body []byte, token string) (*http.Response, error) {
+func (r *remote) doOnce(
+	ctx context.Context,
+	method string,
+	target *url.URL,
+	header http.Header,
+	body []byte,
+	token string,
+) (*http.Response, error) {
 	ctx = context.WithValue(ctx, certificateRequestedKey{}, &r.certificateRequested)
 	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {

@@ -57,7 +57,11 @@ func (sdkAdapter) RoundTrip(post *http.Request) (*http.Response, error) {
 		response.Result = rawjson.MustMarshal(result)
 	}
 	header := http.Header{"Content-Type": {"application/json"}}
-	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(bytes.NewReader(response.frame()))}, nil
+	return &http.Response{
+		StatusCode: http.StatusOK,
+		Header:     header,
+		Body:       io.NopCloser(bytes.NewReader(response.frame())),
+	}, nil
 }
 
 // connectSDK has the SDK shake hands through carry. Its session ends with the link.
@@ -80,7 +84,10 @@ func connectSDK(ctx context.Context, l *link, version string, carry relay) (*sdk
 func capabilities(opts *Options, version string) *mcp.ClientCapabilities {
 	c := &mcp.ClientCapabilities{Extensions: map[string]any{}}
 	if opts.Elicit != nil {
-		c.Elicitation = &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}, URL: &mcp.URLElicitationCapabilities{}}
+		c.Elicitation = &mcp.ElicitationCapabilities{
+			Form: &mcp.FormElicitationCapabilities{},
+			URL:  &mcp.URLElicitationCapabilities{},
+		}
 	}
 	if opts.Roots != nil {
 		c.RootsV2 = &mcp.RootCapabilities{} //nolint:staticcheck // deprecated, but servers in use depend on it
@@ -101,7 +108,13 @@ func headerTools(tools []json.RawMessage) *mcp.ListToolsResult {
 	result := &mcp.ListToolsResult{}
 	for _, tool := range tools {
 		if wantsHeaders(tool) {
-			result.Tools = append(result.Tools, &mcp.Tool{Name: rawjson.Text(tool, "name"), InputSchema: json.RawMessage(rawjson.Member(tool, "inputSchema"))})
+			result.Tools = append(
+				result.Tools,
+				&mcp.Tool{
+					Name:        rawjson.Text(tool, "name"),
+					InputSchema: json.RawMessage(rawjson.Member(tool, "inputSchema")),
+				},
+			)
 		}
 	}
 	return result

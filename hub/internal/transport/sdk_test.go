@@ -27,11 +27,15 @@ func TestTheSDKStillNeedsItsAdapter(t *testing.T) {
 		for name, value := range stdio("").Env {
 			server.Env = append(server.Env, name+"="+value)
 		}
-		session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(deadline(t), &mcp.CommandTransport{Command: server}, nil)
+		session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).
+			Connect(deadline(t), &mcp.CommandTransport{Command: server}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		result, _ := session.CallTool(deadline(t), &mcp.CallToolParams{Name: c.tool, Arguments: json.RawMessage(c.arguments)})
+		result, _ := session.CallTool(
+			deadline(t),
+			&mcp.CallToolParams{Name: c.tool, Arguments: json.RawMessage(c.arguments)},
+		)
 		_ = session.Close()
 		got, _ := json.Marshal(result)
 		if strings.Contains(string(got), c.intact) != strings.HasPrefix(reason, "nothing") {

@@ -50,7 +50,13 @@ func (r *responder) receive(method string, m message) {
 		return
 	}
 	if len(r.elicitations) >= maxElicitations || r.elicitations[string(id)] != nil {
-		r.enqueue(response(id, nil, fmt.Errorf("at most %d elicitations can be open at once, each with an id of its own", maxElicitations)))
+		r.enqueue(
+			response(
+				id,
+				nil,
+				fmt.Errorf("at most %d elicitations can be open at once, each with an id of its own", maxElicitations),
+			),
+		)
 		return
 	}
 	var request json.RawMessage // stays empty, and is refused, if over a limit
@@ -122,7 +128,11 @@ func (r *responder) answerAll(caller context.Context, requests object) (answers 
 	defer cancel()
 	answers = object{}
 	for _, key := range slices.Sorted(maps.Keys(requests)) {
-		if answers[key], err = r.answer(ctx, rawjson.Text(requests[key], "method"), rawjson.Member(requests[key], "params")); err != nil {
+		if answers[key], err = r.answer(
+			ctx,
+			rawjson.Text(requests[key], "method"),
+			rawjson.Member(requests[key], "params"),
+		); err != nil {
 			return nil, cmp.Or(r.link.err(), fmt.Errorf("the server asked for input: %w", err))
 		}
 	}
@@ -139,7 +149,10 @@ func (r *responder) answer(ctx context.Context, method string, request json.RawM
 	case method == methodElicit && opts.Elicit != nil:
 		return r.elicit(ctx, request)
 	default:
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: fmt.Sprintf("this client does not offer %.100q", method)}
+		return nil, &jsonrpc.Error{
+			Code:    jsonrpc.CodeMethodNotFound,
+			Message: fmt.Sprintf("this client does not offer %.100q", method),
+		}
 	}
 }
 

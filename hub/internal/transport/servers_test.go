@@ -38,7 +38,9 @@ func TestMain(m *testing.M) {
 }
 
 func leakedGoroutines() string {
-	ours := regexp.MustCompile(`transport\.\(\*(Session|link|child|sse|streamable|handshake|task|responder)\)|streamableClientConn`)
+	ours := regexp.MustCompile(
+		`transport\.\(\*(Session|link|child|sse|streamable|handshake|task|responder)\)|streamableClientConn`,
+	)
 	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
 		stacks := make([]byte, 1<<20)
 		stacks = stacks[:runtime.Stack(stacks, true)]
@@ -113,7 +115,11 @@ func serveStdio(quirks string) {
 		case r.Method == methodInitialize && !has("new-only"):
 			fmt.Println(r.result(initializeResult(os.Getenv("TEST_REVISION"))))
 		case r.Method == methodListen:
-			fmt.Printf(`{"jsonrpc":"2.0","method":"notifications/subscriptions/acknowledged","params":{"_meta":{%q:%s}}}`+"\n", mcp.MetaKeySubscriptionID, r.ID)
+			fmt.Printf(
+				`{"jsonrpc":"2.0","method":"notifications/subscriptions/acknowledged","params":{"_meta":{%q:%s}}}`+"\n",
+				mcp.MetaKeySubscriptionID,
+				r.ID,
+			)
 			fmt.Printf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}}`+"\n", r.ID)
 		case r.Method == methodCallTool:
 			runScriptedTool(r, in)
@@ -137,7 +143,11 @@ func runScriptedTool(r request, in *json.Decoder) {
 		fmt.Printf(`{"level":"info","id":%s,"result":"a log line"}`+"\n", r.ID)
 		fmt.Print("Loading...", r.result(exact), " \r\n")
 	case "batch":
-		fmt.Println(`[{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"error","data":"in a batch"}},` + r.result(exact) + "]")
+		fmt.Println(
+			`[{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"error","data":"in a batch"}},` + r.result(
+				exact,
+			) + "]",
+		)
 	case "deep":
 		fmt.Println(r.result(`{"a":` + strings.Repeat("[", 1e6) + strings.Repeat("]", 1e6) + "}"))
 	case "cut":
@@ -188,7 +198,9 @@ func sdkServer() *mcp.Server {
 		SubscribeHandler:   func(context.Context, *mcp.SubscribeRequest) error { return nil },
 		UnsubscribeHandler: func(context.Context, *mcp.UnsubscribeRequest) error { return nil },
 		CompletionHandler: func(_ context.Context, req *mcp.CompleteRequest) (*mcp.CompleteResult, error) {
-			return &mcp.CompleteResult{Completion: mcp.CompletionResultDetails{Values: []string{req.Params.Argument.Value + "lo"}}}, nil
+			return &mcp.CompleteResult{
+				Completion: mcp.CompletionResultDetails{Values: []string{req.Params.Argument.Value + "lo"}},
+			}, nil
 		},
 	})
 	text := func(s string) *mcp.CallToolResult {
@@ -196,12 +208,18 @@ func sdkServer() *mcp.Server {
 	}
 	add := func(name string, run func(context.Context, *mcp.CallToolRequest) *mcp.CallToolResult) {
 		schema := json.RawMessage(`{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`)
-		server.AddTool(&mcp.Tool{Name: name, InputSchema: schema}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return run(ctx, req), nil
-		})
+		server.AddTool(
+			&mcp.Tool{Name: name, InputSchema: schema},
+			func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+				return run(ctx, req), nil
+			},
+		)
 	}
 	report := func(ctx context.Context, req *mcp.CallToolRequest, step float64) {
-		_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: req.Params.GetProgressToken(), Progress: step})
+		_ = req.Session.NotifyProgress(
+			ctx,
+			&mcp.ProgressNotificationParams{ProgressToken: req.Params.GetProgressToken(), Progress: step},
+		)
 	}
 	add("echo", func(_ context.Context, req *mcp.CallToolRequest) *mcp.CallToolResult {
 		return &mcp.CallToolResult{StructuredContent: req.Params.Arguments}
@@ -247,9 +265,12 @@ func sdkServer() *mcp.Server {
 	}
 	server.AddResource(&mcp.Resource{Name: "a", URI: "note://a"}, read)
 	server.AddResourceTemplate(&mcp.ResourceTemplate{Name: "any", URITemplate: "note://{name}"}, read)
-	server.AddPrompt(&mcp.Prompt{Name: "greet"}, func(_ context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
-		return &mcp.GetPromptResult{Description: "hello " + req.Params.Arguments["who"]}, nil
-	})
+	server.AddPrompt(
+		&mcp.Prompt{Name: "greet"},
+		func(_ context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+			return &mcp.GetPromptResult{Description: "hello " + req.Params.Arguments["who"]}, nil
+		},
+	)
 	return server
 }
 

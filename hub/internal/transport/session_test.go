@@ -55,7 +55,16 @@ func TestEveryMethod(t *testing.T) {
 		}
 		contains(t, check(s.ReadResource(ctx, "note://a", nil)), "a note")
 		contains(t, check(s.GetPrompt(ctx, "greet", []byte(`{"who":"you"}`), nil)), "hello you")
-		contains(t, check(s.Complete(ctx, []byte(`{"ref":{"type":"ref/prompt","name":"greet"},"argument":{"name":"who","value":"hel"}}`))), "hello")
+		contains(
+			t,
+			check(
+				s.Complete(
+					ctx,
+					[]byte(`{"ref":{"type":"ref/prompt","name":"greet"},"argument":{"name":"who","value":"hel"}}`),
+				),
+			),
+			"hello",
+		)
 		_ = callFails(t, s, "absent", "", "MCP error -32602", "absent")
 
 		var calls sync.WaitGroup
@@ -88,7 +97,13 @@ func TestCancellationReachesTheServer(t *testing.T) {
 		s := connect(t, opts)
 		ctx, cancel := context.WithCancel(deadline(t))
 		defer cancel()
-		if _, err := s.Call(ctx, ToolCall{Name: "hang", Progress: func(Progress) { cancel() }}); !errors.Is(err, context.Canceled) {
+		if _, err := s.Call(
+			ctx,
+			ToolCall{Name: "hang", Progress: func(Progress) { cancel() }},
+		); !errors.Is(
+			err,
+			context.Canceled,
+		) {
 			t.Fatal(err)
 		}
 		contains(t, call(t, s, "await-cancel", ""), "it was cancelled")
@@ -165,7 +180,11 @@ func TestRootsOnlyOnRequest(t *testing.T) {
 
 func TestAClearedFieldLosesItsDefault(t *testing.T) {
 	schema, _ := readElicitation([]byte(`{"requestedSchema":` + form + `}`))
-	if content, err := fillForm(schema, object{"name": []byte(`"Ada"`), "age": []byte("null")}); err != nil || len(content) != 1 {
+	if content, err := fillForm(
+		schema,
+		object{"name": []byte(`"Ada"`), "age": []byte("null")},
+	); err != nil ||
+		len(content) != 1 {
 		t.Errorf("%s, %v", content, err)
 	}
 }
@@ -188,12 +207,27 @@ func TestPinsAndCapabilities(t *testing.T) {
 		{"2025-06-18", "2025-06-18 apps=true tasks=false elicitations=true"},
 	} {
 		server := mcp.NewServer(&mcp.Implementation{Name: "mirror"}, nil)
-		mcp.AddTool(server, &mcp.Tool{Name: "tell"}, func(_ context.Context, req *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
-			offered := req.ClientCapabilities()
-			return nil, map[string]string{"saw": fmt.Sprintf("%s apps=%t tasks=%t elicitations=%t from %v", req.ProtocolVersion(),
-				offered.Extensions["x/apps"] != nil, offered.Extensions[tasksExtension] != nil, offered.Elicitation != nil, req.Params.Meta["x/caller"])}, nil
-		})
-		handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: c.pin != "2025-06-18"})
+		mcp.AddTool(
+			server,
+			&mcp.Tool{Name: "tell"},
+			func(_ context.Context, req *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
+				offered := req.ClientCapabilities()
+				return nil, map[string]string{
+					"saw": fmt.Sprintf(
+						"%s apps=%t tasks=%t elicitations=%t from %v",
+						req.ProtocolVersion(),
+						offered.Extensions["x/apps"] != nil,
+						offered.Extensions[tasksExtension] != nil,
+						offered.Elicitation != nil,
+						req.Params.Meta["x/caller"],
+					),
+				}, nil
+			},
+		)
+		handler := mcp.NewStreamableHTTPHandler(
+			func(*http.Request) *mcp.Server { return server },
+			&mcp.StreamableHTTPOptions{Stateless: c.pin != "2025-06-18"},
+		)
 		s := connect(t, Options{
 			Launch: serve(t, config.StreamableHTTP, handler), ProtocolVersion: c.pin, Elicit: ask,
 			Extensions: map[string]json.RawMessage{"x/apps": []byte("{}")},

@@ -49,15 +49,24 @@ func (t *sse) readEndpoint(events *eventReader, body io.Reader) (*url.URL, error
 	events.attach(body)
 	name, data, err := events.next()
 	if err != nil {
-		return nil, r.failure(true, "the event stream ended before it named an endpoint (%v); %s", err, r.checkAddress())
+		return nil, r.failure(
+			true,
+			"the event stream ended before it named an endpoint (%v); %s",
+			err,
+			r.checkAddress(),
+		)
 	}
 	endpoint, err := r.url.Parse(strings.TrimSpace(string(data)))
 	if name != "endpoint" || err != nil {
 		return nil, r.failure(false, "the event stream does not begin with an endpoint; %s", r.checkAddress())
 	}
 	if !r.sameOrigin(endpoint) {
-		return nil, r.failure(false, `the server wants messages sent to %s://%s, which is not the origin of "url"; nothing was sent there`,
-			endpoint.Scheme, endpoint.Host)
+		return nil, r.failure(
+			false,
+			`the server wants messages sent to %s://%s, which is not the origin of "url"; nothing was sent there`,
+			endpoint.Scheme,
+			endpoint.Host,
+		)
 	}
 	endpoint.User = r.url.User
 	return endpoint, nil

@@ -43,7 +43,13 @@ func openStdio(ctx context.Context, l *link) error {
 	if err != nil {
 		return err
 	}
-	c := &child{link: l, process: process, queue: make(chan *exchange, 32), broken: make(chan string, 2), gone: make(chan struct{})}
+	c := &child{
+		link:    l,
+		process: process,
+		queue:   make(chan *exchange, 32),
+		broken:  make(chan string, 2),
+		gone:    make(chan struct{}),
+	}
 	l.wire = c
 	go c.supervise()
 	return nil

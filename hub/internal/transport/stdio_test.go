@@ -40,7 +40,8 @@ func TestHandshakeFindsTheEra(t *testing.T) {
 			s.Close()
 			got := log.String()
 			starts, probes := strings.Count(got, "started"), strings.Count(got, methodDiscover)
-			if s.Info().Legacy != c.legacy || starts != c.starts || probes != c.probes || strings.Contains(got, "cancelled") {
+			if s.Info().Legacy != c.legacy || starts != c.starts || probes != c.probes ||
+				strings.Contains(got, "cancelled") {
 				t.Errorf("%+v after:\n%s", s.Info(), got)
 			}
 		})
@@ -83,7 +84,15 @@ func TestNoiseIsLoggedAndSkipped(t *testing.T) {
 			t.Errorf("%s: %s", tool, got)
 		}
 	}
-	contains(t, log.String(), "stdout: Welcome\n", "stdout: [INFO] ready\n", "a log line", "stdout: Loading...\n", "error: in a batch\n")
+	contains(
+		t,
+		log.String(),
+		"stdout: Welcome\n",
+		"stdout: [INFO] ready\n",
+		"a log line",
+		"stdout: Loading...\n",
+		"error: in a batch\n",
+	)
 }
 
 func TestBadMessageFailsOnlyItsCall(t *testing.T) {
@@ -127,12 +136,19 @@ func TestServerThatStopsReadingHoldsNobody(t *testing.T) {
 func TestEveryRequestOfAFloodIsAnswered(t *testing.T) {
 	t.Parallel()
 	var open atomic.Int32
-	s := connect(t, Options{Launch: stdio(""), Elicit: func(ctx context.Context, _ json.RawMessage) (json.RawMessage, error) {
-		open.Add(1)
-		<-ctx.Done()
-		return nil, ctx.Err()
-	}})
-	contains(t, call(t, s, "flood", ""), fmt.Sprintf(`{"served":%d,"refused":%d}`, floodSize, floodSize-maxElicitations))
+	s := connect(
+		t,
+		Options{Launch: stdio(""), Elicit: func(ctx context.Context, _ json.RawMessage) (json.RawMessage, error) {
+			open.Add(1)
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}},
+	)
+	contains(
+		t,
+		call(t, s, "flood", ""),
+		fmt.Sprintf(`{"served":%d,"refused":%d}`, floodSize, floodSize-maxElicitations),
+	)
 	if got := open.Load(); got > maxElicitations {
 		t.Errorf("%d elicitations are open", got)
 	}
@@ -152,7 +168,10 @@ func BenchmarkSmallCall(b *testing.B) {
 	s, args := connect(b, Options{Launch: stdio("")}), []byte(`{"a":1}`)
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := s.Call(b.Context(), ToolCall{Name: "echo", Arguments: args, Progress: func(Progress) {}}); err != nil {
+		if _, err := s.Call(
+			b.Context(),
+			ToolCall{Name: "echo", Arguments: args, Progress: func(Progress) {}},
+		); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -165,7 +184,10 @@ func BenchmarkLargeResult(b *testing.B) {
 			b.ReportAllocs()
 			b.SetBytes(int64(size) << 20)
 			for b.Loop() {
-				if _, err := s.Call(b.Context(), ToolCall{Name: "sized", Arguments: fmt.Appendf(nil, `{"MiB":%d}`, size)}); err != nil {
+				if _, err := s.Call(
+					b.Context(),
+					ToolCall{Name: "sized", Arguments: fmt.Appendf(nil, `{"MiB":%d}`, size)},
+				); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -138,7 +138,11 @@ func (t *streamable) converse(ctx context.Context, e *exchange) error {
 	if resp.StatusCode == http.StatusAccepted && legacy && !e.isSettled() {
 		t.follow()
 		if err = e.await(ctx, replies.ctx); err != nil {
-			return t.remote.failure(false, "the server accepted the request (HTTP 202), but its reply cannot arrive: %v", err)
+			return t.remote.failure(
+				false,
+				"the server accepted the request (HTTP 202), but its reply cannot arrive: %v",
+				err,
+			)
 		}
 	}
 	return err
@@ -175,7 +179,8 @@ func (t *streamable) readReplyStream(ctx context.Context, body io.Reader, e *exc
 			return t.remote.failure(false, "%v", err)
 		}
 		final := is[*remoteError](err) && !Unreachable(err)
-		if e.isSettled() || final || !legacy || events.lastID == "" || !retry.wait(ctx, max(events.retry, RetryAfter(err))) {
+		if e.isSettled() || final || !legacy || events.lastID == "" ||
+			!retry.wait(ctx, max(events.retry, RetryAfter(err))) {
 			break
 		}
 		position := events.lastID

@@ -53,7 +53,13 @@ type task struct {
 	answered map[string]bool // the elicitations that the user has seen
 }
 
-func followTask(ctx context.Context, l *link, w *watcher, created json.RawMessage, legacy bool) (json.RawMessage, error) {
+func followTask(
+	ctx context.Context,
+	l *link,
+	w *watcher,
+	created json.RawMessage,
+	legacy bool,
+) (json.RawMessage, error) {
 	t := &task{legacy: legacy, watcher: w, interval: usualPollInterval, answered: map[string]bool{}}
 	if t.note(created, l) != nil || t.state.TaskID == "" {
 		return nil, errors.New("the server started a task without saying which")
@@ -106,7 +112,11 @@ func (l *link) cancelTask(id string) {
 	ctx, cancel := context.WithTimeout(context.Background(), notifyTimeout)
 	defer cancel()
 	for retry := newBackoff(); ; {
-		if err := l.roundTrip(ctx, l.newRequest("tasks/cancel", params{TaskID: id})).err; !Unreachable(err) || !retry.wait(ctx, RetryAfter(err)) {
+		if err := l.roundTrip(
+			ctx,
+			l.newRequest("tasks/cancel", params{TaskID: id}),
+		).err; !Unreachable(err) ||
+			!retry.wait(ctx, RetryAfter(err)) {
 			return
 		}
 	}
@@ -146,7 +156,11 @@ func (t *task) running() bool {
 // note takes in what the server says of the task, and reports it as progress.
 func (t *task) note(described json.RawMessage, l *link) error {
 	var state taskState
-	if err := json.Unmarshal(described, &state); err != nil && !is[*json.UnmarshalTypeError](err) || state.Status == "" {
+	if err := json.Unmarshal(
+		described,
+		&state,
+	); err != nil && !is[*json.UnmarshalTypeError](err) ||
+		state.Status == "" {
 		return errMalformed
 	}
 	if ms := max(state.PollInterval, state.PollIntervalMs); ms > 0 {
@@ -155,7 +169,10 @@ func (t *task) note(described json.RawMessage, l *link) error {
 	state.StatusMessage = logLine([]byte(state.StatusMessage), l.opts.Launch.Secrets)
 	t.state = state
 	if t.running() {
-		t.watcher.polled(cmp.Or(state.StatusMessage, strings.ReplaceAll(logLine([]byte(state.Status), nil), "_", " ")), t.interval)
+		t.watcher.polled(
+			cmp.Or(state.StatusMessage, strings.ReplaceAll(logLine([]byte(state.Status), nil), "_", " ")),
+			t.interval,
+		)
 	}
 	return nil
 }
@@ -173,11 +190,16 @@ func (t *task) advance(ctx context.Context) (json.RawMessage, error) {
 	}
 	r := t.ask(ctx, t.link, "tasks/get", nil)
 	if hasCode(r.err, jsonrpc.CodeInvalidParams) {
-		return nil, fmt.Errorf("the server no longer knows the task, which may have expired; it was not started again: %w", r.err)
+		return nil, fmt.Errorf(
+			"the server no longer knows the task, which may have expired; it was not started again: %w",
+			r.err,
+		)
 	}
 	// An error of the server, or a maintenance page in its place, says nothing of the task.
 	switch {
-	case r.err == nil && t.note(r.result, t.link) != nil, hasCode(r.err, jsonrpc.CodeInternalError), is[*remoteError](r.err) && status(r.err) == 0 && !httpFailure(r.err).heldBack:
+	case r.err == nil && t.note(r.result, t.link) != nil,
+		hasCode(r.err, jsonrpc.CodeInternalError),
+		is[*remoteError](r.err) && status(r.err) == 0 && !httpFailure(r.err).heldBack:
 		return nil, errors.Join(errBadPoll, r.err)
 	case r.err != nil:
 		return nil, r.err

@@ -174,7 +174,10 @@ func (w *Workspace) applyConsent(l *layer) {
 func (l *layer) review() *Entry {
 	e := &Entry{Ref: RefIn(l.project, ""), Path: l.Path, terms: l.terms}
 	for _, rule := range l.Rules {
-		if owner := l.entry(rule.Entry); owner != nil && (rule.Action == rules.Allow || owner.Blocked == api.StateNeedsConsent) {
+		if owner := l.entry(
+			rule.Entry,
+		); owner != nil &&
+			(rule.Action == rules.Allow || owner.Blocked == api.StateNeedsConsent) {
 			continue
 		}
 		e.AllRules = append(e.AllRules, rule)

@@ -66,8 +66,13 @@ func (e *Entry) Remote() bool { return e.URL != "" }
 
 func (w *Workspace) newEntry(server config.Server, l *layer, settings Settings) *Entry {
 	e := &Entry{
-		Entry: server.Entry, Ref: api.ServerRef{Name: server.Name, Source: l.source, ProjectPath: l.project}, Path: l.Path, Line: server.Line,
-		MissingType: server.MissingType, Warnings: problems(server.Warnings...), Advice: server.Invalid,
+		Entry:        server.Entry,
+		Ref:          api.ServerRef{Name: server.Name, Source: l.source, ProjectPath: l.project},
+		Path:         l.Path,
+		Line:         server.Line,
+		MissingType:  server.MissingType,
+		Warnings:     problems(server.Warnings...),
+		Advice:       server.Invalid,
 		IsLazy:       or(server.Entry.Lazy, settings.Lazy),
 		AutoApproves: settings.AutoApprovalEnabled && settings.AlwaysAllowMCP,
 	}

@@ -40,7 +40,15 @@ type SettingsPatch struct {
 }
 
 func (p *SettingsPatch) fields() []**bool {
-	return []**bool{&p.MCPEnabled, &p.EnableMCPServerCreation, &p.AutoApprovalEnabled, &p.AlwaysAllowMCP, &p.Lazy, &p.Shared, &p.LogContent}
+	return []**bool{
+		&p.MCPEnabled,
+		&p.EnableMCPServerCreation,
+		&p.AutoApprovalEnabled,
+		&p.AlwaysAllowMCP,
+		&p.Lazy,
+		&p.Shared,
+		&p.LogContent,
+	}
 }
 
 func effectiveSettings(overrides, saved SettingsPatch) Settings {

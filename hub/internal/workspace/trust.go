@@ -14,7 +14,8 @@ import (
 
 // interpreters run the file that their first operand names.
 var interpreters = regexp.MustCompile(
-	`(?i)^(node|bun|deno|tsx|ts-node|npx|uv|python[\d.]*|ruby|php|perl|java|go|dotnet|(ba|z|da)?sh|pwsh|powershell)(\.exe|\.cmd)?$`)
+	`(?i)^(node|bun|deno|tsx|ts-node|npx|uv|python[\d.]*|ruby|php|perl|java|go|dotnet|(ba|z|da)?sh|pwsh|powershell)(\.exe|\.cmd)?$`,
+)
 
 // TrustFiles lets the global servers load code and settings from the window's folders.
 func (w *Workspace) TrustFiles(ctx context.Context) error {
@@ -36,7 +37,8 @@ func (w *Workspace) guardProject(e *Entry) {
 		return
 	}
 	key := projectKey(folder)
-	if IsHomeOrRoot(folder) || slices.ContainsFunc(w.consents, func(c consent) bool { return c.Files && c.Project == key }) {
+	if IsHomeOrRoot(folder) ||
+		slices.ContainsFunc(w.consents, func(c consent) bool { return c.Files && c.Project == key }) {
 		return
 	}
 	startsInside := e.Cwd == "" || config.InWorkspace(e.Cwd)

@@ -182,8 +182,19 @@ func inPlace(s *jsonschema.Schema) []*jsonschema.Schema {
 // inParts returns the subschemas that apply to the members or items of a value.
 func inParts(s *jsonschema.Schema) []*jsonschema.Schema {
 	additional, _ := s.AdditionalProperties.(*jsonschema.Schema)
-	return present([]*jsonschema.Schema{additional, s.PropertyNames, s.UnevaluatedProperties, s.Items2020, s.Contains, s.UnevaluatedItems},
-		s.PrefixItems, slices.Collect(maps.Values(s.Properties)), slices.Collect(maps.Values(s.PatternProperties)))
+	return present(
+		[]*jsonschema.Schema{
+			additional,
+			s.PropertyNames,
+			s.UnevaluatedProperties,
+			s.Items2020,
+			s.Contains,
+			s.UnevaluatedItems,
+		},
+		s.PrefixItems,
+		slices.Collect(maps.Values(s.Properties)),
+		slices.Collect(maps.Values(s.PatternProperties)),
+	)
 }
 
 func present(lists ...[]*jsonschema.Schema) []*jsonschema.Schema {

@@ -75,7 +75,11 @@ func problemsOf(failure error) []problem {
 			problems = append(problems, problemsOf(cause)...)
 		}
 		slices.SortStableFunc(problems, func(a, b problem) int {
-			return cmp.Or(slices.Compare(a.path, b.path), strings.Compare(a.text, b.text), slices.Compare(a.expected, b.expected))
+			return cmp.Or(
+				slices.Compare(a.path, b.path),
+				strings.Compare(a.text, b.text),
+				slices.Compare(a.expected, b.expected),
+			)
 		})
 		return problems
 	}
@@ -143,7 +147,10 @@ func pool(variants [][]problem) (problem, bool) {
 		pooled.expected = nil
 		objections := 0
 		for _, problems := range variants {
-			if i := slices.IndexFunc(problems, func(p problem) bool { return p.text == "" && slices.Equal(p.path, pooled.path) }); i >= 0 {
+			if i := slices.IndexFunc(
+				problems,
+				func(p problem) bool { return p.text == "" && slices.Equal(p.path, pooled.path) },
+			); i >= 0 {
 				objections++
 				for _, choice := range problems[i].expected {
 					if len(pooled.expected) < maxLine && !slices.Contains(pooled.expected, choice) {

@@ -27,7 +27,10 @@ func Object(args []byte) ([]byte, jsontree.Stats, error) {
 		return nil, stats, fmt.Errorf("the arguments are %w; send one complete JSON object", err)
 	}
 	if trimmed[0] != '{' {
-		return nil, stats, fmt.Errorf("the arguments must be a JSON object, not %s", clip(string(trimmed[:min(len(trimmed), 2*maxQuoted)]), maxQuoted))
+		return nil, stats, fmt.Errorf(
+			"the arguments must be a JSON object, not %s",
+			clip(string(trimmed[:min(len(trimmed), 2*maxQuoted)]), maxQuoted),
+		)
 	}
 	return args, stats, nil
 }

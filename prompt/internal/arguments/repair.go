@@ -116,7 +116,8 @@ func (c *Checker) repairMembers(s *jsonschema.Schema, v *jsontree.Value, depth i
 		c.spend(1)
 		subs, forbidden := memberSchemas(s, name)
 		if member.Kind() == jsontree.Null && !slices.Contains(s.Required, name) {
-			if forbidden || slices.ContainsFunc(subs, func(sub *jsonschema.Schema) bool { return c.validate(sub, member) != nil }) {
+			if forbidden ||
+				slices.ContainsFunc(subs, func(sub *jsonschema.Schema) bool { return c.validate(sub, member) != nil }) {
 				out.edits++
 				continue
 			}
@@ -181,7 +182,12 @@ func (c *Checker) repairItems(s *jsonschema.Schema, v *jsontree.Value, depth int
 
 // repairUnion repairs v towards the variant that it is closest to. When none
 // can be satisfied, that still leaves only real mistakes to report.
-func (c *Checker) repairUnion(s *jsonschema.Schema, variants []*jsonschema.Schema, v *jsontree.Value, depth int) repaired {
+func (c *Checker) repairUnion(
+	s *jsonschema.Schema,
+	variants []*jsonschema.Schema,
+	v *jsontree.Value,
+	depth int,
+) repaired {
 	best := repaired{value: v}
 	if slices.ContainsFunc(variants, func(variant *jsonschema.Schema) bool { return c.validate(variant, v) == nil }) {
 		return best

@@ -131,7 +131,8 @@ func withoutBrokenExtras(data []byte) []byte {
 		if end > len(data) {
 			break
 		}
-		if chunk := data[at+4 : end-4]; chunk[0]&optional != 0 && crc32.ChecksumIEEE(chunk) != binary.BigEndian.Uint32(data[end-4:]) {
+		if chunk := data[at+4 : end-4]; chunk[0]&optional != 0 &&
+			crc32.ChecksumIEEE(chunk) != binary.BigEndian.Uint32(data[end-4:]) {
 			kept, from = append(kept, data[from:at]...), end
 		}
 		at = end
@@ -157,7 +158,19 @@ func (f *Fitter) affords(config image.Config) bool {
 
 // orientations are the eight of EXIF, as matrices {xx, xy, yx, yy} from stored to shown pixels.
 var orientations = [][4]float64{
-	{1, 0, 0, 1}, {-1, 0, 0, 1}, {-1, 0, 0, -1}, {1, 0, 0, -1}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, -1, -1, 0}, {0, 1, -1, 0},
+	{
+		1,
+		0,
+		0,
+		1,
+	},
+	{-1, 0, 0, 1},
+	{-1, 0, 0, -1},
+	{1, 0, 0, -1},
+	{0, 1, 1, 0},
+	{0, -1, 1, 0},
+	{0, -1, -1, 0},
+	{0, 1, -1, 0},
 }
 
 func orientation(data []byte, format string) [4]float64 {
@@ -193,7 +206,10 @@ func scale(source image.Image, turn [4]float64) image.Image {
 		centre := x*float64(from.Min.X+from.Max.X) + y*float64(from.Min.Y+from.Max.Y)
 		return []float64{factor * x, factor * y, (float64(after) - factor*centre) / 2}
 	}
-	matrix := slices.Concat(row(turn[0], turn[1], shown.X, scaled.Rect.Dx()), row(turn[2], turn[3], shown.Y, scaled.Rect.Dy()))
+	matrix := slices.Concat(
+		row(turn[0], turn[1], shown.X, scaled.Rect.Dx()),
+		row(turn[2], turn[3], shown.Y, scaled.Rect.Dy()),
+	)
 	// Scale would hold 32 bytes for each pixel of a half-scaled copy; Transform holds none.
 	draw.BiLinear.Transform(scaled, f64.Aff3(matrix), source, from, draw.Src, nil)
 	return scaled

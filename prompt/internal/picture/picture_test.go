@@ -57,7 +57,8 @@ func TestFit(t *testing.T) {
 	} {
 		data := encoded(t, c.encode, halves(c.from.X, c.from.Y))
 		p, err := new(Fitter).Fit(data)
-		if err != nil || p.Original != c.from || p.Size != c.to || p.MIMEType != c.mimeType || bytes.Equal(p.Data, data) != c.unchanged {
+		if err != nil || p.Original != c.from || p.Size != c.to || p.MIMEType != c.mimeType ||
+			bytes.Equal(p.Data, data) != c.unchanged {
 			t.Fatalf("%v gives %v, %s, %v", c.from, p.Size, p.MIMEType, err)
 		}
 		m, format, err := image.Decode(bytes.NewReader(p.Data))

@@ -65,8 +65,15 @@ func (d *Document) Portable() ([]byte, error) {
 func (d *Document) demoteUnportable(s *value) {
 	isProperty := func(name string) bool { return s.Get("properties").Has(name) }
 	required := s.Get("required").Strings()
-	if others := slices.DeleteFunc(slices.Clone(required), isProperty); len(others) > 0 && (s == d.root || s.Has("properties")) {
-		s.Set("required", jsontree.NewStrings(slices.DeleteFunc(required, func(name string) bool { return !isProperty(name) })))
+	if others := slices.DeleteFunc(
+		slices.Clone(required),
+		isProperty,
+	); len(others) > 0 &&
+		(s == d.root || s.Has("properties")) {
+		s.Set(
+			"required",
+			jsontree.NewStrings(slices.DeleteFunc(required, func(name string) bool { return !isProperty(name) })),
+		)
 		d.note(s, with("required", jsontree.NewStrings(others)))
 	}
 	if !d.portable(s.Get("pattern").Text()) {

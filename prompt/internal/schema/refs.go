@@ -68,7 +68,12 @@ type index struct {
 }
 
 func newIndex(root *value, budget *Document) *index {
-	x := &index{budget: budget, places: map[*value]place{}, resources: map[string]*resource{}, dynamicCount: map[string]int{}}
+	x := &index{
+		budget:       budget,
+		places:       map[*value]place{},
+		resources:    map[string]*resource{},
+		dynamicCount: map[string]int{},
+	}
 	x.add(root, place{resource: x.newResource(&url.URL{Scheme: "tool", Path: "/"}, root), draft: draft2020})
 	return x
 }

@@ -81,7 +81,8 @@ func (d *Document) flatten(s *value, outer []*value) *value {
 
 func refusesObjects(s *value) bool {
 	not := s.Get("not")
-	return s.Has("type") && s.Get("type").Text() != "object" || not.IsTrue() || not.Kind() == jsontree.Object && not.Len() == 0
+	return s.Has("type") && s.Get("type").Text() != "object" || not.IsTrue() ||
+		not.Kind() == jsontree.Object && not.Len() == 0
 }
 
 // unite returns one object schema in which each variant can be written. Its
@@ -119,7 +120,10 @@ func (d *Document) unite(variants, outer []*value) *value {
 		properties.Set(name, either(append(options[name], d.undeclaredUses(variants, name)...)))
 	}
 	united := with("properties", properties)
-	required := slices.DeleteFunc(variants[0].Get("required").Strings(), func(name string) bool { return requiredBy[name] < len(variants) })
+	required := slices.DeleteFunc(
+		variants[0].Get("required").Strings(),
+		func(name string) bool { return requiredBy[name] < len(variants) },
+	)
 	if len(required) > 0 {
 		require(united, required)
 	}
@@ -167,7 +171,9 @@ func (d *Document) summarize(variant *value) string {
 		}
 		parts = append(parts, part)
 	}
-	parts = append(parts, slices.DeleteFunc(required, func(name string) bool { return variant.Get("properties").Has(name) })...)
+	parts = append(
+		parts,
+		slices.DeleteFunc(required, func(name string) bool { return variant.Get("properties").Has(name) })...)
 	if len(parts) == 0 {
 		parts = []string{"no particular properties"}
 	}

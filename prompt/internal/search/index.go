@@ -63,7 +63,12 @@ func NewIndex(tools []Tool) *Index {
 	x := &Index{tools: make([]entry, len(tools)), postings: map[string][]posting{}}
 	stems := stemmer{}
 	for i, tool := range tools {
-		x.tools[i] = entry{server: tool.Server, name: tool.Name, bareServer: squash(tool.Server), bareName: squash(tool.Name)}
+		x.tools[i] = entry{
+			server:     tool.Server,
+			name:       tool.Name,
+			bareServer: squash(tool.Server),
+			bareName:   squash(tool.Name),
+		}
 		x.tools[i].change = changeIn(tool.Name, stems)
 		for field, text := range tool.texts() {
 			previous := ""

@@ -155,7 +155,8 @@ func isTypo(typed, meant string) bool {
 		return true
 	case 2:
 		// Two swapped letters are one mistake.
-		return len(typed) >= 9 || slices.Equal(slices.Sorted(slices.Values([]byte(typed))), slices.Sorted(slices.Values([]byte(meant))))
+		return len(typed) >= 9 ||
+			slices.Equal(slices.Sorted(slices.Values([]byte(typed))), slices.Sorted(slices.Values([]byte(meant))))
 	}
 	return false
 }

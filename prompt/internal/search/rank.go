@@ -158,12 +158,25 @@ func Rank(indexes []*Index, query string, limit int) []Hit {
 					total.score *= unrequestedWeight
 				}
 				covered := min(1, total.inName/float64(max(tool.lengths[nameField], 1)))
-				found = append(found, candidate{Hit{i, j}, tool, named, (total.score + nameBonus*covered) * math.Pow(total.matched, breadth)})
+				found = append(
+					found,
+					candidate{
+						Hit{i, j},
+						tool,
+						named,
+						(total.score + nameBonus*covered) * math.Pow(total.matched, breadth),
+					},
+				)
 			}
 		}
 	}
 	slices.SortFunc(found, func(a, b candidate) int {
-		return cmp.Or(b.named-a.named, cmp.Compare(b.score, a.score), strings.Compare(a.server, b.server), strings.Compare(a.name, b.name))
+		return cmp.Or(
+			b.named-a.named,
+			cmp.Compare(b.score, a.score),
+			strings.Compare(a.server, b.server),
+			strings.Compare(a.name, b.name),
+		)
 	})
 	hits := make([]Hit, min(len(found), max(limit, 0)))
 	for i := range hits {

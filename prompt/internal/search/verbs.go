@@ -11,8 +11,12 @@ const (
 )
 
 var (
-	lightVerbs    = stemSet("show view see display find check look fetch retrieve get list search give take make tell pull read open new")
-	changingVerbs = stemSet("create add insert update edit modify set delete remove drop cancel stop kill start run send upload write move publish restart")
+	lightVerbs = stemSet(
+		"show view see display find check look fetch retrieve get list search give take make tell pull read open new",
+	)
+	changingVerbs = stemSet(
+		"create add insert update edit modify set delete remove drop cancel stop kill start run send upload write move publish restart",
+	)
 )
 
 func stemSet(list string) map[string]bool {

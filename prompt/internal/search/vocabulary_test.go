@@ -15,7 +15,8 @@ func TestEveryVocabularyItemCanBeMatched(t *testing.T) {
 		}
 		for item := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(",=>", r) }) {
 			parts, cut := strings.Fields(item), words(item)
-			if len(parts) == 0 || len(parts) > 2 || slices.ContainsFunc(parts, func(part string) bool { return !slices.Contains(cut, part) }) {
+			if len(parts) == 0 || len(parts) > 2 ||
+				slices.ContainsFunc(parts, func(part string) bool { return !slices.Contains(cut, part) }) {
 				t.Errorf("%q in %q is cut into %q", item, line, cut)
 			}
 		}

@@ -38,7 +38,8 @@ func isSeparator(r rune) bool {
 
 // isUnspaced reports whether r belongs to a script in which spaces do not mark off words.
 func isUnspaced(r rune) bool {
-	return r > unicode.MaxLatin1 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai))
+	return r > unicode.MaxLatin1 &&
+		(r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai))
 }
 
 // appendGrams adds each pair of neighbouring characters, which finds words

@@ -32,7 +32,12 @@ func startSidecar(entry object) (*sidecar, error) {
 	s.cmd.Stderr = os.Stdout
 	stdin, inErr := s.cmd.StdinPipe()
 	stdout, outErr := s.cmd.StdoutPipe()
-	if err := errors.Join(inErr, outErr, os.WriteFile(filepath.Join(stateDir, "mcp_settings.json"), config, 0o600), s.cmd.Start()); err != nil {
+	if err := errors.Join(
+		inErr,
+		outErr,
+		os.WriteFile(filepath.Join(stateDir, "mcp_settings.json"), config, 0o600),
+		s.cmd.Start(),
+	); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(stateDir))
 	}
 	pipes := struct {
@@ -49,7 +54,12 @@ func (s *sidecar) call(method string, params object, result any) error {
 }
 
 func (s *sidecar) stop() error {
-	return errors.Join(s.call("shutdown", object{}, nil), ignoreClosed(s.conn.Close()), s.cmd.Wait(), os.RemoveAll(s.stateDir))
+	return errors.Join(
+		s.call("shutdown", object{}, nil),
+		ignoreClosed(s.conn.Close()),
+		s.cmd.Wait(),
+		os.RemoveAll(s.stateDir),
+	)
 }
 
 func ignoreClosed(err error) error {
