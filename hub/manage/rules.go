@@ -27,7 +27,7 @@ type NewRule struct {
 // Rules lists the rules of all layers, by number.
 func Rules(s *Snapshot) []api.Rule {
 	all := []api.Rule{}
-	for _, rule := range s.Reading.Rules {
+	for _, rule := range s.Rules {
 		all = append(all, supervisor.DescribeRule(rule))
 	}
 	return all
@@ -52,7 +52,7 @@ func (m *Manager) OwnToolName(server, tool string) string {
 
 // RemoveRule takes the rule of that number out of its file. If shown is given, the rule must still be that one.
 func (m *Manager) RemoveRule(ctx context.Context, number int, shown *api.Rule) (api.Rule, error) {
-	all := m.Snapshot().Reading.Rules
+	all := m.Snapshot().Rules
 	if number < 1 || number > len(all) {
 		return api.Rule{}, fmt.Errorf("there is no rule %d: see `roo-mcp-sidecar rule list`", number)
 	}

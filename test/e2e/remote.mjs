@@ -12,9 +12,9 @@ export async function serveMcp(request, response) {
   await transport.handleRequest(request, response);
 }
 
-export async function startRemote() {
+export async function startRemote(port = 0) {
   // code-server rewrites a link to 127.0.0.1 for its own proxy, and drops the path.
-  const http = createServer(serve).listen(0, "127.0.0.2");
+  const http = createServer(serve).listen(port, "127.0.0.2");
   await once(http, "listening");
   const origin = `http://127.0.0.2:${http.address().port}`;
   const visits = [];
@@ -29,7 +29,7 @@ export async function startRemote() {
       code_challenge_methods_supported: ["S256"],
     },
     "/register": { client_id: "editor", token_endpoint_auth_method: "none" },
-    "/token": { access_token: "granted", token_type: "Bearer", expires_in: 3600 },
+    "/token": { access_token: "granted", token_type: "Bearer" },
   };
 
   function serve(request, response) {
