@@ -137,7 +137,7 @@ var handlers = map[string]handler{
 	"importMcpServers": mayWait(func(v *View, ctx context.Context, m *importServers) error {
 		defer v.postImports(m.Path)
 		_, err := v.hub.Import(ctx, manage.ImportRequest{
-			File: m.Path, IDs: m.IDs, CopyAlwaysAllow: m.AlwaysAllow, KeepKeys: m.keepsKeys(),
+			File: v.hub.InWorkspace(m.Path), IDs: m.IDs, CopyAlwaysAllow: m.AlwaysAllow, KeepKeys: m.keepsKeys(),
 		})
 		return err
 	}),
@@ -181,7 +181,7 @@ func (v *View) openConfig(ctx context.Context, source, projectPath string) error
 }
 
 func (v *View) postImports(file string) {
-	v.host.Post(ImportsPost{Type: "mcpImports", Sources: v.hub.FindImports(file)})
+	v.host.Post(ImportsPost{Type: "mcpImports", Sources: v.hub.FindImports(v.hub.InWorkspace(file))})
 }
 
 func (v *View) postSecrets() error {

@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -189,4 +190,12 @@ func (m *Manager) keyStore(ctx context.Context) config.KeyStore {
 		})
 		return name, m.Secrets.Set(ctx, supervisor.SecretKey(name), value)
 	}
+}
+
+// InWorkspace makes absolute a path that a person typed in a view. A relative one starts from the workspace.
+func (m *Manager) InWorkspace(path string) string {
+	if path == "" {
+		return ""
+	}
+	return config.UserPath(path, cmp.Or(m.Snapshot().Window.Folders...))
 }

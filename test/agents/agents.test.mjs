@@ -44,9 +44,9 @@ for (const name of Object.keys(agents)) {
 
     await agent.sidecar("setup", "--undo");
     for (const [path, content] of Object.entries(agent.files)) {
-      // Claude Code writes to its own file whenever it runs.
-      if (path === ".claude.json") assert.deepEqual(JSON.parse(agent.read(path)).mcpServers, JSON.parse(content).mcpServers);
-      else assert.equal(agent.read(path), content);
+      // These two add to their own file whenever they run.
+      if (!/(\.claude|opencode)\.json$/.test(path)) assert.equal(agent.read(path), content);
+      else for (const [key, value] of Object.entries(JSON.parse(content))) assert.deepEqual(JSON.parse(agent.read(path))[key], value);
     }
   });
 

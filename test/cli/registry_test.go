@@ -171,7 +171,7 @@ func TestAddFromTheRegistryAndUpdate(t *testing.T) {
 		"--set NOTES_SORT",
 	)
 	contains(t, w.run(failed, "add", notes, "--yes").stderr, "NOTES_TOKEN needs a value")
-	contains(t, w.run(failed, "add", notes, "--yes", "--kind", "sse").stderr, "${env:HOME} without approval")
+	contains(t, w.run(failed, "add", notes, "--yes", "--kind", "sse").stderr, "${env:HOME} without your approval")
 	contains(t, w.run(failed, "add", "com.example/absent").stderr, "not in the registry")
 	contains(
 		t,

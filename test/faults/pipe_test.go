@@ -41,9 +41,7 @@ func startPipeProxy(t *testing.T, c *counter, d *dice) M {
 				return
 			}
 			near, far := net.Pipe()
-			go c.newServer().
-				Run(t.Context(), &mcp.IOTransport{Reader: far, Writer: far})
-				//nolint:errcheck // it ends by a fault
+			go func() { _ = c.newServer().Run(t.Context(), &mcp.IOTransport{Reader: far, Writer: far}) }()
 			go corruptLines(near, process, d, "drop request", "delay request", "die before")
 			go corruptLines(
 				process,

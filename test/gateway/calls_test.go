@@ -79,7 +79,7 @@ func TestAnApprovalCannotBeReplayedOrSwapped(t *testing.T) {
 	w.Global(M{"fake": w.Fake("fake", Script{})})
 	c := w.connect()
 	round := decode[inputRequired](t, c.result(c.send("tools/call", M{"name": "fake__echo", "arguments": M{"n": 1}})))
-	retry := M{"name": "fake__echo", "arguments": M{"n": 2}, "inputResponses": M{"question": accept}}
+	retry := M{"name": "fake__echo", "arguments": M{"n": 2}, "inputResponses": M{"elicitation": accept}}
 	equal(
 		t,
 		"an answer to no question",

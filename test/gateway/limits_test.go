@@ -44,7 +44,7 @@ func TestOpenRequestsAreLimited(t *testing.T) {
 	)
 	contains(t, c.fails("tools/list", M{}), strconv.Itoa(limit)+" requests are open")
 
-	call["requestState"], call["inputResponses"] = round.RequestState, M{"question": accept}
+	call["requestState"], call["inputResponses"] = round.RequestState, M{"elicitation": accept}
 	contains(t, c.must("tools/call", call), `"{}"`)
 	contains(t, c.must("tools/list", M{}), "fake__echo")
 }

@@ -19,7 +19,7 @@ func TestConsentSaysWhoIsSandboxed(t *testing.T) {
 	s.Initialize(w)
 	var question struct {
 		Servers []struct {
-			Sandboxed bool
+			Sandboxed bool `json:"confined"`
 			Details   []string
 		}
 	}

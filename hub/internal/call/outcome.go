@@ -119,5 +119,8 @@ func (o outcome) summary() string {
 	if len(o.Candidates) > 0 {
 		text += " It could be " + strings.Join(o.Candidates, " or ") + "."
 	}
+	if o.AvailableTools != nil && len(*o.AvailableTools) > 0 {
+		text += fmt.Sprintf(" Its tools are %.300s.", strings.Join(*o.AvailableTools, ", "))
+	}
 	return text
 }

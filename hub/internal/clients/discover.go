@@ -5,7 +5,6 @@
 package clients
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -64,7 +63,7 @@ func discover(workspaces, restricting []string) (sources []Source) {
 // ReadFile reads a file in any of the clients' formats. One that lies in a
 // workspace is that workspace's, whatever it is called.
 func ReadFile(path string, workspaces []string) Source {
-	path = config.UserPath(path, cmp.Or(workspaces...))
+	path = config.UserPath(path, "")
 	workspaces = withoutHome(workspaces)
 	source := Source{Client: clientByName(path), Path: path, Workspace: workspaceOf(path, workspaces)}
 	known := slices.Concat(workspacePlaces(workspaces), userPlaces())
