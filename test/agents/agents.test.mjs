@@ -8,7 +8,7 @@ import { test } from "node:test";
 import { newWorld, realServer } from "../clients/world.mjs";
 import { agents, installAgent, startAgent } from "./agents.mjs";
 
-const limit = { timeout: 240_000 }; // it only ends a run that hangs
+const limit = { timeout: 120_000 }; // it only ends a run that hangs
 
 /** Has a long file and the real filesystem server, which may read without approval. */
 function filesWorld(t, fields) {

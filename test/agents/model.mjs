@@ -47,7 +47,9 @@ export async function converse(model, ended) {
     return turn.results.at(-1);
   };
   const finish = async () => {
-    turn.reply({ text: "All done." });
+    // Cline goes on until the model calls this.
+    const submit = tool("submit_and_exit");
+    turn.reply(submit ? { tool: submit, args: { summary: "All done, as was asked.", verified: true } } : { text: "All done." });
     assert.match(await ended, /All done/);
   };
   // Claude Code does not wait for its servers by itself.

@@ -77,7 +77,7 @@ func (r *reader) readFields(prefix string, object hujson.Value, into any) {
 				meantGuard(name),
 			)
 		case !known && prefix == "sandbox." && !slices.Contains(remarks, name):
-			r.refuse(`Unknown field %.60q: a sandbox has "write", "denyRead" and "network".`, prefix+name)
+			r.refuse(`Unknown field %.60q: a sandbox has "write", "read", "denyRead" and "network".`, prefix+name)
 		case !known:
 			r.warnUnknown(prefix, member.Name, fields)
 		case jsonc.Kind(member.Value) != 'n':
@@ -233,8 +233,8 @@ func (r *reader) list(field string, v hujson.Value) (items []string) {
 	array, isArray := v.Value.(*hujson.Array)
 	switch {
 	case isArray:
-		if field == "sandbox.write" || field == "enabledTools" {
-			items = []string{} // an empty list takes the default away
+		if field == "sandbox.write" || field == "sandbox.read" || field == "enabledTools" {
+			items = []string{} // an empty list is not the same as none
 		}
 		for i, element := range array.Elements {
 			items = append(items, r.text(field+"["+strconv.Itoa(i)+"]", element))
