@@ -65,7 +65,7 @@ export class Documents implements vscode.Disposable {
 
   /** Gives the first content. A resource's later ones come as notifications. */
   private async load(documentId: string, source: Source, token?: CancellationToken): Promise<Document> {
-    const listeners: (vscode.Disposable | undefined)[] = [];
+    const listeners: ({ dispose(): void } | undefined)[] = [];
     try {
       if ("prompt" in source) {
         const { text } = await this.sidecar.request("prompts/get", source.prompt, token);

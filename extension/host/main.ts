@@ -35,7 +35,7 @@ export function activate({ extensionPath, extensionUri, environmentVariableColle
   const api = createApi(sidecar, approvals);
   const documents = new Documents(sidecar, workspaceState);
   const focus = new Focus();
-  const views = new Views(extensionUri, sidecar, documents);
+  const views = new Views(extensionUri, sidecar, documents, focus);
   const panel = new PromptPanel(extensionUri, queue, focus);
   const failures = sidecar.onDidChangeStatus(reportFailure);
 

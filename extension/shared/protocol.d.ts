@@ -317,7 +317,7 @@ export interface Protocol {
 }
 export interface HostRequests {
   askApproval: {
-    params: ApprovalQuestion;
+    params: ApprovalPrompt;
     result: ApprovalAnswer;
   };
   askConsent: {
@@ -325,7 +325,7 @@ export interface HostRequests {
     result: ConsentAnswer;
   };
   askElicitation: {
-    params: ElicitationQuestion;
+    params: ElicitationPrompt;
     result: ElicitationAnswer;
   };
   askSecret: {
@@ -341,7 +341,7 @@ export interface HostRequests {
     result: Empty;
   };
 }
-export interface ApprovalQuestion {
+export interface ApprovalPrompt {
   ask: "use_mcp_server";
   text: string;
   formattedArguments?: string;
@@ -391,7 +391,7 @@ export interface ConsentServer {
 export interface ConsentAnswer {
   approved: boolean;
 }
-export interface ElicitationQuestion {
+export interface ElicitationPrompt {
   serverName: string;
   executionId?: string;
   mode: "form" | "url";

@@ -30,7 +30,7 @@ editor.test("@mcp calls a real server through approval", async () => {
   await editor.statusItem.getByText(/\d+ tools/).waitFor();
   await editor.chatWith("Scripted");
   await editor.chat("@mcp", "add 19 and 23", [sum(19, 23), "That makes forty-two."]);
-  await editor.answer("Allow until this agent disconnects");
+  await editor.answer("Allow for this task");
   await replies("That makes forty-two.");
   await replies("The sum of 19 and 23 is 42.");
   assert.deepEqual(lastResult(), ["The sum of 19 and 23 is 42."]);

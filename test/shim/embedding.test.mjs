@@ -43,7 +43,7 @@ test("a program that brings its own servers starts none of the user's, and denie
 });
 
 test("the manual's loop works with the Anthropic SDK", async (t) => {
-  const example = join(root, "extension/example/loop.mjs");
+  const example = join(root, "test/shim/loop.mjs");
   assert.ok(readFileSync(join(root, "docs/embedding.md"), "utf8").includes(readFileSync(example, "utf8")));
   const home = newState({}).stateDir;
   const cwd = join(home, "project");

@@ -210,7 +210,7 @@ test("a row tells what npx is installing", async (t) => {
   });
   const home = newFolder();
   writeFileSync(path.join(home, ".npmrc"), `registry=${origin}\n`);
-  const { pane, view } = await openWindow(t, { home, servers: { notes: { command: "npx", args: ["-y", "notes-mcp"] } } });
+  const { pane, side } = await openWindow(t, { home, servers: { notes: { command: "npx", args: ["-y", "notes-mcp"] } } });
   await see(item(pane, "notes"), "Installing notes-mcp");
   await see(item(pane, "notes"), "Starting");
   await side.screenshot("installing");

@@ -138,7 +138,7 @@ class Turn {
     this.report.progress(title);
     const options: CallOptions = { token: this.token, onProgress: ({ message }) => this.report.progress(title, message) };
     const send = () => this.api.call({ name, arguments: input, taskId: this.taskId, executionId, scripts: this.scripts }, options);
-    const result = await this.focus.during(executionId, "workbench.action.chat.focusInput", send);
+    const result = await this.focus.during(executionId, () => vscode.commands.executeCommand("workbench.action.chat.focusInput"), send);
     Object.assign(record, { result: result.text, images: result.images });
     await this.save();
     if (!this.token.isCancellationRequested) await this.report.result(title, result);

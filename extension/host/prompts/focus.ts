@@ -4,19 +4,20 @@
 import * as vscode from "vscode";
 
 export class Focus {
-  private readonly commands = new Map<string | undefined, string>();
+  private readonly places = new Map<string | undefined, () => unknown>();
 
-  /** Runs a call that was made in the place which `command` focuses. */
-  async during<T>(executionId: string, command: string, call: () => Promise<T>): Promise<T> {
-    this.commands.set(executionId, command);
+  /** Runs a call that was made in the place which `focus` gives the keyboard to. */
+  async during<T>(executionId: string, focus: () => unknown, call: () => Promise<T>): Promise<T> {
+    this.places.set(executionId, focus);
     try {
       return await call();
     } finally {
-      this.commands.delete(executionId);
+      this.places.delete(executionId);
     }
   }
 
   giveBack(executionId: string | undefined): void {
-    void vscode.commands.executeCommand(this.commands.get(executionId) ?? "workbench.action.focusActiveEditorGroup");
+    const focus = this.places.get(executionId) ?? (() => vscode.commands.executeCommand("workbench.action.focusActiveEditorGroup"));
+    focus();
   }
 }

@@ -5,6 +5,7 @@ import type { FromView, Route, ToView, ViewName } from "../../shared/messages";
 import { openFile } from "../configFiles";
 import type { Documents } from "../documents";
 import { loadPage } from "../page";
+import type { Focus } from "../prompts/focus";
 import type { Sidecar } from "../../client/sidecar";
 import { isLaunch, Relay } from "./relay";
 
@@ -31,6 +32,7 @@ export class Views implements vscode.Disposable {
     private readonly extensionUri: vscode.Uri,
     sidecar: Sidecar,
     documents: Documents,
+    private readonly focus: Focus,
   ) {
     this.relay = new Relay(sidecar, {
       openPage: (route) => this.open(route),
@@ -95,7 +97,11 @@ export class Views implements vscode.Disposable {
   private load(view: vscode.WebviewView | vscode.WebviewPanel, name: ViewName): void {
     const { webview } = view;
     const connection = this.relay.connect((message) => void webview.postMessage(message));
-    webview.onDidReceiveMessage((request: FromView) => connection.receive(request));
+    webview.onDidReceiveMessage((request: FromView) => {
+      const receive = () => connection.receive(request);
+      const trial = request.method === "webview/message" && request.params.type === "tryMcpTool" && request.params.executionId;
+      return trial ? this.focus.during(trial, () => this.page?.reveal(), receive) : receive();
+    });
     view.onDidDispose(() => connection.dispose());
     loadPage(webview, this.extensionUri, name);
   }
