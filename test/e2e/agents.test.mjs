@@ -85,7 +85,7 @@ editor.test("three mistakes in a row stop the loop", async () => {
 editor.test("cancelling the reply cancels the call at its server", async () => {
   await editor.chat("@mcp", "wait for ever", [{ name: "mcp--fake--hang", input: {} }]);
   await until(() => seen(editor.journal, "tools/call").length);
-  await replies("Calling mcp--fake--hang…");
+  await replies("Calling hang (fake)…");
   await editor.page.keyboard.press("Control+Escape");
   await replies("Cancelled.");
   await editor.screenshot("cancelled");

@@ -34,6 +34,7 @@ editor.test("the first run offers setup, which moves another agent's server", as
   await click("Set up");
   await find("agents", "listitem", "Agent Cursor").getByText("Connected", { exact: true }).waitFor();
   assert.deepEqual(Object.keys(readJson(join(editor.home, ".cursor/mcp.json")).mcpServers), ["roo"]);
+  await editor.command("Notifications: Toggle Do Not Disturb Mode"); // the example's toasts would cover a prompt's buttons
   await open("notes", "Options");
   await flip("Start notes on first use");
   await shows("notes", "Running");

@@ -44,7 +44,7 @@ export function alive(pid) {
 }
 
 /** Returns the first truthy value of `check`. */
-export async function until(check, timeoutMs = 60_000) {
+export async function until(check, timeoutMs = Number(process.env.E2E_TIMEOUT_MS ?? 60_000)) {
   for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(25)) {
     const value = await check();
     if (value) return value;
