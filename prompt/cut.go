@@ -11,6 +11,7 @@ import (
 
 const (
 	paragraphBreak = "\n\n"
+	cutNoticeStart = "This result has "
 	// noticeRoom is kept out of the limit for the notice and the mark of the gap.
 	noticeRoom = 500
 )
@@ -47,7 +48,7 @@ func cutAndSave(paragraphs []string, limit int, saver Saver) (text, path string)
 	kept := max(limit-noticeRoom, limit/2)
 	head, tail := headOf(parts, kept-kept/4), tailOf(parts, kept/4)
 	notice := fmt.Sprintf(
-		"This result has %d bytes. Bytes %d to %d are left out above",
+		cutNoticeStart+"%d bytes. Bytes %d to %d are left out above",
 		size,
 		len(head),
 		size-len(tail),

@@ -40,6 +40,7 @@ type Output struct {
 	Text       string
 	Images     []string // data URLs
 	OutputFile string   // holds the whole text, if Text does not
+	Files      []string // hold the binary content that was saved
 	IsError    bool
 
 	Blocks     []json.RawMessage // MCP content blocks; nil if there is no content
@@ -211,3 +212,18 @@ func isJSON(data []byte) bool {
 }
 
 func opens(data []byte, opening byte) bool { return (&rawjson.Scanner{Rest: data}).Peek() == opening }
+
+// ForPerson returns the text without what only a model needs, for a view that links to the files. It is empty if that is all of Text.
+func (o Output) ForPerson() string {
+	if o.OutputFile == "" && o.Files == nil {
+		return ""
+	}
+	text := o.Text
+	if notice := strings.LastIndex(text, paragraphBreak+"["+cutNoticeStart); o.OutputFile != "" && notice >= 0 {
+		text = text[:notice]
+	}
+	for _, path := range o.Files {
+		text = strings.ReplaceAll(text, " "+savedAs+path, "")
+	}
+	return text
+}

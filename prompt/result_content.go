@@ -222,13 +222,16 @@ func (r *rendering) admit(block []byte) bool {
 	return false
 }
 
+const savedAs = "Saved as "
+
 // save returns a sentence that says where parts went.
 func (r *rendering) save(ext string, parts ...[]byte) string {
 	path, err := r.saver.Save(ext, parts...)
 	if err != nil {
 		return "Saving failed: " + err.Error()
 	}
-	return "Saved as " + path
+	r.out.Files = append(r.out.Files, path)
+	return savedAs + path
 }
 
 // decodeBase64 also takes a data URL, as Roo does. The next call overwrites its result.
@@ -257,6 +260,7 @@ var extensions = map[string]string{
 	"image/webp":       "webp",
 	"image/bmp":        "bmp",
 	"image/tiff":       "tiff",
+	"image/svg+xml":    "svg",
 	"audio/wav":        "wav",
 	"audio/x-wav":      "wav",
 	"audio/mpeg":       "mp3",

@@ -96,7 +96,7 @@ func (r *recentCalls) note(e api.Execution) {
 			e.Result.Summary,
 			e.Result.Text,
 		), e.Result.OutputFile, e.Result.Images
-		call.AppNote = e.Result.AppNote
+		call.AppNote, call.Files = e.Result.AppNote, e.Result.Files
 		if e.Result.Cancelled {
 			call.Status = "cancelled"
 		}

@@ -75,6 +75,7 @@ type RecentCall struct {
 	Arguments   string        `json:"arguments,omitempty"`
 	Output      string        `json:"output,omitempty"`
 	OutputFile  string        `json:"outputFile,omitempty"`
+	Files       []string      `json:"files,omitempty"`
 	Images      []string      `json:"images,omitempty"`
 	// ImagesDropped counts those that made room for later results.
 	ImagesDropped int    `json:"imagesDropped,omitempty"`

@@ -9,7 +9,7 @@ import type { Sidecar } from "../client/sidecar";
 export function launchSettings(extensionPath: string): { binary: string; params: InitializeParams } {
   return {
     binary: pathSetting("sidecarPath") ?? join(extensionPath, "bin", process.platform === "win32" ? "roo-mcp-sidecar.exe" : "roo-mcp-sidecar"),
-    params: { ...workspace(), globalConfigPath: pathSetting("globalConfigPath"), capabilities: { elicitation: true, secrets: true, approvals: true, executionStatus: false } },
+    params: { ...workspace(), agent: "editor", globalConfigPath: pathSetting("globalConfigPath"), capabilities: { elicitation: true, secrets: true, approvals: true, executionStatus: false } },
   };
 }
 

@@ -636,6 +636,7 @@ export interface RecentCall {
   arguments?: string;
   output?: string;
   outputFile?: string;
+  files?: string[];
   images?: string[];
   imagesDropped?: number;
   appNote?: string;
@@ -1055,6 +1056,7 @@ export interface CallResult {
   images: string[];
   consecutiveMistakes: number;
   outputFile?: string;
+  files?: string[];
   summary?: string;
   cancelled?: boolean;
   appNote?: string;

@@ -44,7 +44,8 @@ type Result struct {
 	Images              []string `json:"images"` // data URLs
 	ConsecutiveMistakes int      `json:"consecutiveMistakes"`
 	OutputFile          string   `json:"outputFile,omitempty"` // holds the whole text, if Text does not
-	// Summary says to a person what Text says to the model, where that is our own JSON.
+	Files               []string `json:"files,omitempty"`      // hold the binary content that was saved
+	// Summary says to a person what Text says to the model, where they differ.
 	Summary   string `json:"summary,omitempty"`
 	Cancelled bool   `json:"cancelled,omitempty"`
 	// AppNote tells a person where the tool's MCP App can be seen.

@@ -14,7 +14,8 @@ import (
 // followRoots makes the client's roots the workspace.
 func (g *gateway) followRoots(session *mcp.ServerSession) {
 	params := session.InitializeParams()
-	if !g.opts.FollowsRoots || params == nil || params.Capabilities == nil || params.Capabilities.RootsV2 == nil { //nolint:staticcheck // clients still send roots
+	if !g.opts.FollowsRoots || params == nil || params.Capabilities == nil ||
+		params.Capabilities.RootsV2 == nil { //nolint:staticcheck // clients still send roots
 		return
 	}
 	listed, err := session.ListRoots(g.ctx, nil) //nolint:staticcheck // clients from before 2026 have them

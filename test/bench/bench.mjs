@@ -84,7 +84,7 @@ const text = (bytes) => async (client) => assert.match(await client.call("text",
 async function large() {
   table("Text results, per call", "Sidecar", "SDK", "Ratio");
   await calls("1 MB", { count: 20, target: 1 }, text(MB));
-  await calls("9 MB", { count: 3, target: 0.3 }, text(9 * MB));
+  await calls("9 MB", { count: 3, target: 0.25 }, text(9 * MB));
 }
 
 async function huge() {
@@ -122,7 +122,7 @@ async function corpus() {
   const [resident, before] = [memory(host.pid, "VmRSS"), cpuMs(host.pid)];
   await setTimeout(10_000);
   table(`${serverCount} servers, ${toolCount} real tools`, "Sidecar");
-  row("Resident, 3 s after definitions and a search", verdict(resident, 40, " MB"));
+  row("Resident, 3 s after definitions and a search", verdict(resident, 32, " MB"));
   row("Peak resident", `${memory(host.pid, "VmHWM").toFixed(1)} MB`);
   row("CPU in 10 idle seconds", verdict(cpuMs(host.pid) - before, 0, " ms"));
   await host.close();

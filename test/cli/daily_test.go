@@ -204,3 +204,10 @@ func TestRulesInLayers(t *testing.T) {
 	w.run(done, "call", echo, "path=/etc/hosts")
 	contains(t, w.Read(w.ProjectConfig), "// ours", "cr*")
 }
+
+func TestUnlessLiftsARule(t *testing.T) {
+	w := withFake(t, Script{})
+	w.run(done, "rule", "add", "deny", "fake", "echo", "--unless", "word:equals=tea")
+	w.run(done, "call", echo, "word=tea", "--yes")
+	w.run(denied, "call", echo, "word=coffee", "--yes")
+}

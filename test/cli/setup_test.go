@@ -289,3 +289,10 @@ func TestAnAgentIsToldWhatIsWaiting(t *testing.T) {
 	contains(t, greeting, `theirs\" needs consent: `+"`roo-mcp-sidecar trust`")
 	contains(t, result, "roo-mcp-sidecar trust", "roo-mcp-sidecar secret set FAKE_KEY")
 }
+
+func TestSetupCanSwitchOnLogContent(t *testing.T) {
+	w := withAgents(t)
+	w.setup(done, "--yes", "--log-content")
+	w.run(done, "call", "notes__echo", "word=tea", "--yes")
+	contains(t, w.run(done, "log", "--json").stdout, "tea")
+}

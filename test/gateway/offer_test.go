@@ -287,3 +287,14 @@ func TestUpdatesReachASubscriber(t *testing.T) {
 		equal(t, "subscriptions to the other server", len(w.Events("a", "resources/subscribe")), 0)
 	})
 }
+
+func TestWhatProvidersRefuseMovesIntoDescriptions(t *testing.T) {
+	inBothEras(t, func(t *testing.T, w world) {
+		const schema = `{"type":"object","properties":{"a":{"type":"string","pattern":"^(?!x)"}},"required":["a","ghost"]}`
+		tool := json.RawMessage(`{"name":"echo","inputSchema":` + schema + `}`)
+		w.Global(M{"fake": w.Fake("fake", Script{Tools: []json.RawMessage{tool}})})
+		list := w.connect().must("tools/list", M{})
+		contains(t, list, `"required":["a"]`, "ghost", "(?!x)")
+		lacks(t, list, `"pattern":`)
+	})
+}

@@ -33,6 +33,16 @@ test("calls show progress, output and images, and can be cancelled", async (t) =
   await find(page, "progressbar", "Progress").first().waitFor({ state: "detached" });
 });
 
+test("a result is in words for a person, with links to its files", async (t) => {
+  const { page, call, editorAction } = await openActivity(t);
+  const pdf = { type: "resource", resource: { uri: "a://b", mimeType: "application/pdf", blob: btoa("%PDF") } };
+  const { files } = await call("one", "raw", { result: { content: [pdf, { type: "text", text: "long ".repeat(20_000) }] } });
+  await press(page, "Details of the call to raw");
+  assert.doesNotMatch(await find(page, "group", "Output").textContent(), /read_mcp_output|Saved as/);
+  await page.getByRole("button", { name: /^Open .*\.pdf$/ }).click();
+  assert.deepEqual((await editorAction()).params, { path: files[0] });
+});
+
 test("a result is whole, wraps, and stays selected while other calls arrive", async (t) => {
   const { page, call } = await openActivity(t);
   const { text } = await call("one", "big", { bytes: 49_000 });

@@ -71,6 +71,7 @@ export class Report {
     this.block(`<p><b>${result.cancelled ? "Cancelled:" : outcomes[result.status]}</b> ${escape(tool)}</p>${quote}`);
     if (result.outputFile) this.link("Whole output", result.outputFile);
     else if (isCut) await this.saveAndLink("Whole output", { text });
+    result.files?.forEach((file) => this.link("File", file));
 
     for (const [i, dataUrl] of result.images.entries()) {
       const name = `Image ${i + 1}`;

@@ -4,7 +4,7 @@ import { html, nothing, type TemplateResult } from "lit";
 import type { CallsPost, RecentCall } from "../../shared/protocol";
 import { iconButton, link, type Button } from "../common/controls";
 import { advice, argumentLines, icon, prose } from "../common/texts";
-import { count, duration, timeOfDay } from "../common/words";
+import { baseName, count, duration, timeOfDay } from "../common/words";
 import { remedyButton } from "./actions";
 import { isOpen } from "./place";
 import { attempt, errorAt, request, send } from "./requests";
@@ -93,7 +93,7 @@ function excerpt(title: string, text: unknown): unknown {
 
 function output(call: RecentCall, owner: string): TemplateResult {
   const key = `${owner} output`;
-  const { outputFile: path, images = [] } = call;
+  const { outputFile: path, images = [], files = [] } = call;
   const name = nameOf(call);
   const picture = (dataUrl: string, i: number): TemplateResult => {
     const enlarge = (): void => void attempt(key, request("openImage", { dataUrl }));
@@ -105,6 +105,7 @@ function output(call: RecentCall, owner: string): TemplateResult {
   return html`${excerpt("Output", call.output)}
     <div class="buttons">
       ${images.map(picture)} ${waiting ? remedyButton(waiting, `${key} remedy`) : nothing}
+      ${files.map((file, i) => link({ key: `${key} file ${i}`, label: `Open ${baseName(file)}`, press: () => void attempt(key, request("openFile", { path: file })) }))}
       ${path ? link({ key, label: "Open the whole output", press: () => void attempt(key, request("openFile", { path })) }) : nothing}
     </div>
     ${call.imagesDropped ? prose(`Its ${count(call.imagesDropped, "image")} made room for those of later calls.`, "muted small") : nothing}

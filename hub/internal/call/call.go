@@ -3,6 +3,7 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -89,6 +90,7 @@ func (c *call) run(ctx context.Context, do func(context.Context) (*api.Result, e
 	if err != nil {
 		result = c.failure(ctx, err)
 	} else if c.feedback != "" {
+		result.Summary = cmp.Or(result.Summary, result.Text)
 		c.prefix(result, toJSON(outcome{Status: "approved", Feedback: c.feedback}))
 	}
 	if c.Blocks && result.Blocks == nil {

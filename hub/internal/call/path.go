@@ -216,6 +216,7 @@ func (c *call) render(p *prepared, raw json.RawMessage) *api.Result {
 		Blocks:     out.Blocks,
 		Structured: out.Structured,
 	}
+	result.Summary, result.Files = out.ForPerson(), out.Files
 	if out.IsError {
 		result.Status = api.StatusError
 		if advice := p.server.SandboxAdvice(out.Text); advice != "" {

@@ -206,6 +206,8 @@ func TestWarnings(t *testing.T) {
 		`"command":"y"`:           `duplicate field "command"`,
 		`"cwd":"C:\new"`:          "Windows path",
 		`"env":{"A":"${TOKEN}"}`:  "${env:TOKEN}",
+		`"env":{"A":"$TOKEN"}`:    "${env:TOKEN}",
+		`"env":{"A":"%TOKEN%"}`:   "${env:TOKEN}",
 		`"args":["${input:key}"]`: "${secret:NAME}",
 	} {
 		s := serverOf(t, "{\"command\":\"x\",\n"+field+"}")
@@ -280,4 +282,10 @@ func BenchmarkLoadAtTheLimit(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestAVariableThatDockerWouldNotGetIsReported(t *testing.T) {
+	s := serverOf(t, `{"command":"docker","args":["run","-e","GIVEN","-e","SET=1","-e","LOST"],"env":{"GIVEN":"1"}}`)
+	equal(t, len(s.Warnings), 1)
+	contains(t, s.Warnings, "${env:LOST}")
 }
