@@ -61,7 +61,10 @@ func (a *app) listRules(_ context.Context, m *manage.Manager, _ []string) error 
 	}
 	rows := [][]string{{"#", "ACTION", "SERVER", "TOOL", "LAYER", "FILE", "DETAILS"}}
 	for _, rule := range rules {
-		details := []string{rule.Conditions, rule.Reason}
+		details := []string{rule.Conditions}
+		if rule.Reason != "" {
+			details = append(details, "("+rule.Reason+")")
+		}
 		if rule.Agent != "" {
 			details = append(details, "Only for "+rule.Agent+".")
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/manage"
 )
@@ -89,6 +90,7 @@ func (a *app) setupCommand() *cobra.Command {
 
 // askAboutSetup asks once. The options are letters of the one answer.
 func askAboutSetup(ctx context.Context, plan api.Setup, request *api.SetupRequest, logContent *bool) error {
+	say(os.Stderr, "Each of these agents can then use all of these servers.")
 	say(os.Stderr, "Answer y to go ahead, and add letters for these options, as in \"ysl\":")
 	if slices.ContainsFunc(plan.Servers, func(s api.SetupServer) bool { return s.CanShare }) && request.Share == nil {
 		say(
@@ -186,5 +188,18 @@ func (a *app) undoSetup(ctx context.Context, m *manage.Manager, agents []string,
 		return errors.Join(err, exitDenied)
 	}
 	result["restored"], err = m.UndoSetup(ctx, agents, false)
+	var kept []string
+	for _, server := range m.Snapshot().Servers {
+		if server.Source != hub.SourceProject {
+			kept = append(kept, oneLine(server.Name))
+		}
+	}
+	if len(kept) > 0 {
+		say(
+			os.Stderr,
+			"These servers stay in our config, with their keys, until you `remove` them: %s.",
+			strings.Join(kept, ", "),
+		)
+	}
 	return a.done(err, result, "They are restored. Restart your agents.")
 }

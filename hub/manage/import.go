@@ -126,7 +126,7 @@ func (n importNames) assign(s *ImportServer, client string) {
 				s.OriginalName, s.Name, s.found.Name = s.Name, name, name
 			}
 			return
-		case sameServer(holder.entry, entry):
+		case sameServer(holder.entry, entry), holder.client == "" && restricts(holder.entry, entry):
 			s.Skip = fmt.Sprintf("It is the same as %s.", name)
 			if holder.client != "" {
 				s.Skip = fmt.Sprintf("It is the same as %s of %s.", name, holder.client)

@@ -30,11 +30,12 @@ type plan struct {
 
 type agentPlan struct {
 	clients.Agent
-	path    string // of the file that gets the gateway in any case
-	problem string
-	notes   []string
-	origins []*origin
-	changes bool // its gateway is missing or out of date
+	path      string // of the file that gets the gateway in any case
+	problem   string
+	notes     []string
+	alsoEdits []string // the files besides path
+	origins   []*origin
+	changes   bool // its gateway is missing or out of date
 }
 
 // A serverPlan is one server, which several agents may have.
@@ -198,6 +199,8 @@ func (m *Manager) checkConnectable(ctx context.Context, a *agentPlan) (err error
 				a.notes,
 				fmt.Sprintf(`Git tracks %s. To be asked only once, add "mcp__roo" to its permissions.allow.`, path),
 			)
+		} else if path != a.path && len(edits[path]) > 0 {
+			a.alsoEdits = append(a.alsoEdits, path)
 		}
 	}
 	diff, err := diffOf(edits)
@@ -235,7 +238,7 @@ func (p *plan) place(o *origin, destination string, snapshot *Snapshot) {
 	entry.Roots = o.agent.GivesRoots && entry.Command != ""
 	i := slices.IndexFunc(p.servers, func(s *serverPlan) bool {
 		return (s.destination == destination || s.destination == snapshot.GlobalConfigPath) &&
-			sameServer(s.entry, entry)
+			(sameServer(s.entry, entry) || s.exists && restricts(s.entry, entry))
 	})
 	if i < 0 {
 		name := o.Name
@@ -270,6 +273,17 @@ func sameServer(a, b config.Entry) bool {
 		slices.Equal(slices.Sorted(slices.Values(a.EnabledTools)), slices.Sorted(slices.Values(b.EnabledTools)))
 	// With roots, a server may drop the folders in its arguments.
 	return a.SameLaunch(b) && sameTools && (a.Roots == b.Roots || !slices.ContainsFunc(a.Args, isFolder))
+}
+
+// restricts reports whether ours is the same server as theirs, with limits that the user has added here.
+// A second entry for it would be a way around those.
+func restricts(ours, theirs config.Entry) bool {
+	theirs.Sandbox = cmp.Or(theirs.Sandbox, ours.Sandbox)
+	if ours.EnabledTools != nil &&
+		!slices.ContainsFunc(ours.EnabledTools, func(tool string) bool { return !theirs.Offers(tool) }) {
+		theirs.EnabledTools = ours.EnabledTools
+	}
+	return sameServer(ours, theirs)
 }
 
 // rules carries over what the origin's agent denied, asked about and allowed.
@@ -341,6 +355,9 @@ func (p *plan) describe() api.Setup {
 			}
 			server.Destination, result.Changes = s.destination, true
 			server.Notes = append(server.Notes, o.Notes...)
+			if off := o.Read().DisabledTools; len(off) > 0 {
+				server.Notes = append(server.Notes, "Off for every agent: "+strings.Join(off, ", "))
+			}
 			for _, rule := range o.rules() {
 				server.Notes = append(
 					server.Notes,
@@ -354,6 +371,9 @@ func (p *plan) describe() api.Setup {
 		agent := api.SetupAgent{Agent: a.summary(), Notes: a.notes}
 		if a.problem == "" && a.changes {
 			agent.Notes, result.Changes = append(slices.Clip(agent.Notes), approvalNotes[a.Approval]), true
+			for _, path := range slices.Sorted(slices.Values(a.alsoEdits)) {
+				agent.Notes = append(agent.Notes, "This changes "+path+" too.")
+			}
 		}
 		result.Agents = append(result.Agents, agent)
 		for _, o := range a.origins {

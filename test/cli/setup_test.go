@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"crypto/sha256"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -295,4 +296,27 @@ func TestSetupCanSwitchOnLogContent(t *testing.T) {
 	w.setup(done, "--yes", "--log-content")
 	w.run(done, "call", "notes__echo", "word=tea", "--yes")
 	contains(t, w.run(done, "log", "--json").stdout, "tea")
+}
+
+func TestSetupAddsNoSecondEntryAroundLimitsMadeHere(t *testing.T) {
+	w := withAgents(t)
+	w.setup(done, "--yes")
+	w.run(done, "set", "notes", "sandbox", "true")
+	w.run(done, "set", "notes", "enabledTools", "echo")
+	contains(t, w.setup(done, "--undo", "--yes").stderr, "stay in our config", "notes")
+	lacks(t, w.setup(done, "--dry-run").stdout, "notes-claude", "notes-codex")
+	lacks(t, w.run(done, "import", "--dry-run").stdout, "notes-claude", "notes-codex")
+}
+
+func TestASandboxsPlaceholdersAreNoRepositoryAndNoAgent(t *testing.T) {
+	w := withAgents(t)
+	w.Write(filepath.Join(w.Workspace, ".roo", "mcp.json"), `{"rules": [{"tool": "echo", "action": "deny"}]}`)
+	inner := filepath.Join(w.Workspace, "inner")
+	for _, folder := range []string{w.Home + "/.git", w.Home + "/.cursor", inner + "/.git"} {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	lacks(t, w.run(done, "setup", "--dry-run").stdout, "git tracks", "Cursor")
+	contains(t, w.run(done, "rule", "list", "--workspace", inner).stdout, "echo")
 }

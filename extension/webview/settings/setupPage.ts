@@ -37,7 +37,7 @@ function body(): unknown {
   if (!setup) return isBusy(key) ? html`<p class="muted" role="status">${progress ?? "Looking for your agents…"}</p>` : again;
   if (setup.agents.length === 0) return html`<p role="status">No other agent is installed.</p>`;
   const isPlan = stage === "planned" && setup.changes;
-  const plan = "Each server moves into one shared config, and its agent gets the gateway in its place. A server stays where it is unless it starts through the gateway.";
+  const plan = "Each server moves into one shared config, and its agent gets the gateway in its place. Each agent can then use all of them. A server stays where it is unless it starts through the gateway.";
   return html`<p role="status">${isPlan ? plan : stage === "done" ? "Setup is done. Restart your agents." : "There is nothing to move."}</p>
     <section class="stack" aria-label="Agents"><h2>Agents</h2>${setup.agents.map(agentItem)}</section>
     ${setup.servers.length > 0 ? html`<section class="stack" aria-label="Servers"><h2>Servers</h2>${setup.servers.map(serverItem)}</section>` : nothing}

@@ -120,7 +120,7 @@ func (o outcome) summary() string {
 		text += " It could be " + strings.Join(o.Candidates, " or ") + "."
 	}
 	if o.AvailableTools != nil && len(*o.AvailableTools) > 0 {
-		text += fmt.Sprintf(" Its tools are %.300s.", strings.Join(*o.AvailableTools, ", "))
+		text += " Its tools include " + strings.Join((*o.AvailableTools)[:min(len(*o.AvailableTools), 15)], ", ") + "."
 	}
 	return text
 }

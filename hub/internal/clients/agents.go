@@ -105,7 +105,7 @@ func (a Agent) Installed() bool {
 	home, _ := os.UserHomeDir()
 	_, missing := exec.LookPath(a.program)
 	return missing == nil || slices.ContainsFunc(userFiles(a.Name), func(file string) bool {
-		return exists(file) || filepath.Dir(file) != home && exists(filepath.Dir(file))
+		return exists(file) || filepath.Dir(file) != home && config.HasContent(filepath.Dir(file))
 	})
 }
 
@@ -148,7 +148,7 @@ func IsTracked(ctx context.Context, path string) (tracked, inRepository bool) {
 		path = real
 	}
 	folder := filepath.Dir(path)
-	inRepository = exists(filepath.Join(repositoryRoot(folder), ".git"))
+	inRepository = config.HasContent(filepath.Join(repositoryRoot(folder), ".git"))
 	if !inRepository || !exists(path) {
 		return false, inRepository
 	}

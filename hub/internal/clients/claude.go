@@ -14,6 +14,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/foreign"
 	"roo-mcp-sidecar/hub/internal/jsonc"
 )
@@ -35,7 +36,7 @@ func claudeProject(root hujson.Value, folder string) (key string, settings hujso
 
 func repositoryRoot(folder string) string {
 	for dir := folder; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+		if config.HasContent(filepath.Join(dir, ".git")) {
 			return dir
 		}
 	}

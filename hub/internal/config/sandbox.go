@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -202,4 +203,16 @@ func (s Sandbox) Narrowed(own *Sandbox) *Sandbox {
 		})
 	}
 	return &s
+}
+
+// HasContent reports whether path exists and is more than an empty folder, which may be a sandbox's placeholder.
+func HasContent(path string) bool {
+	folder, err := os.Open(path + string(filepath.Separator) + ".")
+	if err != nil {
+		_, err = os.Lstat(path)
+		return err == nil
+	}
+	defer folder.Close()
+	_, err = folder.Readdirnames(1)
+	return !errors.Is(err, io.EOF)
 }

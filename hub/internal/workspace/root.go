@@ -38,7 +38,7 @@ func FindRoot(state *store.Dir, start string) string {
 // repository's root and below the home folder.
 func parents(folder string) (above []string) {
 	folder = realFolder(folder)
-	for !exists(filepath.Join(folder, ".git")) && !IsHomeOrRoot(folder) && !IsHomeOrRoot(filepath.Dir(folder)) {
+	for !config.HasContent(filepath.Join(folder, ".git")) && !IsHomeOrRoot(folder) && !IsHomeOrRoot(filepath.Dir(folder)) {
 		folder = filepath.Dir(folder)
 		above = append(above, folder)
 	}
@@ -69,7 +69,7 @@ func realFolder(folder string) string {
 func projectKey(folder string) string {
 	folder = realFolder(folder)
 	for top := folder; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if exists(filepath.Join(top, ".git")) {
+		if config.HasContent(filepath.Join(top, ".git")) {
 			return filepath.Join(cmp.Or(mainWorktree(top), top), folder[len(top):])
 		}
 	}
