@@ -269,13 +269,18 @@ func diffOf(edits map[string][]patch.Edit) (diff string, err error) {
 	return diff, nil
 }
 
+// longestShownLine keeps a file that is one huge line from flooding the plan.
+const longestShownLine = 64 << 10
+
 func diffText(path string, before, after []byte) string {
-	diff, _ := udiff.ToUnified(
-		path,
-		path,
-		string(before),
-		udiff.Lines(string(before), string(after)),
-		1,
-	) // its own edits fit
-	return redact.MaskKeys(diff)
+	edits := udiff.Lines(string(before), string(after))
+	diff, _ := udiff.ToUnified(path, path, string(before), edits, 1) // its own edits fit
+	var shown strings.Builder
+	for line := range strings.Lines(diff) {
+		if len(line) > longestShownLine {
+			line = fmt.Sprintf("%c(a line of %d bytes)\n", line[0], len(line)-1)
+		}
+		shown.WriteString(line)
+	}
+	return redact.MaskKeys(shown.String())
 }

@@ -236,7 +236,13 @@ func TestSetupLeavesWhatItCannotMoveSafely(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	before := w.Read(tracked)
-	contains(t, w.run(done, "setup", "claude-code", "--yes").stdout, "Git tracks its file", `matches "mcp__db__.*"`)
+	contains(
+		t,
+		w.run(done, "setup", "claude-code", "--yes").stdout,
+		"Git tracks its file",
+		`matches "mcp__db__.*"`,
+		"+(a line of ",
+	)
 	equal(
 		t,
 		"the tracked file, and starts of its server",

@@ -127,7 +127,8 @@ func (p *Pins) compare(ctx context.Context, tools []*catalog.Tool, replace bool)
 		}
 		changes = append(changes, c.change)
 		p.mu.Lock()
-		news = news || p.compared[tool.Name].change != c.change
+		// A change is always reported, as whoever found it first may not have done so yet.
+		news = news || c.change != "" || p.compared[tool.Name].change != ""
 		p.compared[tool.Name] = c
 		p.mu.Unlock()
 	}

@@ -31,6 +31,10 @@ func (s *Snapshot) Superseded() <-chan struct{} { return s.current.Done() }
 func (s *Set) Snapshot() *Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// The caller may have seen a view that its supervisor is still to report.
+	if slices.ContainsFunc(s.snapshot.Servers, func(v *Server) bool { return v.supervisor.view.Load() != v }) {
+		s.changed()
+	}
 	if s.snapshot.current.Err() != nil {
 		s.snapshot = s.buildSnapshot(s.snapshot)
 	}
