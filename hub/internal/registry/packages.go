@@ -3,6 +3,7 @@ package registry
 import (
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -65,10 +66,8 @@ func (p pack) entry(b *builder) (config.Entry, error) {
 			entry.Args = append(entry.Args, "-e", name)
 		}
 	}
-	if i := slices.Index(entry.Args, p.Identifier); i >= 0 {
-		entry.Args[i] = pinned // as in uvx --from PACKAGE PROGRAM
-	} else {
-		entry.Args = append(entry.Args, pinned)
+	if entry.Args, err = p.withPackage(entry.Args, pinned); err != nil {
+		return config.Entry{}, err
 	}
 	own = append(b.arguments(p.PackageArguments), own...)
 	if p.RegistryType == "nuget" && len(own) > 0 {
@@ -76,6 +75,30 @@ func (p pack) entry(b *builder) (config.Entry, error) {
 	}
 	entry.Args = append(entry.Args, own...)
 	return entry, nil
+}
+
+// requirement matches a Python package with its extras, and any version.
+var requirement = regexp.MustCompile(`^([\w.-]+)(\[[\w, .-]*\])?(?:[=<>~!@][\w=<>~!.,*]*)?$`)
+
+// withPackage puts the pinned package where the runner's arguments name it, or else after them.
+func (p pack) withPackage(args []string, pinned string) ([]string, error) {
+	if from := slices.Index(args, "--from") + 1; p.RegistryType == "pypi" && from > 0 && from < len(args) {
+		m := requirement.FindStringSubmatch(args[from])
+		if m == nil || m[1] != p.Identifier {
+			return nil, errors.New("it runs another package than the one that it lists")
+		}
+		args[from] = m[1] + m[2] + "==" + p.Version
+		if slices.ContainsFunc(p.RuntimeArguments, func(f field) bool { return f.Type != "named" }) &&
+			from < len(args)-1 {
+			return args, nil // the program is named
+		}
+		return append(args, p.Identifier), nil
+	}
+	if i := slices.Index(args, p.Identifier); i >= 0 {
+		args[i] = pinned
+		return args, nil
+	}
+	return append(args, pinned), nil
 }
 
 // pinned names the package at its exact version.

@@ -39,6 +39,28 @@ func TestListingsBecomeWhatTheirPublisherMeant(t *testing.T) {
 	}
 }
 
+func TestAPythonPackageIsPinnedWithItsExtras(t *testing.T) {
+	const from = `{"type":"named","name":"--from","value":%q}`
+	for arguments, want := range map[string]string{
+		"":                             "p==1.0.0",
+		fmt.Sprintf(from, "p"):         "--from p==1.0.0 p",
+		fmt.Sprintf(from, "p[mcp]>=0"): "--from p[mcp]==1.0.0 p",
+		fmt.Sprintf(from, "p[mcp]") + `,{"type":"positional","value":"p-mcp"}`: "--from p[mcp]==1.0.0 p-mcp",
+		fmt.Sprintf(from, "another"): "",
+	} {
+		var listing Listing
+		const shape = `{"server":{"packages":[{"registryType":"pypi","identifier":"p","version":"1.0.0",
+			"transport":{"type":"stdio"},"runtimeArguments":[%s]}]}}`
+		if err := json.Unmarshal(fmt.Appendf(nil, shape, arguments), &listing); err != nil {
+			t.Fatal(err)
+		}
+		entry, err := listing.Options()[0].Entry("s", nil, nil)
+		if got := strings.Join(entry.Args, " "); got != want || (err != nil) != (want == "") {
+			t.Errorf("%s gives %q, %v; want %q", arguments, got, err, want)
+		}
+	}
+}
+
 func TestAMakersOwnServerIsFoundAmongThousands(t *testing.T) {
 	var names []string
 	for n := range 1500 {
