@@ -47,7 +47,7 @@ export const agents = {
     client: "opencode",
     own: ({ command, args }, before) =>
       adding(before, ".config/opencode/opencode.json", { mcp: { files: { type: "local", command: [command, ...args] } }, tools: { files_write_file: false } }),
-    env: { OPENCODE_DISABLE_MODELS_FETCH: "true", OPENCODE_DISABLE_DEFAULT_PLUGINS: "true", npm_config_offline: "true" },
+    env: { OPENCODE_DISABLE_MODELS_FETCH: "true", OPENCODE_DISABLE_DEFAULT_PLUGINS: "true" },
     files: {
       ".config/opencode/opencode.json": JSON.stringify({
         model: "scripted/model",
@@ -81,11 +81,11 @@ export const agents = {
 
 const adding = (files, path, more) => ({ [path]: JSON.stringify({ ...JSON.parse(files[path]), ...more }) });
 
-/** Gives an agent a new home, with `server` as its own if that is given. */
+/** Gives an agent a home, new unless the world names one, with `server` as its own if that is given. */
 export async function installAgent(t, name, world, server) {
   const model = await startModel();
   t.after(model.close);
-  const home = mkdtempSync(join(world.dir, "home-"));
+  const home = world.home ?? mkdtempSync(join(world.dir, "home-"));
   const { client, env, own, prepare, files: bare = {} } = agents[name]({ url: model.url });
   const files = { ...bare, ...(server && own(server, bare)) };
   for (const [path, content] of Object.entries(files)) {
@@ -93,7 +93,7 @@ export async function installAgent(t, name, world, server) {
     writeFileSync(join(home, path), content);
   }
   const run = async ([command, ...args]) => {
-    const child = spawn(command, args, { cwd: world.workspace, env: { PATH: process.env.PATH, HOME: home, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+    const child = spawn(command, args, { cwd: world.workspace, env: { PATH: process.env.PATH, HOME: home, npm_config_offline: "true", ...env }, stdio: ["ignore", "pipe", "pipe"] });
     t.after(() => child.kill());
     let output = "";
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (data) => (output += data));

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { newWorld, realServer } from "../clients/world.mjs";
@@ -62,7 +62,8 @@ for (const name of Object.keys(agents)) {
     assert.match(await model.call("read_mcp_output", { file, offset: 60_000, limit: 100 }), /row 06000/);
 
     const denial = await model.call("files__write_file", { path: world.note, content: "rewritten" });
-    assert.match(denial, /denied.*(headless|no elicitation).*alwaysAllow.*--approval editor/);
+    // Copilot CLI declines by itself, which cannot be told from its user's refusal.
+    assert.match(denial, name === "Copilot CLI" ? /denied/ : /denied.*(headless|no elicitation).*alwaysAllow.*--approval editor/);
     assert.equal(readFileSync(world.note, "utf8"), "a note on disk");
     await model.finish();
   });
@@ -103,18 +104,24 @@ test("codex exec runs a harmless tool, and only that, with --hints server", limi
   await model.finish();
 });
 
-test("two agents at once use one shared server", limit, async (t) => {
-  const world = newWorld({ everything: { ...realServer("server-everything"), alwaysAllow: ["*"], shared: true, linger: 0 } });
-  const models = await Promise.all(["Claude Code", "Codex"].map((name) => startAgent(t, name, world, [])));
-  t.after(() => execFileSync(world.command, ["stop", "--state-dir", world.dir]));
-  t.after(world.remove);
-  // The tool switches something in its process on, and then off.
-  assert.match(await models[0].call("everything__toggle-simulated-logging", {}), /Started/);
-  assert.match(await models[1].call("everything__toggle-simulated-logging", {}), /Stopped/);
-  const { servers } = JSON.parse(execFileSync(world.command, ["status", "--json", "--state-dir", world.dir]));
-  assert.deepEqual(servers.map(({ name, clients }) => ({ name, clients })), [{ name: "everything", clients: 2 }]);
-  await Promise.all(models.map((model) => model.finish()));
-});
+for (const shared of [true, "workspace"]) {
+  test(`every agent uses one server with "shared": ${JSON.stringify(shared)}`, limit, async (t) => {
+    const world = newWorld({ everything: { ...realServer("server-everything"), alwaysAllow: ["*"], shared, linger: 0 } });
+    world.home = mkdtempSync(join(world.dir, "home-"));
+    t.after(() => execFileSync(world.command, ["stop", "--state-dir", world.dir]));
+    t.after(world.remove);
+    const models = [];
+    for (const name of Object.keys(agents)) {
+      const model = await startAgent(t, name, world, []);
+      // The tool switches something in its process on, and then off.
+      assert.match(await model.call("everything__toggle-simulated-logging", {}), models.length % 2 ? /Stopped/ : /Started/, name);
+      models.push(model);
+    }
+    const { servers } = JSON.parse(execFileSync(world.command, ["status", "--json", "--state-dir", world.dir]));
+    assert.deepEqual(servers.map(({ name, clients }) => ({ name, clients })), [{ name: "everything", clients: models.length }]);
+    await Promise.all(models.map((model) => model.finish()));
+  });
+}
 
 test("Claude Code gets the start of every server's instructions, and can read the rest", limit, async (t) => {
   const world = newWorld({ first: realServer("server-everything"), second: realServer("server-everything"), third: realServer("server-everything") });
