@@ -35,13 +35,8 @@ func AppOf(tool json.RawMessage) App {
 	meta := rawjson.Member(tool, "_meta")
 	ui := rawjson.Member(meta, "ui")
 	app := App{ForModel: true, ForApp: true}
-	if uri := cmp.Or(
-		stringOf(rawjson.Member(ui, "resourceUri")),
-		stringOf(rawjson.Member(meta, "ui/resourceUri")),
-	); strings.HasPrefix(
-		uri,
-		"ui://",
-	) {
+	uri := cmp.Or(stringOf(rawjson.Member(ui, "resourceUri")), stringOf(rawjson.Member(meta, "ui/resourceUri")))
+	if strings.HasPrefix(uri, "ui://") {
 		app.URI = uri
 	}
 	if visibility := rawjson.Member(ui, "visibility"); visibility != nil && string(visibility) != "null" {

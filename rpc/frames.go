@@ -60,11 +60,8 @@ func (r *frameReader) header() (length int64, err error) {
 		// After a bad header, its body runs into the next frame's first line.
 		switch at := bytes.LastIndex(line, lengthHeader); {
 		case at >= 0:
-			if length, err = strconv.ParseInt(
-				string(bytes.TrimSpace(line[at+len(lengthHeader):])),
-				10,
-				64,
-			); err != nil {
+			length, err = strconv.ParseInt(string(bytes.TrimSpace(line[at+len(lengthHeader):])), 10, 64)
+			if err != nil {
 				length = -1
 			}
 		case len(line) == 0 && length >= 0:

@@ -25,13 +25,8 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 		return result, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "initialize has been sent already"}
 	}
 	opts := s.defaults
-	opts.GlobalConfigPath, opts.StateDir = cmp.Or(
-		p.GlobalConfigPath,
-		opts.GlobalConfigPath,
-	), cmp.Or(
-		p.StateDir,
-		opts.StateDir,
-	)
+	opts.GlobalConfigPath = cmp.Or(p.GlobalConfigPath, opts.GlobalConfigPath)
+	opts.StateDir = cmp.Or(p.StateDir, opts.StateDir)
 	opts.Window, opts.Settings, opts.Host = updated(opts.Window, &p.Workspace), p.Settings, s.hubHost(p.Capabilities)
 	opts.Agent = cmp.Or(p.Agent, opts.Agent)
 	if p.Servers != nil && string(p.Servers) != "null" {

@@ -46,13 +46,9 @@ func Schema() (json.RawMessage, error) {
 			notifications[name] = describe(s.params)
 		}
 	}
-	definitions["Requests"], definitions["HostRequests"], definitions["Notifications"] = object(
-		requests,
-	), object(
-		hostRequests,
-	), object(
-		notifications,
-	)
+	definitions["Requests"] = object(requests)
+	definitions["HostRequests"] = object(hostRequests)
+	definitions["Notifications"] = object(notifications)
 
 	root := object(
 		members{

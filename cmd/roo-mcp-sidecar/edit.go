@@ -124,10 +124,8 @@ func (a *app) allowCommand() *cobra.Command {
 			if err != nil || live.ServerRef != server.ServerRef {
 				say(os.Stderr, "The names are not checked, as this entry is not running.")
 			} else if server = live; !slices.Contains(tools, "*") {
-				if i := slices.IndexFunc(
-					tools,
-					func(tool string) bool { return !slices.Contains(live.ToolNames(), tool) },
-				); i >= 0 {
+				unknown := func(tool string) bool { return !slices.Contains(live.ToolNames(), tool) }
+				if i := slices.IndexFunc(tools, unknown); i >= 0 {
 					return "", fmt.Errorf(
 						"%s has no tool %q: see `roo-mcp-sidecar describe %[1]s`",
 						live.Name,

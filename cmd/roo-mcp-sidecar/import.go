@@ -60,10 +60,9 @@ func (a *app) importCommand() *cobra.Command {
 		}
 		if !*yes && !*alwaysAllow &&
 			slices.ContainsFunc(chosen, func(s manage.ImportServer) bool { return len(s.AlwaysAllow) > 0 }) {
-			if request.CopyAlwaysAllow, err = offer(
-				ctx,
-				"Copy the always-allow lists too? Those tools would then run without asking.",
-			); err != nil {
+			const question = "Copy the always-allow lists too? Those tools would then run without asking."
+			request.CopyAlwaysAllow, err = offer(ctx, question)
+			if err != nil {
 				return err
 			}
 		}

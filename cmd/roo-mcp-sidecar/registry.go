@@ -41,9 +41,8 @@ func (a answers) complete(ctx context.Context, inputs []manage.RegistryInput) (v
 		if values[input.Name] != "" || input.Check("") == nil {
 			continue
 		}
-		if about := strings.TrimSpace(
-			summary(input.Description) + " " + strings.Join(input.Choices, "|"),
-		); about != "" {
+		about := strings.TrimSpace(summary(input.Description) + " " + strings.Join(input.Choices, "|"))
+		if about != "" {
 			say(os.Stderr, "%s: %s", oneLine(input.Name), about)
 		}
 		if input.Secret && isTerminal(os.Stdin) {

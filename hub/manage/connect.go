@@ -219,13 +219,8 @@ func (m *Manager) neededVariables() []string {
 		"DBUS_SESSION_BUS_ADDRESS",
 	})
 	for _, pair := range proc.Inherited().Passed {
-		if name, _, _ := strings.Cut(
-			pair,
-			"=",
-		); !slices.Contains(
-			[]string{"HOME", "PATH", "SHELL", "TERM", "USER", "LOGNAME"},
-			name,
-		) {
+		name, _, _ := strings.Cut(pair, "=")
+		if !slices.Contains([]string{"HOME", "PATH", "SHELL", "TERM", "USER", "LOGNAME"}, name) {
 			names = append(names, name)
 		}
 	}

@@ -44,11 +44,8 @@ func (m *Manager) Delete(ctx context.Context, ref api.ServerRef) error {
 	if err != nil {
 		return err
 	}
-	if err := m.EditEntry(
-		ctx,
-		server.ServerRef,
-		func(doc *config.Document) error { return doc.Remove(ref.Name) },
-	); err != nil {
+	err = m.EditEntry(ctx, server.ServerRef, func(doc *config.Document) error { return doc.Remove(ref.Name) })
+	if err != nil {
 		return err
 	}
 	return errors.Join(server.Pins.Forget(), m.signOutRemoved(ctx, server.Entry))

@@ -252,12 +252,8 @@ func (p *plan) place(o *origin, destination string, snapshot *Snapshot) {
 		if taken(name) {
 			name = freeName(name+"-"+strings.Split(o.agent.ID, "-")[0], taken)
 		}
-		i, p.servers = len(
-			p.servers,
-		), append(
-			p.servers,
-			&serverPlan{name: name, destination: destination, entry: entry},
-		)
+		i = len(p.servers)
+		p.servers = append(p.servers, &serverPlan{name: name, destination: destination, entry: entry})
 	}
 	o.server = p.servers[i]
 	o.server.origins = append(o.server.origins, o)

@@ -120,19 +120,11 @@ func (g *gateway) advice(q api.ApprovalRequest, clientCouldAsk bool) string {
 func (x *exchange) approve(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
 	fields := map[string]any{}
 	if len(q.CanRemember) > 0 {
-		choices, meanings := append(
-			[]api.Remember{"once"},
-			q.CanRemember...), `"task" lasts until this client disconnects.`
+		choices := append([]api.Remember{"once"}, q.CanRemember...)
+		meanings := `"task" lasts until this client disconnects.`
 		for _, grant := range q.Grants {
-			choices, meanings = append(
-				choices,
-				api.Remember(grant.ID),
-			), fmt.Sprintf(
-				"%s %q: %s.",
-				meanings,
-				grant.ID,
-				grant.Label,
-			)
+			choices = append(choices, api.Remember(grant.ID))
+			meanings += fmt.Sprintf(" %q: %s.", grant.ID, grant.Label)
 		}
 		fields["remember"] = map[string]any{
 			"type":        "string",

@@ -73,6 +73,10 @@ func TestAProjectsFileGetsNoKey(t *testing.T) {
 	lacks(t, out.stdout+out.stderr+w.Read(w.ProjectConfig), key)
 	contains(t, w.Read(w.ProjectConfig), "${secret:fake_API_KEY}", "${secret:theirs_api-key}")
 
+	w.Write(source, harness.JSON(M{"mcpServers": M{"plain": M{"command": "other", "env": M{"API_KEY": "on-request"}}}}))
+	w.run(done, "import", source, "--yes", "--move-keys=false")
+	contains(t, w.Read(w.ProjectConfig), "on-request")
+
 	w.run(done, "disable", "fake", "--global")
 	contains(t, w.Read(w.GlobalConfig), "disabled")
 	lacks(t, w.Read(w.ProjectConfig), "disabled")

@@ -121,10 +121,8 @@ func (c *Catalog) defineTools(
 	leftOut = []string{}
 	for _, toolSet := range toolSets {
 		for tool := range toolSet.Enabled {
-			if definition, err := tool.spec.Definition(
-				c.names().Name(toolSet.idOf(tool), separator),
-				format,
-			); err != nil {
+			definition, err := tool.spec.Definition(c.names().Name(toolSet.idOf(tool), separator), format)
+			if err != nil {
 				leftOut = append(
 					leftOut,
 					fmt.Sprintf("Tool %q of server %q is left out: %v", tool.Name, toolSet.Server, err),

@@ -125,10 +125,8 @@ func workspaceOf(path string, workspaces []string) string {
 	target, _ := filepath.EvalSymlinks(path)
 	for _, file := range []string{path, target} {
 		for folder := filepath.Dir(file); file != "" && folder != file; file, folder = folder, filepath.Dir(folder) {
-			if i := slices.IndexFunc(
-				workspaces,
-				func(workspace string) bool { return sameFolder(workspace, folder) },
-			); i >= 0 {
+			isFolder := func(workspace string) bool { return sameFolder(workspace, folder) }
+			if i := slices.IndexFunc(workspaces, isFolder); i >= 0 {
 				return workspaces[i]
 			}
 		}

@@ -129,10 +129,8 @@ func (e Entry) WatchedPaths(v Vars) (paths []string) {
 		paths = append(paths, expandPath(v, v.DefaultCwd, path))
 	}
 	// Roo restarts a server that was built from its template when it is rebuilt.
-	if i := slices.IndexFunc(
-		e.Args,
-		func(arg string) bool { return strings.HasSuffix(filepath.ToSlash(arg), "build/index.js") },
-	); i >= 0 {
+	isBuilt := func(arg string) bool { return strings.HasSuffix(filepath.ToSlash(arg), "build/index.js") }
+	if i := slices.IndexFunc(e.Args, isBuilt); i >= 0 {
 		paths = append(paths, expandPath(v, cmp.Or(expandPath(v, v.DefaultCwd, e.Cwd), v.DefaultCwd), e.Args[i]))
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })

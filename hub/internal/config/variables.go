@@ -86,13 +86,8 @@ func (e Entry) mapValues(f func(field, value string) string) Entry {
 	if e.OAuth != nil {
 		o := *e.OAuth
 		o.ClientID, o.ClientSecret = f("oauth.clientId", o.ClientID), f("oauth.clientSecret", o.ClientSecret)
-		o.ClientMetadataURL, o.Scopes = f(
-			"oauth.clientMetadataUrl",
-			o.ClientMetadataURL,
-		), list(
-			"oauth.scopes",
-			o.Scopes,
-		)
+		o.ClientMetadataURL = f("oauth.clientMetadataUrl", o.ClientMetadataURL)
+		o.Scopes = list("oauth.scopes", o.Scopes)
 		o.RedirectURI, o.MetadataURL = f("oauth.redirectUri", o.RedirectURI), f("oauth.metadataUrl", o.MetadataURL)
 		o.AuthorizationParams = table("oauth.authorizationParams", o.AuthorizationParams)
 		o.PrivateKeyFile = f("oauth.privateKeyFile", o.PrivateKeyFile)

@@ -50,11 +50,8 @@ func (d draft) translate() {
 	}
 	renameFields(d.Value, config.Synonyms)
 	if enabled := jsonc.Member(d.Value, "enabled"); enabled != nil && !d.has("disabled") {
-		enabled.Name.Value, enabled.Value.Value = hujson.String(
-			"disabled",
-		), hujson.Bool(
-			jsonc.Text(enabled.Value) == "false",
-		)
+		enabled.Name.Value = hujson.String("disabled")
+		enabled.Value.Value = hujson.Bool(jsonc.Text(enabled.Value) == "false")
 	}
 	d.translateType()
 	d.translateTools()
@@ -135,12 +132,8 @@ func (d draft) translateTools() {
 	if jsonc.Kind(jsonc.Field(d.Value, "tools")) == '[' {
 		renameFields(d.Value, map[string]string{"tools": "enabledTools"})
 	}
-	if available := jsonc.Take(
-		d.Value,
-		"available_tools",
-	); len(
-		jsonc.Elements(available),
-	) > 0 { // to Goose, none means all
+	available := jsonc.Take(d.Value, "available_tools")
+	if len(jsonc.Elements(available)) > 0 { // to Goose, none means all
 		jsonc.Put(d.Value, "enabledTools", available)
 	}
 	if slices.Contains(jsonc.Texts(jsonc.Field(d.Value, "enabledTools")), config.EveryTool) {
@@ -156,14 +149,8 @@ func (d draft) translateTools() {
 // translateVariables reads the fields in which Codex and Goose name values that they look up.
 func (d draft) translateVariables() {
 	for _, variable := range jsonc.Elements(jsonc.Take(d.Value, "env_vars")) {
-		if name := jsonc.Text(
-			variable,
-		) + jsonc.Text(
-			jsonc.Field(variable, "name"),
-		); jsonc.Field(
-			jsonc.Field(d.Value, "env"),
-			name,
-		).Value == nil {
+		name := jsonc.Text(variable) + jsonc.Text(jsonc.Field(variable, "name"))
+		if jsonc.Field(jsonc.Field(d.Value, "env"), name).Value == nil {
 			jsonc.Put(d.within("env"), name, "${env:"+name+":-}")
 		}
 	}

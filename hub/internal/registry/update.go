@@ -84,15 +84,8 @@ func merge(mine, old, next config.Entry) (config.Entry, error) {
 	if mine.URL == old.URL {
 		mine.URL = next.URL
 	}
-	mine.Env, mine.Headers = mergeTable(
-		mine.Env,
-		old.Env,
-		next.Env,
-	), mergeTable(
-		mine.Headers,
-		old.Headers,
-		next.Headers,
-	)
+	mine.Env = mergeTable(mine.Env, old.Env, next.Env)
+	mine.Headers = mergeTable(mine.Headers, old.Headers, next.Headers)
 	mine.Registry = next.Registry
 	if slices.Equal(mine.Args, old.Args) {
 		mine.Args = next.Args

@@ -70,10 +70,8 @@ func (b probe) try() error {
 	if _, err := os.ReadFile(b.Secret); err == nil {
 		gaps = append(gaps, "the state folder can be read")
 	}
-	if i := slices.IndexFunc(
-		b.Unwritable,
-		func(path string) bool { return unix.Access(path, unix.W_OK) == nil },
-	); i >= 0 {
+	writable := func(path string) bool { return unix.Access(path, unix.W_OK) == nil }
+	if i := slices.IndexFunc(b.Unwritable, writable); i >= 0 {
 		gaps = append(gaps, fmt.Sprintf("%s can be written", b.Unwritable[i]))
 	}
 	if reaches("unix", b.Socket) {

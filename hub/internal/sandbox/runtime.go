@@ -18,12 +18,8 @@ func neededToRun(program proc.Program, home string) (paths []string) {
 	add := func(file string) {
 		file = filepath.Join(realPath(filepath.Dir(file)), filepath.Base(file))
 		for _, path := range []string{file, realPath(file)} {
-			if root := installRoot(
-				path,
-			); slices.ContainsFunc(
-				tooWide,
-				func(wide string) bool { return under(wide, root) },
-			) {
+			root := installRoot(path)
+			if slices.ContainsFunc(tooWide, func(wide string) bool { return under(wide, root) }) {
 				paths = append(paths, path)
 			} else {
 				paths = append(paths, root)

@@ -128,11 +128,9 @@ func (r *responder) answerAll(caller context.Context, requests object) (answers 
 	defer cancel()
 	answers = object{}
 	for _, key := range slices.Sorted(maps.Keys(requests)) {
-		if answers[key], err = r.answer(
-			ctx,
-			rawjson.Text(requests[key], "method"),
-			rawjson.Member(requests[key], "params"),
-		); err != nil {
+		request := requests[key]
+		answers[key], err = r.answer(ctx, rawjson.Text(request, "method"), rawjson.Member(request, "params"))
+		if err != nil {
 			return nil, cmp.Or(r.link.err(), fmt.Errorf("the server asked for input: %w", err))
 		}
 	}

@@ -147,10 +147,8 @@ func pool(variants [][]problem) (problem, bool) {
 		pooled.expected = nil
 		objections := 0
 		for _, problems := range variants {
-			if i := slices.IndexFunc(
-				problems,
-				func(p problem) bool { return p.text == "" && slices.Equal(p.path, pooled.path) },
-			); i >= 0 {
+			samePool := func(p problem) bool { return p.text == "" && slices.Equal(p.path, pooled.path) }
+			if i := slices.IndexFunc(problems, samePool); i >= 0 {
 				objections++
 				for _, choice := range problems[i].expected {
 					if len(pooled.expected) < maxLine && !slices.Contains(pooled.expected, choice) {
