@@ -236,13 +236,8 @@ func TestSetupLeavesWhatItCannotMoveSafely(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	before := w.Read(tracked)
-	contains(
-		t,
-		w.run(done, "setup", "claude-code", "--yes").stdout,
-		"Git tracks its file",
-		`matches "mcp__db__.*"`,
-		"+(a line of ",
-	)
+	contains(t, w.run(done, "connect", "claude-code", "--dry-run").stderr, "+(a line of ")
+	contains(t, w.run(done, "setup", "claude-code", "--yes").stdout, "Git tracks its file", `matches "mcp__db__.*"`)
 	equal(
 		t,
 		"the tracked file, and starts of its server",
