@@ -47,18 +47,24 @@ function provideEditorApi() {
   };
 }
 
-/** A browser profile for one test, which fails if a page throws or breaks its policy. */
+/** Opens the pages of one test, which fails if one throws or breaks its policy. */
 export async function openBrowser(t) {
-  const context = await browser.newContext({ timezoneId: "Europe/Berlin" });
-  context.setDefaultTimeout(Number(process.env.E2E_TIMEOUT_MS ?? 60_000));
-  const errors = [];
-  context.on("weberror", (error) => errors.push(error.error().stack));
-  context.on("console", (message) => ["error", "warning"].includes(message.type()) && errors.push(message.text()));
+  const [pages, errors] = [[], []];
   t.after(async () => {
-    await context.close();
+    await Promise.all(pages.map((page) => page.context().close()));
     assert.deepEqual(errors, []);
   });
-  return context;
+  return {
+    // Each has its own window, since a tab behind another is drawn only once a second.
+    async newPage() {
+      const page = await browser.newPage({ timezoneId: "Europe/Berlin" });
+      page.setDefaultTimeout(Number(process.env.E2E_TIMEOUT_MS ?? 60_000));
+      page.on("pageerror", (error) => errors.push(error.stack));
+      page.on("console", (message) => ["error", "warning"].includes(message.type()) && errors.push(message.text()));
+      pages.push(page);
+      return page;
+    },
+  };
 }
 
 /** Opens a tab for "servers", "agents", "activity", "page" or "prompts". It is empty until `load`. */

@@ -87,7 +87,7 @@ test("a listing shows what would run, takes its inputs, and keeps its secret out
   await fillIn(page);
   await see(page, "npx -y @example/notes@1.0.0");
   await find(page, "combobox", "Run as").selectOption("sse");
-  await see(page, "${env:HOME} without approval");
+  await see(page, "${env:HOME} without your approval");
   assert.equal(await find(page, "button", `Add ${notes}`).count(), 0);
   await find(page, "combobox", "Run as").selectOption("npm");
   await find(page, "combobox", "NOTES_SORT").selectOption("title");

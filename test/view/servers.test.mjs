@@ -112,7 +112,7 @@ test("an error is a sentence with a button, and a long one folds", async (t) => 
   const { pane, side } = await openWindow(t, {
     servers: {
       refused: { type: "streamable-http", url: origin },
-      silent: { type: "streamable-http", url: silent, startupTimeout: 1 },
+      silent: { type: "streamable-http", url: silent, startTimeout: 1 },
       noisy: fake({ exitAtStart: 1, stderr: `${"A line of a stack trace.\n".repeat(5)}The end.\n` }),
     },
   });

@@ -197,7 +197,7 @@ func (r *remote) networkError(err error, connected bool) *remoteError {
 	} else if connected {
 		return r.dropped(err)
 	}
-	e := r.failure(temporary, "cannot connect to %s: %v; %s", r.url.Host, err, advice)
+	e := r.failure(temporary, "cannot connect to %s: %v; %s", r.url.Host, withoutDial(err), advice)
 	e.cause, e.unconnected = err, !connected
 	return e
 }
@@ -206,6 +206,14 @@ func (r *remote) networkError(err error, connected bool) *remoteError {
 func withoutURL(err error) error {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		return wrapper.Err
+	}
+	return err
+}
+
+// withoutDial turns "dial tcp ADDRESS: connect: connection refused" into its last words.
+func withoutDial(err error) error {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return cmp.Or(errors.Unwrap(op.Err), op.Err)
 	}
 	return err
 }
