@@ -105,12 +105,12 @@ func (c *countdown) stop() {
 // WithTimeout is [context.WithTimeout] that does not count time asleep. Only the cause tells a timeout.
 func WithTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	clock := startCountdown(limit, func() { cancel(timeoutError{}) })
+	clock := startCountdown(limit, func() { cancel(deadlineError{}) })
 	return ctx, func() { clock.stop(); cancel(nil) }
 }
 
-// timeoutError is [context.DeadlineExceeded] in words for the user.
-type timeoutError struct{}
+// deadlineError is [context.DeadlineExceeded] in words for the user.
+type deadlineError struct{}
 
-func (timeoutError) Error() string { return "the time ran out" }
-func (timeoutError) Unwrap() error { return context.DeadlineExceeded }
+func (deadlineError) Error() string { return "the time ran out" }
+func (deadlineError) Unwrap() error { return context.DeadlineExceeded }
