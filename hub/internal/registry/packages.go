@@ -57,7 +57,8 @@ func (p pack) entry(b *builder) (config.Entry, error) {
 		}
 		// Some listings repeat the runner's usual options, or the package.
 		entry.Args = append(entry.Args, slices.DeleteFunc(words, func(word string) bool {
-			return slices.Contains(r.options, word) || word == p.Identifier && p.RegistryType == "oci"
+			isImage := p.RegistryType == "oci" && untagged(word) == untagged(p.Identifier)
+			return isImage || slices.Contains(r.options, word)
 		})...)
 	}
 	entry.Env = b.table(p.EnvironmentVariables)
@@ -76,6 +77,8 @@ func (p pack) entry(b *builder) (config.Entry, error) {
 	entry.Args = append(entry.Args, own...)
 	return entry, nil
 }
+
+func untagged(image string) string { return imageTag.ReplaceAllString(image, "") }
 
 // requirement matches a Python package with its extras, and any version.
 var requirement = regexp.MustCompile(`^([\w.-]+)(\[[\w, .-]*\])?(?:[=<>~!@][\w=<>~!.,*]*)?$`)

@@ -61,6 +61,18 @@ func TestAPythonPackageIsPinnedWithItsExtras(t *testing.T) {
 	}
 }
 
+func TestAnImageThatTheArgumentsRepeatRunsOnceAndPinned(t *testing.T) {
+	var listing Listing
+	const text = `{"server":{"packages":[{"registryType":"oci","identifier":"a/b:1.0.0","transport":{"type":"stdio"},
+		"runtimeArguments":[{"type":"positional","value":"run"},{"type":"positional","value":"a/b"}]}]}}`
+	if err := json.Unmarshal([]byte(text), &listing); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := listing.Options()[0].Target, "docker run -i --rm a/b:1.0.0"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestAMakersOwnServerIsFoundAmongThousands(t *testing.T) {
 	var names []string
 	for n := range 1500 {
