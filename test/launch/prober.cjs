@@ -11,7 +11,7 @@ const { text } = require("node:stream/consumers");
 
 function askProxy(method, path) {
   const { hostname, port } = new URL(process.env.HTTP_PROXY);
-  return http.request({ hostname, port, method, path }).end();
+  return http.request({ hostname, port, method, path, agent: new http.Agent() }).end();
 }
 
 const tools = {

@@ -31,6 +31,11 @@ type connection struct {
 
 func (d *daemon) serve(socket net.Conn) {
 	d.mu.Lock()
+	if d.exiting {
+		d.mu.Unlock()
+		_ = socket.Close()
+		return
+	}
 	d.connections, d.used = d.connections+1, true
 	d.mu.Unlock()
 	c := &connection{daemon: d, outbox: make(chan func(), maxBacklog)}

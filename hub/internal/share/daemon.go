@@ -72,6 +72,7 @@ type daemon struct {
 	instances   []*instance
 	connections int
 	used        bool // a client has connected
+	exiting     bool // a client that connects now must start the next daemon
 }
 
 // Serve is the daemon. It calls ready once a daemon can be reached, and returns
@@ -97,7 +98,8 @@ func Serve(ctx context.Context, state *store.Dir, release string, ready func()) 
 	d.watcher, _ = watch.New(0) // without one, a client's own watcher still restarts its server
 	defer d.watcher.Close()
 	defer d.stop(Selector{})
-	defer listener.Close()
+	stopListening := sync.OnceFunc(func() { _ = listener.Close() })
+	defer stopListening()
 	own, _ := os.Stat(localsock.Path(state.Path(), name))
 	go localsock.Serve(listener, d.serve)
 	ready()
@@ -115,6 +117,10 @@ func Serve(ctx context.Context, state *store.Dir, release string, ready func()) 
 		d.mu.Lock()
 		empty := len(d.instances) == 0 && (d.used || time.Since(began) > firstClientTimeout)
 		over := d.connections == 0 && (empty || unreachable)
+		if over {
+			d.exiting = true
+			stopListening()
+		}
 		d.mu.Unlock()
 		if over {
 			return nil
