@@ -16,6 +16,8 @@ TOOLS := .tools/node22
 VSIX := dist/roo-mcp-sidecar-$(TARGET).vsix
 
 GOLANGCI_LINT ?= $(firstword $(wildcard $(TOOLS)/bin/golangci-lint) golangci-lint)
+# The cache holds absolute paths, so one that another checkout has filled gives false findings.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 CODE ?= $(shell command -v code || command -v code-server)
 
 .PHONY: build bundle generate quick test lint demo bench conformance agents servers windows e2e tools vsix dist install-command install clean
