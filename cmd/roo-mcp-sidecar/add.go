@@ -19,7 +19,8 @@ func (a *app) addCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "add NAME {-- COMMAND ARGS… | URL | REGISTRY-NAME}",
 		Short: "Add a server by its command, its address or its name in the registry",
-		Long:  "Add a server by its command, its address or its name in the registry, which `find` gives.\nA server from the registry needs no NAME, and may end in @VERSION.",
+		Long: "Add a server by its command, its address or its name in the registry, which `find` gives.\n" +
+			"A server from the registry needs no NAME, and may end in @VERSION.",
 	}
 	flags := command.Flags()
 	layer := layerFlags(command)
@@ -36,14 +37,12 @@ func (a *app) addCommand() *cobra.Command {
 			launch == nil && len(own) == 2 && strings.Contains(own[1], "://"):
 		default:
 			return errors.New(
-				"give a name and then -- and a command, or a URL with its https://, or a name that `find` shows",
-			)
+				"give a name and then -- and a command, or a URL with its https://, or a name that `find` shows")
 		}
 		if len(env.values) > 0 && launch == nil || len(headers.values) > 0 && (listed || launch != nil) ||
 			!listed && (*kind != "" || len(answers.given.values) > 0) {
 			return errors.New(
-				"--env is for a command, --header for a URL, and --set and --kind for a server from the registry",
-			)
+				"--env is for a command, --header for a URL, and --set and --kind for a server from the registry")
 		}
 		return nil
 	}
@@ -61,7 +60,7 @@ func (a *app) addCommand() *cobra.Command {
 		} else {
 			request := manage.RegistryRequest{Name: strings.Join(args[:len(args)-1], ""), Kind: *kind, Source: source}
 			request.Listing, request.Version, _ = manage.SplitRegistryName(last)
-			name, err = addListed(ctx, m, request, answers)
+			name, err = answers.add(ctx, m, request)
 		}
 		return a.done(err, map[string]any{"added": []string{name}}, reportAdded(m.Snapshot(), name))
 	})

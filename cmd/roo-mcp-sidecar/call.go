@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,34 +69,30 @@ func (a *app) callCommand() *cobra.Command {
 	asTyped := flags.Bool("as-typed", false, "send the arguments with no repair or validation")
 	output := outputFlags(command, true)
 	a.adhocFlag(command)
-	command.RunE = a.withHub(
-		hub.StartOnDemand,
-		api.Host{},
-		func(ctx context.Context, h *hub.Hub, args []string) (err error) {
-			_ = unreadable(h.Snapshot()) // the tool may be in another file
-			request := a.toolRequest(args[0])
-			request.Whole, request.AsTyped, request.Caller.AskApproval = output.isWhole(), *asTyped, approver(*yes)
-			if request.Arguments, err = readArguments(ctx, h, request, args[1:]); err != nil {
-				complain("%v", err)
-				return exitInvalid
-			}
-			if !*explain {
-				showProgress(h)
-				return a.printResult(h.Call(ctx, request), output)
-			}
-			explanation, failure := h.Explain(ctx, request)
-			if failure != nil {
-				return a.printResult(failure, output)
-			}
-			return a.printExplanation(explanation)
-		},
-	)
+	command.RunE = a.withHub(hub.StartOnDemand, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
+		_ = unreadable(h.Snapshot()) // the tool may be in another file
+		request := a.toolRequest(args[0])
+		request.Whole, request.AsTyped, request.Caller.AskApproval = output.isWhole(), *asTyped, approver(*yes)
+		if request.Arguments, err = readArguments(ctx, h, request, args[1:]); err != nil {
+			complain("%v", err)
+			return exitInvalid
+		}
+		if !*explain {
+			showProgress(h)
+			return a.printResult(h.Call(ctx, request), output)
+		}
+		explanation, failure := h.Explain(ctx, request)
+		if failure != nil {
+			return a.printResult(failure, output)
+		}
+		return a.printExplanation(explanation)
+	})
 	return command
 }
 
 func readArguments(ctx context.Context, h *hub.Hub, request api.CallRequest, words []string) (json.RawMessage, error) {
-	if len(words) > 1 ||
-		len(words) == 1 && strings.Contains(words[0], "=") && !strings.HasPrefix(strings.TrimSpace(words[0]), "{") {
+	text := cmp.Or(words...)
+	if len(words) > 1 || strings.Contains(text, "=") && !strings.HasPrefix(strings.TrimSpace(text), "{") {
 		var parameters []parameter
 		if builtin := prompt.Builtin(request.Name); builtin != nil && request.Server == "" {
 			parameters = parametersOf(builtin)
@@ -104,7 +101,6 @@ func readArguments(ctx context.Context, h *hub.Hub, request api.CallRequest, wor
 		}
 		return argumentsOf(ctx, words, parameters)
 	}
-	text := append(words, "")[0]
 	if text == "-" {
 		var err error
 		if text, err = readText(ctx, "-", maxArgumentBytes); err != nil {
@@ -137,7 +133,7 @@ func (a *app) readCommand() *cobra.Command {
 	yes := command.Flags().BoolP("yes", "y", false, "approve without asking")
 	output := outputFlags(command, true)
 	a.adhocFlag(command)
-	command.RunE = a.withHub(hub.StartOnDemand, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+	command.RunE = a.withHub(hub.StartOnDemand, func(ctx context.Context, h *hub.Hub, args []string) error {
 		server, rest := a.serverAndRest(args)
 		if rest[0] == "" {
 			return errors.New("the URI is empty")
@@ -156,7 +152,7 @@ func (a *app) promptCommand() *cobra.Command {
 		Args: a.afterServer(1, cobra.MinimumNArgs), ValidArgsFunction: a.completeItems("name"),
 	}
 	a.adhocFlag(command)
-	command.RunE = a.withHub(hub.StartOnDemand, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+	command.RunE = a.withHub(hub.StartOnDemand, func(ctx context.Context, h *hub.Hub, args []string) error {
 		server, rest := a.serverAndRest(args)
 		values := map[string]string{}
 		for _, word := range rest[1:] {

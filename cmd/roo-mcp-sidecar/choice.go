@@ -22,14 +22,8 @@ func choiceFlag(command *cobra.Command, name, usage string, allowed ...string) *
 }
 
 func discoveryFlag(command *cobra.Command) *choice {
-	return choiceFlag(
-		command,
-		"discovery",
-		"offer every tool, a search, or a search above 60 tools",
-		"all",
-		"search",
-		"auto",
-	)
+	const usage = "offer every tool, a search, or a search above 60 tools"
+	return choiceFlag(command, "discovery", usage, "all", "search", "auto")
 }
 
 func (c *choice) String() string { return c.value }

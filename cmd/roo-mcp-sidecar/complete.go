@@ -26,10 +26,8 @@ func (a *app) complete(names func(*hub.Snapshot) []string) ([]string, cobra.Shel
 	}
 	defer m.Close()
 	// A line break or a tab in a name would be taken for the shell's protocol.
-	return slices.DeleteFunc(
-		names(m.Snapshot()),
-		func(name string) bool { return api.Visible(oneLine(name)) != name },
-	), cobra.ShellCompDirectiveNoFileComp
+	hasControls := func(name string) bool { return api.Visible(oneLine(name)) != name }
+	return slices.DeleteFunc(names(m.Snapshot()), hasControls), cobra.ShellCompDirectiveNoFileComp
 }
 
 func serverNames(s *hub.Snapshot) (names []string) {
@@ -37,6 +35,10 @@ func serverNames(s *hub.Snapshot) (names []string) {
 		names = append(names, server.Name)
 	}
 	return names
+}
+
+func (a *app) completeAnyServer(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return a.complete(serverNames)
 }
 
 func (a *app) completeServer(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
@@ -135,10 +137,5 @@ func (a *app) completeSet(_ *cobra.Command, args []string, _ string) ([]string, 
 
 func (a *app) serversFlag(command *cobra.Command, usage string) {
 	command.Flags().StringSliceVar(&a.servers, "servers", nil, usage)
-	_ = command.RegisterFlagCompletionFunc(
-		"servers",
-		func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return a.complete(serverNames)
-		},
-	)
+	_ = command.RegisterFlagCompletionFunc("servers", a.completeAnyServer)
 }

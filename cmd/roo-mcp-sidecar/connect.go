@@ -8,19 +8,17 @@ import (
 	"slices"
 	"strings"
 
-	"roo-mcp-sidecar/hub/manage"
-
 	"github.com/spf13/cobra"
+
+	"roo-mcp-sidecar/hub/manage"
 )
 
 func (a *app) connectCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "connect CLIENT [-- GATEWAY-FLAGS…]",
 		Short: "Give another MCP client all your servers, through the gateway",
-		Long: "Write the gateway into a client's config, after showing the change.\nCLIENT is one of " + strings.Join(
-			manage.ConnectableClients(),
-			", ",
-		) + ".",
+		Long: "Write the gateway into a client's config, after showing the change.\n" +
+			"CLIENT is one of " + strings.Join(manage.ConnectableClients(), ", ") + ".",
 		ValidArgs: manage.ConnectableClients(),
 		Args: func(command *cobra.Command, args []string) error {
 			own, flags := splitAtDash(command, args)
@@ -48,17 +46,14 @@ func (a *app) connectCommand() *cobra.Command {
 		if change.Diff != "" {
 			say(os.Stderr, "%s", change.Diff)
 		} else if request.Undo {
-			return fmt.Errorf(
-				"%s has no gateway named %q: if you connected it with --name, give that again",
-				change.Path,
-				request.Name,
-			)
+			return fmt.Errorf("%s has no gateway named %q: if you connected it with --name, give that again",
+				change.Path, request.Name)
 		}
 		if *dryRun {
 			return a.done(nil, map[string]any{"connection": change}, "Nothing was changed.")
 		}
-		if approved, err := confirm(ctx, *yes || change.Diff == "", "Change this file?"); err != nil || !approved {
-			return errors.Join(err, exitDenied)
+		if err := confirm(ctx, *yes || change.Diff == "", "Change this file?"); err != nil {
+			return err
 		}
 		request.DryRun = false
 		change, err = m.Connect(ctx, request)
@@ -68,11 +63,8 @@ func (a *app) connectCommand() *cobra.Command {
 }
 
 func reportConnection(change manage.Connection, request manage.ConnectRequest) string {
-	report := fmt.Sprintf(
-		"%s has the gateway, as %q, from its next start. To take it out, add --undo to this command.",
-		change.Client,
-		request.Name,
-	)
+	report := fmt.Sprintf("%s has the gateway, as %q, from its next start. To take it out, add --undo to this command.",
+		change.Client, request.Name)
 	if request.Undo {
 		report = fmt.Sprintf("%s has no gateway named %q now.", change.Client, request.Name)
 	}

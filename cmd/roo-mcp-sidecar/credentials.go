@@ -53,11 +53,8 @@ func (a *app) secretCommand() *cobra.Command {
 		Use: "list", Short: "List the names of the stored secrets", Args: cobra.NoArgs,
 		RunE: a.withManager(func(_ context.Context, m *manage.Manager, _ []string) error {
 			names, err := m.SecretNames()
-			return a.done(
-				err,
-				map[string]any{"secrets": names},
-				cmp.Or(strings.Join(names, "\n"), "No secret is stored."),
-			)
+			return a.done(err, map[string]any{"secrets": names},
+				cmp.Or(strings.Join(names, "\n"), "No secret is stored."))
 		}),
 	}, &cobra.Command{
 		Use: "set NAME", Short: "Store a secret, typed unseen or read from standard input", Args: cobra.ExactArgs(1),

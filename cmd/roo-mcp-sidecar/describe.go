@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"roo-mcp-sidecar/hub"
-	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/manage"
 	"roo-mcp-sidecar/prompt"
 	"roo-mcp-sidecar/prompt/rawjson"
@@ -29,13 +28,11 @@ func (a *app) describeCommand() *cobra.Command {
 		ValidArgsFunction: a.completeDescribe,
 	}
 	a.adhocFlag(command)
-	command.RunE = a.withHub(hub.StartOnDemand, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+	command.RunE = a.withHub(hub.StartOnDemand, func(ctx context.Context, h *hub.Hub, args []string) error {
 		_ = unreadable(h.Snapshot()) // it may be in another file
 		name := append(args, manage.AdhocServer)[0]
-		if request := a.toolRequest(
-			name,
-		); h.Snapshot().Named(name) == nil &&
-			(request.Server != "" || prompt.IsNative(request.Name)) {
+		request := a.toolRequest(name)
+		if h.Snapshot().Named(name) == nil && (request.Server != "" || prompt.IsNative(request.Name)) {
 			server, tool, failure := h.FindTool(ctx, request)
 			if failure != nil {
 				return a.printResult(failure, &resultOutput{})
@@ -77,24 +74,18 @@ func (a *app) describeServer(s *hub.Snapshot, server *hub.Server) {
 	}
 	heading("Tools", len(server.Tools))
 	for i, tool := range server.Tools {
+		name := a.toolName(s, server, &server.Tools[i])
 		if tool.Enabled {
-			line(
-				a.toolName(s, server, &server.Tools[i]),
-				"("+signature(parametersOf(tool.Spec()))+")",
-				tool.Description,
-			)
+			line(name, "("+signature(parametersOf(tool.Spec()))+")", tool.Description)
 		} else {
-			line(a.toolName(s, server, &server.Tools[i]), "", "It is switched off, or denied by a rule.")
+			line(name, "", "It is switched off, or denied by a rule.")
 		}
 	}
 	resources := slices.Concat(server.Lists.Resources, server.Lists.Templates)
 	heading("Resources", len(resources))
 	for _, raw := range resources {
-		line(
-			rawjson.Text(raw, "uri")+rawjson.Text(raw, "uriTemplate"),
-			"",
-			cmp.Or(rawjson.Text(raw, "description"), rawjson.Text(raw, "name")),
-		)
+		uri := cmp.Or(rawjson.Text(raw, "uri"), rawjson.Text(raw, "uriTemplate"))
+		line(uri, "", cmp.Or(rawjson.Text(raw, "description"), rawjson.Text(raw, "name")))
 	}
 	heading("Prompts", len(server.Lists.Prompts))
 	for _, raw := range server.Lists.Prompts {

@@ -15,37 +15,34 @@ import (
 
 func (a *app) doctorCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:               "doctor [SERVER]",
-		Short:             "Check the config files and servers, and say what to do",
-		Long:              "Check the config files, start every server that may run, and say what to do about each problem.\nExits with 1 if a file cannot be read or an enabled server is not running.",
+		Use:   "doctor [SERVER]",
+		Short: "Check the config files and servers, and say what to do",
+		Long: "Check the config files, start every server that may run, and say what to do about each problem.\n" +
+			"Exits with 1 if a file cannot be read or an enabled server is not running.",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeServer,
 		PreRun:            func(_ *cobra.Command, args []string) { a.servers = append([]string(nil), args...) },
 	}
 	settle := waitFlag(command)
-	command.RunE = a.withHub(
-		hub.StartAll,
-		api.Host{},
-		func(ctx context.Context, h *hub.Hub, args []string) (err error) {
-			if _, err := os.Stat(a.config); a.config != "" && err != nil {
-				return fmt.Errorf("cannot check --config: %w", err)
-			}
-			only := append(args, "")[0]
-			if _, err := h.Snapshot().Find(api.ServerRef{Name: only}); only != "" && err != nil {
-				return cmp.Or(unreadable(h.Snapshot()), err)
-			}
-			report := h.Diagnose(ctx, settle(ctx, h), only)
-			if a.json {
-				err = printJSON(report)
-			} else {
-				printReport(report)
-			}
-			if err == nil && !report.Healthy {
-				return exitFailed
-			}
-			return err
-		},
-	)
+	command.RunE = a.withHub(hub.StartAll, func(ctx context.Context, h *hub.Hub, args []string) (err error) {
+		if _, err := os.Stat(a.config); a.config != "" && err != nil {
+			return fmt.Errorf("cannot check --config: %w", err)
+		}
+		only := cmp.Or(args...)
+		if _, err := h.Snapshot().Find(api.ServerRef{Name: only}); only != "" && err != nil {
+			return cmp.Or(unreadable(h.Snapshot()), err)
+		}
+		report := h.Diagnose(ctx, settle(ctx, h), only)
+		if a.json {
+			err = printJSON(report)
+		} else {
+			printReport(report)
+		}
+		if err == nil && !report.Healthy {
+			return exitFailed
+		}
+		return err
+	})
 	return command
 }
 

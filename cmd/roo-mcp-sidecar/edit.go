@@ -15,11 +15,11 @@ import (
 	"roo-mcp-sidecar/hub/manage"
 )
 
+// An entryEdit changes an entry as the words after its name say, and reports what it did.
+type entryEdit func(ctx context.Context, m *manage.Manager, server *hub.Server, words []string) (string, error)
+
 // entryCommand makes a command whose first word names an entry.
-func (a *app) entryCommand(
-	command *cobra.Command,
-	edit func(context.Context, *manage.Manager, *hub.Server, []string) (report string, err error),
-) *cobra.Command {
+func (a *app) entryCommand(command *cobra.Command, edit entryEdit) *cobra.Command {
 	find := entryFlag(command)
 	if command.Args == nil {
 		command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), a.completeServer
@@ -36,11 +36,8 @@ func (a *app) entryCommand(
 }
 
 func (a *app) saved(err error, server *hub.Server, report string) error {
-	return a.done(
-		err,
-		map[string]any{"name": server.Name, "path": server.Entry.Path},
-		report+" Saved in "+server.Entry.Path,
-	)
+	path := server.Entry.Path
+	return a.done(err, map[string]any{"name": server.Name, "path": path}, report+" Saved in "+path)
 }
 
 // entryFlag adds --global, and returns how the command finds an entry by its name.
@@ -84,74 +81,68 @@ func layerFlags(command *cobra.Command) func() string {
 }
 
 func (a *app) removeCommand() *cobra.Command {
-	command := &cobra.Command{Use: "remove NAME", Short: "Delete a server's entry and its sign-in"}
-	return a.entryCommand(
-		command,
-		func(ctx context.Context, m *manage.Manager, server *hub.Server, _ []string) (string, error) {
-			return fmt.Sprintf("Removed %s.", server.Name), m.Delete(ctx, server.ServerRef)
-		},
-	)
+	remove := func(ctx context.Context, m *manage.Manager, server *hub.Server, _ []string) (string, error) {
+		return fmt.Sprintf("Removed %s.", server.Name), m.Delete(ctx, server.ServerRef)
+	}
+	return a.entryCommand(&cobra.Command{Use: "remove NAME", Short: "Delete a server's entry and its sign-in"}, remove)
 }
 
-func (a *app) switchCommand(verb string, disabled bool) *cobra.Command {
-	state := map[bool]string{false: "on", true: "off"}[disabled]
-	command := &cobra.Command{Use: verb + " NAME", Short: "Switch a server " + state}
-	return a.entryCommand(
-		command,
-		func(ctx context.Context, m *manage.Manager, server *hub.Server, _ []string) (string, error) {
-			return fmt.Sprintf("%s is %s.", server.Name, state), m.SetField(ctx, server.ServerRef, "disabled", disabled)
-		},
-	)
+func (a *app) switchCommand(verb, state string) *cobra.Command {
+	save := func(ctx context.Context, m *manage.Manager, server *hub.Server, _ []string) (string, error) {
+		err := m.SetField(ctx, server.ServerRef, "disabled", state == "off")
+		return fmt.Sprintf("%s is %s.", server.Name, state), err
+	}
+	return a.entryCommand(&cobra.Command{Use: verb + " NAME", Short: "Switch a server " + state}, save)
 }
 
 func (a *app) allowCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:               "allow NAME TOOL…",
-		Short:             "Let a server's tools run without asking",
+		Use:   "allow NAME TOOL…",
+		Short: "Let a server's tools run without asking",
+		Long: "Let a server's tools run without asking, for as long as their definitions stay as they are now.\n" +
+			"'*' stands for all of them.",
 		Args:              cobra.MinimumNArgs(2),
 		ValidArgsFunction: a.completeTools,
-		Long:              "Let a server's tools run without asking, for as long as their definitions stay as they are now.\n'*' stands for all of them.",
 	}
 	revoke := command.Flags().Bool("revoke", false, "make them ask again")
-	return a.entryCommand(
-		command,
-		func(ctx context.Context, m *manage.Manager, server *hub.Server, tools []string) (string, error) {
-			for i := range tools {
-				tools[i] = m.OwnToolName(server.Name, tools[i])
+	save := func(ctx context.Context, m *manage.Manager, server *hub.Server, tools []string) (string, error) {
+		err := allowTools(ctx, m, server, tools, !*revoke)
+		if *revoke {
+			return "Taken out of alwaysAllow: " + strings.Join(tools, ", ") + ".", err
+		}
+		return "Added to alwaysAllow: " + strings.Join(tools, ", ") + ".", err
+	}
+	return a.entryCommand(command, save)
+}
+
+// allowTools also respells tools as their server names them.
+func allowTools(ctx context.Context, m *manage.Manager, server *hub.Server, tools []string, allow bool) error {
+	for i := range tools {
+		tools[i] = m.OwnToolName(server.Name, tools[i])
+	}
+	// Its live list catches a mistake in a name, and is what gets pinned.
+	if live, err := m.AwaitServer(ctx, server.Name); err != nil || live.ServerRef != server.ServerRef {
+		say(os.Stderr, "The names are not checked, as this entry is not running.")
+	} else if !slices.Contains(tools, "*") {
+		for _, tool := range tools {
+			if live.ToolSet.Tool(tool) == nil {
+				return fmt.Errorf("%s has no tool %q: see `roo-mcp-sidecar describe %[1]s`", live.Name, tool)
 			}
-			// Its live list catches a mistake in a name, and is what gets pinned.
-			live, err := m.AwaitServer(ctx, server.Name)
-			if err != nil || live.ServerRef != server.ServerRef {
-				say(os.Stderr, "The names are not checked, as this entry is not running.")
-			} else if server = live; !slices.Contains(tools, "*") {
-				unknown := func(tool string) bool { return !slices.Contains(live.ToolNames(), tool) }
-				if i := slices.IndexFunc(tools, unknown); i >= 0 {
-					return "", fmt.Errorf(
-						"%s has no tool %q: see `roo-mcp-sidecar describe %[1]s`",
-						live.Name,
-						tools[i],
-					)
-				}
+		}
+	}
+	for _, tool := range tools {
+		if err := m.SetToolAlwaysAllow(ctx, server.ServerRef, tool, allow); err != nil {
+			return err
+		}
+		if now := server.Latest().ToolSet.Tool(tool); now != nil && now.Change != "" && allow {
+			say(os.Stderr, "%s has changed since it was last allowed:\n%s", oneLine(tool), indented(now.Change))
+			if err := m.AcceptDefinition(ctx, server.ServerRef, tool, now.Fingerprint); err != nil {
+				return err
 			}
-			for _, tool := range tools {
-				if err := m.SetToolAlwaysAllow(ctx, server.ServerRef, tool, !*revoke); err != nil {
-					return "", err
-				}
-				if now := server.Latest().ToolSet.Tool(tool); now != nil && now.Change != "" && !*revoke {
-					say(os.Stderr, "%s has changed since it was last allowed:\n%s", oneLine(tool), indented(now.Change))
-					if err := m.AcceptDefinition(ctx, server.ServerRef, tool, now.Fingerprint); err != nil {
-						return "", err
-					}
-				}
-			}
-			warnOfOverrides(m.Snapshot(), server.ServerRef, tools, !*revoke)
-			return fmt.Sprintf(
-				"%s alwaysAllow: %s.",
-				map[bool]string{false: "Added to", true: "Taken out of"}[*revoke],
-				strings.Join(tools, ", "),
-			), nil
-		},
-	)
+		}
+	}
+	warnOfOverrides(m.Snapshot(), server.ServerRef, tools, allow)
+	return nil
 }
 
 // warnOfOverrides names the tools of which alwaysAllow does not have the last word.
@@ -163,11 +154,8 @@ func warnOfOverrides(s *hub.Snapshot, ref api.ServerRef, names []string, allowed
 	for _, tool := range server.Tools {
 		if (slices.Contains(names, tool.Name) || slices.Contains(names, "*")) &&
 			(tool.Ruled != "" || tool.AutoApproved != allowed) {
-			say(
-				os.Stderr,
-				"%s: a rule or another setting has a say too. To see which, use `roo-mcp-sidecar call --explain`.",
-				oneLine(tool.Name),
-			)
+			say(os.Stderr, "%s: a rule or another setting applies too. See `roo-mcp-sidecar call --explain`.",
+				oneLine(tool.Name))
 		}
 	}
 }
@@ -180,11 +168,8 @@ func (a *app) restartCommand() *cobra.Command {
 			if _, err := m.Snapshot().Find(api.ServerRef{Name: args[0]}); err != nil {
 				return cmp.Or(unreadable(m.Snapshot()), err)
 			}
-			return a.done(
-				m.RestartEverywhere(ctx, args[0]),
-				nil,
-				"Every running copy of "+args[0]+" is told to restart.",
-			)
+			return a.done(m.RestartEverywhere(ctx, args[0]), nil,
+				"Every running copy of "+args[0]+" is told to restart.")
 		}),
 	}
 }

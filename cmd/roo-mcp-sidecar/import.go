@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,21 +19,19 @@ func (a *app) importCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import [FILE]",
 		Short: "Copy servers from other MCP clients, or from a file",
-		Long:  "Copy servers from Claude Code, Codex, Cursor, VS Code, Roo Code and other clients, or from FILE.\nIt overwrites nothing and never writes to the source.",
-		Args:  cobra.MaximumNArgs(1),
+		Long: "Copy servers from Claude Code, Codex, Cursor, VS Code, Roo Code and other clients, or from FILE.\n" +
+			"It overwrites nothing and never writes to the source.",
+		Args: cobra.MaximumNArgs(1),
 	}
 	flags := command.Flags()
 	dryRun := flags.Bool("dry-run", false, "only show what would be added")
 	yes := flags.BoolP("yes", "y", false, "add without asking; always-allow lists need --always-allow too")
 	alwaysAllow := flags.Bool("always-allow", false, "copy always-allow lists too")
-	moveKeys := flags.Bool(
-		"move-keys",
-		true,
-		"put the keys of a project's servers in the secret store, and not in its file",
-	)
+	moveKeys := flags.Bool("move-keys", true,
+		"put the keys of a project's servers in the secret store, and not in its file")
 	only := flags.StringSlice("only", nil, "only the servers of these `names`")
 	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) (err error) {
-		request := manage.ImportRequest{File: append(args, "")[0], CopyAlwaysAllow: *alwaysAllow, KeepKeys: !*moveKeys}
+		request := manage.ImportRequest{File: cmp.Or(args...), CopyAlwaysAllow: *alwaysAllow, KeepKeys: !*moveKeys}
 		sources := m.FindImports(request.File)
 		if request.File != "" && sources[0].Problem != "" {
 			return fmt.Errorf("%s: %s", request.File, sources[0].Problem)
@@ -50,21 +49,16 @@ func (a *app) importCommand() *cobra.Command {
 		if *dryRun || len(chosen) == 0 {
 			return a.done(nil, result, fmt.Sprintf("Servers to add: %d. Nothing was changed.", len(chosen)))
 		}
-		if approved, err := confirm(
-			ctx,
-			*yes,
-			fmt.Sprintf("Servers to add: %d. Go on?", len(chosen)),
-		); err != nil ||
-			!approved {
-			return errors.Join(err, exitDenied)
+		if err := confirm(ctx, *yes, fmt.Sprintf("Servers to add: %d. Go on?", len(chosen))); err != nil {
+			return err
 		}
-		if !*yes && !*alwaysAllow &&
-			slices.ContainsFunc(chosen, func(s manage.ImportServer) bool { return len(s.AlwaysAllow) > 0 }) {
-			const question = "Copy the always-allow lists too? Those tools would then run without asking."
-			request.CopyAlwaysAllow, err = offer(ctx, question)
-			if err != nil {
-				return err
-			}
+		hasList := func(s manage.ImportServer) bool { return len(s.AlwaysAllow) > 0 }
+		if !*yes && !*alwaysAllow && slices.ContainsFunc(chosen, hasList) {
+			const prompt = "Copy the always-allow lists too? Those tools would then run without asking."
+			request.CopyAlwaysAllow = offer(ctx, prompt)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 		for _, server := range chosen {
 			request.IDs = append(request.IDs, server.ID)
@@ -79,23 +73,13 @@ func (a *app) importCommand() *cobra.Command {
 	return command
 }
 
-// offer takes no answer for a no.
-func offer(ctx context.Context, text string) (bool, error) {
-	answer, err := ask(ctx, text+" [y/N]")
-	if errors.Is(err, errNoAnswer) {
-		return false, nil
-	}
-	return isYes(answer), err
-}
-
 // choose drops from sources the servers that only leaves out.
 func choose(sources []manage.ImportSource, only []string) (chosen []manage.ImportServer, err error) {
 	missing := slices.Clone(only)
 	for i := range sources {
-		sources[i].Servers = slices.DeleteFunc(
-			sources[i].Servers,
-			func(s manage.ImportServer) bool { return only != nil && !slices.Contains(only, s.Name) },
-		)
+		sources[i].Servers = slices.DeleteFunc(sources[i].Servers, func(s manage.ImportServer) bool {
+			return only != nil && !slices.Contains(only, s.Name)
+		})
 		for _, server := range sources[i].Servers {
 			missing = slices.DeleteFunc(missing, func(name string) bool { return name == server.Name })
 			if server.Skip == "" {
@@ -128,16 +112,12 @@ func printImports(w io.Writer, sources []manage.ImportSource) {
 				notes = append(notes, "Renamed, because a different server has the name "+oneLine(server.OriginalName))
 			}
 			if len(server.Keys) > 0 {
-				notes = append(
-					notes,
-					"What may be a key in "+strings.Join(server.Keys, ", ")+" goes to the secret store",
-				)
+				notes = append(notes,
+					"What may be a key in "+strings.Join(server.Keys, ", ")+" goes to the secret store")
 			}
 			if len(server.AlwaysAllow) > 0 {
-				notes = append(
-					notes,
-					"Always allowed there, and copied only if you say so: "+strings.Join(server.AlwaysAllow, ", "),
-				)
+				notes = append(notes,
+					"Always allowed there, and copied only if you say so: "+strings.Join(server.AlwaysAllow, ", "))
 			}
 			say(w, "  + %s: %s\n%s", oneLine(server.Name), server.Target, indented(indented(strings.Join(notes, "\n"))))
 		}

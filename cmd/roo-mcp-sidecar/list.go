@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,20 +19,15 @@ const summaryLength = 80
 func (a *app) serversCommand() *cobra.Command {
 	command := &cobra.Command{Use: "servers", Short: "Start the servers and list their states", Args: cobra.NoArgs}
 	settle := waitFlag(command)
-	command.RunE = a.withHub(hub.StartConfigured, api.Host{}, func(ctx context.Context, h *hub.Hub, _ []string) error {
+	command.RunE = a.withHub(hub.StartConfigured, func(ctx context.Context, h *hub.Hub, _ []string) error {
 		s := settle(ctx, h)
 		if a.json {
 			return cmp.Or(printJSON(serverList(s)), unreadable(s))
 		}
 		rows := [][]string{{"NAME", "SOURCE", "STATE", "TOOLS", "TOKENS"}}
 		for _, server := range s.Servers {
-			rows = append(rows, []string{
-				server.Name,
-				server.Source,
-				string(server.State),
-				strconv.Itoa(len(server.Tools)),
-				strconv.Itoa(server.EstimatedTokens()),
-			})
+			row := cells(server.Name, server.Source, server.State, len(server.Tools), server.EstimatedTokens())
+			rows = append(rows, row)
 		}
 		if len(s.Servers) > 0 {
 			if err := printTable(rows); err != nil {
@@ -75,11 +69,8 @@ func (a *app) explainAbsences(s *hub.Snapshot) {
 		say(os.Stderr, "MCP is switched off. To switch it on, run `roo-mcp-sidecar set mcpEnabled true`.")
 	}
 	if len(s.Servers)+len(s.Problems) == 0 {
-		say(
-			os.Stderr,
-			"No servers yet. Run `roo-mcp-sidecar setup` or `roo-mcp-sidecar add`, or edit %s.",
-			s.GlobalConfigPath,
-		)
+		say(os.Stderr, "No servers yet. Run `roo-mcp-sidecar setup` or `roo-mcp-sidecar add`, or edit %s.",
+			s.GlobalConfigPath)
 	}
 }
 
@@ -96,70 +87,52 @@ func (a *app) toolsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "tools [WORDS…]",
 		Short: "List the tools, or search them",
-		Long:  "List the tools, or search them for WORDS.\nWith --json and no WORDS, print the definitions as a model's provider takes them.",
+		Long: "List the tools, or search them for WORDS.\n" +
+			"With --json and no WORDS, print the definitions as a model's provider takes them.",
 	}
 	settle, discovery := waitFlag(command), discoveryFlag(command)
-	format := choiceFlag(
-		command,
-		"format",
-		"the provider, with --json",
-		"openai",
-		"openai-responses",
-		"anthropic",
-		"gemini",
-		"bedrock",
-	)
+	format := choiceFlag(command, "format", "the provider, with --json",
+		"openai", "openai-responses", "anthropic", "gemini", "bedrock")
 	separator := choiceFlag(command, "separator", "what joins the parts of a name, with --json", "--", "__")
 	a.serversFlag(command, "start and list only these servers")
-	command.RunE = a.withHub(
-		hub.StartConfigured,
-		api.Host{},
-		func(ctx context.Context, h *hub.Hub, words []string) error {
-			for _, name := range a.servers {
-				if _, err := h.Snapshot().Find(api.ServerRef{Name: name}); err != nil {
-					return cmp.Or(unreadable(h.Snapshot()), err)
-				}
+	command.RunE = a.withHub(hub.StartConfigured, func(ctx context.Context, h *hub.Hub, words []string) error {
+		for _, name := range a.servers {
+			if _, err := h.Snapshot().Find(api.ServerRef{Name: name}); err != nil {
+				return cmp.Or(unreadable(h.Snapshot()), err)
 			}
-			s := settle(ctx, h)
-			a.explainAbsences(s)
-			if len(words) > 0 {
-				matches := s.Search(strings.Join(words, " "), 0, a.servers)
-				if a.json {
-					return cmp.Or(printJSON(map[string]any{"matches": matches}), unreadable(s))
-				}
-				if len(matches) == 0 {
-					say(os.Stderr, "No tool matches.")
-				}
-				return cmp.Or(printTools(matches), unreadable(s))
-			}
-			definitions, err := s.Definitions(
-				hub.DefinitionOptions{
-					Format:    format.value,
-					Separator: separator.value,
-					Discovery: discovery.value,
-					Servers:   a.servers,
-				},
-			)
-			if err != nil {
-				return err
-			}
+		}
+		s := settle(ctx, h)
+		a.explainAbsences(s)
+		if len(words) > 0 {
+			matches := s.Search(strings.Join(words, " "), 0, a.servers)
 			if a.json {
-				return cmp.Or(printJSON(definitions), unreadable(s))
+				return cmp.Or(printJSON(map[string]any{"matches": matches}), unreadable(s))
 			}
-			err = printTools(s.Tools(a.servers))
-			say(
-				os.Stderr,
-				"Tools: %d. Servers: %d. Tokens in each request: about %d.",
-				definitions.ToolCount,
-				definitions.ServerCount,
-				definitions.EstimatedTokens,
-			)
-			for _, warning := range definitions.Warnings {
-				say(os.Stderr, "%s", warning)
+			if len(matches) == 0 {
+				say(os.Stderr, "No tool matches.")
 			}
-			return cmp.Or(err, unreadable(s))
-		},
-	)
+			return cmp.Or(printTools(matches), unreadable(s))
+		}
+		definitions, err := s.Definitions(hub.DefinitionOptions{
+			Format:    format.value,
+			Separator: separator.value,
+			Discovery: discovery.value,
+			Servers:   a.servers,
+		})
+		if err != nil {
+			return err
+		}
+		if a.json {
+			return cmp.Or(printJSON(definitions), unreadable(s))
+		}
+		err = printTools(s.Tools(a.servers))
+		say(os.Stderr, "Tools: %d. Servers: %d. Tokens in each request: about %d.",
+			definitions.ToolCount, definitions.ServerCount, definitions.EstimatedTokens)
+		for _, warning := range definitions.Warnings {
+			say(os.Stderr, "%s", warning)
+		}
+		return cmp.Or(err, unreadable(s))
+	})
 	return command
 }
 

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,14 +24,10 @@ func (a *app) logCommand() *cobra.Command {
 	limit := flags.UintP("limit", "n", 0, "only the latest `N` calls")
 	flags.StringVar(&filter.Agent, "agent", "", "only the calls of the agent of this `name`")
 	flags.StringVar(&filter.Server, "server", "", "only the calls to the server of this `name`")
-	flags.Func(
-		"since",
-		"only the calls since a `time`, such as 30m, 2h, 7d or 2027-01-31",
-		func(text string) (err error) {
-			filter.Since, err = parseSince(text)
-			return err
-		},
-	)
+	flags.Func("since", "only the calls since a `time`, such as 30m, 7d or 2027-01-31", func(text string) (err error) {
+		filter.Since, err = parseSince(text)
+		return err
+	})
 	follow := flags.BoolP("follow", "f", false, "go on to show new calls")
 	summarize := flags.Bool("summary", false, "add up the calls, and name the tools that nobody has used")
 	command.MarkFlagsMutuallyExclusive("follow", "summary")
@@ -97,42 +91,18 @@ func printJSONLines(records []api.Activity) error {
 func printActivity(records []api.Activity, withHeading bool) error {
 	var rows [][]string
 	if withHeading {
-		rows = append(
-			rows,
-			[]string{
-				"TIME",
-				"AGENT",
-				"WORKSPACE",
-				"SERVER",
-				"TOOL",
-				"APPROVED BY",
-				"OUTCOME",
-				"MS",
-				"TOKENS",
-				"DETAILS",
-			},
-		)
+		rows = append(rows, []string{
+			"TIME", "AGENT", "WORKSPACE", "SERVER", "TOOL", "APPROVED BY", "OUTCOME", "MS", "TOKENS", "DETAILS",
+		})
 	}
 	for _, r := range records {
 		workspace := "-"
 		if r.Workspace != "" {
 			workspace = filepath.Base(r.Workspace)
 		}
-		rows = append(rows, []string{
-			r.Time.Local().Format(time.DateTime),
-			cmp.Or(r.Agent, "-"),
-			workspace,
-			cmp.Or(r.Server, "-"),
-			r.Tool,
-			cmp.Or(
-				r.ApprovedBy,
-				"-",
-			),
-			r.Outcome,
-			fmt.Sprint(r.DurationMs),
-			fmt.Sprint(r.Tokens),
-			r.Rule + " " + summary(r.Arguments),
-		})
+		rows = append(rows, cells(r.Time.Local().Format(time.DateTime), cmp.Or(r.Agent, "-"), workspace,
+			cmp.Or(r.Server, "-"), r.Tool, cmp.Or(r.ApprovedBy, "-"), r.Outcome, r.DurationMs, r.Tokens,
+			r.Rule+" "+summary(r.Arguments)))
 	}
 	return printTable(rows)
 }
@@ -141,32 +111,13 @@ func (a *app) printSummary(s api.ActivitySummary) error {
 	if a.json {
 		return printJSON(s)
 	}
-	var rows [][]string
-	add := func(heading string, usage []api.Usage) {
-		for _, u := range usage {
-			took := (time.Duration(u.DurationMs) * time.Millisecond).String()
-			rows = append(rows, []string{
-				cmp.Or(
-					u.Name,
-					"-",
-				),
-				fmt.Sprint(u.Calls),
-				fmt.Sprint(u.Errors),
-				fmt.Sprint(u.Denied),
-				took,
-				fmt.Sprint(u.Tokens),
-			})
-		}
-		_ = printTable(slices.Insert(rows, 0, []string{heading, "CALLS", "ERRORS", "DENIED", "TIME", "TOKENS"}))
-		rows = nil
-		say(os.Stdout, "")
+	if err := cmp.Or(printUsage("AGENT", s.Agents), printUsage("SERVER", s.Servers)); err != nil {
+		return err
 	}
-	add("AGENT", s.Agents)
-	add("SERVER", s.Servers)
 	if len(s.Unused) == 0 {
 		return nil
 	}
-	rows = [][]string{{"UNUSED IN", "TOKENS IN EACH REQUEST", "TOOLS"}}
+	rows := [][]string{{"UNUSED IN", "TOKENS IN EACH REQUEST", "TOOLS"}}
 	for _, unused := range s.Unused {
 		tools := strings.Join(unused.Tools, ", ")
 		if unused.All {
@@ -175,4 +126,13 @@ func (a *app) printSummary(s api.ActivitySummary) error {
 		rows = append(rows, []string{unused.Server, fmt.Sprint(unused.Tokens), tools})
 	}
 	return printTable(rows)
+}
+
+func printUsage(heading string, usage []api.Usage) error {
+	rows := [][]string{{heading, "CALLS", "ERRORS", "DENIED", "TIME", "TOKENS"}}
+	for _, u := range usage {
+		took := time.Duration(u.DurationMs) * time.Millisecond
+		rows = append(rows, cells(cmp.Or(u.Name, "-"), u.Calls, u.Errors, u.Denied, took, u.Tokens))
+	}
+	return printTable(append(rows, nil))
 }

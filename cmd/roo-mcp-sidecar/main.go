@@ -48,6 +48,8 @@ type app struct {
 	registry string
 	adhoc    string
 	verbose  bool
+
+	askConsent func(context.Context, api.ConsentRequest) (bool, error) // only trust asks
 }
 
 func main() {
@@ -90,19 +92,11 @@ Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 		SilenceUsage:     true,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(
-		&a.config,
-		"config",
-		"",
-		"the global config `file` (default: mcp_settings.json in the state folder)",
-	)
+	flags.StringVar(&a.config, "config", "",
+		"the global config `file` (default: mcp_settings.json in the state folder)")
 	flags.StringVar(&a.stateDir, "state-dir", "", "the state `folder` (default: roo-mcp-sidecar in your config folder)")
-	flags.StringArrayVar(
-		&a.workspaces,
-		"workspace",
-		nil,
-		"a workspace `folder`; can be repeated (default: the project of the current folder)",
-	)
+	flags.StringArrayVar(&a.workspaces, "workspace", nil,
+		"a workspace `folder`; can be repeated (default: the project of the current folder)")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.BoolVarP(&a.verbose, "verbose", "V", false, "show servers' output and protocol messages, masked, on stderr")
 	// Cobra adds these late, and would take the flag after one for its value.
@@ -120,7 +114,7 @@ Exit codes: 0 done, 1 failed, 2 bad command line, 3 denied, 4 invalid call,
 	group("Use servers:", a.serversCommand(), a.toolsCommand(), a.describeCommand(), a.callCommand(), a.readCommand(),
 		a.promptCommand(), a.runCommand())
 	group("Manage servers:", a.addCommand(), a.findCommand(), a.updateCommand(), a.setCommand(),
-		a.switchCommand("enable", false), a.switchCommand("disable", true), a.removeCommand(), a.restartCommand(),
+		a.switchCommand("enable", "on"), a.switchCommand("disable", "off"), a.removeCommand(), a.restartCommand(),
 		a.statusCommand(), a.stopCommand())
 	group("Control access:", a.allowCommand(), a.ruleCommand(), a.trustCommand(), a.secretCommand(), a.loginCommand(),
 		a.logoutCommand())
@@ -169,16 +163,14 @@ func (a *app) localOptions() (opts hub.Options, err error) {
 
 type runFunc = func(*cobra.Command, []string) error
 
-type action func(ctx context.Context, h *hub.Hub, args []string) error
-
 // withHub makes a command of an action, and stops every server after it.
-func (a *app) withHub(start hub.StartMode, host api.Host, act action) runFunc {
+func (a *app) withHub(start hub.StartMode, act func(context.Context, *hub.Hub, []string) error) runFunc {
 	return func(command *cobra.Command, args []string) error {
 		opts, err := a.localOptions()
 		if err != nil {
 			return err
 		}
-		opts.Start, opts.Agent, opts.Host.AskConsent = start, "terminal", host.AskConsent
+		opts.Start, opts.Agent, opts.Host.AskConsent = start, "terminal", a.askConsent
 		h, err := hub.New(opts)
 		if err != nil {
 			return err

@@ -49,14 +49,10 @@ type styled struct {
 
 func (s styled) String() string { return s.text }
 
-func bold(text string) styled { return styled{text, 1} }
-
-func faint(text string) styled { return styled{text, 2} }
-
-func red(text string) styled { return styled{text, 31} }
-
-func green(text string) styled { return styled{text, 32} }
-
+func bold(text string) styled   { return styled{text, 1} }
+func faint(text string) styled  { return styled{text, 2} }
+func red(text string) styled    { return styled{text, 31} }
+func green(text string) styled  { return styled{text, 32} }
 func yellow(text string) styled { return styled{text, 33} }
 
 // colours are those of the states, outcomes and actions in a table.
@@ -71,6 +67,13 @@ func indented(text string) string { return "  " + strings.ReplaceAll(text, "\n",
 
 // oneLine keeps text from posing as further lines or columns.
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+func cells(values ...any) (row []string) {
+	for _, value := range values {
+		row = append(row, fmt.Sprint(value))
+	}
+	return row
+}
 
 // printTable takes a first row in capitals for the heading.
 func printTable(rows [][]string) error {

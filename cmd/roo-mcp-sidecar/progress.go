@@ -47,10 +47,9 @@ func showProgress(h *hub.Hub) {
 		}
 		switch p := e.Progress; {
 		case e.Phase == api.PhaseStarted && e.Server != "":
-			waiting[e.ID] = time.AfterFunc(
-				2*slowAfter,
-				func() { say(os.Stderr, "%s", faint("Waiting for "+oneLine(e.Server)+"…")) },
-			)
+			waiting[e.ID] = time.AfterFunc(2*slowAfter, func() {
+				say(os.Stderr, "%s", faint("Waiting for "+oneLine(e.Server)+"…"))
+			})
 		case e.Phase == api.PhaseProgress && time.Since(shown) > slowAfter/2:
 			shown = time.Now()
 			count := strings.TrimSuffix(fmt.Sprintf("%g/%g", p.Progress, p.Total), "/0")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,8 +17,8 @@ import (
 )
 
 func (a *app) registryFlag(command *cobra.Command) {
-	command.Flags().
-		StringVar(&a.registry, "registry", "", "the registry's `address` (default: the setting registryUrl, or the official one)")
+	command.Flags().StringVar(&a.registry, "registry", "",
+		"the registry's `address` (default: the setting registryUrl, or the official one)")
 }
 
 // answers are what the command line says in advance about a listing.
@@ -88,12 +89,8 @@ func versionOf(server manage.RegistryServer) string {
 	return server.Version
 }
 
-func addListed(
-	ctx context.Context,
-	m *manage.Manager,
-	request manage.RegistryRequest,
-	answers answers,
-) (name string, err error) {
+// add shows a listed server, asks, and returns the name of its entry.
+func (a answers) add(ctx context.Context, m *manage.Manager, request manage.RegistryRequest) (string, error) {
 	listed, option, err := m.PreviewRegistry(ctx, request)
 	if err != nil {
 		return "", err
@@ -110,12 +107,12 @@ func addListed(
 		}
 	}
 	say(os.Stderr, "%s %s\n%s", oneLine(listed.Name), oneLine(versionOf(listed)), indented(strings.Join(lines, "\n")))
-	if approved, err := confirm(ctx, *answers.yes, "Add it?"); err != nil || !approved {
-		return "", errors.Join(err, exitDenied)
+	if err := confirm(ctx, *a.yes, "Add it?"); err != nil {
+		return "", err
 	}
 	// What is saved is what was shown, even if a release has come meanwhile.
 	request.Version, request.Kind = listed.Version, option.Kind
-	if request.Values, err = answers.complete(ctx, option.Inputs); err != nil {
+	if request.Values, err = a.complete(ctx, option.Inputs); err != nil {
 		return "", err
 	}
 	return m.AddFromRegistry(ctx, request)
@@ -129,7 +126,7 @@ func (a *app) updateCommand() *cobra.Command {
 	answers := a.registryFlags(command)
 	dryRun := command.Flags().Bool("dry-run", false, "only show what would change")
 	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
-		updates, err := m.FindUpdates(ctx, append(args, "")[0])
+		updates, err := m.FindUpdates(ctx, cmp.Or(args...))
 		if err != nil {
 			return err
 		}
@@ -139,20 +136,14 @@ func (a *app) updateCommand() *cobra.Command {
 				err = errors.Join(err, fmt.Errorf("%s: %s", update.ServerName, update.Problem))
 				continue
 			}
-			say(
-				os.Stderr,
-				"%s: %s → %s\n%s",
-				oneLine(update.ServerName),
-				oneLine(update.From),
-				oneLine(update.To),
-				indented(update.Diff),
-			)
-			if *dryRun {
+			say(os.Stderr, "%s: %s → %s\n%s",
+				oneLine(update.ServerName), oneLine(update.From), oneLine(update.To), indented(update.Diff))
+			if *dryRun || confirm(ctx, *answers.yes, "Update it?") != nil {
 				continue
 			}
-			taken, failure := answers.take(ctx, m, update)
-			err = errors.Join(err, failure)
-			if taken {
+			if failure := answers.update(ctx, m, update); failure != nil {
+				err = errors.Join(err, failure)
+			} else {
 				updated = append(updated, update.ServerName)
 			}
 		}
@@ -165,23 +156,15 @@ func (a *app) updateCommand() *cobra.Command {
 	return command
 }
 
-func (a answers) take(ctx context.Context, m *manage.Manager, update manage.Update) (bool, error) {
-	if approved, err := confirm(ctx, *a.yes, "Update it?"); err != nil || !approved {
-		return false, err
-	}
+func (a answers) update(ctx context.Context, m *manage.Manager, update manage.Update) error {
 	values, err := a.complete(ctx, update.Inputs)
 	if err != nil {
-		return false, err
+		return err
 	}
 	// The other values are for other servers.
 	maps.DeleteFunc(values, func(name, _ string) bool {
 		return !slices.ContainsFunc(update.Inputs, func(input manage.RegistryInput) bool { return input.Name == name })
 	})
-	err = m.Update(
-		ctx,
-		api.ServerRef{Name: update.ServerName, Source: update.Source, ProjectPath: update.ProjectPath},
-		update.To,
-		values,
-	)
-	return err == nil, err
+	ref := api.ServerRef{Name: update.ServerName, Source: update.Source, ProjectPath: update.ProjectPath}
+	return m.Update(ctx, ref, update.To, values)
 }

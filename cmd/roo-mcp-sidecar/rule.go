@@ -33,13 +33,8 @@ func (a *app) ruleCommand() *cobra.Command {
 				return errors.New("give the rule's number, which `roo-mcp-sidecar rule list` shows")
 			}
 			rule, err := m.RemoveRule(ctx, number, nil)
-			report := fmt.Sprintf(
-				"Removed the rule to %s %s of %s from %s",
-				rule.Action,
-				rule.Tool,
-				rule.Server,
-				rule.Path,
-			)
+			report := fmt.Sprintf("Removed the rule to %s %s of %s from %s",
+				rule.Action, rule.Tool, rule.Server, rule.Path)
 			return a.done(err, map[string]any{"removed": rule}, report)
 		}),
 	})
@@ -71,17 +66,8 @@ func (a *app) listRules(_ context.Context, m *manage.Manager, _ []string) error 
 		if rule.NeedsConsent {
 			details = append(details, "It waits for your consent.")
 		}
-		rows = append(rows, []string{
-			strconv.Itoa(
-				rule.Number,
-			),
-			rule.Action,
-			rule.Server,
-			rule.Tool,
-			rule.Layer,
-			placeOf(rule),
-			strings.Join(details, " "),
-		})
+		rows = append(rows, cells(rule.Number, rule.Action, rule.Server, rule.Tool, rule.Layer, placeOf(rule),
+			strings.Join(details, " ")))
 	}
 	return cmp.Or(printTable(rows), unreadable(s))
 }
@@ -92,9 +78,7 @@ func (a *app) ruleAddCommand() *cobra.Command {
 		Short: "Add a rule. SERVER and TOOL may be patterns.",
 		Long: "Add a rule. SERVER and TOOL may be patterns, such as 'delete_*'.\n" +
 			"A test is ARGUMENT:TEST=VALUE, where TEST is equals, matches, contains, under or host.",
-		Args: cobra.ExactArgs(
-			3,
-		),
+		Args: cobra.ExactArgs(3),
 		ValidArgsFunction: func(c *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) == 0 {
 				return []string{"allow", "ask", "deny"}, cobra.ShellCompDirectiveNoFileComp

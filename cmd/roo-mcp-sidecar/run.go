@@ -19,13 +19,14 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a script that calls tools",
-		Long:  "Run a script that calls tools, asking about each call that is not always allowed.\nFILE holds the body of an async JavaScript function; - is standard input.",
-		Args:  cobra.ExactArgs(1),
+		Long: "Run a script that calls tools, asking about each call that is not always allowed.\n" +
+			"FILE holds the body of an async JavaScript function; - is standard input.",
+		Args: cobra.ExactArgs(1),
 	}
-	yes := command.Flags().
-		BoolP("yes", "y", false, "approve the script's calls, except where a rule asks or a tool has changed")
+	yes := command.Flags().BoolP("yes", "y", false,
+		"approve the script's calls, except where a rule asks or a tool has changed")
 	output := outputFlags(command, false)
-	command.RunE = a.withHub(hub.StartOnDemand, api.Host{}, func(ctx context.Context, h *hub.Hub, args []string) error {
+	command.RunE = a.withHub(hub.StartOnDemand, func(ctx context.Context, h *hub.Hub, args []string) error {
 		_ = unreadable(h.Snapshot()) // the tools may be in another file
 		code, err := readText(ctx, args[0], maxScriptBytes)
 		if err != nil {

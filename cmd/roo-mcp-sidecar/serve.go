@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -43,25 +42,19 @@ func (a *app) gatewayCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	approval := choiceFlag(command, "approval", "who asks before a call", "ask", "client", "editor")
-	hints := choiceFlag(
-		command,
-		"hints",
-		"pass on readOnlyHint for the tools that run without approval, or as servers give it",
-		"unasked",
-		"server",
-	)
+	hints := choiceFlag(command, "hints",
+		"pass on readOnlyHint for the tools that run without approval, or as servers give it", "unasked", "server")
 	a.serversFlag(command, "start and offer only these servers")
 	noCreation := command.Flags().Bool("no-create", false, "leave out create_mcp_server")
-	scripts := command.Flags().
-		Bool("scripts", false, "offer run_mcp_script, with which a model makes many calls in one")
+	scripts := command.Flags().Bool("scripts", false,
+		"offer run_mcp_script, with which a model makes many calls in one")
 	agent := command.Flags().String("agent", "", "the client's `name` in rules and in the log")
 	check := command.Flags().Bool("check", false, "only start the servers, and print their states as JSON")
 	discovery := discoveryFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if hub.StartedByHub() {
-			return errors.New(
-				"the gateway was started by roo-mcp-sidecar itself, and would start itself without end: remove it from this config file",
-			)
+			return errors.New("the gateway was started by roo-mcp-sidecar itself, and would start itself " +
+				"without end: remove it from this config file")
 		}
 		opts, err := a.localOptions()
 		if err != nil {
@@ -78,7 +71,10 @@ func (a *app) gatewayCommand() *cobra.Command {
 		}
 		if *check {
 			checks, err := manage.CheckServers(command.Context(), opts)
-			return cmp.Or(err, printJSON(checks))
+			if err != nil {
+				return err
+			}
+			return printJSON(checks)
 		}
 		if *noCreation {
 			opts.Settings.EnableMCPServerCreation = new(false)
@@ -100,9 +96,9 @@ func (a *app) gatewayCommand() *cobra.Command {
 }
 
 // logProblems goes to the client's log, where a user looks for a missing server.
-func logProblems(s *hub.Snapshot, wanted []string) {
+func logProblems(s *hub.Snapshot, names []string) {
 	_ = unreadable(s)
-	for _, name := range wanted {
+	for _, name := range names {
 		if _, err := s.Find(api.ServerRef{Name: name}); err != nil {
 			say(os.Stderr, "--servers: %v", err)
 		}

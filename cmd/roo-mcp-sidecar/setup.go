@@ -31,12 +31,8 @@ func (a *app) setupCommand() *cobra.Command {
 	dryRun := flags.Bool("dry-run", false, "only show the plan")
 	yes := flags.BoolP("yes", "y", false, "go ahead without asking")
 	undo := flags.Bool("undo", false, "put everything back")
-	flags.StringSliceVar(
-		&request.Share,
-		"share",
-		nil,
-		"run one process of these `servers` for each workspace; '*' for all",
-	)
+	flags.StringSliceVar(&request.Share, "share", nil,
+		"run one process of these `servers` for each workspace; '*' for all")
 	logContent := flags.Bool("log-content", false, "keep arguments and the start of results in the activity log")
 	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
 		if *undo {
@@ -66,9 +62,9 @@ func (a *app) setupCommand() *cobra.Command {
 			if err := askAboutSetup(ctx, plan, &request, logContent); err != nil {
 				return err
 			}
-			m.Host.OpenURL, host.OfferSignIn = openURL, func(ctx context.Context, server string) bool {
-				accepted, _ := offer(ctx, oneLine(server)+" needs a sign-in. Sign in now?")
-				return accepted
+			m.Host.OpenURL = openURL
+			host.OfferSignIn = func(ctx context.Context, server string) bool {
+				return offer(ctx, oneLine(server)+" needs a sign-in. Sign in now?")
 			}
 		}
 		result, err := m.Setup(ctx, request, host)
@@ -93,11 +89,8 @@ func askAboutSetup(ctx context.Context, plan api.Setup, request *api.SetupReques
 	say(os.Stderr, "Each of these agents can then use all of these servers.")
 	say(os.Stderr, "Answer y to go ahead, and add letters for these options, as in \"ysl\":")
 	if slices.ContainsFunc(plan.Servers, func(s api.SetupServer) bool { return s.CanShare }) && request.Share == nil {
-		say(
-			os.Stderr,
-			"  s  Share each local server: the agents in one workspace use one process. That saves memory,\n"+
-				"     and they see the same state, such as a browser's tabs. To pick servers, use --share.",
-		)
+		say(os.Stderr, "  s  Share each local server: the agents in one workspace use one process. That saves memory,")
+		say(os.Stderr, "     and they see the same state, such as a browser's tabs. To pick servers, use --share.")
 	}
 	say(os.Stderr, "  l  Keep arguments and the start of results in your private activity log, with keys masked.")
 	answer, err := ask(ctx, "Go ahead? [y/N]")
@@ -184,8 +177,8 @@ func (a *app) undoSetup(ctx context.Context, m *manage.Manager, agents []string,
 	if dryRun {
 		return a.done(nil, result, "Nothing was changed.")
 	}
-	if approved, err := confirm(ctx, yes, "Go ahead?"); err != nil || !approved {
-		return errors.Join(err, exitDenied)
+	if err := confirm(ctx, yes, "Go ahead?"); err != nil {
+		return err
 	}
 	result["restored"], err = m.UndoSetup(ctx, agents, false)
 	var kept []string
@@ -195,11 +188,8 @@ func (a *app) undoSetup(ctx context.Context, m *manage.Manager, agents []string,
 		}
 	}
 	if len(kept) > 0 {
-		say(
-			os.Stderr,
-			"These servers stay in our config, with their keys, until you `remove` them: %s.",
-			strings.Join(kept, ", "),
-		)
+		say(os.Stderr, "These servers stay in our config, with their keys, until you `remove` them: %s.",
+			strings.Join(kept, ", "))
 	}
 	return a.done(err, result, "They are restored. Restart your agents.")
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -31,14 +32,8 @@ func (a *app) statusCommand() *cobra.Command {
 				return err
 			}
 			return a.printShared(servers, func(s manage.SharedServer) string {
-				return fmt.Sprintf(
-					"%s: %s, process %d, clients: %d, in %s",
-					s.Name,
-					s.State,
-					s.Pid,
-					s.Clients,
-					s.Folder,
-				)
+				return fmt.Sprintf("%s: %s, process %d, clients: %d, in %s",
+					s.Name, s.State, s.Pid, s.Clients, s.Folder)
 			})
 		}),
 	}
@@ -51,7 +46,7 @@ func (a *app) stopCommand() *cobra.Command {
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeServer,
 		RunE: a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
-			name := append(args, "")[0]
+			name := cmp.Or(args...)
 			servers, err := m.StopShared(ctx, name)
 			if err != nil {
 				return err

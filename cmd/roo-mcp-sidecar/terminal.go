@@ -42,17 +42,25 @@ func askText(ctx context.Context, prompt string) (string, error) {
 
 func isYes(answer string) bool { return answer == "y" || answer == "yes" }
 
-// confirm takes yes, the --yes flag, for an answer.
-func confirm(ctx context.Context, yes bool, prompt string) (bool, error) {
+// confirm fails with exitDenied unless the user agrees. yes is the --yes flag.
+func confirm(ctx context.Context, yes bool, prompt string) error {
 	if yes {
-		return true, nil
+		return nil
 	}
 	answer, err := ask(ctx, prompt+" [y/N]")
 	if errors.Is(err, errNoAnswer) {
 		say(os.Stderr, "No answer. In a script, use --yes.")
-		return false, nil
 	}
-	return isYes(answer), err
+	if err != nil || !isYes(answer) {
+		return exitDenied
+	}
+	return nil
+}
+
+// offer takes no answer for a no.
+func offer(ctx context.Context, prompt string) bool {
+	answer, err := ask(ctx, prompt+" [y/N]")
+	return err == nil && isYes(answer)
 }
 
 // interruptible gives up on a read, which no context can end.
@@ -86,9 +94,8 @@ func readText(ctx context.Context, path string, limit int64) (string, error) {
 			defer file.Close()
 			source, name = file, path
 		}
-		content, err := io.ReadAll(
-			io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), limit+1),
-		)
+		decoded := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
+		content, err := io.ReadAll(io.LimitReader(decoded, limit+1))
 		if int64(len(content)) > limit {
 			return "", fmt.Errorf("%s is over the limit of %d MiB", name, limit>>20)
 		}

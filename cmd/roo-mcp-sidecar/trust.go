@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -28,30 +29,31 @@ func (a *app) trustCommand() *cobra.Command {
 		return cobra.MaximumNArgs(1)(command, args)
 	}
 	consented := []string{}
-	host := api.Host{AskConsent: func(ctx context.Context, q api.ConsentRequest) (bool, error) {
-		printConsent(q)
-		approved, err := confirm(ctx, *yes, "Let these servers run?")
-		for _, server := range q.Servers {
-			consented = append(consented, server.Name)
+	command.PreRun = func(*cobra.Command, []string) {
+		a.askConsent = func(ctx context.Context, q api.ConsentRequest) (bool, error) {
+			printConsent(q)
+			for _, server := range q.Servers {
+				consented = append(consented, server.Name)
+			}
+			return confirm(ctx, *yes, "Let these servers run?") == nil, ctx.Err()
 		}
-		return approved, err
-	}}
-	command.RunE = a.withHub(hub.StartOnDemand, host, func(ctx context.Context, h *hub.Hub, args []string) error {
+	}
+	command.RunE = a.withHub(hub.StartOnDemand, func(ctx context.Context, h *hub.Hub, args []string) error {
 		if *revoke {
 			return a.done(h.Workspace.RevokeConsent(ctx), nil, "Consent is withdrawn.")
 		}
 		if *files {
 			say(os.Stderr, "The project %s could then run code through your global servers, and read their keys.",
 				strings.Join(h.Snapshot().Window.Folders, " and "))
-			if approved, err := confirm(ctx, *yes, "Trust its files?"); err != nil || !approved {
-				return errors.Join(err, exitDenied)
+			if err := confirm(ctx, *yes, "Trust its files?"); err != nil {
+				return err
 			}
 			return a.done(h.Workspace.TrustFiles(ctx), nil, "Its files are trusted. To withdraw that, use --revoke.")
 		}
 		if err := unreadable(h.Snapshot()); err != nil {
 			return err
 		}
-		err := h.RequestConsent(ctx, api.ServerRef{Name: append(args, "")[0], Source: hub.SourceProject})
+		err := h.RequestConsent(ctx, api.ServerRef{Name: cmp.Or(args...), Source: hub.SourceProject})
 		if errors.Is(err, hub.ErrDeclined) {
 			say(os.Stderr, "Consent was not given.")
 			return exitDenied

@@ -23,13 +23,9 @@ func (m *Manager) Activity(filter api.ActivityFilter) ([]api.Activity, error) {
 }
 
 // FollowActivity passes show the matching calls so far, and then each batch of new ones, until ctx ends or show fails.
-func (m *Manager) FollowActivity(
-	ctx context.Context,
-	filter api.ActivityFilter,
-	show func([]api.Activity) error,
-) error {
+func (m *Manager) FollowActivity(ctx context.Context, only api.ActivityFilter, show func([]api.Activity) error) error {
 	log := m.activityLog()
-	records, cursor, err := log.Read(audit.Cursor{}, filter)
+	records, cursor, err := log.Read(audit.Cursor{}, only)
 	for first := true; err == nil; first = false {
 		if first || len(records) > 0 {
 			if err := show(records); err != nil {
@@ -41,7 +37,7 @@ func (m *Manager) FollowActivity(
 			return nil
 		case <-time.After(activityPoll):
 		}
-		records, cursor, err = log.Read(cursor, filter)
+		records, cursor, err = log.Read(cursor, only)
 	}
 	return err
 }

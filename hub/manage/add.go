@@ -65,20 +65,15 @@ func freeName(suggested string, taken func(string) bool) string {
 }
 
 // addFound writes new entries, then asks those that lack a type for it.
-func (m *Manager) addFound(
-	ctx context.Context,
-	path, project string,
-	found []foreign.Found,
-	how ImportRequest,
-) (err error) {
-	for i := range found {
-		if !how.KeepKeys && path == workspace.ProjectFile(project) {
-			if found[i], err = found[i].MoveKeys(m.keyStore(ctx)); err != nil {
+func (m *Manager) addFound(ctx context.Context, path, project string, found []foreign.Found, how ImportRequest) error {
+	if !how.KeepKeys && path == workspace.ProjectFile(project) {
+		for i := range found {
+			if err := found[i].MoveKeys(m.keyStore(ctx)); err != nil {
 				return err
 			}
 		}
 	}
-	err = m.Workspace.Edit(ctx, path, project, func(doc *config.Document) (err error) {
+	err := m.Workspace.Edit(ctx, path, project, func(doc *config.Document) (err error) {
 		for _, server := range found {
 			err = errors.Join(err, server.AddTo(doc, how.CopyAlwaysAllow))
 		}
@@ -109,9 +104,8 @@ func logNotes(added *Server, found foreign.Found, copiedAlwaysAllow bool) {
 		added.Note(note)
 	}
 	if len(found.AlwaysAllow) > 0 && !copiedAlwaysAllow {
-		added.Note(
-			"Its always-allow list is not copied, so these tools will ask: " + strings.Join(found.AlwaysAllow, ", "),
-		)
+		tools := strings.Join(found.AlwaysAllow, ", ")
+		added.Note("Its always-allow list is not copied, so these tools will ask: " + tools)
 	}
 }
 

@@ -17,7 +17,6 @@ import (
 	"roo-mcp-sidecar/hub/internal/patch"
 	"roo-mcp-sidecar/hub/internal/proc"
 	"roo-mcp-sidecar/hub/internal/redact"
-	"roo-mcp-sidecar/hub/internal/textfile"
 	"roo-mcp-sidecar/hub/internal/workspace"
 )
 
@@ -69,7 +68,7 @@ func (m *Manager) Connect(ctx context.Context, req ConnectRequest) (result Conne
 	if err != nil {
 		return result, err
 	}
-	edits, err := file.Connect(m.gateway(agent, file, req.Name, append([]string{}, req.Flags...), nil))
+	edits, err := file.Connect(m.gateway(file, req.Name, append([]string{}, req.Flags...), nil))
 	if err == nil {
 		result.Diff, err = diffOf(edits)
 	}
@@ -88,42 +87,6 @@ func (m *Manager) Connect(ctx context.Context, req ConnectRequest) (result Conne
 	return result, nil
 }
 
-// disconnect also gives back the servers that setup took out of the client.
-func (m *Manager) disconnect(ctx context.Context, agent clients.Agent, req ConnectRequest) (diff string, err error) {
-	records, err := m.recordsOf([]string{agent.ID})
-	for _, path := range slices.Sorted(maps.Keys(records)) {
-		before, _ := jsonc.ReadText(path)
-		after, failure := m.journal().Reverted(path, records[path], before)
-		diff, err = diff+diffText(path, before, after), cmp.Or(err, failure)
-		if err == nil && !req.DryRun {
-			err = m.journal().Undo(ctx, path, records[path])
-		}
-	}
-	if len(records) > 0 || err != nil {
-		return diff, err
-	}
-	// The entry was written by hand, or before there was a journal.
-	for _, source := range clients.Discover(nil) {
-		file, err := agent.Open(source.Path)
-		if command, _ := file.Command(req.Name); source.Client != agent.Name || err != nil || command == nil {
-			continue
-		}
-		remove := func(text []byte) (after []byte, err error) {
-			after, _, err = patch.Apply(file.Path, text, []patch.Edit{{Key: file.Key(req.Name), Remove: true}})
-			return after, err
-		}
-		after, err := remove(file.Text)
-		if err == nil && !req.DryRun {
-			err = textfile.Rewrite(ctx, m.State, file.Path, remove)
-		}
-		if err != nil {
-			return "", fmt.Errorf("%s was not changed: %w", file.Path, err)
-		}
-		diff += diffText(file.Path, file.Text, after)
-	}
-	return diff, nil
-}
-
 func (m *Manager) keepProgram() error {
 	if err := clients.KeepProgram(m.State, m.Program, m.Version); err != nil {
 		return fmt.Errorf("cannot copy the program to the state folder: %w", err)
@@ -133,12 +96,8 @@ func (m *Manager) keepProgram() error {
 
 // gateway returns the entry for one of an agent's files. With nil flags, it keeps
 // those that the user gave it earlier. servers are the agent's own, by our names.
-func (m *Manager) gateway(
-	agent clients.Agent,
-	file clients.File,
-	name string,
-	flags, servers []string,
-) clients.Gateway {
+func (m *Manager) gateway(file clients.File, name string, flags, servers []string) clients.Gateway {
+	agent := file.Agent
 	existing, _ := file.Command(name)
 	id, earlier := agent.ID, existing[slices.Index(existing, "gateway")+1:]
 	if agent.ID == "vscode" && valueOf(earlier, "--agent") == "copilot" {
@@ -147,31 +106,20 @@ func (m *Manager) gateway(
 	if flags == nil {
 		flags = withoutFlags(earlier, "--approval", "--agent", "--state-dir", "--config")
 	}
-	// The gateway must not get an agent round its own list of allowed servers.
+	// The gateway must not let an agent bypass its own list of allowed servers.
 	if allowed := file.AllowedServers(); len(allowed) > 0 {
 		allowed = slices.DeleteFunc(allowed, func(name string) bool { return m.Snapshot().Named(name) == nil })
-		allowed = slices.Concat(
-			allowed,
-			servers,
-			strings.FieldsFunc(valueOf(flags, "--servers"), func(r rune) bool { return r == ',' }),
-		)
+		given := strings.FieldsFunc(valueOf(flags, "--servers"), func(r rune) bool { return r == ',' })
+		allowed = slices.Concat(allowed, servers, given)
 		allowed = slices.Compact(slices.Sorted(slices.Values(allowed)))
 		flags = append(withoutFlags(flags, "--servers"), "--servers="+strings.Join(allowed, ","))
 	}
+	id = cmp.Or(valueOf(flags, "--agent"), id)
 	approval := cmp.Or(valueOf(flags, "--approval"), agent.Approval)
+	command := []string{clients.ProgramPath(m.State), "gateway", "--agent", id, "--approval", approval}
+	command = append(command, withoutFlags(flags, "--approval", "--agent")...)
 	// Clients withhold the variables that say where the state folder is.
-	command := slices.Concat(
-		[]string{
-			clients.ProgramPath(m.State),
-			"gateway",
-			"--agent",
-			cmp.Or(valueOf(flags, "--agent"), id),
-			"--approval",
-			approval,
-		},
-		withoutFlags(flags, "--approval", "--agent"),
-		[]string{"--state-dir", m.StateDir},
-	)
+	command = append(command, "--state-dir", m.StateDir)
 	if !m.HasUsualConfig() {
 		command = append(command, "--config", m.GlobalConfigPath)
 	}
@@ -211,11 +159,7 @@ func withoutFlags(args []string, flags ...string) (kept []string) {
 // neededVariables names those that the gateway reads, that it passes on to servers, and that entries and rules read.
 func (m *Manager) neededVariables() []string {
 	names := slices.Concat(proc.NetworkVariables, []string{
-		"http_proxy",
-		"https_proxy",
-		"no_proxy",
-		workspace.PolicyVariable,
-		"ROO_MCP_KEYCHAIN",
+		"http_proxy", "https_proxy", "no_proxy", workspace.PolicyVariable, "ROO_MCP_KEYCHAIN",
 		"DBUS_SESSION_BUS_ADDRESS",
 	})
 	for _, pair := range proc.Inherited().Passed {
@@ -238,8 +182,11 @@ func (m *Manager) neededVariables() []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
+// fileEdits are the edits to several files, by path.
+type fileEdits = map[string][]patch.Edit
+
 // applyEdits changes the file with the gateway first, so that a kill leaves no permission without it.
-func (m *Manager) applyEdits(ctx context.Context, owner, first string, edits map[string][]patch.Edit) error {
+func (m *Manager) applyEdits(ctx context.Context, owner, first string, edits fileEdits) error {
 	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(edits)), func(path string) bool { return path == first })
 	for _, path := range slices.Insert(paths, 0, first) {
 		if err := m.journal().Edit(ctx, path, owner, edits[path]); err != nil {
@@ -249,7 +196,7 @@ func (m *Manager) applyEdits(ctx context.Context, owner, first string, edits map
 	return nil
 }
 
-func diffOf(edits map[string][]patch.Edit) (diff string, err error) {
+func diffOf(edits fileEdits) (diff string, err error) {
 	for _, path := range slices.Sorted(maps.Keys(edits)) {
 		before, err := jsonc.ReadText(path)
 		var after []byte

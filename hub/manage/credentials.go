@@ -63,11 +63,9 @@ func (m *Manager) Login(ctx context.Context, ref api.ServerRef) error {
 	if m.Host.OpenURL == nil {
 		return errors.New("no browser can be opened from here: run `roo-mcp-sidecar login`")
 	}
-	return m.changeSignIn(
-		ctx,
-		ref,
-		func(ctx context.Context, auth *oauth.Authorizer) error { return auth.Login(ctx, browser{m.Host}) },
-	)
+	return m.changeSignIn(ctx, ref, func(ctx context.Context, auth *oauth.Authorizer) error {
+		return auth.Login(ctx, browser{m.Host})
+	})
 }
 
 // Logout forgets a server's tokens.

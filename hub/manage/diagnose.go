@@ -36,46 +36,31 @@ type Finding struct {
 // Diagnose explains a snapshot. It contacts the entries that lack a type, if
 // they have consent. Given the name of one server, it checks only that, and its tools too.
 func (m *Manager) Diagnose(ctx context.Context, s *Snapshot, only string) Report {
-	if only != "" {
-		one := *s
-		one.Servers = slices.DeleteFunc(slices.Clone(s.Servers), func(other *Server) bool { return other.Name != only })
-		s = &one
-	}
+	servers := slices.DeleteFunc(slices.Clone(s.Servers), func(s *Server) bool { return only != "" && s.Name != only })
 	report := Report{
 		StateDir: s.StateDir,
 		Secrets:  m.Secrets.Backend(),
 		Files:    m.diagnoseFiles(s),
-		Servers:  make([]Finding, len(s.Servers)),
+		Servers:  make([]Finding, len(servers)),
+		Agents:   []Finding{},
 	}
 	var checks sync.WaitGroup
-	for i, server := range s.Servers {
-		checks.Go(func() { report.Servers[i] = m.diagnoseServer(ctx, server) })
+	for i, server := range servers {
+		checks.Go(func() { report.Servers[i] = m.diagnoseServer(ctx, server, only != "") })
 	}
-	report.Agents = []Finding{}
 	if only == "" {
 		report.Sharing, report.Agents = sharingAdvice(ctx, s), m.diagnoseAgents(ctx)
 	}
 	checks.Wait()
-	for i, server := range s.Servers {
-		for j := 0; only != "" && j < len(server.Tools); j++ {
-			for _, reason := range prompt.Refusals(server.Tools[j].Name, server.Tools[j].InputSchema) {
-				advice := fmt.Sprintf("Tool %q, sent as it is, would be refused by %s.", server.Tools[j].Name, reason)
-				report.Servers[i].Advice = append(report.Servers[i].Advice, advice)
-			}
-		}
-	}
-	report.Healthy = !slices.ContainsFunc(
-		slices.Concat(report.Files, report.Servers),
-		func(f Finding) bool { return !f.OK },
-	)
+	failed := func(f Finding) bool { return !f.OK }
+	report.Healthy = !slices.ContainsFunc(slices.Concat(report.Files, report.Servers), failed)
 	return report
 }
 
 func sharingAdvice(ctx context.Context, s *Snapshot) string {
-	private := slices.DeleteFunc(
-		slices.Clone(s.Servers),
-		func(s *Server) bool { return s.Entry.IsShared || s.Pid == 0 },
-	)
+	private := slices.DeleteFunc(slices.Clone(s.Servers), func(s *Server) bool {
+		return s.Entry.IsShared || s.Pid == 0
+	})
 	if len(private) == 0 {
 		return ""
 	}
@@ -88,11 +73,9 @@ func sharingAdvice(ctx context.Context, s *Snapshot) string {
 	if bytes > 0 {
 		cost += fmt.Sprintf(", memory: about %d MB", (bytes+500_000)/1_000_000)
 	}
-	return fmt.Sprintf(
-		`Each window, agent and command starts its own copy of the local servers that are not shared (%s). `+
-			`Sharing would save that for every one after the first: run "roo-mcp-sidecar set SERVER shared workspace" for a server whose state they may have in common.`,
-		cost,
-	)
+	return "Each window, agent and command starts its own copy of the local servers that are not shared (" + cost +
+		`). Sharing would save that for every one after the first: run "roo-mcp-sidecar set SERVER shared workspace" ` +
+		"for a server whose state they may have in common."
 }
 
 func (m *Manager) diagnoseFiles(s *Snapshot) (findings []Finding) {
@@ -124,14 +107,12 @@ func (m *Manager) diagnoseFiles(s *Snapshot) (findings []Finding) {
 	return findings
 }
 
-func (m *Manager) diagnoseServer(ctx context.Context, s *Server) Finding {
+func (m *Manager) diagnoseServer(ctx context.Context, s *Server, withSchemas bool) Finding {
+	healthy := []api.State{api.StateConnected, api.StateIdle, api.StateDisabled, api.StateOff, api.StateShadowed}
 	finding := Finding{
 		Subject: fmt.Sprintf("%s (%s)", s.Name, s.Source),
 		Summary: string(s.State),
-		OK: slices.Contains(
-			[]api.State{api.StateConnected, api.StateIdle, api.StateDisabled, api.StateOff, api.StateShadowed},
-			s.State,
-		),
+		OK:      slices.Contains(healthy, s.State),
 	}
 	advise := func(applies bool, format string, args ...any) {
 		if applies {
@@ -145,10 +126,8 @@ func (m *Manager) diagnoseServer(ctx context.Context, s *Server) Finding {
 		finding.Summary += fmt.Sprintf(", shared, clients: %d", s.Clients)
 	}
 	advise(s.Problem.Message != "", "%s", s.Problem)
-	advise(
-		s.State == api.StateConnecting,
-		"It has not answered yet. A first start may be a download: run this again with a longer --wait.",
-	)
+	advise(s.State == api.StateConnecting,
+		"It has not answered yet. A first start may be a download: run this again with a longer --wait.")
 	if s.Entry.MissingType {
 		kind, err := m.DetectType(ctx, s.ServerRef)
 		advise(err == nil, `The server answers as %[1]s: add "type": %[1]q to its entry.`, kind)
@@ -163,6 +142,11 @@ func (m *Manager) diagnoseServer(ctx context.Context, s *Server) Finding {
 	for _, tool := range s.Tools {
 		advise(tool.Problem() != "", "Tool %q is not offered: %s", tool.Name, tool.Problem())
 		advise(tool.Change != "", "Tool %q has changed since it was always allowed, so it will ask.", tool.Name)
+		if withSchemas {
+			for _, reason := range prompt.Refusals(tool.Name, tool.InputSchema) {
+				advise(true, "Tool %q, sent as it is, would be refused by %s.", tool.Name, reason)
+			}
+		}
 	}
 	return finding
 }
@@ -181,12 +165,7 @@ func (m *Manager) diagnoseAgents(ctx context.Context) []Finding {
 			advise(fmt.Sprintf("It runs these servers by itself: %s. To move them, run `roo-mcp-sidecar setup %s`.",
 				strings.Join(agent.Direct, ", "), agent.ID))
 		case agent.Connected && a.changes:
-			advise(
-				fmt.Sprintf(
-					"Its gateway entry is out of date, and may lack a variable. Run `roo-mcp-sidecar setup %s`.",
-					agent.ID,
-				),
-			)
+			advise("Its gateway entry is out of date, and may lack a variable. Run `roo-mcp-sidecar setup " + a.ID + "`.")
 		}
 		if !agent.Connected {
 			finding.Summary = "not connected"

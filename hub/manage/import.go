@@ -77,9 +77,9 @@ func (m *Manager) FindImports(file string) []ImportSource {
 			destination = workspace.ProjectFile(from.Workspace)
 		}
 		for _, entry := range from.Servers {
+			identity := append([]string{from.Path, destination, entry.Name, string(entry.Entry)}, entry.AlwaysAllow...)
 			server := ImportServer{
-				ID: digest.Of(
-					append([]string{from.Path, destination, entry.Name, string(entry.Entry)}, entry.AlwaysAllow...)...),
+				ID:          digest.Of(identity...),
 				Name:        entry.Name,
 				Target:      entry.Target(),
 				Destination: destination,
@@ -170,13 +170,8 @@ func (m *Manager) Import(ctx context.Context, req ImportRequest) (added []string
 		}
 	}
 	if len(missing) > 0 {
-		errs = append(
-			errs,
-			fmt.Errorf(
-				"%d of the chosen servers changed or were added since they were shown: look again",
-				len(missing),
-			),
-		)
+		errs = append(errs, fmt.Errorf("%d of the chosen servers have changed since they were shown: look again",
+			len(missing)))
 	}
 	return added, errors.Join(errs...)
 }

@@ -46,11 +46,8 @@ func locateKey(within reflect.Type, key string) (path []string, _ reflect.Type, 
 			}
 			field, known := fields[name]
 			if !known {
-				return nil, nil, fmt.Errorf(
-					"there is no key %q%s",
-					key,
-					config.DidYouMean(name, slices.Sorted(maps.Keys(fields))),
-				)
+				return nil, nil, fmt.Errorf("there is no key %q%s",
+					key, config.DidYouMean(name, slices.Sorted(maps.Keys(fields))))
 			}
 			path, within = append(path, name), field.Type
 		}

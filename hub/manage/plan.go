@@ -4,22 +4,18 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
-	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/clients"
 	"roo-mcp-sidecar/hub/internal/config"
-	"roo-mcp-sidecar/hub/internal/digest"
 	"roo-mcp-sidecar/hub/internal/foreign"
 	"roo-mcp-sidecar/hub/internal/jsonc"
 	"roo-mcp-sidecar/hub/internal/patch"
 	"roo-mcp-sidecar/hub/internal/rules"
 	"roo-mcp-sidecar/hub/internal/workspace"
-	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // A plan is what setup will do, from the files as they are now.
@@ -36,6 +32,10 @@ type agentPlan struct {
 	alsoEdits []string // the files besides path
 	origins   []*origin
 	changes   bool // its gateway is missing or out of date
+}
+
+func (a *agentPlan) note(format string, args ...any) {
+	a.notes = append(a.notes, fmt.Sprintf(format, args...))
 }
 
 // A serverPlan is one server, which several agents may have.
@@ -84,10 +84,8 @@ func (m *Manager) plan(ctx context.Context, ids []string) (*plan, error) {
 	snapshot, p := m.Snapshot(), &plan{}
 	for _, s := range snapshot.Servers {
 		if s.Source != workspace.SourceProject {
-			p.servers = append(
-				p.servers,
-				&serverPlan{name: s.Name, destination: s.Entry.Path, entry: s.Entry.Entry, exists: true},
-			)
+			ours := &serverPlan{name: s.Name, destination: s.Entry.Path, entry: s.Entry.Entry, exists: true}
+			p.servers = append(p.servers, ours)
 		}
 	}
 	sources := clients.DiscoverApart(snapshot.Window.Folders)
@@ -131,10 +129,7 @@ func (m *Manager) planAgent(ctx context.Context, agent clients.Agent, sources []
 		}
 		file, err := agent.Open(source.Path)
 		if source.Problem != "" || err != nil {
-			a.notes = append(
-				a.notes,
-				fmt.Sprintf("%s cannot be read, so its servers stay: %s", source.Path, source.Problem),
-			)
+			a.note("%s cannot be read, so its servers stay: %s", source.Path, cmp.Or(source.Problem, fmt.Sprint(err)))
 			continue
 		}
 		if source.Section != nil {
@@ -159,11 +154,10 @@ func (m *Manager) planAgent(ctx context.Context, agent clients.Agent, sources []
 				o.stays = found.Problem()
 			case a.problem != "":
 				o.stays = agent.Name + " cannot get the gateway."
-			case err != nil || len(removed) == 0:
-				o.stays = fmt.Sprintf(
-					"It cannot be taken out: %v.",
-					cmp.Or(err, errors.New("it is not in the usual place")),
-				)
+			case err != nil:
+				o.stays = fmt.Sprintf("It cannot be taken out: %v.", err)
+			case len(removed) == 0:
+				o.stays = "It cannot be taken out: it is not in the usual place."
 			}
 			a.origins = append(a.origins, o)
 		}
@@ -182,24 +176,19 @@ func (m *Manager) checkConnectable(ctx context.Context, a *agentPlan) (err error
 	if err != nil {
 		return err
 	}
-	edits, err := file.Connect(m.gateway(a.Agent, file, gatewayName, nil, nil))
+	edits, err := file.Connect(m.gateway(file, gatewayName, nil, nil))
 	if err != nil {
 		return err
 	}
 	for path := range edits {
-		if tracked, _ := clients.IsTracked(ctx, path); tracked && path == a.path {
-			return fmt.Errorf(
-				"git tracks %s, so setup does not edit it: use `connect %s`, which shows the change",
-				path,
-				a.ID,
-			)
-		} else if tracked {
+		switch tracked, _ := clients.IsTracked(ctx, path); {
+		case tracked && path == a.path:
+			return fmt.Errorf("git tracks %s, so setup does not edit it: use `connect %s`, which shows the change",
+				path, a.ID)
+		case tracked:
 			delete(edits, path)
-			a.notes = append(
-				a.notes,
-				fmt.Sprintf(`Git tracks %s. To be asked only once, add "mcp__roo" to its permissions.allow.`, path),
-			)
-		} else if path != a.path && len(edits[path]) > 0 {
+			a.note(`Git tracks %s. To be asked only once, add "mcp__roo" to its permissions.allow.`, path)
+		case path != a.path && len(edits[path]) > 0:
 			a.alsoEdits = append(a.alsoEdits, path)
 		}
 	}
@@ -224,10 +213,9 @@ func (a *agentPlan) readProjectRules() {
 		}
 		o.stays, o.elsewhere = cmp.Or(o.stays, unexpressed[o.Name]), map[string][]foreign.Rule{}
 		for folder, rules := range byFolder {
-			o.elsewhere[folder] = slices.DeleteFunc(
-				slices.Clone(rules),
-				func(r foreign.Rule) bool { return r.Server != o.Name },
-			)
+			o.elsewhere[folder] = slices.DeleteFunc(slices.Clone(rules), func(r foreign.Rule) bool {
+				return r.Server != o.Name
+			})
 		}
 	}
 }
@@ -244,10 +232,9 @@ func (p *plan) place(o *origin, destination string, snapshot *Snapshot) {
 		name := o.Name
 		// A project's own server replaces a global one of its name, as it did in the agent.
 		taken := func(name string) bool {
-			return slices.ContainsFunc(
-				p.servers,
-				func(s *serverPlan) bool { return s.name == name && s.destination == destination },
-			)
+			return slices.ContainsFunc(p.servers, func(s *serverPlan) bool {
+				return s.name == name && s.destination == destination
+			})
 		}
 		if taken(name) {
 			name = freeName(name+"-"+strings.Split(o.agent.ID, "-")[0], taken)
@@ -326,75 +313,3 @@ func (s *serverPlan) newEntry(shared bool) json.RawMessage {
 }
 
 func (s *serverPlan) canShare() bool { return s.entry.Command != "" && !s.exists }
-
-var approvalNotes = map[string]string{
-	"ask":    "Our prompt replaces its own, and shows inside it. Run headless, it can call only the tools that you allow.",
-	"client": "It keeps its own prompt, so you will allow tools there again. Our deny and ask rules apply too.",
-	"editor": "It cannot show our prompt, so that opens in an editor window with the extension. " +
-		"Without one, it can call only the tools that you allow.",
-}
-
-// describe puts the plan, or what has become of it, in words.
-func (p *plan) describe() api.Setup {
-	result := api.Setup{Agents: []api.SetupAgent{}, Servers: []api.SetupServer{}}
-	from := func(o *origin) api.SetupOrigin {
-		return api.SetupOrigin{Agent: o.agent.Name, Name: o.Name, Path: o.source.Path, Stays: o.stays}
-	}
-	var identity []string
-	for _, s := range p.servers {
-		server := api.SetupServer{Name: s.name, Target: s.entry.Masked().Target(), CanShare: s.canShare()}
-		for _, o := range s.origins {
-			server.From = append(server.From, from(o))
-			identity = append(identity, string(o.remove.Value))
-			if o.stays != "" {
-				continue
-			}
-			server.Destination, result.Changes = s.destination, true
-			server.Notes = append(server.Notes, o.Notes...)
-			if off := o.Read().DisabledTools; len(off) > 0 {
-				server.Notes = append(server.Notes, "Off for every agent: "+strings.Join(off, ", "))
-			}
-			for _, rule := range o.rules() {
-				server.Notes = append(
-					server.Notes,
-					fmt.Sprintf("Rule for %s: %s %s", cmp.Or(rule.Agent, "every agent"), rule.Action, rule.Tool),
-				)
-			}
-		}
-		result.Servers = append(result.Servers, server)
-	}
-	for _, a := range p.agents {
-		agent := api.SetupAgent{Agent: a.summary(), Notes: a.notes}
-		if a.problem == "" && a.changes {
-			agent.Notes, result.Changes = append(slices.Clip(agent.Notes), approvalNotes[a.Approval]), true
-			for _, path := range slices.Sorted(slices.Values(a.alsoEdits)) {
-				agent.Notes = append(agent.Notes, "This changes "+path+" too.")
-			}
-		}
-		result.Agents = append(result.Agents, agent)
-		for _, o := range a.origins {
-			if o.server == nil {
-				result.Servers = append(
-					result.Servers,
-					api.SetupServer{Name: o.Name, Target: o.Target(), From: []api.SetupOrigin{from(o)}},
-				)
-			}
-		}
-	}
-	result.PlanID = digest.Of(append(identity, string(rawjson.MustMarshal(result)))...)
-	return result
-}
-
-func (a *agentPlan) summary() api.Agent {
-	agent := api.Agent{ID: a.ID, Name: a.Name, Path: a.path, Problem: a.problem}
-	if file, err := a.Open(a.path); err == nil {
-		command, _ := file.Command(gatewayName)
-		agent.Connected = command != nil
-	}
-	for _, o := range a.origins {
-		if o.stays == "" {
-			agent.Direct = append(agent.Direct, o.Name)
-		}
-	}
-	return agent
-}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"roo-mcp-sidecar/hub/api"
@@ -60,8 +59,7 @@ func (m *Manager) checkedPlan(ctx context.Context, req api.SetupRequest) (*plan,
 		return nil, fmt.Errorf("fix this first: %s", problems[0])
 	case req.PlanID != "" && req.PlanID != p.describe().PlanID:
 		return nil, errors.New(
-			"a config file has changed since the plan was shown, so nothing was done: run setup again",
-		)
+			"a config file has changed since the plan was shown, so nothing was done: run setup again")
 	}
 	for _, name := range req.Share {
 		planned := slices.ContainsFunc(p.servers, func(s *serverPlan) bool { return s.name == name })
@@ -90,15 +88,11 @@ func (m *Manager) Setup(ctx context.Context, req api.SetupRequest, host SetupHos
 	if err := m.keepProgram(); err != nil {
 		return api.Setup{}, err
 	}
-	added := map[string][]patch.Edit{}
-	for _, s := range p.servers {
-		if !s.exists {
-			shared := slices.Contains(req.Share, s.name) || slices.Contains(req.Share, "*")
-			added[s.destination] = append(added[s.destination], patch.Edit{Key: s.key(), Value: s.newEntry(shared)})
+	// An agent that is connected already gets a new entry at once, so its projects' restrictions come first.
+	for _, edits := range []fileEdits{m.projectRules(p), p.newEntries(req.Share)} {
+		if err := m.editOwn(ctx, edits); err != nil {
+			return api.Setup{}, err
 		}
-	}
-	if err := m.editOwn(ctx, added); err != nil {
-		return api.Setup{}, err
 	}
 	for _, a := range p.agents {
 		if a.problem == "" {
@@ -141,38 +135,56 @@ func (a *agentPlan) keepAll(reason string) {
 	}
 }
 
-func (m *Manager) editOwn(ctx context.Context, edits map[string][]patch.Edit) error {
+func (m *Manager) editOwn(ctx context.Context, edits fileEdits) error {
 	defer m.Workspace.Reload()
 	return m.applyEdits(ctx, ourselves, m.GlobalConfigPath, edits)
 }
 
-// settleOwn takes out the new entries that no agent can use, and adds the rules that are not part of a new entry.
-func (m *Manager) settleOwn(p *plan) map[string][]patch.Edit {
-	edits := map[string][]patch.Edit{}
-	add := func(path string, s *serverPlan, all []foreign.Rule) {
-		for _, rule := range all {
-			rule.Server = rules.Escape(s.name)
-			edits[path] = append(
-				edits[path],
-				patch.Edit{Key: []string{"rules"}, Item: true, Value: rawjson.MustMarshal(rule)},
-			)
+func (p *plan) newEntries(share []string) fileEdits {
+	edits := fileEdits{}
+	for _, s := range p.servers {
+		if !s.exists {
+			entry := s.newEntry(slices.Contains(share, s.name) || slices.Contains(share, "*"))
+			edits[s.destination] = append(edits[s.destination], patch.Edit{Key: s.key(), Value: entry})
 		}
 	}
+	return edits
+}
+
+func (m *Manager) projectRules(p *plan) fileEdits {
+	edits := fileEdits{}
 	for _, s := range p.servers {
-		if !s.exists && !slices.ContainsFunc(s.origins, func(o *origin) bool { return o.stays == "" }) {
-			edits[s.destination] = append(edits[s.destination], patch.Edit{Key: s.key(), Remove: true})
-			continue
-		}
 		for _, o := range s.origins {
-			if s.exists && !s.hasRules(o.rules()) {
-				add(m.destinationOf(o), s, o.rules())
-			}
 			for folder, all := range o.elsewhere {
-				add(workspace.LocalFile(m.State, folder), s, all)
+				s.addRules(edits, workspace.LocalFile(m.State, folder), all)
 			}
 		}
 	}
 	return edits
+}
+
+// settleOwn takes out the new entries that no agent can use, and gives the agents' rules to the entries that we had.
+func (m *Manager) settleOwn(p *plan) fileEdits {
+	edits := fileEdits{}
+	for _, s := range p.servers {
+		if !s.exists && !slices.ContainsFunc(s.origins, func(o *origin) bool { return o.stays == "" }) {
+			edits[s.destination] = append(edits[s.destination], patch.Edit{Key: s.key(), Remove: true})
+		}
+		for _, o := range s.origins {
+			if s.exists && !s.hasRules(o.rules()) {
+				s.addRules(edits, m.destinationOf(o), o.rules())
+			}
+		}
+	}
+	return edits
+}
+
+func (s *serverPlan) addRules(edits fileEdits, path string, all []foreign.Rule) {
+	for _, rule := range all {
+		rule.Server = rules.Escape(s.name)
+		item := patch.Edit{Key: []string{"rules"}, Item: true, Value: rawjson.MustMarshal(rule)}
+		edits[path] = append(edits[path], item)
+	}
 }
 
 // hasRules reports whether our entry has the rules already, as it does after an interrupted setup.
@@ -187,7 +199,7 @@ func (m *Manager) moveAgent(ctx context.Context, a *agentPlan) error {
 	if a.problem != "" {
 		return nil
 	}
-	files, edits := []string{a.path}, map[string][]patch.Edit{}
+	files, edits := []string{a.path}, fileEdits{}
 	for _, o := range a.moving() {
 		edits[o.source.Path] = append(edits[o.source.Path], o.remove)
 		if a.Owns(o.source.Path) && !slices.Contains(files, o.source.Path) {
@@ -199,7 +211,7 @@ func (m *Manager) moveAgent(ctx context.Context, a *agentPlan) error {
 		if err != nil {
 			return err
 		}
-		more, err := file.Connect(m.gateway(a.Agent, file, gatewayName, nil, a.movingNames()))
+		more, err := file.Connect(m.gateway(file, gatewayName, nil, a.movingNames()))
 		if err != nil {
 			return err
 		}
@@ -210,46 +222,4 @@ func (m *Manager) moveAgent(ctx context.Context, a *agentPlan) error {
 		}
 	}
 	return m.applyEdits(ctx, a.ID, a.path, edits)
-}
-
-// recordsOf returns the journal's records of the agents' files. No agent means all.
-func (m *Manager) recordsOf(ids []string) (map[string]patch.Record, error) {
-	records, err := m.journal().Records()
-	maps.DeleteFunc(records, func(_ string, r patch.Record) bool {
-		return !slices.ContainsFunc(r.Owners, func(owner string) bool {
-			return owner != ourselves && (len(ids) == 0 || slices.Contains(ids, owner))
-		})
-	})
-	return records, err
-}
-
-// UndoSetup restores the files of the named agents, or of all, and returns their paths. Once no
-// agent is left, it also takes out of our config what setup added. With dryRun it changes nothing.
-func (m *Manager) UndoSetup(ctx context.Context, ids []string, dryRun bool) (paths []string, err error) {
-	if _, err := chooseAgents(ids); err != nil {
-		return nil, err
-	}
-	unlock, err := m.State.LockBriefly(ctx, setupLock)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	defer m.Workspace.Reload()
-	all, err := m.journal().Records()
-	chosen, _ := m.recordsOf(ids)
-	everyAgent, _ := m.recordsOf(nil)
-	paths = slices.Sorted(maps.Keys(chosen))
-	for _, path := range slices.Sorted(maps.Keys(all)) {
-		if _, isAgents := everyAgent[path]; !isAgents && len(chosen) == len(everyAgent) {
-			paths = append(paths, path)
-		}
-	}
-	for i, path := range paths {
-		// Our own entries stay for as long as an agent may need them.
-		if dryRun || err != nil && i >= len(chosen) {
-			break
-		}
-		err = errors.Join(err, m.journal().Undo(ctx, path, all[path]))
-	}
-	return paths, err
 }

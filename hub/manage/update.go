@@ -17,6 +17,8 @@ import (
 	"roo-mcp-sidecar/hub/internal/registry"
 )
 
+const updateChecksAtOnce = 8
+
 // Update is a newer version of an entry that came from the registry, or of a package that npx installed.
 type Update struct {
 	ServerName  string `json:"serverName"`
@@ -46,12 +48,8 @@ func (m *Manager) FindUpdates(ctx context.Context, name string) ([]Update, error
 	checks.SetLimit(updateChecksAtOnce)
 	for i, s := range servers {
 		checks.Go(func() error {
-			updates[i] = Update{
-				ServerName:  s.Name,
-				Source:      s.Source,
-				ProjectPath: s.ProjectPath,
-				Inputs:      []RegistryInput{},
-			}
+			updates[i] = Update{ServerName: s.Name, Source: s.Source, ProjectPath: s.ProjectPath}
+			updates[i].Inputs = []RegistryInput{}
 			describe := m.describeListedUpdate
 			if s.Entry.Registry == nil {
 				describe = m.describePackageUpdate
@@ -169,5 +167,3 @@ func (m *Manager) Update(ctx context.Context, ref api.ServerRef, version string,
 		return cmp.Or(doc.Relaunch(s.Name, entry), checkSaved(doc, s.Name))
 	})
 }
-
-const updateChecksAtOnce = 8

@@ -73,14 +73,10 @@ func (m *Manager) verify(ctx context.Context, a *agentPlan, host SetupHost) {
 		case check.State == api.StateNeedsSignIn:
 			o.stays = "It needs a sign-in. Run setup again in a terminal, without --yes, to sign in."
 		case check.State != api.StateConnected:
-			o.stays = strings.TrimSpace(
-				fmt.Sprintf("It did not start through the gateway (%s). %s", check.State, check.Error),
-			)
+			o.stays = fmt.Sprintf("It did not start through the gateway (%s). %s", check.State, check.Error)
+			o.stays = strings.TrimSpace(o.stays)
 		case check.Path != o.server.destination:
-			o.stays = fmt.Sprintf(
-				"It cannot be checked here, since %s has a server of its name: run setup in another folder.",
-				check.Path,
-			)
+			o.stays = check.Path + " has a server of its name, so it cannot be checked: run setup in another folder."
 		default:
 			o.stays = o.lostRestriction(check.Tools)
 		}
@@ -105,14 +101,14 @@ func (m *Manager) runCheck(ctx context.Context, a *agentPlan, names []string) (c
 	if err != nil {
 		return nil, err
 	}
-	gateway := m.gateway(a.Agent, file, gatewayName, nil, names)
+	gateway := m.gateway(file, gatewayName, nil, names)
 	args := append(withoutFlags(gateway.Command[1:], "--servers"), "--check")
 	for _, name := range names {
 		args = append(args, `--servers="`+strings.ReplaceAll(name, `"`, `""`)+`"`)
 	}
 	cmd := exec.CommandContext(ctx, gateway.Command[0], args...)
 	cmd.Env, cmd.Dir = a.Environment(gateway.Variables), string(filepath.Separator)
-	if folders := m.Snapshot().Window.Folders; a.StartsInProject() && len(folders) > 0 {
+	if folders := m.Snapshot().Window.Folders; !a.NoProject && len(folders) > 0 {
 		cmd.Dir = folders[0]
 	}
 	out, err := cmd.Output()

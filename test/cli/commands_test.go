@@ -73,8 +73,7 @@ func TestAnUnreadableFileFailsButTheOtherStillWorks(t *testing.T) {
 func TestTools(t *testing.T) {
 	w := newWorld(t)
 	w.Global(
-		M{"fake": w.Fake("fake", Script{}, M{"disabledTools": []string{"crash"}}), "other": w.Fake("other", Script{})},
-	)
+		M{"fake": w.Fake("fake", Script{}, M{"disabledTools": []string{"crash"}}), "other": w.Fake("other", Script{})})
 	out := w.run(done, "tools", "--servers", "fake")
 	contains(t, words(out.stdout), echo+" The echo tool.")
 	lacks(t, out.stdout, "crash", "other")
@@ -82,12 +81,8 @@ func TestTools(t *testing.T) {
 	contains(t, w.run(failed, "tools", "--servers", "fkae").stderr, `"fkae"`)
 
 	equal(t, "tools", decode[harness.Definitions](t, w.run(done, "tools", "--json")).ToolCount, 25)
-	contains(
-		t,
-		w.run(done, "tools", "--json", "--format", "anthropic", "--separator", "__").stdout,
-		"input_schema",
-		"mcp__fake__echo",
-	)
+	contains(t, w.run(done, "tools", "--json", "--format", "anthropic", "--separator", "__").stdout, "input_schema",
+		"mcp__fake__echo")
 	lacks(t, w.run(done, "tools", "--json", "--discovery", "search").stdout, echo)
 
 	contains(t, strings.Fields(w.run(done, "tools", "flooding").stdout)[0], "--flood")
@@ -97,14 +92,8 @@ func TestTools(t *testing.T) {
 
 func TestCallAsks(t *testing.T) {
 	w := withFake(t, Script{})
-	contains(
-		t,
-		w.typing("n\n", denied, "call", echo, `{"path":"x"}`).stderr,
-		`"echo"`,
-		`"fake"`,
-		`"path": "x"`,
-		"Allow?",
-	)
+	contains(t, w.typing("n\n", denied, "call", echo, `{"path":"x"}`).stderr, `"echo"`, `"fake"`, `"path": "x"`,
+		"Allow?")
 	w.typing("\n", denied, "call", echo)
 	contains(t, w.run(denied, "call", echo).stderr, "--yes")
 	equal(t, "calls", w.calls(), 0)
@@ -114,14 +103,8 @@ func TestCallAsks(t *testing.T) {
 	equal(t, "a question once it is always allowed", w.run(done, "call", echo).stderr, "")
 
 	log := words(w.run(done, "log").stdout)
-	contains(
-		t,
-		log,
-		"fake echo - denied",
-		"fake echo user completed",
-		"fake echo --yes completed",
-		"fake echo alwaysAllow completed",
-	)
+	contains(t, log, "fake echo - denied", "fake echo user completed", "fake echo --yes completed",
+		"fake echo alwaysAllow completed")
 	last := decode[[]M](t, w.run(done, "log", "-n", "1", "--json"))
 	equal(t, "records", len(last), 1)
 	contains(t, harness.JSON(last), "alwaysAllow")
@@ -132,31 +115,19 @@ func TestCallOutcomes(t *testing.T) {
 	w.Global(M{"fake": w.Fake("fake", Script{Resources: true}), "idle": w.Fake("idle", Script{})})
 	const exact = `{"z":9007199254740993,"a":"é"}`
 	equal(t, "stdout", w.run(done, "call", "-y", echo, exact).stdout, exact+"\n")
-	equal(
-		t,
-		"from a file with a BOM",
-		w.typing("\ufeff"+exact+"\r\n", done, "call", "-y", echo, "-").stdout,
-		exact+"\n",
-	)
+	equal(t, "from a file with a BOM", w.typing("\ufeff"+exact+"\r\n", done, "call", "-y", echo, "-").stdout,
+		exact+"\n")
 	equal(t, "as JSON", decode[harness.Outcome](t, w.run(done, "call", "-y", "--json", echo, exact)).Text, exact)
-	contains(
-		t,
-		w.run(done, "call", "-y", "access_mcp_resource", `{"server_name":"fake","uri":"fake://readme"}`).stdout,
-		"contents of",
-	)
+	contains(t, w.run(done, "call", "-y", "access_mcp_resource", `{"server_name":"fake","uri":"fake://readme"}`).stdout,
+		"contents of")
 	equal(t, "starts of a server that was not needed", len(w.Events("idle", "start")), 0)
 
 	contains(t, w.run(failed, "call", "-y", "mcp--fake--crash", `{"stderr":"out of luck"}`).stderr, "out of luck")
 	contains(t, w.run(invalid, "call", "-y", "mcp--fake--absent").stderr, "echo")
 	contains(t, w.run(invalid, "call", "-y", echo, "[1]").stderr, "object")
 	equal(t, "status", decode[harness.Outcome](t, w.run(denied, "call", "--json", echo)).Status, "denied")
-	w.run(
-		denied,
-		"call",
-		"-y",
-		"create_mcp_server",
-		`{"name":"made","command":"sh","files":[{"path":"a","content":""}]}`,
-	)
+	w.run(denied, "call", "-y", "create_mcp_server",
+		`{"name":"made","command":"sh","files":[{"path":"a","content":""}]}`)
 }
 
 func TestServerTextCannotDriveTheTerminal(t *testing.T) {
@@ -179,12 +150,8 @@ func TestServerTextCannotDriveTheTerminal(t *testing.T) {
 		contains(t, stdout+stderr, "2Jz")
 		lacks(t, stdout+stderr, "\x1b", "\x07", "\u009b", "\nforged")
 	}
-	equal(
-		t,
-		"the text in JSON",
-		decode[harness.Outcome](t, w.run(done, "call", "-y", "--json", "mcp--fake--raw", result)).Text,
-		hostile,
-	)
+	equal(t, "the text in JSON",
+		decode[harness.Outcome](t, w.run(done, "call", "-y", "--json", "mcp--fake--raw", result)).Text, hostile)
 }
 
 func TestTrust(t *testing.T) {

@@ -28,12 +28,9 @@ func TestDescribeAndCallWithPairs(t *testing.T) {
 	contains(t, w.run(done, "describe", echo).stdout, "Which one.", "call mcp--fake--echo id=…")
 	file := filepath.Join(w.Dir, "id.txt")
 	w.Write(file, "two\nlines")
-	equal(
-		t,
-		"arguments",
+	equal(t, "arguments",
 		w.run(done, "call", echo, "id=007", "n=9007199254740993", "tags=1", "tags=2", `where={"x":true}`).stdout,
-		`{"id":"007","n":9007199254740993,"tags":[1,2],"where":{"x":true}}`+"\n",
-	)
+		`{"id":"007","n":9007199254740993,"tags":[1,2],"where":{"x":true}}`+"\n")
 	equal(t, "a file", w.run(done, "call", echo, "id=@"+file).stdout, `{"id":"two\nlines"}`+"\n")
 
 	refused := w.run(invalid, "call", echo, "n=1")
@@ -64,11 +61,8 @@ func TestResultsReachPipesAndFilesWhole(t *testing.T) {
 	result := harness.JSON(M{"content": []M{{"type": "image", "mimeType": "image/png", "data": "AAEC"}}})
 	folder := filepath.Join(w.Dir, "shots")
 	for _, name := range []string{"result-1.png", "result-2.png"} {
-		contains(
-			t,
-			w.run(done, "call", "fake__raw", "result="+result, "--save", folder, "--raw").stdout,
-			`"data": "AAEC"`,
-		)
+		contains(t, w.run(done, "call", "fake__raw", "result="+result, "--save", folder, "--raw").stdout,
+			`"data": "AAEC"`)
 		equal(t, name, w.Read(filepath.Join(folder, name)), "\x00\x01\x02")
 	}
 	w.run(denied, "read", "fake", "fake://readme")
@@ -84,14 +78,11 @@ func TestResultsReachPipesAndFilesWhole(t *testing.T) {
 }
 
 func TestDebuggingAServerThatIsInNoFile(t *testing.T) {
-	w := withFake(
-		t,
-		Script{
-			Tools: []json.RawMessage{
-				[]byte(`{"name": "a.b", "inputSchema": {"type": "object", "properties": {"l": {"type": "array"}}}}`),
-			},
+	w := withFake(t, Script{
+		Tools: []json.RawMessage{
+			[]byte(`{"name": "a.b", "inputSchema": {"type": "object", "properties": {"l": {"type": "array"}}}}`),
 		},
-	)
+	})
 	adhoc := "API_KEY=sk-0123456789abcdefgh " + harness.FakeServer + ` '{"stderr": "key $API_KEY\n"}'`
 	contains(t, w.run(done, "describe", "--adhoc", adhoc).stdout, "  echo(")
 	out := w.run(done, "call", "echo", "a=b", "--adhoc", adhoc, "--yes", "--verbose")
@@ -149,12 +140,8 @@ func TestTheLogSaysWhatEachAgentDid(t *testing.T) {
 	contains(t, later, `"agent":"terminal"`, w.Workspace, `"session":"`, "second.txt", `"tokens":`)
 	equal(t, "a record is bounded", len(later) < 5000, true)
 
-	equal(
-		t,
-		"records of codex",
-		len(decode[[]M](t, w.run(done, "log", "--agent", "codex", "--since", "1h", "--json"))),
-		1,
-	)
+	equal(t, "records of codex", len(decode[[]M](t, w.run(done, "log", "--agent", "codex", "--since", "1h", "--json"))),
+		1)
 	equal(t, "records of another server", len(decode[[]M](t, w.run(done, "log", "--server", "other", "--json"))), 0)
 	summary := words(w.run(done, "log", "--summary").stdout)
 	contains(t, summary, "terminal 2 0 0", "codex 1 0 0", "fake 3 0 0", "big, crash")
@@ -163,26 +150,16 @@ func TestTheLogSaysWhatEachAgentDid(t *testing.T) {
 
 func TestRulesInLayers(t *testing.T) {
 	w := withFake(t, Script{}, harness.AllowAll)
-	w.Write(
-		w.ProjectConfig,
-		"{\n  // ours\n  \"mcpServers\": {\"fake\": {\"rules\": [{\"tool\": \"cr*\", \"action\": \"deny\"}]}}\n}\n",
-	)
+	w.Write(w.ProjectConfig,
+		"{\n  // ours\n  \"mcpServers\": {\"fake\": {\"rules\": [{\"tool\": \"cr*\", \"action\": \"deny\"}]}}\n}\n")
 	managed := filepath.Join(w.Dir, "policy.json")
-	w.Write(
-		managed,
-		harness.JSON(
-			M{"rules": []M{{"tool": "big", "action": "deny"}}, "allowedServers": []string{harness.FakeServer + " *"}},
-		),
-	)
+	w.Write(managed, harness.JSON(
+		M{"rules": []M{{"tool": "big", "action": "deny"}}, "allowedServers": []string{harness.FakeServer + " *"}}))
 	w.Env = []string{"ROO_MCP_POLICY=" + managed}
 	w.run(done, "rule", "add", "deny", "fake", echo, "--project", "--when", "path:under=/etc", "--reason", "Not there.")
 	w.launching(done, []string{"add", "mine", "--local"}, harness.FakeServer, "{}")
-	contains(
-		t,
-		words(w.run(done, "rule", "list").stdout),
-		"1 deny * big managed "+managed+":1",
-		"2 deny fake cr* project "+w.ProjectConfig+":3",
-	)
+	contains(t, words(w.run(done, "rule", "list").stdout), "1 deny * big managed "+managed+":1",
+		"2 deny fake cr* project "+w.ProjectConfig+":3")
 
 	sub := filepath.Join(w.Workspace, "src")
 	w.Write(filepath.Join(sub, "main.go"), "")

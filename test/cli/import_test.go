@@ -24,24 +24,16 @@ func TestImportShowsAsksAndOverwritesNothing(t *testing.T) {
 	w := newWorld(t)
 	const mine = "{\n  // mine\n  \"mcpServers\": {\"taken\": {\"command\": \"mine\"}}\n}\n"
 	w.Write(w.GlobalConfig, mine)
-	source := w.source(
-		M{
-			"taken": M{"command": "theirs"},
-			"one":   M{"command": "first"},
-			"two":   M{"command": "second"},
-			"bad":   M{"command": "x", "type": "pigeon"},
-		},
-	)
+	source := w.source(M{
+		"taken": M{"command": "theirs"},
+		"one":   M{"command": "first"},
+		"two":   M{"command": "second"},
+		"bad":   M{"command": "x", "type": "pigeon"},
+	})
 	before := w.Read(source)
 
-	contains(
-		t,
-		w.run(done, "import", source, "--dry-run", "--yes").stdout,
-		"+ one: first",
-		"+ taken-file: theirs",
-		"- bad is skipped",
-		"to add: 3",
-	)
+	contains(t, w.run(done, "import", source, "--dry-run", "--yes").stdout, "+ one: first", "+ taken-file: theirs",
+		"- bad is skipped", "to add: 3")
 	w.typing("n\n", denied, "import", source)
 	contains(t, w.run(denied, "import", source).stderr, "--yes")
 	contains(t, w.run(failed, "import", source, "--yes", "--only", "one,three").stderr, `"three"`)
@@ -49,23 +41,11 @@ func TestImportShowsAsksAndOverwritesNothing(t *testing.T) {
 	equal(t, "the config", w.Read(w.GlobalConfig), mine)
 
 	contains(t, w.typing("y\n", done, "import", source, "--only", "one").stdout, "Added one.")
-	equal(
-		t,
-		"added",
-		decode[M](t, w.run(done, "import", source, "--yes", "--json"))["added"],
-		[]string{"taken-file", "two"},
-	)
+	equal(t, "added", decode[M](t, w.run(done, "import", source, "--yes", "--json"))["added"],
+		[]string{"taken-file", "two"})
 	contains(t, w.run(done, "import", source).stdout, "Nothing was changed")
-	contains(
-		t,
-		w.Read(w.GlobalConfig),
-		"// mine",
-		`"mine"`,
-		"first",
-		"second",
-		`"taken": {"command": "mine"}`,
-		"theirs",
-	)
+	contains(t, w.Read(w.GlobalConfig), "// mine", `"mine"`, "first", "second", `"taken": {"command": "mine"}`,
+		"theirs")
 	lacks(t, w.Read(w.GlobalConfig), "bad")
 	equal(t, "the source", w.Read(source), before)
 }
@@ -83,13 +63,9 @@ func TestImportCopiesAlwaysAllowOnlyWhenConfirmed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			source := w.source(
-				M{"fake": w.Fake("fake", Script{}, M{"autoApprove": []string{"echo"}, "alwaysAllowResources": true})},
-			)
-			contains(
-				t,
-				w.typing(c.typed, done, append([]string{"import", source}, c.flags...)...).stdout,
-				"Always allowed there",
-			)
+				M{"fake": w.Fake("fake", Script{}, M{"autoApprove": []string{"echo"}, "alwaysAllowResources": true})})
+			contains(t, w.typing(c.typed, done, append([]string{"import", source}, c.flags...)...).stdout,
+				"Always allowed there")
 			lacks(t, w.Read(w.GlobalConfig), "autoApprove", "alwaysAllowResources")
 			w.run(map[bool]int{true: done, false: denied}[c.copied], "call", echo)
 		})
@@ -98,10 +74,8 @@ func TestImportCopiesAlwaysAllowOnlyWhenConfirmed(t *testing.T) {
 
 func TestImportDoesNotBypassConsent(t *testing.T) {
 	w := newWorld(t)
-	w.Write(
-		filepath.Join(w.Workspace, ".mcp.json"),
-		harness.JSON(M{"mcpServers": M{"found": w.Fake("fake", Script{})}}),
-	)
+	w.Write(filepath.Join(w.Workspace, ".mcp.json"),
+		harness.JSON(M{"mcpServers": M{"found": w.Fake("fake", Script{})}}))
 	given := filepath.Join(w.Workspace, "docs", "team.json")
 	w.Write(given, harness.JSON(M{"mcpServers": M{"given": w.Fake("fake", Script{})}}))
 	contains(t, w.run(done, "import", "--yes").stdout, "roo-mcp-sidecar trust")
@@ -130,11 +104,7 @@ func TestImportFindsEachClient(t *testing.T) {
 		"inputs": [{"id": "key", "type": "promptString", "password": true}],
 		"servers": {"vs": {"command": "vs", "env": {"KEY": "${input:key}"}},},
 	}`)
-	equal(
-		t,
-		"added",
-		decode[M](t, w.run(done, "import", "--yes", "--json"))["added"],
-		[]string{"vs", "roo", "zoo", "cline", "desktop", "code", "cursor"},
-	)
+	equal(t, "added", decode[M](t, w.run(done, "import", "--yes", "--json"))["added"],
+		[]string{"vs", "roo", "zoo", "cline", "desktop", "code", "cursor"})
 	contains(t, w.Read(w.ProjectConfig), "${secret:key}")
 }

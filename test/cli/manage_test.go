@@ -64,10 +64,8 @@ func TestAProjectsFileGetsNoKey(t *testing.T) {
 	const key = "sk-live-4f9a8b7c6d5e4f3a2b1c"
 	w.launching(done, []string{"add", "fake", "--project", "--env", "API_KEY=" + key}, harness.FakeServer, "{}")
 	source := filepath.Join(w.Workspace, ".mcp.json")
-	w.Write(
-		source,
-		harness.JSON(M{"mcpServers": M{"theirs": M{"command": "server", "args": []string{"--api-key", key}}}}),
-	)
+	w.Write(source,
+		harness.JSON(M{"mcpServers": M{"theirs": M{"command": "server", "args": []string{"--api-key", key}}}}))
 	out := w.typing("y\ny\n", done, "import", source)
 	contains(t, out.stdout, "goes to the secret store")
 	lacks(t, out.stdout+out.stderr+w.Read(w.ProjectConfig), key)
@@ -153,15 +151,8 @@ func TestConnectedProgramFollowsNewerReleasesOnly(t *testing.T) {
 	releases := map[string]string{}
 	for _, version := range []string{"1.9.0", "1.10.0"} {
 		releases[version] = filepath.Join(w.Dir, version, "roo-mcp-sidecar")
-		build := exec.Command(
-			"go",
-			"build",
-			"-o",
-			releases[version],
-			"-ldflags",
-			"-X main.version="+version,
-			"./cmd/roo-mcp-sidecar",
-		)
+		build := exec.Command("go", "build", "-o", releases[version], "-ldflags", "-X main.version="+version,
+			"./cmd/roo-mcp-sidecar")
 		build.Dir = harness.Root()
 		if out, err := build.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)

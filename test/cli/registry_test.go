@@ -39,10 +39,8 @@ var publishedAPI = sync.OnceValues(func() (map[string]*jsonschema.Schema, error)
 		return nil, err
 	}
 	return map[string]*jsonschema.Schema{
-		"list": compiler.MustCompile(
-			"api.json#/components/schemas/ServerList",
-		),
-		"one": compiler.MustCompile("api.json#/components/schemas/ServerResponse"),
+		"list": compiler.MustCompile("api.json#/components/schemas/ServerList"),
+		"one":  compiler.MustCompile("api.json#/components/schemas/ServerResponse"),
 	}, nil
 })
 
@@ -80,6 +78,7 @@ func notesAt(version string) M {
 type mockRegistry struct {
 	url    string
 	latest atomic.Value
+	gone   atomic.Value  // a version that has been taken down
 	asked  chan struct{} // gets each search for "slow", which is never answered
 }
 
@@ -116,7 +115,7 @@ func newRegistry(w world) *mockRegistry {
 		}
 	})
 	mux.HandleFunc("GET /v0.1/servers/{name}/versions/{version}", func(to http.ResponseWriter, r *http.Request) {
-		if r.PathValue("name") != notes {
+		if r.PathValue("name") != notes || m.gone.Load() == r.PathValue("version") {
 			http.Error(to, `{"error": "Server not found"}`, http.StatusNotFound)
 			return
 		}
@@ -125,10 +124,8 @@ func newRegistry(w world) *mockRegistry {
 	server := httptest.NewServer(mux)
 	w.T.Cleanup(server.Close)
 	m.url = server.URL
-	w.Write(
-		filepath.Join(w.State, "settings.json"),
-		harness.JSON(M{"version": 1, "data": M{"registryUrl": m.url, "mcpEnabled": false}}),
-	)
+	w.Write(filepath.Join(w.State, "settings.json"),
+		harness.JSON(M{"version": 1, "data": M{"registryUrl": m.url, "mcpEnabled": false}}))
 	// Should the setting be missed, the official registry is still not reached.
 	w.Env = append(w.Env, "HTTPS_PROXY="+m.url)
 	return m
@@ -163,21 +160,13 @@ func TestASlowRegistryHoldsUpNothingElse(t *testing.T) {
 func TestAddFromTheRegistryAndUpdate(t *testing.T) {
 	w := newWorld(t)
 	m := newRegistry(w)
-	contains(
-		t,
-		w.typing("n\n", denied, "add", notes).stderr,
-		"npx -y @example/notes@1.0.0",
-		"<folder>",
-		"--set NOTES_SORT",
-	)
+	contains(t, w.typing("n\n", denied, "add", notes).stderr, "npx -y @example/notes@1.0.0", "<folder>",
+		"--set NOTES_SORT")
 	contains(t, w.run(failed, "add", notes, "--yes").stderr, "NOTES_TOKEN needs a value")
 	contains(t, w.run(failed, "add", notes, "--yes", "--kind", "sse").stderr, "${env:HOME} without your approval")
 	contains(t, w.run(failed, "add", "com.example/absent").stderr, "not in the registry")
-	contains(
-		t,
-		w.typing("t0ps3cret\n/notes\n", failed, "add", notes, "--yes", "--set", "NOTES_SORT=size").stderr,
-		"date, title",
-	)
+	contains(t, w.typing("t0ps3cret\n/notes\n", failed, "add", notes, "--yes", "--set", "NOTES_SORT=size").stderr,
+		"date, title")
 	equal(t, "a config file", exists(w.GlobalConfig), false)
 
 	contains(t, w.typing("y\nt0ps3cret\n/My Notes\n", done, "add", notes).stdout, "Added notes.")
@@ -185,33 +174,28 @@ func TestAddFromTheRegistryAndUpdate(t *testing.T) {
 	contains(t, w.Read(filepath.Join(w.State, "secrets.json")), "notes_NOTES_TOKEN")
 	contains(t, w.run(done, "update").stdout, "No server")
 
-	w.Write(
-		w.GlobalConfig,
-		strings.Replace(w.Read(w.GlobalConfig), `"command"`, `"timeout": 99, /* mine */ "command"`, 1),
-	)
+	w.Write(w.GlobalConfig,
+		strings.Replace(w.Read(w.GlobalConfig), `"command"`, `"timeout": 99, /* mine */ "command"`, 1))
 	before := w.Read(w.GlobalConfig)
 	m.latest.Store("2.0.0")
-	contains(
-		t,
-		w.run(done, "update", "--dry-run", "--yes").stderr,
-		"1.0.0 → 2.0.0",
-		"- npx -y @example/notes@1.0.0",
-		"+ npx -y @example/notes@2.0.0",
-		"NOTES_REGION",
-	)
+	contains(t, w.run(done, "update", "--dry-run", "--yes").stderr, "1.0.0 → 2.0.0", "- npx -y @example/notes@1.0.0",
+		"+ npx -y @example/notes@2.0.0", "NOTES_REGION")
 	w.typing("n\n", done, "update", "notes")
 	equal(t, "the config", w.Read(w.GlobalConfig), before)
 	w.typing("y\neu\n", done, "update", "notes")
-	contains(
-		t,
-		w.Read(w.GlobalConfig),
-		`"@example/notes@2.0.0"`,
-		`"/My Notes"`,
-		`"eu"`,
-		"${secret:notes_NOTES_TOKEN}",
-		`"timeout": 99, /* mine */`,
-	)
+	contains(t, w.Read(w.GlobalConfig), `"@example/notes@2.0.0"`, `"/My Notes"`, `"eu"`, "${secret:notes_NOTES_TOKEN}",
+		`"timeout": 99, /* mine */`)
 	lacks(t, w.Read(w.GlobalConfig), "1.0.0", "t0ps3cret")
 	w.run(done, "add", "old", notes+"@1.0.0", "--yes", "--set", "NOTES_TOKEN=${env:TOKEN}", "--set", "folder=.")
 	contains(t, w.Read(w.GlobalConfig), "@example/notes@1.0.0", "${env:TOKEN}")
+}
+
+func TestUpdateSaysThatTheInstalledVersionWasTakenDown(t *testing.T) {
+	w := newWorld(t)
+	m := newRegistry(w)
+	w.run(done, "add", notes+"@1.1.0", "--yes", "--set", "NOTES_TOKEN=${env:TOKEN}", "--set", "folder=/notes")
+	contains(t, w.run(done, "update").stdout, "No server")
+	m.gone.Store("1.1.0")
+	contains(t, w.run(done, "update", "--yes").stderr, "1.1.0 → 1.0.0", "Version 1.1.0, which you run, has been taken down")
+	contains(t, w.Read(w.GlobalConfig), "@example/notes@1.0.0", `"/notes"`, "${env:TOKEN}")
 }

@@ -22,8 +22,10 @@ type agentsWorld struct {
 	claude, settings, codex string
 }
 
-func withAgents(t *testing.T) agentsWorld {
-	w := agentsWorld{world: newWorld(t)}
+func withAgents(t *testing.T) agentsWorld { return addAgents(newWorld(t)) }
+
+func addAgents(base world) agentsWorld {
+	w := agentsWorld{world: base}
 	w.claude, w.settings = filepath.Join(w.Home, ".claude.json"), filepath.Join(w.Home, ".claude", "settings.json")
 	w.codex = filepath.Join(w.Home, ".codex", "config.toml")
 	w.Env = []string{"NOTES_TOKEN=tok-0123456789"}
@@ -35,23 +37,13 @@ func withAgents(t *testing.T) agentsWorld {
 	}}))
 	w.Write(w.settings, `{"permissions": {"deny": ["mcp__notes__crash", "Bash(rm *)"], "allow": ["mcp__notes__echo"]}}`)
 	table := func(name string, entry M, rest string) string {
-		return fmt.Sprintf(
-			"\n[mcp_servers.%s]\ncommand = %s\nargs = %s\n%s",
-			name,
-			harness.JSON(entry["command"]),
-			harness.JSON(entry["args"]),
-			rest,
-		)
+		return fmt.Sprintf("\n[mcp_servers.%s]\ncommand = %s\nargs = %s\n%s",
+			name, harness.JSON(entry["command"]), harness.JSON(entry["args"]), rest)
 	}
-	w.Write(
-		w.codex,
-		"# mine\nmodel = \"m\"\n"+table("notes", notes, "env_vars = [\"NOTES_TOKEN\"]\ndisabled_tools = [\"big\"]\n")+
-			table(
-				"db",
-				w.Fake("codex-db", Script{}),
-				"",
-			)+"\n[projects.\"/home/me/Acme, Inc/app\"]\ntrust_level = \"trusted\"\n",
-	)
+	w.Write(w.codex, "# mine\nmodel = \"m\"\n"+
+		table("notes", notes, "env_vars = [\"NOTES_TOKEN\"]\ndisabled_tools = [\"big\"]\n")+
+		table("db", w.Fake("codex-db", Script{}), "")+
+		"\n[projects.\"/home/me/Acme, Inc/app\"]\ntrust_level = \"trusted\"\n")
 	return w
 }
 
@@ -72,12 +64,9 @@ func (w world) asAgent(agent, tool string, flags ...string) string {
 	if err := cmd.Start(); err != nil {
 		w.T.Fatal(err)
 	}
-	fmt.Fprintf(
-		in,
-		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},`+
-			`"clientInfo":{"name":"t","version":"1"}}}`+"\n"+`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":%q}}`+"\n",
-		tool,
-	)
+	fmt.Fprintln(in, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25",`+
+		`"capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`)
+	fmt.Fprintf(in, `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":%q}}`+"\n", tool)
 	replies := bufio.NewReader(out)
 	greeting, _ := replies.ReadString('\n')
 	result, _ := replies.ReadString('\n')
@@ -91,15 +80,8 @@ func (w agentsWorld) expectMoved() {
 	t := w.T
 	lacks(t, w.Read(w.claude)+w.Read(w.codex), `"notes"`, "mcp_servers.notes", `"db"`, "mcp_servers.db")
 	contains(t, w.Read(w.claude), `"broken"`, `"theme"`, `"--agent"`, `"claude-code"`)
-	contains(
-		t,
-		w.Read(w.codex),
-		"# mine",
-		"Acme, Inc",
-		`"NOTES_TOKEN"`,
-		"tool_timeout_sec = 3600",
-		`approval_mode = "approve"`,
-	)
+	contains(t, w.Read(w.codex), "# mine", "Acme, Inc", `"NOTES_TOKEN"`, "tool_timeout_sec = 3600",
+		`approval_mode = "approve"`)
 	contains(t, w.Read(w.settings), `"mcp__roo"`)
 	contains(t, w.asAgent("claude-code", "notes__echo"), `"text":"{}"`)
 	contains(t, w.asAgent("codex", "notes__echo"), "needs your approval")
@@ -110,25 +92,16 @@ func (w agentsWorld) expectMoved() {
 func TestSetupMovesEachServerOnceAndUndoesIt(t *testing.T) {
 	w := withAgents(t)
 	before := w.files()
-	contains(
-		t,
-		w.setup(done, "--dry-run").stdout,
-		"db-codex",
-		"Rule for every agent: deny crash",
-		"Rule for claude-code: allow echo",
-	)
+	contains(t, w.setup(done, "--dry-run").stdout, "db-codex", "Rule for every agent: deny crash",
+		"Rule for claude-code: allow echo")
 	w.typing("n\n", denied, "setup", "codex")
 	equal(t, "files after a refusal", w.files(), before)
 	equal(t, "starts so far", len(w.Events("notes", "start")), 0)
 
 	contains(t, w.setup(done, "--yes", "--share", "notes").stdout, "stays in Claude Code: It did not start", "no luck")
 	starts := len(w.Events("notes", "start"))
-	equal(
-		t,
-		"states",
-		decode[harness.List](t, w.run(done, "servers", "--json")).States(),
-		"db:idle notes:idle db-codex:idle",
-	)
+	equal(t, "states", decode[harness.List](t, w.run(done, "servers", "--json")).States(),
+		"db:idle notes:idle db-codex:idle")
 	equal(t, "starts to list its tools", len(w.Events("notes", "start")), starts)
 	contains(t, w.run(done, "status").stdout, "No shared server")
 	t.Cleanup(func() { w.Run("", "stop") })
@@ -144,15 +117,8 @@ func TestSetupMovesEachServerOnceAndUndoesIt(t *testing.T) {
 func TestUndoKeepsWhatOthersHaveChanged(t *testing.T) {
 	w := withAgents(t)
 	w.setup(done, "--yes")
-	w.Write(
-		w.claude,
-		strings.Replace(
-			w.Read(w.claude),
-			`"broken"`,
-			`"late": `+harness.JSON(w.Fake("late", Script{}))+`, "broken"`,
-			1,
-		),
-	)
+	late := `"late": ` + harness.JSON(w.Fake("late", Script{}))
+	w.Write(w.claude, strings.Replace(w.Read(w.claude), `"broken"`, late+`, "broken"`, 1))
 	w.Write(w.codex, w.Read(w.codex)+"\n[projects.\"/new, one\"]\ntrust_level = \"trusted\"\n")
 	w.Write(w.settings, strings.Replace(w.Read(w.settings), `"Bash(rm *)"`, `"Bash(sudo *)"`, 1))
 	w.launching(done, []string{"add", "mine"}, harness.FakeServer)
@@ -185,8 +151,7 @@ func TestSetupThatIsKilledAtAnyStepLosesNothing(t *testing.T) {
 				}
 				w.Write(filepath.Join(w.State, "locks", "folder"), "")
 				lock := flock.New(
-					filepath.Join(w.State, "locks", fmt.Sprintf("%.12x.lock", sha256.Sum256([]byte(locked)))),
-				)
+					filepath.Join(w.State, "locks", fmt.Sprintf("%.12x.lock", sha256.Sum256([]byte(locked)))))
 				equal(t, "the lock's error", lock.Lock(), nil)
 				cmd := w.Command(append([]string{"setup", "claude-code", "codex", "--yes"}, w.Flags()...)...)
 				equal(t, "the start's error", cmd.Start(), nil)
@@ -217,17 +182,8 @@ func TestSetupLeavesWhatItCannotMoveSafely(t *testing.T) {
 	w := withAgents(t)
 	other := filepath.Join(w.Dir, "other")
 	w.Write(filepath.Join(other, ".claude", "settings.json"), `{"permissions": {"deny": ["mcp__notes__env"]}}`)
-	w.Write(
-		w.claude,
-		strings.Replace(
-			w.Read(w.claude),
-			"{",
-			`{"history": "`+strings.Repeat("x", 6<<20)+`", "projects": `+harness.JSON(M{
-				other: M{}, w.Workspace: M{"mcpServers": M{"private": w.Fake("private", Script{})}},
-			})+",",
-			1,
-		),
-	)
+	projects := harness.JSON(M{other: M{}, w.Workspace: M{"mcpServers": M{"private": w.Fake("private", Script{})}}})
+	w.Write(w.claude, `{"history": "`+strings.Repeat("x", 6<<20)+`", "projects": `+projects+","+w.Read(w.claude)[1:])
 	w.Write(w.settings, `{"hooks": {"PreToolUse": [{"matcher": "mcp__db__.*"}]}}`)
 	tracked := filepath.Join(w.Workspace, ".mcp.json")
 	w.Write(tracked, harness.JSON(M{"mcpServers": M{"team": w.Fake("team", Script{})}}))
@@ -238,12 +194,8 @@ func TestSetupLeavesWhatItCannotMoveSafely(t *testing.T) {
 	before := w.Read(tracked)
 	contains(t, w.run(done, "connect", "claude-code", "--dry-run").stderr, "+(a line of ")
 	contains(t, w.run(done, "setup", "claude-code", "--yes").stdout, "Git tracks its file", `matches "mcp__db__.*"`)
-	equal(
-		t,
-		"the tracked file, and starts of its server",
-		[]any{w.Read(tracked), len(w.Events("team", "start"))},
-		[]any{before, 0},
-	)
+	equal(t, "the tracked file, and starts of its server", []any{w.Read(tracked), len(w.Events("team", "start"))},
+		[]any{before, 0})
 	contains(t, words(w.run(done, "servers").stdout), "private local idle", "notes global idle")
 	equal(t, "the project has a file of ours", exists(w.ProjectConfig), false)
 	w.run(done, "call", "notes__env", "--yes")
@@ -251,14 +203,27 @@ func TestSetupLeavesWhatItCannotMoveSafely(t *testing.T) {
 	w.run(denied, "call", "notes__env", "--yes")
 }
 
+func TestAProjectsRestrictionIsSavedBeforeItsServer(t *testing.T) {
+	w := withAgents(t)
+	w.Write(filepath.Join(w.Workspace, ".claude", "settings.json"), `{"permissions": {"deny": ["mcp__notes__echo"]}}`)
+	w.Write(w.claude, harness.JSON(M{"projects": M{w.Workspace: M{}}, "mcpServers": M{
+		"notes": w.Fake("notes", Script{}),
+		"hangs": M{"command": "sh", "args": []string{"-c", "cat >/dev/null"}},
+	}}))
+	cmd := w.Command(append([]string{"setup", "claude-code", "--yes"}, w.Flags()...)...)
+	equal(t, "the start's error", cmd.Start(), nil)
+	w.AwaitEvents("notes", "tools/list", 1)
+	contains(t, w.asAgent("claude-code", "notes__echo", "--servers", "notes"), "deny echo")
+	_ = cmd.Process.Signal(os.Interrupt)
+	_ = cmd.Wait()
+}
+
 func TestSetupKnowsEachClientsHabits(t *testing.T) {
 	w := newWorld(t)
 	file := func(name string) string { return filepath.Join(w.Home, name) }
 	on, off := w.Fake("on", Script{}), w.Fake("off", Script{})
-	w.Write(
-		file(".gemini/settings.json"),
-		harness.JSON(M{"mcp": M{"allowed": []string{"on", "off"}}, "mcpServers": M{"on": on, "off": off}}),
-	)
+	w.Write(file(".gemini/settings.json"),
+		harness.JSON(M{"mcp": M{"allowed": []string{"on", "off"}}, "mcpServers": M{"on": on, "off": off}}))
 	w.Write(file(".gemini/mcp-server-enablement.json"), `{"off": {"enabled": false}}`)
 	w.Write(file(".config/opencode/opencode.json"), harness.JSON(M{
 		"mcp": M{

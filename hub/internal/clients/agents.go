@@ -18,12 +18,12 @@ type Agent struct {
 	// Approval is the gateway's --approval with which each call gets exactly one prompt.
 	Approval   string
 	GivesRoots bool
+	NoProject  bool // it starts servers outside the folder that it works in
 
 	program string
 	section string
 	fields  map[string]any // that the gateway's entry needs besides its command
 	passes  passing
-	noCwd   bool // it starts servers in no project
 }
 
 // passing says which of its own variables an agent gives to a server.
@@ -43,28 +43,15 @@ const callTimeout = config.MaxTimeout
 var Agents = []Agent{
 	{ID: "claude-code", Name: claudeCode, program: "claude", Approval: "ask", GivesRoots: true,
 		section: "mcpServers", fields: map[string]any{"type": "stdio"}},
-	{
-		ID:       "claude-desktop",
-		Name:     claudeDesktop,
-		Approval: "client",
-		section:  "mcpServers",
-		passes:   passesFew,
-		noCwd:    true,
-	},
+	{ID: "claude-desktop", Name: claudeDesktop, Approval: "client", passes: passesFew, NoProject: true,
+		section: "mcpServers"},
 	// Its command line runs every tool without a prompt.
 	{ID: "cline", Name: cline, program: "cline", Approval: "editor",
 		section: "mcpServers", fields: map[string]any{"timeout": callTimeout}},
 	{ID: "codex", Name: codex, program: "codex", Approval: "ask", passes: passesListed,
 		section: "mcp_servers", fields: map[string]any{"tool_timeout_sec": callTimeout, "startup_timeout_sec": 60}},
-	{
-		ID:       "copilot",
-		Name:     copilot,
-		program:  "copilot",
-		Approval: "client",
-		passes:   passesSet,
-		section:  "mcpServers",
-		fields:   map[string]any{"type": "local", "tools": []string{"*"}, "timeout": 1000 * callTimeout},
-	},
+	{ID: "copilot", Name: copilot, program: "copilot", Approval: "client", passes: passesSet, section: "mcpServers",
+		fields: map[string]any{"type": "local", "tools": []string{"*"}, "timeout": 1000 * callTimeout}},
 	{ID: "cursor", Name: cursor, program: "cursor", Approval: "client", GivesRoots: true, section: "mcpServers"},
 	{ID: "gemini", Name: gemini, program: "gemini", Approval: "client", GivesRoots: true, passes: passesSet,
 		section: "mcpServers", fields: map[string]any{"timeout": 1000 * callTimeout}},
@@ -128,9 +115,6 @@ func (a Agent) File() (string, error) {
 // Owns reports whether a file is among the agent's own, as opposed to a project's.
 func (a Agent) Owns(path string) bool { return slices.Contains(userFiles(a.Name), path) }
 
-// StartsInProject reports whether the agent starts its servers in the folder that it works in.
-func (a Agent) StartsInProject() bool { return !a.noCwd }
-
 // Environment returns the variables, as NAME=value, that the agent would give a gateway which asks for forwarded.
 func (a Agent) Environment(forwarded []string) []string {
 	few := strings.Fields(`HOME LOGNAME PATH SHELL TERM USER TMPDIR LANG APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA
@@ -153,7 +137,7 @@ func IsTracked(ctx context.Context, path string) (tracked, inRepository bool) {
 		return false, inRepository
 	}
 	// A repository's own config must start no program.
-	listed, err := exec.CommandContext(ctx, "git", "-c", "core.fsmonitor=false", "-C", folder, "ls-files", "--", path).
-		Output()
+	git := exec.CommandContext(ctx, "git", "-c", "core.fsmonitor=false", "-C", folder, "ls-files", "--", path)
+	listed, err := git.Output()
 	return err != nil || len(listed) > 0, true
 }

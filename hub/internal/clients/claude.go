@@ -87,11 +87,8 @@ func (v *verdicts) readClaudeSettings(path, server string, mayAllow bool) {
 	for _, event := range []string{"PreToolUse", "PermissionRequest"} {
 		for _, hook := range jsonc.Elements(jsonc.Field(jsonc.Field(settings, "hooks"), event)) {
 			if matcher := text(hook, "matcher"); strings.Contains(matcher, prefix) {
-				v.unexpressed = fmt.Sprintf(
-					"A hook in %s matches %q, and would no longer see its calls.",
-					path,
-					matcher,
-				)
+				v.unexpressed = fmt.Sprintf("A hook in %s matches %q, and would no longer see its calls.",
+					path, matcher)
 			}
 		}
 	}

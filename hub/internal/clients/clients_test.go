@@ -235,11 +235,7 @@ func TestMovedFoldersAreFollowed(t *testing.T) {
 	t.Setenv("CLINE_DIR", m.workspace)
 	t.Setenv("LOCALAPPDATA", m.workspace)
 	write(t, m.workspace, "data/settings/cline_mcp_settings.json", `{"mcpServers": {"a": {"command": "x"}}}`)
-	write(
-		t,
-		m.workspace,
-		"Packages/Claude_abc/LocalCache/Roaming/Claude/claude_desktop_config.json",
-		`{"mcpServers": {"b": {"command": "x"}}}`,
-	)
+	write(t, m.workspace, "Packages/Claude_abc/LocalCache/Roaming/Claude/claude_desktop_config.json",
+		`{"mcpServers": {"b": {"command": "x"}}}`)
 	expect(t, Discover(nil), `Cline: a {"command":"x"} []`, `Claude Desktop: b {"command":"x"} []`)
 }

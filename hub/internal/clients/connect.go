@@ -40,12 +40,13 @@ type File struct {
 	Path    string
 	Text    []byte // nil if it does not exist
 	Section []string
-	agent   Agent
+	Agent   Agent // for which it was opened
+	format  Agent // whose format it has, since VS Code reads a file of Copilot CLI
 }
 
 // Open reads one of the agent's files.
 func (a Agent) Open(path string) (f File, err error) {
-	f = File{Path: path, agent: a}
+	f = File{Path: path, Agent: a, format: a}
 	if f.Text, err = jsonc.ReadText(path); err == nil || errors.Is(err, fs.ErrNotExist) {
 		_, err = patch.Get(path, f.Text)
 	}
@@ -53,15 +54,12 @@ func (a Agent) Open(path string) (f File, err error) {
 		return f, fmt.Errorf("%s cannot be changed: %w", path, err)
 	}
 	if a.Name == vsCode && slices.Contains(userFiles(copilot), path) {
-		f.agent, _ = FindAgent("copilot")
+		f.format, _ = FindAgent("copilot")
 	}
-	f.Section = []string{f.agent.section}
+	f.Section = []string{f.format.section}
 	// VS Code's settings.json and opencode 2 have them one level down.
-	if nested := f.get(
-		"mcp",
-		"servers",
-	); nested != nil && f.get("mcp", "servers", "type") == nil ||
-		f.get("permissions") != nil && a.section == "mcp" {
+	isNested := f.get("mcp", "servers") != nil && f.get("mcp", "servers", "type") == nil
+	if isNested || f.get("permissions") != nil && a.section == "mcp" {
 		f.Section = []string{"mcp", "servers"}
 	}
 	return f, nil
@@ -90,27 +88,25 @@ func (f File) Command(name string) ([]string, error) {
 
 // AllowedServers returns the only servers that Gemini CLI's file lets it use, or nil for all.
 func (f File) AllowedServers() (names []string) {
-	if f.agent.Name == gemini {
+	if f.format.Name == gemini {
 		_ = json.Unmarshal(f.get("mcp", "allowed"), &names) // Gemini CLI ignores what is no list
 	}
 	return names
 }
 
-// Connect returns, by path, the edits that give the file's agent the gateway. They keep what the user has added to its entry.
+// Connect returns, by path, the edits that give the file's agent the gateway.
+// They keep what the user has added to its entry.
 func (f File) Connect(g Gateway) (map[string][]patch.Edit, error) {
-	a := f.agent
+	a := f.format
 	if _, err := f.Command(g.Name); err != nil {
 		return nil, err
 	}
 	if a.Name == cline && runtime.GOOS == "windows" && strings.Contains(strings.Join(g.Command, ""), " ") {
 		return nil, errors.New(
-			"on Windows, Cline cannot start a program from a path with a space: use another --state-dir",
-		)
+			"on Windows, Cline cannot start a program from a path with a space: use another --state-dir")
 	}
-	entry := maps.Clone(a.fields)
-	if entry == nil {
-		entry = map[string]any{}
-	}
+	entry := map[string]any{}
+	maps.Copy(entry, a.fields)
 	if len(f.Section) > 1 && a.section == "mcp" {
 		entry["timeout"] = map[string]int{"request": 1000 * callTimeout}
 	}
@@ -141,10 +137,8 @@ func (f File) Connect(g Gateway) (map[string][]patch.Edit, error) {
 	case len(f.AllowedServers()) > 0:
 		edits[f.Path] = []patch.Edit{item(g.Name, "mcp", "allowed")}
 	}
-	edits[f.Path] = append(
-		edits[f.Path],
-		patch.Edit{Key: f.Key(g.Name), Value: rawjson.MustMarshal(entry), Owned: true},
-	)
+	put := patch.Edit{Key: f.Key(g.Name), Value: rawjson.MustMarshal(entry), Owned: true}
+	edits[f.Path] = append(edits[f.Path], put)
 	return edits, nil
 }
 

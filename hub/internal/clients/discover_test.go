@@ -47,10 +47,8 @@ func expect(t *testing.T, sources []Source, want ...string) {
 			got = append(got, from+": "+s.Problem)
 		}
 		for _, f := range s.Servers {
-			got = append(
-				got,
-				strings.TrimSpace(fmt.Sprintf("%s: %s %s %v %s", from, f.Name, f.Entry, f.AlwaysAllow, f.Invalid)),
-			)
+			got = append(got,
+				strings.TrimSpace(fmt.Sprintf("%s: %s %s %v %s", from, f.Name, f.Entry, f.AlwaysAllow, f.Invalid)))
 		}
 	}
 	if got, want := strings.Join(got, "\n"), strings.Join(want, "\n"); got != want {
@@ -72,33 +70,21 @@ func TestEveryClientIsFound(t *testing.T) {
 		".mcp.json",
 		`{"mcpServers": {"db": {"command": "${CLAUDE_PROJECT_DIR}/db", "args": ["${DSN:-local}"], "env": {"K": "${KEY}"}}}}`,
 	)
-	write(
-		t,
-		m.workspace,
-		".cursor/mcp.json",
-		`{"mcpServers": {"c": {"command": "x", "args": ["${workspaceFolder}", "${KEPT}"]}}}`,
-	)
+	write(t, m.workspace, ".cursor/mcp.json",
+		`{"mcpServers": {"c": {"command": "x", "args": ["${workspaceFolder}", "${KEPT}"]}}}`)
 	write(
 		t,
 		m.settings,
 		"Code/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json",
 		`{"mcpServers": {"z": {"command": "x", "alwaysAllow": ["a"], "disabled": true, "disabledTools": ["b"]}, "a": {"command": "y", "timeout": 3600}}}`,
 	)
-	write(
-		t,
-		m.home,
-		".vscode-server/data/User/globalStorage/zoocodeorganization.zoo-code/settings/mcp_settings.json",
-		`{"mcpServers": {"zoo": {"command": "x", "alwaysAllow": true}}}`,
-	)
+	write(t, m.home, ".vscode-server/data/User/globalStorage/zoocodeorganization.zoo-code/settings/mcp_settings.json",
+		`{"mcpServers": {"zoo": {"command": "x", "alwaysAllow": true}}}`)
 	write(t, m.settings, "Cursor/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
 		`{"mcpServers": {"cl": {"transportType": "streamableHttp", "url": "https://a.example", "autoApprove": ["a"]}}}`)
 	write(t, m.settings, "Code/User/mcp.json", `{"servers": {"vs": {"command": "x", "gallery": true}}}`)
-	write(
-		t,
-		m.settings,
-		"Claude/claude_desktop_config.json",
-		"\ufeff"+`{"globalShortcut": "", "mcpServers": {"desk": {"command": "x"}}}`,
-	)
+	write(t, m.settings, "Claude/claude_desktop_config.json",
+		"\ufeff"+`{"globalShortcut": "", "mcpServers": {"desk": {"command": "x"}}}`)
 	write(t, m.home, ".claude.json", fmt.Sprintf(`{"mcpServers": {"user": {"command": "x", "timeout": 90000}},
 		"projects": {%q: {"mcpServers": {"local": {"command": "x"}}}, "/other": {"mcpServers": {"no": {"command": "x"}}}}}`, filepath.ToSlash(m.workspace)))
 	write(
@@ -108,62 +94,42 @@ func TestEveryClientIsFound(t *testing.T) {
 		`{"mcpServers": {"cu": {"type": "sse", "url": "https://a.example", "auth": {"CLIENT_ID": "i", "CLIENT_SECRET": "s"}}}}`,
 	)
 
-	expect(
-		t,
-		Discover([]string{m.workspace}),
+	expect(t, Discover([]string{m.workspace}),
 		`VS Code project: web {"type":"streamable-http","url":"https://a.example","headers":{"X-Key":"${secret:api-key}"}} []`,
 		`Claude Code project: db {"command":"${workspaceFolder}/db","args":["${env:DSN:-local}"],"env":{"K":"${env:KEY}"}} []`,
 		`Cursor project: c {"command":"x","args":["${workspaceFolder}","${KEPT}"]} []`,
 		`Roo Code: z {"command":"x","disabled":true,"disabledTools":["b"]} [a]`,
-		`Roo Code: a {"command":"y","timeout":3600} []`,
-		`Zoo Code: zoo {"command":"x"} [*]`,
+		`Roo Code: a {"command":"y","timeout":3600} []`, `Zoo Code: zoo {"command":"x"} [*]`,
 		`Cline: cl {"type":"streamable-http","url":"https://a.example"} [a]`,
-		`VS Code: vs {"command":"x","gallery":true} []`,
-		`Claude Desktop: desk {"command":"x"} []`,
-		`Claude Code: user {"command":"x","timeout":90} []`,
-		`Claude Code project: local {"command":"x"} []`,
-		`Cursor: cu {"type":"sse","url":"https://a.example","oauth":{"clientId":"i","clientSecret":"s"}} []`,
-	)
+		`VS Code: vs {"command":"x","gallery":true} []`, `Claude Desktop: desk {"command":"x"} []`,
+		`Claude Code: user {"command":"x","timeout":90} []`, `Claude Code project: local {"command":"x"} []`,
+		`Cursor: cu {"type":"sse","url":"https://a.example","oauth":{"clientId":"i","clientSecret":"s"}} []`)
 }
 
 func TestOneBadThingHidesNothingElse(t *testing.T) {
 	m := newMachine(t)
 	write(t, m.workspace, ".vscode/mcp.json", "")
 	write(t, m.workspace, ".mcp.json", "{\n\"mcpServers\": {")
-	write(
-		t,
-		m.home,
-		".cursor/mcp.json",
-		`{"mcpServers": {"bad": {"type": "ws", "url": "ws://a"}, "good": {"command": "x"}}}`,
-	)
-	expect(
-		t,
-		Discover([]string{m.workspace}),
+	write(t, m.home, ".cursor/mcp.json",
+		`{"mcpServers": {"bad": {"type": "ws", "url": "ws://a"}, "good": {"command": "x"}}}`)
+	expect(t, Discover([]string{m.workspace}),
 		"Claude Code project: line 2, column 16: invalid JSON: it ends too early; a closing brace, bracket, quote or */ is missing",
 		`Cursor: bad {"type":"ws","url":"ws://a"} [] Unknown "type" "ws": use "stdio", "streamable-http" or "sse".`,
-		`Cursor: good {"command":"x"} []`,
-	)
+		`Cursor: good {"command":"x"} []`)
 }
 
 func TestReadFile(t *testing.T) {
 	m := newMachine(t)
 	source := ReadFile(
-		write(
-			t,
-			m.home,
-			"settings.json",
-			`{"mcp": {"servers": {"a": {"url": "https://a.example/${input:k}", "dev": {}}}}}`,
-		),
+		write(t, m.home, "settings.json",
+			`{"mcp": {"servers": {"a": {"url": "https://a.example/${input:k}", "dev": {}}}}}`),
 		nil,
 	)
 	if f := source.Servers[0]; !f.MissingType || f.Target() != "https://a.example/${secret:k}" || len(f.Notes) != 3 {
 		t.Errorf("got %+v", f)
 	}
-	expect(
-		t,
-		[]Source{ReadFile(write(t, m.home, "package.json", "{}"), nil)},
-		`File: it lists no servers under "mcpServers" or "servers"`,
-	)
+	expect(t, []Source{ReadFile(write(t, m.home, "package.json", "{}"), nil)},
+		`File: it lists no servers under "mcpServers" or "servers"`)
 	if source := ReadFile(filepath.Join(m.home, "gone.json"), nil); source.Problem == "" {
 		t.Error("a missing file has no problem")
 	}

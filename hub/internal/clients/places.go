@@ -45,10 +45,7 @@ var otherFiles = [][2]string{
 	{claudeCode, ".claude.json"},
 	{claudeDesktop, "claude_desktop_config.json"},
 	{cline, "cline_mcp_settings.json"},
-	{
-		copilot,
-		"mcp-config.json",
-	},
+	{copilot, "mcp-config.json"},
 	{windsurf, "mcp_config.json"},
 	{rooCode, "mcp_settings.json"},
 	{rooCode, ".roo/mcp.json"},
@@ -90,22 +87,12 @@ func userPlaces() (found places) {
 		return cmp.Or(strings.TrimSpace(os.Getenv(variable)), filepath.Join(usual...))
 	}
 	dotConfig := moved("XDG_CONFIG_HOME", home, ".config") // on every system
-	editors := []string{
-		filepath.Join(
-			settings,
-			"Code",
-		),
-		filepath.Join(settings, "Code - Insiders"),
-		filepath.Join(settings, "VSCodium"),
-		filepath.Join(settings, "Cursor"),
-		filepath.Join(settings, "Windsurf"),
-		filepath.Join(
-			home,
-			".vscode-server",
-			"data",
-		),
-		filepath.Join(moved("XDG_DATA_HOME", home, ".local", "share"), "code-server"),
+	var editors []string
+	for _, name := range []string{"Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf"} {
+		editors = append(editors, filepath.Join(settings, name))
 	}
+	editors = append(editors, filepath.Join(home, ".vscode-server", "data"),
+		filepath.Join(moved("XDG_DATA_HOME", home, ".local", "share"), "code-server"))
 	add := func(client, folder string, patterns ...string) {
 		for _, pattern := range patterns {
 			found.add(client, folder, pattern, "")
@@ -130,11 +117,8 @@ func userPlaces() (found places) {
 	inEditors(vsCode, "mcp.json")
 	inEditors(vsCode, "profiles/*/mcp.json")
 	inEditors(vsCode, "settings.json")
-	add(
-		claudeDesktop,
-		os.Getenv("LOCALAPPDATA"),
-		"Packages/*Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json",
-	)
+	add(claudeDesktop, os.Getenv("LOCALAPPDATA"),
+		"Packages/*Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json")
 	add(claudeDesktop, settings, "Claude/claude_desktop_config.json")
 	add(claudeCode, moved("CLAUDE_CONFIG_DIR", home), ".claude.json")
 	add(cursor, home, ".cursor/mcp.json")

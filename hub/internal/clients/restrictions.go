@@ -77,10 +77,8 @@ func (t *translation) readRestrictions() {
 // refuseIfNamed is for settings that we cannot translate.
 func (t *translation) refuseIfNamed(settings hujson.Value, name, where string) {
 	if settings.Value != nil && regexp.MustCompile(`\b`+regexp.QuoteMeta(name)).Match(settings.Pack()) {
-		t.unexpressed = fmt.Sprintf(
-			"It is named in %s, which may restrict it in a way that cannot be carried over.",
-			where,
-		)
+		t.unexpressed = fmt.Sprintf("It is named in %s, which may restrict it in a way that cannot be carried over.",
+			where)
 	}
 }
 
@@ -111,7 +109,8 @@ func (t *translation) readGemini() {
 	}
 }
 
-// readOpencode reads the settings that name a tool as server_tool. There the last that matches decides, and here the strictest.
+// readOpencode reads the settings that name a tool as server_tool.
+// There the last that matches decides, and here the strictest.
 func (t *translation) readOpencode() {
 	prefix := ClaudeName(t.name) + "_"
 	add := func(pattern, effect string) {
@@ -125,8 +124,10 @@ func (t *translation) readOpencode() {
 			t.asked = append(t.asked, tools...)
 		}
 	}
-	for _, member := range slices.Concat(jsonc.Members(jsonc.Field(t.root, "tools")), jsonc.Members(jsonc.Field(t.root, "permission"))) {
-		add(jsonc.Text(member.Name), cmp.Or(jsonc.Text(member.Value), text(member.Value, "*")))
+	for _, section := range []string{"tools", "permission"} {
+		for _, member := range jsonc.Members(jsonc.Field(t.root, section)) {
+			add(jsonc.Text(member.Name), cmp.Or(jsonc.Text(member.Value), text(member.Value, "*")))
+		}
 	}
 	for _, rule := range jsonc.Elements(jsonc.Field(t.root, "permissions")) {
 		add(text(rule, "action"), text(rule, "effect"))
@@ -165,8 +166,7 @@ func (t *translation) translateSandbox() {
 	}
 	jsonc.Put(t.entry, "sandbox", sandbox)
 	t.note(
-		"It stays in a sandbox, which is this program's own. Its calls need approval, though in VS Code they did not.",
-	)
+		"It stays in a sandbox, which is this program's own. Its calls need approval, though in VS Code they did not.")
 	if len(both("filesystem", "denyWrite")) > 0 ||
 		len(both("network", "deniedDomains")) > 0 && sandbox["network"] != nil {
 		t.unexpressed = `Its sandbox has "denyWrite" or "deniedDomains", which cannot be carried over.`

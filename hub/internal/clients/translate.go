@@ -3,10 +3,10 @@ package clients
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -28,8 +28,7 @@ var (
 	continueVariable = regexp.MustCompile(`\$\{\{\s*(?:secrets|inputs)\.([^\s{}]+)\s*\}\}`)
 	expandedHere     = regexp.MustCompile(`^~(?:/|$)|\$\{(?:env:|secret:|userHome|workspaceFolder)`)
 	editorVariable   = regexp.MustCompile(
-		`\$\{(?:(?:config|command|workspaceFolder):[^{}]+|file\w*|relativeFile\w*|cwd|execPath)\}`,
-	)
+		`\$\{(?:(?:config|command|workspaceFolder):[^{}]+|file\w*|relativeFile\w*|cwd|execPath)\}`)
 
 	// variables is how each client writes those of the environment.
 	variables = map[string]*regexp.Regexp{
@@ -48,10 +47,9 @@ func clientByShape(root hujson.Value, entries []hujson.ObjectMember) string {
 		})
 	}
 	anyOfType := func(types ...string) bool {
-		return slices.ContainsFunc(
-			entries,
-			func(entry hujson.ObjectMember) bool { return slices.Contains(types, text(entry.Value, "type")) },
-		)
+		return slices.ContainsFunc(entries, func(entry hujson.ObjectMember) bool {
+			return slices.Contains(types, text(entry.Value, "type"))
+		})
 	}
 	switch {
 	case has(root, "mcp_servers"):
@@ -141,10 +139,9 @@ func (t *translation) translateVariables() {
 	}
 	jsonc.ReplaceText(t.entry, func(value string) string {
 		if pattern != nil {
-			value = pattern.ReplaceAllStringFunc(
-				value,
-				func(written string) string { return t.ourVariable(pattern.FindStringSubmatch(written)) },
-			)
+			value = pattern.ReplaceAllStringFunc(value, func(written string) string {
+				return t.ourVariable(pattern.FindStringSubmatch(written))
+			})
 		}
 		switch t.client {
 		case opencode, kiloCode, windsurf:
@@ -185,18 +182,14 @@ func (t *translation) ourVariable(match []string) string {
 }
 
 func (t *translation) translateTimeouts() {
-	if seconds, err := strconv.ParseFloat(
-		text(t.entry, "tool_timeout_sec"),
-		64,
-	); err == nil &&
-		seconds > config.MaxTimeout {
+	if foreign.Number(jsonc.Field(t.entry, "tool_timeout_sec")) > config.MaxTimeout {
 		jsonc.Put(t.entry, "tool_timeout_sec", config.MaxTimeout)
 		t.note("Its timeout is cut to %d seconds.", config.MaxTimeout)
 	}
-	n, err := strconv.ParseFloat(text(t.entry, "timeout"), 64)
+	n := foreign.Number(jsonc.Field(t.entry, "timeout"))
 	inMilliseconds := slices.Contains([]string{gemini, copilot, opencode}, t.client) ||
 		t.client == kiloCode && has(t.root, "mcp") || t.client == claudeCode && n >= 1000
-	if err == nil && inMilliseconds {
+	if !math.IsNaN(n) && inMilliseconds {
 		jsonc.Put(t.entry, "timeout", foreign.Seconds(n))
 		t.note("Its timeout of %.0f milliseconds becomes %g seconds.", n, foreign.Seconds(n))
 	}

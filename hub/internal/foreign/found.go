@@ -63,12 +63,11 @@ func Entries(root hujson.Value) ([]hujson.ObjectMember, error) {
 		case i < len(mcp) && looksForeign(member.Value):
 			entries = append(entries, member)
 		case slices.Contains(otherSections, key):
-			entries = append(
-				entries,
-				slices.DeleteFunc(
-					slices.Clone(jsonc.Members(member.Value)),
-					func(m hujson.ObjectMember) bool { return jsonc.Kind(m.Value) != '{' },
-				)...)
+			for _, entry := range jsonc.Members(member.Value) {
+				if jsonc.Kind(entry.Value) == '{' {
+					entries = append(entries, entry)
+				}
+			}
 		case !slices.Contains(config.SectionKeys, key):
 		case kind == '[': // Continue's
 			for _, entry := range jsonc.Elements(member.Value) {
@@ -76,10 +75,7 @@ func Entries(root hujson.Value) ([]hujson.ObjectMember, error) {
 				if jsonc.Kind(entry) != '{' || name == "" {
 					return nil, fmt.Errorf(`each server in the list %q needs a "name"`, key)
 				}
-				entries = append(
-					entries,
-					hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: entry},
-				)
+				entries = append(entries, newMember(name, entry.Value))
 			}
 		case kind != '{' && kind != 'n':
 			return nil, fmt.Errorf("%q must be an object of servers by name", key)
@@ -92,31 +88,30 @@ func Entries(root hujson.Value) ([]hujson.ObjectMember, error) {
 
 // Sectioned puts entries that stand bare in root into a section, as a whole file has them.
 func Sectioned(root hujson.Value) hujson.Value {
-	bare := slices.DeleteFunc(
-		slices.Clone(jsonc.Members(root)),
-		func(m hujson.ObjectMember) bool { return !looksForeign(m.Value) },
-	)
+	bare := slices.DeleteFunc(slices.Clone(jsonc.Members(root)), func(m hujson.ObjectMember) bool {
+		return !looksForeign(m.Value)
+	})
 	if len(bare) == 0 {
 		return root
 	}
 	if entries, err := Entries(root.Clone()); len(entries) > 0 || err != nil {
 		return root
 	}
-	section := hujson.ObjectMember{
-		Name:  hujson.Value{Value: hujson.String(config.ServersKey)},
-		Value: hujson.Value{Value: &hujson.Object{Members: bare}},
-	}
+	section := newMember(config.ServersKey, &hujson.Object{Members: bare})
 	return hujson.Value{Value: &hujson.Object{Members: []hujson.ObjectMember{section}}}
+}
+
+func newMember(name string, value hujson.ValueTrimmed) hujson.ObjectMember {
+	return hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{Value: value}}
 }
 
 // looksForeign reports whether v is an entry in any client's shape.
 func looksForeign(v hujson.Value) bool {
 	return jsonc.Elements(jsonc.Field(v, "command")) != nil || config.LooksLikeEntry(jsonc.Field(v, "transport")) ||
 		jsonc.Kind(jsonc.Field(jsonc.Field(v, "command"), "path")) == '"' ||
-		slices.ContainsFunc(
-			[]string{"command", "url", "serverUrl", "httpUrl"},
-			func(field string) bool { return jsonc.Kind(jsonc.Field(v, field)) == '"' },
-		)
+		slices.ContainsFunc([]string{"command", "url", "serverUrl", "httpUrl"}, func(field string) bool {
+			return jsonc.Kind(jsonc.Field(v, field)) == '"'
+		})
 }
 
 func byName(entries []hujson.ObjectMember) ([]hujson.ObjectMember, error) {
@@ -135,11 +130,8 @@ func NewFound(name string, entry hujson.Value) Found {
 	for range entry.All() {
 		values++
 		if values > maxEntryValues {
-			return Found{
-				Name:    name,
-				Entry:   []byte("{}"),
-				Invalid: "The entry holds more than the limit of 5,000 values.",
-			}
+			f.Entry, f.Invalid = []byte("{}"), "The entry holds more than the limit of 5,000 values."
+			return f
 		}
 	}
 	if object, ok := entry.Value.(*hujson.Object); ok {

@@ -17,8 +17,8 @@ func (f Found) KeyFields() (fields []string) {
 	return slices.Compact(fields)
 }
 
-// MoveKeys returns the entry with ${secret:…} in the place of each credential.
-func (f Found) MoveKeys(store config.KeyStore) (_ Found, err error) {
+// MoveKeys puts ${secret:…} in the place of each credential.
+func (f *Found) MoveKeys(store config.KeyStore) (err error) {
 	tree, _ := hujson.Parse(slices.Clone(f.Entry))
 	config.ReplaceKeysIn(tree, func(_, name, key string) string {
 		if err == nil {
@@ -27,5 +27,5 @@ func (f Found) MoveKeys(store config.KeyStore) (_ Found, err error) {
 		return "${secret:" + name + "}"
 	})
 	f.Entry = tree.Pack()
-	return f, err
+	return err
 }

@@ -75,7 +75,8 @@ func TestMovedKeysLeaveTheLaunchAsItWas(t *testing.T) {
 	}, linesWithKeys...) {
 		f := pasted(t, strings.NewReplacer("_KEY", "_KEY", "KEY", "hunter22").Replace(line))
 		secrets := map[string]string{}
-		moved, err := f.MoveKeys(func(name, value string) (string, error) {
+		moved := f
+		err := moved.MoveKeys(func(name, value string) (string, error) {
 			name = fmt.Sprint(name, len(secrets))
 			secrets[name] = value
 			return name, nil

@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -44,7 +45,7 @@ func (d draft) within(name string) hujson.Value {
 func (d draft) translate() {
 	d.flatten()
 	d.takeApprovals()
-	if d.has("httpUrl") { // Gemini CLI prefers it to url, which there may mean config.SSE
+	if d.has("httpUrl") { // Gemini CLI prefers it to url, which there may mean SSE
 		jsonc.Put(d.Value, "url", jsonc.Take(d.Value, "httpUrl"))
 		jsonc.Put(d.Value, "type", config.StreamableHTTP)
 	}
@@ -58,9 +59,13 @@ func (d draft) translate() {
 	d.translateVariables()
 	d.translateSignIn()
 	d.translateTimeouts()
-	for _, remark := range []string{"source", "bundled", "display_name", "faviconUrl", "metadata", "required", "supports_parallel_tool_calls"} {
-		jsonc.Take(d.Value, remark)
+	for _, field := range ignoredFields {
+		jsonc.Take(d.Value, field)
 	}
+}
+
+var ignoredFields = []string{
+	"source", "bundled", "display_name", "faviconUrl", "metadata", "required", "supports_parallel_tool_calls",
 }
 
 // flatten lifts a launch out of Cline's transport, Zed's command and opencode's list.
@@ -84,10 +89,8 @@ func (d draft) flatten() {
 
 // takeApprovals sets aside whatever would let a tool run without approval.
 func (d draft) takeApprovals() {
-	allowed := slices.Concat(
-		allowedTools(jsonc.Take(d.Value, "alwaysAllow")),
-		allowedTools(jsonc.Take(d.Value, "autoApprove")),
-	)
+	allowed := slices.Concat(allowedTools(jsonc.Take(d.Value, "alwaysAllow")),
+		allowedTools(jsonc.Take(d.Value, "autoApprove")))
 	trusted := jsonc.Text(jsonc.Take(d.Value, "trust")) == "true"
 	if jsonc.Kind(jsonc.Field(d.Value, "tools")) == '{' { // Codex has settings for each tool
 		for _, tool := range jsonc.Members(jsonc.Take(d.Value, "tools")) {
@@ -140,10 +143,9 @@ func (d draft) translateTools() {
 		jsonc.Take(d.Value, "enabledTools")
 	}
 	// Gemini CLI takes name(arguments) for the name.
-	jsonc.ReplaceText(
-		jsonc.Field(d.Value, "enabledTools"),
-		func(tool string) string { return strings.SplitN(tool, "(", 2)[0] },
-	)
+	jsonc.ReplaceText(jsonc.Field(d.Value, "enabledTools"), func(tool string) string {
+		return strings.SplitN(tool, "(", 2)[0]
+	})
 }
 
 // translateVariables reads the fields in which Codex and Goose name values that they look up.
@@ -168,26 +170,29 @@ func (d draft) translateVariables() {
 	for _, name := range jsonc.Texts(jsonc.Take(d.Value, "env_keys")) {
 		jsonc.Put(d.within("env"), name, "${input:"+name+"}")
 	}
-	if d.has("url") &&
-		len(jsonc.Members(jsonc.Field(d.Value, "env"))) > 0 { // Goose fills a remote server's headers from these
-		var pairs []string
-		for _, variable := range jsonc.Members(jsonc.Take(d.Value, "env")) {
-			if name, value := jsonc.Text(variable.Name), jsonc.Text(variable.Value); len(value) <= maxHeaderBytes {
-				pairs = append(pairs, "${"+name+"}", value, "$"+name, value)
-			}
-		}
-		jsonc.ReplaceText(jsonc.Field(d.Value, "headers"), func(header string) string {
-			if len(header) > maxHeaderBytes {
-				return header
-			}
-			return strings.NewReplacer(pairs...).Replace(header)
-		})
-		d.note(`Its "env" is not copied, since a remote server has no environment.`)
-	} else if d.has(
-		"url",
-	) {
-		jsonc.Take(d.Value, "env")
+	if d.has("url") {
+		d.fillHeaders(jsonc.Members(jsonc.Take(d.Value, "env")))
 	}
+}
+
+// fillHeaders does what Goose does with the variables of a remote server.
+func (d draft) fillHeaders(env []hujson.ObjectMember) {
+	if len(env) == 0 {
+		return
+	}
+	var pairs []string
+	for _, variable := range env {
+		if name, value := jsonc.Text(variable.Name), jsonc.Text(variable.Value); len(value) <= maxHeaderBytes {
+			pairs = append(pairs, "${"+name+"}", value, "$"+name, value)
+		}
+	}
+	jsonc.ReplaceText(jsonc.Field(d.Value, "headers"), func(header string) string {
+		if len(header) > maxHeaderBytes {
+			return header
+		}
+		return strings.NewReplacer(pairs...).Replace(header)
+	})
+	d.note(`Its "env" is not copied, since a remote server has no environment.`)
 }
 
 func (d draft) translateSignIn() {
@@ -214,10 +219,8 @@ func (d draft) translateSignIn() {
 		}
 	}
 	if len(dropped) > 0 {
-		d.note(
-			"%.200s: not copied. You sign in anew, at the issuer that the server names.",
-			strings.Join(dropped, ", "),
-		)
+		d.note("%.200s: not copied. You sign in anew, at the issuer that the server names.",
+			strings.Join(dropped, ", "))
 	}
 	if len(jsonc.Members(oauth)) == 0 {
 		jsonc.Take(d.Value, "oauth")
@@ -228,37 +231,33 @@ func (d draft) translateTimeouts() {
 	if jsonc.Kind(jsonc.Field(d.Value, "timeout")) == '{' { // opencode 2
 		limits := jsonc.Take(d.Value, "timeout")
 		for _, names := range [][2]string{{"startup", "startTimeout"}, {"request", "timeout"}, {"execution", "timeout"}} {
-			if n, err := strconv.ParseFloat(jsonc.Text(jsonc.Field(limits, names[0])), 64); err == nil {
+			if n := Number(jsonc.Field(limits, names[0])); !math.IsNaN(n) {
 				jsonc.Put(d.Value, names[1], Seconds(n))
 			}
 		}
 	}
 	for _, field := range []string{"startup_timeout_ms", "connectionTimeout"} {
-		if n, err := strconv.ParseFloat(
-			jsonc.Text(jsonc.Take(d.Value, field)),
-			64,
-		); err == nil &&
-			!d.has("startTimeout") {
+		if n := Number(jsonc.Take(d.Value, field)); !math.IsNaN(n) && !d.has("startTimeout") {
 			jsonc.Put(d.Value, "startTimeout", Seconds(n))
 		}
 	}
-	if n, err := strconv.ParseFloat(
-		jsonc.Text(jsonc.Field(d.Value, "startTimeout")),
-		64,
-	); err == nil &&
-		n > config.MaxTimeout {
+	if Number(jsonc.Field(d.Value, "startTimeout")) > config.MaxTimeout {
 		jsonc.Put(d.Value, "startTimeout", config.MaxTimeout)
 		d.note("Its start timeout is cut to %d seconds.", config.MaxTimeout)
 	}
 	// No valid number of seconds is this large, so these are milliseconds.
-	if n, err := strconv.ParseFloat(
-		jsonc.Text(jsonc.Field(d.Value, "timeout")),
-		64,
-	); err == nil &&
-		n > config.MaxTimeout {
+	if n := Number(jsonc.Field(d.Value, "timeout")); n > config.MaxTimeout {
 		jsonc.Put(d.Value, "timeout", Seconds(n))
 		d.note("Its timeout of %.0f is taken for milliseconds, and becomes %g seconds.", n, Seconds(n))
 	}
+}
+
+// Number is NaN for a value that is missing or no number.
+func Number(v hujson.Value) float64 {
+	if n, err := strconv.ParseFloat(jsonc.Text(v), 64); err == nil {
+		return n
+	}
+	return math.NaN()
 }
 
 // Seconds is the valid timeout that is nearest to so many milliseconds.

@@ -35,8 +35,7 @@ var (
 
 	errNoCommand = errors.New("give a command line, a URL or a server's JSON")
 	errNoShell   = errors.New(
-		"no shell runs the command, so ; & | < and > must be in quotes: for a pipeline, use sh -c",
-	)
+		"no shell runs the command, so ; & | < and > must be in quotes: for a pipeline, use sh -c")
 )
 
 // parseCommandLine reads what a shell would run, with its variables turned into ours.
@@ -130,9 +129,7 @@ func (r *wordReader) variable(part syntax.WordPart) string {
 	case variableName.MatchString(name) && !strings.ContainsAny(fallback, "${}`"):
 		return "${env:" + name + ":-" + strings.Trim(fallback, `"'`) + "}"
 	}
-	r.err = fmt.Errorf(
-		"no shell runs the command, so %.40s cannot be worked out: write its value, or put it in single quotes",
-		reveal.Replace(written),
-	)
+	r.err = fmt.Errorf("no shell runs the command, so %.40s cannot be worked out: "+
+		"write its value, or put it in single quotes", reveal.Replace(written))
 	return ""
 }

@@ -24,6 +24,9 @@ var (
 	programFile = regexp.MustCompile(`\.(?:[cm]?[jt]s|py|rb|pl|php|sh|bash|jar|exe|cmd|bat|bin|out|appimage)$`)
 )
 
+var errNoServer = errors.New(
+	`this JSON holds no server: paste an entry with "command" or "url", or a whole {"mcpServers": {…}}`)
+
 // ParseSnippet reads servers as people type or paste them: a command line, a
 // URL, or JSON from a README. Where text has no name, one is guessed.
 func ParseSnippet(text string) ([]Found, error) {
@@ -85,12 +88,7 @@ func parseJSONSnippet(text string) ([]Found, error) {
 	}
 	entries, err := Entries(Sectioned(root))
 	if len(entries) == 0 {
-		return nil, cmp.Or(
-			err,
-			errors.New(
-				`this JSON holds no server: paste an entry with "command" or "url", or a whole {"mcpServers": {…}}`,
-			),
-		)
+		return nil, cmp.Or(err, errNoServer)
 	}
 	var found []Found
 	for _, member := range entries {
@@ -108,8 +106,9 @@ func addressOf(text string) string {
 	}
 	host, hasPort, hasPath := strings.ToLower(match[1]), match[2] != "", match[3] != ""
 	ip := net.ParseIP(strings.Trim(host, "[]"))
+	isLocalName := host == "localhost" || hasPort && ip == nil && !strings.Contains(host, ".")
 	switch {
-	case host == "localhost" || ip.IsLoopback() || ip.IsPrivate() || ip.IsUnspecified() || hasPort && ip == nil && !strings.Contains(host, "."):
+	case isLocalName || ip.IsLoopback() || ip.IsPrivate() || ip.IsUnspecified():
 		return "http://" + text
 	case ip != nil || hasPort || domain.MatchString(host) && (hasPath || !programFile.MatchString(host)):
 		return "https://" + text

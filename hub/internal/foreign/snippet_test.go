@@ -23,11 +23,8 @@ func TestSnippets(t *testing.T) {
 		found, err := ParseSnippet(text)
 		must(t, err)
 		f := found[0]
-		equal(
-			t,
-			[]any{len(found), f.Name + " " + string(f.Entry), f.Invalid == "" || f.MissingType},
-			[]any{1, want, true},
-		)
+		equal(t, []any{len(found), f.Name + " " + string(f.Entry), f.Invalid == "" || f.MissingType},
+			[]any{1, want, true})
 	}
 }
 
@@ -47,11 +44,8 @@ func TestASnippetAllowsNothing(t *testing.T) {
 		`{"command":"x","alwaysAllow":["b"],"always\u0041llow":true,"autoApprove":["a"],"alwaysAllowReadOnly":true,"alwaysAllowResources":true}`,
 	)
 	must(t, err)
-	equal(
-		t,
-		[]any{string(found[0].Entry), found[0].AlwaysAllow, found[0].Target()},
-		[]any{`{"command":"x"}`, []string{"*", "a"}, "x"},
-	)
+	equal(t, []any{string(found[0].Entry), found[0].AlwaysAllow, found[0].Target()},
+		[]any{`{"command":"x"}`, []string{"*", "a"}, "x"})
 	contains(t, found[0].Notes, "alwaysAllowReadOnly", "alwaysAllowResources")
 }
 
@@ -65,10 +59,7 @@ func FuzzSnippet(f *testing.F) {
 			if !json.Valid(server.Entry) {
 				t.Fatalf("%q is not JSON", server.Entry)
 			}
-			if e := serverOf(
-				t,
-				string(server.Entry),
-			).Entry; len(e.AlwaysAllow) > 0 || e.AlwaysAllowReadOnly ||
+			if e := serverOf(t, string(server.Entry)).Entry; len(e.AlwaysAllow) > 0 || e.AlwaysAllowReadOnly ||
 				e.AlwaysAllowResources {
 				t.Fatalf("%s skips approval", server.Entry)
 			}

@@ -69,10 +69,8 @@ func (d *jsonDocument) take(key []string) (string, error) {
 
 func (d *jsonDocument) set(key []string, value hujson.ValueTrimmed) error {
 	for depth := 1; depth < len(key); depth++ {
-		if member := jsonc.At(
-			d.root.Value,
-			key[:depth]...); member != nil &&
-			!strings.ContainsRune("{n", rune(jsonc.Kind(member.Value))) {
+		member := jsonc.At(d.root.Value, key[:depth]...)
+		if member != nil && !strings.ContainsRune("{n", rune(jsonc.Kind(member.Value))) {
 			return fmt.Errorf("%q is not an object", strings.Join(key[:depth], "."))
 		}
 	}

@@ -55,10 +55,8 @@ func (d *tomlDocument) adopt(text []byte, key []string, present bool) error {
 	next, _ := opened.(*tomlDocument)
 	if err != nil || (next.get(key) != nil) != present ||
 		fmt.Sprint(without(next.data, key)) != fmt.Sprint(without(d.data, key)) {
-		return fmt.Errorf(
-			"%s cannot be changed safely in the way that the file is laid out: write it as a table, [%[1]s]",
-			strings.Join(key, "."),
-		)
+		return fmt.Errorf("%s cannot be changed safely in the way that the file is laid out: "+
+			"write it as a table, [%[1]s]", strings.Join(key, "."))
 	}
 	d.source, d.data = text, next.data
 	return nil

@@ -214,9 +214,7 @@ func (c *Client) get(ctx context.Context, escapedPath string, query url.Values, 
 	case response.StatusCode != http.StatusOK:
 		var problem struct{ Error, Detail string }
 		_ = json.Unmarshal(body, &problem) // a proxy's page says nothing of use
-		return errors.New(
-			strings.TrimSpace(fmt.Sprintf("it answered %s %.300s", response.Status, problem.Error+problem.Detail)),
-		)
+		return fmt.Errorf("it answered %.300s", strings.TrimSpace(response.Status+" "+problem.Error+problem.Detail))
 	case len(body) > maxReplyBytes:
 		return fmt.Errorf("its reply is over the limit of %d MB", maxReplyBytes>>20)
 	case json.Unmarshal(body, into) != nil:

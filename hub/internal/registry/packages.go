@@ -133,12 +133,11 @@ func detailsOf(e config.Entry) (details []string) {
 	return details
 }
 
-var npxFlags = strings.Fields(
-	`-y --yes -p --package -q --quiet --silent --loglevel --registry --cache --node-options --bun
-	--no-install --ignore-scripts --offline --prefer-offline --prefer-online --legacy-peer-deps`,
-)
+var npxFlags = strings.Fields(`-y --yes -p --package -q --quiet --silent --loglevel --registry --cache --node-options
+	--bun --no-install --ignore-scripts --offline --prefer-offline --prefer-online --legacy-peer-deps`)
 
-// isServersFlag recognises a flag that is filed under the runtime's arguments by mistake. npx would swallow it silently.
+// isServersFlag recognises a flag that is filed under the runtime's arguments by mistake.
+// npx would swallow it silently.
 func isServersFlag(word string) bool {
 	name, _, _ := strings.Cut(word, "=")
 	return strings.HasPrefix(name, "-") && !slices.Contains(npxFlags, name)

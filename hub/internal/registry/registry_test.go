@@ -29,10 +29,7 @@ func TestListingsBecomeWhatTheirPublisherMeant(t *testing.T) {
 		delete(values, "")
 		entry, err := listing.Options()[0].Entry("s", values, nil)
 		written, _ := json.Marshal(entry)
-		if got := strings.Join(
-			entry.Args,
-			" ",
-		); err != nil || got != c.want ||
+		if got := strings.Join(entry.Args, " "); err != nil || got != c.want ||
 			strings.Contains(string(written), "null") {
 			t.Errorf("%s gives %s, %v; want %s", c.arguments, written, err, c.want)
 		}
@@ -80,10 +77,9 @@ func TestAMakersOwnServerIsFoundAmongThousands(t *testing.T) {
 	}
 	names = append(names, "io.github.github/github-mcp-server")
 	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		found := slices.DeleteFunc(
-			slices.Clone(names),
-			func(name string) bool { return !strings.Contains(name, r.FormValue("search")) },
-		)
+		found := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			return !strings.Contains(name, r.FormValue("search"))
+		})
 		from, _ := strconv.Atoi(r.FormValue("cursor"))
 		to := min(from+pageSize, len(found))
 		var page []string

@@ -58,10 +58,9 @@ func NewUpgrade(mine config.Entry, old, next *Listing) (_ *Upgrade, err error) {
 
 // Inputs lists what the new version requires and has no answer to.
 func (u *Upgrade) Inputs() []Input {
-	return slices.DeleteFunc(
-		slices.Clone(u.next.Inputs),
-		func(in Input) bool { return in.Check(u.values[in.Name]) == nil },
-	)
+	return slices.DeleteFunc(slices.Clone(u.next.Inputs), func(in Input) bool {
+		return in.Check(u.values[in.Name]) == nil
+	})
 }
 
 // Entry is [Option.Entry] with the user's earlier answers and edits kept.
@@ -93,8 +92,7 @@ func merge(mine, old, next config.Entry) (config.Entry, error) {
 	}
 	// Into arguments that the user has edited, only single words can be carried.
 	conflict := errors.New(
-		"both you and its publisher changed its arguments: edit them by hand, or remove it and add it again",
-	)
+		"both you and its publisher changed its arguments: edit them by hand, or remove it and add it again")
 	if len(old.Args) != len(next.Args) {
 		return mine, conflict
 	}

@@ -1,0 +1,92 @@
+package manage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"roo-mcp-sidecar/hub/internal/clients"
+	"roo-mcp-sidecar/hub/internal/jsonc"
+	"roo-mcp-sidecar/hub/internal/patch"
+	"roo-mcp-sidecar/hub/internal/textfile"
+	"slices"
+)
+
+// recordsOf returns the journal's records of the agents' files. No agent means all.
+func (m *Manager) recordsOf(ids []string) (map[string]patch.Record, error) {
+	records, err := m.journal().Records()
+	maps.DeleteFunc(records, func(_ string, r patch.Record) bool {
+		return !slices.ContainsFunc(r.Owners, func(owner string) bool {
+			return owner != ourselves && (len(ids) == 0 || slices.Contains(ids, owner))
+		})
+	})
+	return records, err
+}
+
+// UndoSetup restores the files of the named agents, or of all, and returns their paths. Once no
+// agent is left, it also takes out of our config what setup added. With dryRun it changes nothing.
+func (m *Manager) UndoSetup(ctx context.Context, ids []string, dryRun bool) (paths []string, err error) {
+	if _, err := chooseAgents(ids); err != nil {
+		return nil, err
+	}
+	unlock, err := m.State.LockBriefly(ctx, setupLock)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	defer m.Workspace.Reload()
+	all, err := m.journal().Records()
+	chosen, _ := m.recordsOf(ids)
+	everyAgent, _ := m.recordsOf(nil)
+	paths = slices.Sorted(maps.Keys(chosen))
+	for _, path := range slices.Sorted(maps.Keys(all)) {
+		if _, isAgents := everyAgent[path]; !isAgents && len(chosen) == len(everyAgent) {
+			paths = append(paths, path)
+		}
+	}
+	for i, path := range paths {
+		// Our own entries stay for as long as an agent may need them.
+		if dryRun || err != nil && i >= len(chosen) {
+			break
+		}
+		err = errors.Join(err, m.journal().Undo(ctx, path, all[path]))
+	}
+	return paths, err
+}
+
+// disconnect also gives back the servers that setup took out of the client.
+func (m *Manager) disconnect(ctx context.Context, agent clients.Agent, req ConnectRequest) (diff string, err error) {
+	records, err := m.recordsOf([]string{agent.ID})
+	for _, path := range slices.Sorted(maps.Keys(records)) {
+		before, _ := jsonc.ReadText(path)
+		after, failure := m.journal().Reverted(path, records[path], before)
+		diff, err = diff+diffText(path, before, after), cmp.Or(err, failure)
+		if err == nil && !req.DryRun {
+			err = m.journal().Undo(ctx, path, records[path])
+		}
+	}
+	if len(records) > 0 || err != nil {
+		return diff, err
+	}
+	// The entry was written by hand, or before there was a journal.
+	for _, source := range clients.Discover(nil) {
+		file, err := agent.Open(source.Path)
+		if command, _ := file.Command(req.Name); source.Client != agent.Name || err != nil || command == nil {
+			continue
+		}
+		remove := func(text []byte) (after []byte, err error) {
+			after, _, err = patch.Apply(file.Path, text, []patch.Edit{{Key: file.Key(req.Name), Remove: true}})
+			return after, err
+		}
+		after, err := remove(file.Text)
+		if err == nil && !req.DryRun {
+			err = textfile.Rewrite(ctx, m.State, file.Path, remove)
+		}
+		if err != nil {
+			return "", fmt.Errorf("%s was not changed: %w", file.Path, err)
+		}
+		diff += diffText(file.Path, file.Text, after)
+	}
+	return diff, nil
+}
