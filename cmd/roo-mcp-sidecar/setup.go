@@ -180,7 +180,9 @@ func (a *app) undoSetup(ctx context.Context, m *manage.Manager, agents []string,
 	if err := confirm(ctx, yes, "Go ahead?"); err != nil {
 		return err
 	}
-	result["restored"], err = m.UndoSetup(ctx, agents, false)
+	if result["restored"], err = m.UndoSetup(ctx, agents, false); err != nil {
+		return err
+	}
 	var kept []string
 	for _, server := range m.Snapshot().Servers {
 		if server.Source != hub.SourceProject {
@@ -191,5 +193,5 @@ func (a *app) undoSetup(ctx context.Context, m *manage.Manager, agents []string,
 		say(os.Stderr, "These servers stay in our config, with their keys, until you `remove` them: %s.",
 			strings.Join(kept, ", "))
 	}
-	return a.done(err, result, "They are restored. Restart your agents.")
+	return a.done(nil, result, "They are restored. Restart your agents.")
 }
