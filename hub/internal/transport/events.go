@@ -16,7 +16,7 @@ type eventReader struct {
 }
 
 func (r *eventReader) attach(body io.Reader) {
-	r.lines = &lineReader{source: body, limit: maxMessage + len("data: \r")}
+	r.lines = newLineReader(body, maxMessage+len("data: \r"))
 }
 
 // next returns the next event that has data. After errTooLarge, which comes

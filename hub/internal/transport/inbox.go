@@ -92,9 +92,7 @@ var (
 // reject fails the request that an unreadable frame answers, if the ends of
 // the frame tell which, so that it need not wait for its timeout.
 func (l *link) reject(frame []byte, why error) {
-	if len(frame) > 2*excerptSize {
-		frame = slices.Concat(frame[:excerptSize], lastBytes(frame))
-	}
+	frame = excerptOf(frame)
 	for _, pattern := range []*regexp.Regexp{idAtStart, idAtEnd} {
 		if match := pattern.FindSubmatch(frame); match != nil && bytes.Contains(frame, []byte(`"jsonrpc"`)) {
 			if e := l.awaiting(match[1]); e != nil {

@@ -35,8 +35,8 @@ func (r choppyReader) Read(p []byte) (int, error) {
 }
 
 func TestLinesSurviveAnyChopping(t *testing.T) {
-	const limit = 2*blockSize + idleBuffer
-	sizes := []int{0, 1, 100, idleBuffer - 1, idleBuffer, idleBuffer + 1, blockSize, limit, limit + 1, 2 * limit}
+	const limit = 16 * blockSize
+	sizes := []int{0, 1, 100, blockSize - 1, blockSize, blockSize + 1, limit, limit + 1, limit + blockSize, 2 * limit}
 	for seed := range uint64(60) {
 		source := rand.NewChaCha8([32]byte{byte(seed)})
 		random := rand.New(source)
@@ -51,7 +51,7 @@ func TestLinesSurviveAnyChopping(t *testing.T) {
 		if seed%2 == 0 {
 			lines, text = append(lines, nil), append(text, "\n\n"...)
 		}
-		r := &lineReader{source: choppyReader{iotest.DataErrReader(bytes.NewReader(text)), random}, limit: limit}
+		r := newLineReader(choppyReader{iotest.DataErrReader(bytes.NewReader(text)), random}, limit)
 		for i, want := range lines {
 			got, err := r.next()
 			if r.skipping != nil {
@@ -59,14 +59,14 @@ func TestLinesSurviveAnyChopping(t *testing.T) {
 			}
 			tooLarge := len(want) > limit
 			if tooLarge {
-				want = append(want[:excerptSize:excerptSize], lastBytes(want)...)
+				want = append(want[:excerptSize:excerptSize], want[len(want)-excerptSize:]...)
 			}
 			if !bytes.Equal(got, want) || errors.Is(err, errTooLarge) != tooLarge {
 				t.Fatalf("seed %d, line %d: got %d bytes, want %d; %v", seed, i, len(got), len(want), err)
 			}
 		}
-		if _, err := r.next(); !errors.Is(err, io.EOF) || len(r.blocks) != 0 {
-			t.Fatalf("seed %d: %v with %d blocks held", seed, err, len(r.blocks))
+		if _, err := r.next(); !errors.Is(err, io.EOF) {
+			t.Fatalf("seed %d: %v", seed, err)
 		}
 	}
 }

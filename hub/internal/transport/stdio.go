@@ -139,7 +139,7 @@ func (e *excerpt) lines() []string {
 }
 
 func (c *child) readStderr() {
-	lines := &lineReader{source: c.process.Stderr, limit: maxStderrLine}
+	lines := newLineReader(c.process.Stderr, maxStderrLine)
 	for {
 		line, err := lines.next()
 		if errors.Is(err, errTooLarge) {
@@ -161,7 +161,7 @@ func (c *child) readStderr() {
 
 func (c *child) readStdout() {
 	l := c.link
-	lines := &lineReader{source: c.process.Stdout, limit: maxMessage}
+	lines := newLineReader(c.process.Stdout, maxMessage)
 	for {
 		line, err := lines.next()
 		switch {

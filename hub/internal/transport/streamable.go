@@ -152,13 +152,12 @@ func (t *streamable) readReplyBody(resp *http.Response, e *exchange) error {
 	if resp.ContentLength > maxMessage {
 		return t.remote.failure(false, "%v", errTooLarge)
 	}
-	lines := &lineReader{source: resp.Body, limit: maxMessage, whole: true}
-	body, err := lines.next()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxMessage+1))
 	switch {
-	case errors.Is(err, errTooLarge):
-		return t.remote.failure(false, "%v", err)
-	case !errors.Is(lines.err, io.EOF):
-		return t.remote.dropped(lines.err)
+	case len(body) > maxMessage:
+		return t.remote.failure(false, "%v", errTooLarge)
+	case err != nil:
+		return t.remote.dropped(err)
 	case !t.link.receive(body, e) && mediaType(resp) != "application/json":
 		return t.remote.notMCP(resp)
 	default:
