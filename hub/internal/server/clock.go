@@ -75,7 +75,7 @@ func (c *countdown) restart(grant func(total time.Duration) time.Duration) {
 	}
 	passed, _ := c.awakeLocked()
 	c.total += passed
-	c.left = grant(c.total)
+	c.left = max(grant(c.total), 0) // a negative tick would look like a sleep
 	c.armLocked()
 }
 
