@@ -20,28 +20,14 @@ import (
 	"roo-mcp-sidecar/hub/internal/redact"
 )
 
-// A remoteError is a failure of HTTP or of what lies below it, with advice.
-type remoteError struct {
-	text    string
-	summary string // the status and what the server said, without advice
-	address string // where the request went, masked
-	cause   error
-	status  int // 0 if there was no response
-
-	unconnected bool // no connection was made, so nothing was sent
-	heldBack    bool // we did not try to send it
-	temporary   bool // it may go away by itself
-	retryAfter  time.Duration
+func (r *remote) errorf(format string, args ...any) *remoteError {
+	return &remoteError{text: fmt.Sprintf(format, args...), address: r.address}
 }
 
-func (e *remoteError) Error() string { return e.text + " (address: " + e.address + ")" }
-func (e *remoteError) Unwrap() error { return e.cause }
-
-func (r *remote) failure(temporary bool, format string, args ...any) *remoteError {
-	return &remoteError{text: fmt.Sprintf(format, args...), temporary: temporary, address: addressOf(r.launch)}
+// temporaryErrorf is for trouble that may pass by itself.
+func (r *remote) temporaryErrorf(format string, args ...any) *remoteError {
+	return &remoteError{text: fmt.Sprintf(format, args...), address: r.address, temporary: true}
 }
-
-func addressOf(l config.Launch) string { return maskAddress(l.URL, l.Secrets) }
 
 // longSegment may be a key, which some servers take in the path.
 var longSegment = regexp.MustCompile(`[^/]{20,}`)
@@ -54,32 +40,6 @@ func maskAddress(address string, secrets []string) string {
 	}
 	masker := redact.NewMasker(secrets)
 	return masker.Mask(u.Scheme + "://" + u.Host + longSegment.ReplaceAllString(masker.Mask(u.EscapedPath()), "***"))
-}
-
-// unavailable reports whether it is no use asking the server in another way.
-func unavailable(err error) bool { return httpFailure(err).unconnected || RetryAfter(err) > 0 }
-
-// status returns the HTTP status behind err, or 0.
-func status(err error) int { return httpFailure(err).status }
-
-// httpFailure returns the remoteError behind err, or an empty one.
-func httpFailure(err error) *remoteError {
-	remote, _ := errors.AsType[*remoteError](err)
-	return cmp.Or(remote, &remoteError{})
-}
-
-// wantsCredentials tells a challenge from the 401 that some servers give for
-// a session that they have forgotten.
-func (e *remoteError) wantsCredentials(resp *http.Response) bool {
-	if e.status != http.StatusUnauthorized && e.status != http.StatusForbidden {
-		return false
-	}
-	return resp.Header.Get("WWW-Authenticate") != "" || resp.Request.Header.Get(sessionHeader) == "" ||
-		!mentionsSession(e)
-}
-
-func mentionsSession(e *remoteError) bool {
-	return strings.Contains(strings.ToLower(e.summary), "session")
 }
 
 // statusError describes a response that is not 2xx. It leaves the start of the
@@ -116,7 +76,10 @@ func (r *remote) statusError(resp *http.Response) *remoteError {
 }
 
 func (r *remote) statusAdvice(resp *http.Response, e *remoteError) string {
-	switch code := e.status; {
+	code := e.status
+	// Some gateways refuse a client without a certificate only after the TLS handshake.
+	lacksCertificate := r.certificateRequested.Load() && r.launch.ClientCertFile == "" && e.cause == nil
+	switch {
 	case e.retryAfter > 0:
 		return fmt.Sprintf("try again in %v", e.retryAfter.Round(time.Second))
 	case e.temporary:
@@ -126,13 +89,11 @@ func (r *remote) statusAdvice(resp *http.Response, e *remoteError) string {
 		if err != nil || target.String() == resp.Request.URL.String() {
 			return `check "url"`
 		}
-		return fmt.Sprintf(
-			`the redirect to %s was not followed; if you trust that address, put it in "url"`,
-			maskAddress(target.String(), r.launch.Secrets),
-		)
-	case r.certificateRequested.Load() && r.launch.ClientCertFile == "" && e.cause == nil && (code == http.StatusBadRequest || code == http.StatusForbidden):
-		return r.certificateAdvice() // a front door that turns us away only after the handshake
-	case code == http.StatusUnauthorized || code == http.StatusForbidden:
+		shown := maskAddress(target.String(), r.launch.Secrets)
+		return fmt.Sprintf(`the redirect to %s was not followed; if you trust that address, put it in "url"`, shown)
+	case lacksCertificate && (code == http.StatusBadRequest || code == http.StatusForbidden):
+		return r.certificateAdvice()
+	case unauthorized(e):
 		return `check the credentials in "headers", or sign in`
 	case code == http.StatusProxyAuthRequired:
 		return "put the proxy's user name and password in its URL"
@@ -140,7 +101,8 @@ func (r *remote) statusAdvice(resp *http.Response, e *remoteError) string {
 		return "send smaller arguments"
 	case e.cause != nil && r.launch.Type != config.SSE:
 		return "" // it speaks MCP and has said what is wrong
-	case code == http.StatusBadRequest || code == http.StatusNotFound || code == http.StatusMethodNotAllowed || code == http.StatusNotAcceptable:
+	case code == http.StatusBadRequest, code == http.StatusNotFound,
+		code == http.StatusMethodNotAllowed, code == http.StatusNotAcceptable:
 		return r.checkAddress()
 	default:
 		return ""
@@ -168,17 +130,13 @@ func retryAfter(header string) time.Duration {
 
 // notMCP describes a 2xx response of the wrong kind, such as a login page.
 func (r *remote) notMCP(resp *http.Response) *remoteError {
-	return r.failure(
-		false,
-		`the server answered HTTP %d with content of type %.100q, which is not an MCP reply; check "url" and "type"`,
-		resp.StatusCode,
-		mediaType(resp),
-	)
+	const text = `the server answered HTTP %d with content of type %.100q, which is not an MCP reply`
+	return r.errorf(text+`; check "url" and "type"`, resp.StatusCode, mediaType(resp))
 }
 
 // dropped describes a connection that ended before the reply.
 func (r *remote) dropped(cause error) *remoteError {
-	e := r.failure(true, "the connection was lost before the server answered, and the request was not repeated")
+	e := r.temporaryErrorf("the connection was lost before the server answered, and the request was not repeated")
 	if remote, ok := errors.AsType[*remoteError](cause); ok {
 		e.text += " (" + remote.text + ")"
 	} else if cause != nil && !errors.Is(cause, io.EOF) {
@@ -197,8 +155,8 @@ func (r *remote) networkError(err error, connected bool) *remoteError {
 	} else if connected {
 		return r.dropped(err)
 	}
-	e := r.failure(temporary, "cannot connect to %s: %v; %s", r.url.Host, withoutDial(err), advice)
-	e.cause, e.unconnected = err, !connected
+	e := r.errorf("cannot connect to %s: %v; %s", r.url.Host, withoutDial(err), advice)
+	e.cause, e.temporary, e.unconnected = err, temporary, !connected
 	return e
 }
 
@@ -210,7 +168,7 @@ func withoutURL(err error) error {
 	return err
 }
 
-// withoutDial turns "dial tcp ADDRESS: connect: connection refused" into its last words.
+// withoutDial turns "dial tcp ADDRESS: connect: connection refused" into "connection refused".
 func withoutDial(err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return cmp.Or(errors.Unwrap(op.Err), op.Err)
@@ -220,7 +178,8 @@ func withoutDial(err error) error {
 
 func (r *remote) certificateAdvice() string {
 	if r.launch.ClientCertFile != "" {
-		return `the server did not accept the client certificate in "clientCertFile"; check who issued it, and when it expires`
+		return `the server did not accept the client certificate in "clientCertFile"; ` +
+			"check who issued it, and when it expires"
 	}
 	return `the server asks for a client certificate; name its PEM files in "clientCertFile" and "clientKeyFile"`
 }
@@ -243,15 +202,4 @@ func connectAdvice(err error) (advice string, temporary bool) {
 	default:
 		return `check that the server is running, and "url"`, true
 	}
-}
-
-// temporary reports whether an Authorizer expects its error to pass.
-func isTemporary(err error) bool {
-	var trouble interface{ Temporary() bool }
-	return errors.As(err, &trouble) && trouble.Temporary()
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
 }

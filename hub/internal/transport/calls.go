@@ -36,12 +36,12 @@ func (s *Session) Call(ctx context.Context, c ToolCall) (json.RawMessage, error)
 	if tools := s.taskTools.Load(); tools != nil && (*tools)[c.Name] {
 		p.Task = json.RawMessage("{}")
 	}
-	r := s.converse(ctx, methodCallTool, p)
+	r := s.request(ctx, methodCallTool, p)
 	switch {
 	case r.resultType == "task":
-		return followTask(ctx, s.link, w, r.result, false)
+		return s.link.followTask(w, r.result, false)
 	case p.Task != nil && present(rawjson.Member(r.result, "task")):
-		return followTask(ctx, s.link, w, rawjson.Member(r.result, "task"), true)
+		return s.link.followTask(w, rawjson.Member(r.result, "task"), true)
 	default:
 		return r.result, r.err
 	}
@@ -49,15 +49,14 @@ func (s *Session) Call(ctx context.Context, c ToolCall) (json.RawMessage, error)
 
 // ReadResource returns the result of resources/read, checked as Call's is.
 func (s *Session) ReadResource(ctx context.Context, uri string, meta json.RawMessage) (json.RawMessage, error) {
-	r := s.converse(ctx, "resources/read", params{URI: uri, Meta: metaOf(meta)})
+	r := s.request(ctx, "resources/read", params{URI: uri, Meta: metaOf(meta)})
 	return r.result, r.err
 }
 
 // GetPrompt returns the result of prompts/get.
 func (s *Session) GetPrompt(ctx context.Context, name string, args, meta json.RawMessage) (json.RawMessage, error) {
-	return validated(
-		s.converse(ctx, "prompts/get", params{Name: name, Arguments: unlessNull(args), Meta: metaOf(meta)}),
-	)
+	p := params{Name: name, Arguments: unlessNull(args), Meta: metaOf(meta)}
+	return validated(s.request(ctx, "prompts/get", p))
 }
 
 // Complete returns the result of completion/complete for the given params.
@@ -65,17 +64,12 @@ func (s *Session) Complete(ctx context.Context, request json.RawMessage) (json.R
 	if !s.supports("completions") {
 		return json.RawMessage(`{"completion":{"values":[]}}`), nil
 	}
-	var p struct{ Ref, Argument, Context json.RawMessage }
-	if err := json.Unmarshal(request, &p); err != nil || !present(p.Ref) || !present(p.Argument) {
+	var given struct{ Ref, Argument, Context json.RawMessage }
+	if err := json.Unmarshal(request, &given); err != nil || !present(given.Ref) || !present(given.Argument) {
 		return nil, errors.New(`a completion request needs "ref" and "argument"`)
 	}
-	return validated(
-		s.converse(
-			ctx,
-			"completion/complete",
-			params{Ref: p.Ref, Argument: p.Argument, Context: unlessNull(p.Context)},
-		),
-	)
+	p := params{Ref: given.Ref, Argument: given.Argument, Context: unlessNull(given.Context)}
+	return validated(s.request(ctx, "completion/complete", p))
 }
 
 // metaOf leaves out a caller's progress token, since tokens here are ours.
@@ -100,9 +94,9 @@ func (s *Session) mirrorsArguments() bool {
 	return s.link.modern() && s.link.opts.Launch.Type == config.StreamableHTTP
 }
 
-// converse makes a request, and repeats it with our answers for as long as the
+// request makes a request, and repeats it with our answers for as long as the
 // server asks for input. The SDK's own loop would reorder the fields of a form.
-func (s *Session) converse(ctx context.Context, method string, p params) reply {
+func (s *Session) request(ctx context.Context, method string, p params) reply {
 	const maxRounds = 10
 	if err := s.link.checkSession(ctx); err != nil {
 		return reply{err: err}
@@ -110,9 +104,9 @@ func (s *Session) converse(ctx context.Context, method string, p params) reply {
 	for round := range maxRounds {
 		var r reply
 		if method == methodCallTool && s.mirrorsArguments() {
-			r = s.sdk.callTool(ctx, s.link, p)
+			r = s.callWithHeaders(ctx, p)
 		} else {
-			r = s.link.request(ctx, s.link.newRequest(method, p))
+			r = s.link.call(ctx, method, p)
 		}
 		switch {
 		case round > 0 && errors.Is(r.err, ErrNotSent):
@@ -122,9 +116,8 @@ func (s *Session) converse(ctx context.Context, method string, p params) reply {
 		case r.tooDeep:
 			return reply{err: errTooDeep}
 		case r.resultType == "task" && method != methodCallTool:
-			return reply{
-				err: fmt.Errorf("the server answered %s with a task, which only a tool call may become", method),
-			}
+			err := fmt.Errorf("the server answered %s with a task, which only a tool call may become", method)
+			return reply{err: err}
 		case r.resultType != "input_required":
 			return r
 		}

@@ -31,20 +31,16 @@ func Detect(ctx context.Context, l config.Launch, client *http.Client) (string, 
 	defer cancel()
 	stream, getErr := openLink(ctx, Options{Launch: l, HTTP: client})
 	address, _, _ := strings.Cut(l.URL, "?")
+	namedSSE := strings.HasSuffix(strings.TrimRight(address, "/"), "/sse")
 	switch {
 	case getErr == nil:
 		stream.close()
 		return config.SSE, nil
-	case unauthorized(getErr) && (!unauthorized(postErr) || strings.HasSuffix(strings.TrimRight(address, "/"), "/sse")):
+	case unauthorized(getErr) && (!unauthorized(postErr) || namedSSE):
 		return config.SSE, nil
 	case unauthorized(postErr):
 		return config.StreamableHTTP, nil
 	default:
 		return "", fmt.Errorf("neither %s nor %s is spoken there: %w", config.StreamableHTTP, config.SSE, postErr)
 	}
-}
-
-// unauthorized reports whether the server wants other credentials.
-func unauthorized(err error) bool {
-	return status(err) == http.StatusUnauthorized || status(err) == http.StatusForbidden
 }

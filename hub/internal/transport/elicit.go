@@ -79,8 +79,7 @@ func readElicitation(request json.RawMessage) (*jsonschema.Resolved, error) {
 	}
 }
 
-// reference finds what a flat form has no use for, and what could send the
-// validator round in circles.
+// reference finds $ref, which a flat form does not need and which could make the validator loop.
 var reference = regexp.MustCompile(`"\$(ref|dynamicRef)":"`)
 
 // fillForm adds the defaults of fields left out and validates the outcome. A
@@ -110,14 +109,15 @@ func (r *responder) offerRequiredPages(ctx context.Context, err error) error {
 		return err
 	}
 	var data struct{ Elicitations []json.RawMessage }
-	if json.Unmarshal(server.wire.Data, &data) != nil || len(data.Elicitations) == 0 ||
-		len(data.Elicitations) > maxElicitations {
+	unreadable := json.Unmarshal(server.wire.Data, &data) != nil
+	if unreadable || len(data.Elicitations) == 0 || len(data.Elicitations) > maxElicitations {
 		return err
 	}
 	ctx, cancel := either(ctx, r.link.life)
 	defer cancel()
 	for _, request := range data.Elicitations {
-		if result, _ := r.elicit(ctx, request); rawjson.Text(result, "action") != "accept" {
+		result, _ := r.elicit(ctx, request)
+		if rawjson.Text(result, "action") != "accept" {
 			return fmt.Errorf("the user did not open the page that the server requires: %w", err)
 		}
 	}

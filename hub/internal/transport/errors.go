@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,6 +26,50 @@ var (
 	errTooDeep   = fmt.Errorf("the server's message is nested more than %d levels deep", maxNesting)
 	errMalformed = errors.New("the server's answer is not valid JSON-RPC")
 )
+
+// A remoteError is a failure of HTTP or of what lies below it, with advice.
+type remoteError struct {
+	text    string
+	summary string // the status and what the server said, without advice
+	address string // where the request went, masked
+	cause   error
+	status  int // 0 if there was no response
+
+	unconnected bool // no connection was made, so nothing was sent
+	heldBack    bool // we did not try to send it
+	temporary   bool // it may go away by itself
+	retryAfter  time.Duration
+}
+
+func (e *remoteError) Error() string { return e.text + " (address: " + e.address + ")" }
+func (e *remoteError) Unwrap() error { return e.cause }
+
+func (e *remoteError) mentionsSession() bool {
+	return strings.Contains(strings.ToLower(e.summary), "session")
+}
+
+// httpFailure returns the remoteError behind err, or an empty one.
+func httpFailure(err error) *remoteError {
+	remote, _ := errors.AsType[*remoteError](err)
+	return cmp.Or(remote, &remoteError{})
+}
+
+// status returns the HTTP status behind err, or 0.
+func status(err error) int { return httpFailure(err).status }
+
+// unauthorized reports whether the server wants other credentials.
+func unauthorized(err error) bool {
+	return status(err) == http.StatusUnauthorized || status(err) == http.StatusForbidden
+}
+
+// unavailable reports whether it is no use asking the server in another way.
+func unavailable(err error) bool { return httpFailure(err).unconnected || RetryAfter(err) > 0 }
+
+// refused reports whether the server objected to the request itself.
+func refused(err error) bool {
+	code := status(err)
+	return is[*serverError](err) && code == 0 || code == http.StatusBadRequest || code == http.StatusNotFound
+}
 
 // Unreachable reports whether err is trouble with a remote server that may
 // pass by itself, and so is worth retrying without end.
@@ -76,6 +121,11 @@ func newServerError(raw json.RawMessage, secrets []string) *serverError {
 func hasCode(err error, codes ...int64) bool {
 	server, ok := errors.AsType[*serverError](err)
 	return ok && slices.Contains(codes, server.wire.Code)
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
 }
 
 const maxLogLine = 2000

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -54,8 +55,7 @@ func (l *link) checkSession(ctx context.Context) error {
 // Servers word a lost session in many ways, and a tool may use the same words for
 // its own errors. So the session counts as lost if a ping fails in the same way.
 func (l *link) endIfLost(ctx context.Context, err error) (forgotten bool) {
-	first, overHTTP := errors.AsType[*remoteError](err)
-	if overHTTP && first.unconnected && l.tasks.Load() == 0 {
+	if httpFailure(err).unconnected && l.tasks.Load() == 0 {
 		l.end(err) // with a task running, the session is worth waiting for
 	}
 	if l.opts.Launch.URL == "" || !mayMeanLostSession(err, l.wire.stateful()) {
@@ -64,20 +64,15 @@ func (l *link) endIfLost(ctx context.Context, err error) (forgotten bool) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	again := l.roundTrip(ctx, l.ping()).err
-	if pingSucceeded(again) || status(again) != status(err) || !overHTTP && again.Error() != err.Error() {
+	// An HTTP failure is compared by its status, and a JSON-RPC error by its text.
+	same := !pingSucceeded(again) && status(again) == status(err) && (status(err) != 0 || again.Error() == err.Error())
+	if !same {
 		return false
 	}
-	summary := err.Error()
-	if overHTTP {
-		summary = first.summary
-	}
-	l.end(l.sessionEnded(summary))
-	return true
-}
-
-func (l *link) sessionEnded(summary string) *remoteError {
+	summary := cmp.Or(httpFailure(err).summary, err.Error())
 	text := "the server has ended the session (" + summary + ")"
-	return &remoteError{text: text, temporary: true, address: addressOf(l.opts.Launch)}
+	l.end(&remoteError{text: text, temporary: true, address: l.address})
+	return true
 }
 
 func mayMeanLostSession(err error, stateful bool) bool {
@@ -90,7 +85,7 @@ func mayMeanLostSession(err error, stateful bool) bool {
 	}
 	switch remote.status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return stateful && mentionsSession(remote)
+		return stateful && remote.mentionsSession()
 	case http.StatusInternalServerError:
 		return stateful
 	default:

@@ -30,43 +30,37 @@ const (
 func Connect(ctx context.Context, opts Options) (*Session, error) {
 	opts.HTTP = withCookies(opts.HTTP)
 	probe := !opts.Legacy && opts.Launch.Type != config.SSE // which is older than the probe
-	s, otherWay, err := attempt(ctx, opts, probe)
-	if otherWay && opts.ProtocolVersion == "" {
+	s, wrongEra, err := attempt(ctx, opts, probe)
+	if wrongEra && opts.ProtocolVersion == "" {
 		// An old server died of the probe, or one remembered as old no longer is.
 		s, _, err = attempt(ctx, opts, !probe)
 	}
 	return s, err
 }
 
-// attempt connects once. otherWay reports whether a failure may come from the
+// attempt connects once. wrongEra reports whether a failure may come from the
 // choice to probe or not.
-func attempt(ctx context.Context, opts Options, probe bool) (s *Session, otherWay bool, err error) {
+func attempt(ctx context.Context, opts Options, probe bool) (s *Session, wrongEra bool, err error) {
 	l, err := openLink(ctx, opts)
 	if err == nil {
 		if s, err = negotiate(ctx, l, probe); err == nil {
 			return s, false, nil
 		}
 		died := opts.Launch.URL == "" && l.err() != nil
-		otherWay = died || !probe && refused(err)
+		wrongEra = died || !probe && refused(err)
 		defer l.close()
 	}
 	if ctx.Err() == nil {
-		return nil, otherWay, err
+		return nil, wrongEra, err
 	}
 	cause := context.Cause(ctx)
+	err = fmt.Errorf("the server did not answer: %w", cause)
 	if opts.Launch.URL != "" {
-		return nil, false, &remoteError{
-			text:      "the server did not answer: " + cause.Error(),
-			cause:     cause,
-			temporary: true,
-			address:   addressOf(opts.Launch),
-		}
+		err = &remoteError{text: err.Error(), cause: cause, temporary: true, address: l.address}
+	} else if child, ok := l.wire.(*child); ok {
+		err = fmt.Errorf("%w%s", err, child.diagnosis())
 	}
-	var lastWords string
-	if child, ok := l.wire.(*child); ok {
-		lastWords = child.lastWords()
-	}
-	return nil, false, fmt.Errorf("the server did not answer: %w%s", cause, lastWords)
+	return nil, false, err
 }
 
 // negotiate probes with server/discover and falls back to initialize. Silence
@@ -81,7 +75,8 @@ func negotiate(ctx context.Context, l *link, probe bool) (*Session, error) {
 		return s, err
 	}
 	modern := startHandshake(ctx, l, mcp.SupportedProtocolVersions()[0])
-	if !sleep(modern.done, probeTimeout) && (modern.err == nil || unavailable(modern.err)) {
+	answered := !sleep(modern.done, probeTimeout)
+	if answered && (modern.err == nil || unavailable(modern.err)) {
 		return modern.session(ctx, false)
 	}
 	legacy := startHandshake(ctx, l, latestLegacy)
@@ -101,9 +96,10 @@ func negotiate(ctx context.Context, l *link, probe bool) (*Session, error) {
 			modern.finish(probeTimeout)
 		}
 	}
+	onlyModern := legacy.err != nil && modern.err == nil
 	// A new-only server refuses initialize, whatever was wrong with the probe.
-	if legacy.err != nil && modern.err == nil ||
-		refused(legacy.err) && (unauthorized(modern.err) || Unreachable(modern.err)) {
+	probeSaysMore := refused(legacy.err) && (unauthorized(modern.err) || Unreachable(modern.err))
+	if onlyModern || probeSaysMore {
 		return modern.session(ctx, false)
 	}
 	return legacy.session(ctx, modern.err == nil)
@@ -115,7 +111,7 @@ type handshake struct {
 	stop context.CancelFunc
 	done context.Context // ends when the rest is set
 
-	sdk      *sdkSession
+	sdk      *mcp.ClientSession
 	revision revision
 	greeting json.RawMessage // the result of server/discover or initialize
 	err      error
@@ -128,31 +124,26 @@ func startHandshake(ctx context.Context, l *link, version string) *handshake {
 	go func() {
 		defer finished()
 		defer stop()
-		var failure error
-		h.sdk, h.err = connectSDK(
-			ctx,
-			l,
-			version,
-			func(method string, params json.RawMessage, header http.Header) (result any, _ error) {
-				if method == methodInitialize && version > latestLegacy {
-					return nil, errors.New("the server does not speak " + version)
-				}
-				result, failure = h.carry(ctx, method, params, header)
-				return result, failure
-			},
-		)
-		if h.err != nil {
-			h.err = cmp.Or(
-				failure,
-				fmt.Errorf(
-					"the handshake failed: %w (known revisions: %v)",
-					withoutURL(h.err),
-					mcp.SupportedProtocolVersions(),
-				),
-			)
-		}
+		h.err = h.run(ctx, version)
 	}()
 	return h
+}
+
+func (h *handshake) run(ctx context.Context, version string) (err error) {
+	var failure error // of the last message, before the SDK rewords it
+	carry := func(method string, params json.RawMessage, header http.Header) (result any, _ error) {
+		if method == methodInitialize && version > latestLegacy {
+			return nil, errors.New("the server does not speak " + version)
+		}
+		result, failure = h.carry(ctx, method, params, header)
+		return result, failure
+	}
+	h.sdk, err = connectSDK(ctx, h.link, version, carry)
+	if err == nil {
+		return nil
+	}
+	known := mcp.SupportedProtocolVersions()
+	return cmp.Or(failure, fmt.Errorf("the handshake failed: %w (known revisions: %v)", withoutURL(err), known))
 }
 
 // carry shows the SDK only the revision in a greeting, since it would refuse a
@@ -181,12 +172,14 @@ func (h *handshake) finish(timeout time.Duration) {
 	<-h.done.Done()
 }
 
-// session waits for the handshake and makes its revision the link's.
+// session waits for the handshake and makes its revision the link's. alsoModern
+// says that the server answered the probe too.
 func (h *handshake) session(ctx context.Context, alsoModern bool) (*Session, error) {
 	<-h.done.Done()
 	if is[*serverError](h.err) && status(h.err) == 0 {
 		return nil, fmt.Errorf("the server refused to start a session: %w", h.err)
-	} else if h.err != nil {
+	}
+	if h.err != nil {
 		return nil, h.err
 	}
 	h.revision.version = h.sdk.InitializeResult().ProtocolVersion
@@ -198,7 +191,7 @@ func (h *handshake) session(ctx context.Context, alsoModern bool) (*Session, err
 	s := &Session{link: h.link, sdk: h.sdk, capabilities: rawjson.Member(h.greeting, "capabilities")}
 	s.info = Info{
 		ProtocolVersion: h.revision.version, Name: rawjson.Text(peer, "name"), Version: rawjson.Text(peer, "version"),
-		Instructions: rawjson.Text(h.greeting, "instructions"), Address: addressOf(h.link.opts.Launch),
+		Instructions: rawjson.Text(h.greeting, "instructions"), Address: h.link.address,
 		Legacy: !h.link.modern() && !alsoModern,
 	}
 	if child, ok := h.link.wire.(*child); ok {
@@ -207,10 +200,4 @@ func (h *handshake) session(ctx context.Context, alsoModern bool) (*Session, err
 	h.link.enableSessionCheck(ctx)
 	s.listenForListChanges(ctx)
 	return s, nil
-}
-
-// refused reports whether the server objected to the request itself.
-func refused(err error) bool {
-	code := status(err)
-	return is[*serverError](err) && code == 0 || code == http.StatusBadRequest || code == http.StatusNotFound
 }

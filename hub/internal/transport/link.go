@@ -40,6 +40,7 @@ type revision struct {
 // A link matches a wire's replies to requests, and ends when the wire does.
 type link struct {
 	opts     Options
+	address  string // masked; empty for a local server
 	wire     wire
 	revision atomic.Pointer[revision]
 	heard    atomic.Pointer[time.Time]
@@ -72,7 +73,7 @@ func openLink(ctx context.Context, opts Options) (_ *link, err error) {
 	if opts.ResourceUpdated == nil {
 		opts.ResourceUpdated = func(string) {}
 	}
-	l := &link{opts: opts, pending: map[int64]*exchange{}}
+	l := &link{opts: opts, address: maskAddress(opts.Launch.URL, opts.Launch.Secrets), pending: map[int64]*exchange{}}
 	l.responder = responder{link: l, elicitations: map[string]context.CancelFunc{}}
 	l.revision.Store(&revision{})
 	l.heard.Store(new(time.Now()))
@@ -96,6 +97,7 @@ func (l *link) notSent() error { return fmt.Errorf("%w: %w", ErrNotSent, l.err()
 // modern reports whether the revision is 2026-07-28 or later.
 func (l *link) modern() bool { return l.revision.Load().meta != nil }
 
+// close fails the requests that are out, unless a remote session was lost: its server may still answer them.
 func (l *link) close() {
 	l.closing.Do(func() {
 		l.mu.Lock()
@@ -145,6 +147,10 @@ func (l *link) ping() *exchange {
 		return l.newRequest(methodDiscover, params{})
 	}
 	return l.newRequest("ping", params{})
+}
+
+func (l *link) call(ctx context.Context, method string, p params) reply {
+	return l.request(ctx, l.newRequest(method, p))
 }
 
 // request makes one request. Its error wraps ErrNotSent only on proof about
@@ -204,31 +210,15 @@ func (l *link) cancel(e *exchange) {
 		return // the end of the HTTP request says it
 	}
 	notice := envelope{Method: methodCancelled, Params: map[string]int64{"requestId": e.id}}
-	l.inFlight.Go(func() { l.tell(notice.frame()) })
+	l.inFlight.Go(func() { l.sendOneWay(notice.frame()) })
 }
 
-// tell sends a notification or a response. If that is lost, the server's own
-// timeout deals with it.
-func (l *link) tell(frame []byte) {
+// sendOneWay sends a notification or a response. If that is lost, the server's
+// own timeout deals with it.
+func (l *link) sendOneWay(frame []byte) {
 	ctx, cancel := context.WithTimeout(context.Background(), notifyTimeout)
 	defer cancel()
 	_ = l.send(ctx, &exchange{frame: frame})
-}
-
-// either returns a context that has ctx's values and also ends with other.
-func either(ctx, other context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(other, cancel)
-	return ctx, func() { stop(); cancel() }
-}
-
-func waitAtMost(timeout time.Duration, group *sync.WaitGroup) {
-	done := make(chan struct{})
-	go func() { group.Wait(); close(done) }()
-	select {
-	case <-done:
-	case <-time.After(timeout):
-	}
 }
 
 func (l *link) send(ctx context.Context, e *exchange) error {

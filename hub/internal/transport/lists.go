@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,7 +14,7 @@ import (
 )
 
 const (
-	maxBarrenPages  = 50      // in a row, with nothing new on them
+	maxEmptyPages   = 50      // in a row, with nothing new on them
 	maxMilliseconds = 1 << 40 // of a time that a server names, so that it cannot overflow
 )
 
@@ -67,41 +66,22 @@ func (s *Session) List(ctx context.Context, kind ListKind) (List, error) {
 		return List{}, nil // one capability covers resources and templates
 	case err != nil || kind != Tools:
 		return list, err
-	default:
-		return s.learnTools(ctx, list)
+	case s.mirrorsArguments():
+		err = s.learnHeaders(ctx, &list)
+	case !s.link.modern() && s.supports("tasks", "requests", "tools", "call"):
+		s.learnTaskTools(list.Items)
 	}
+	return list, err
 }
 
-// learnTools notes how each tool must be called, and drops those that cannot be.
-func (s *Session) learnTools(ctx context.Context, list List) (List, error) {
-	if !s.link.modern() && s.supports("tasks", "requests", "tools", "call") {
-		required := map[string]bool{}
-		for _, tool := range list.Items {
-			if rawjson.Text(tool, "execution", "taskSupport") == "required" {
-				required[rawjson.Text(tool, "name")] = true
-			}
+func (s *Session) learnTaskTools(tools []json.RawMessage) {
+	required := map[string]bool{}
+	for _, tool := range tools {
+		if rawjson.Text(tool, "execution", "taskSupport") == "required" {
+			required[rawjson.Text(tool, "name")] = true
 		}
-		s.taskTools.Store(&required)
 	}
-	if !s.mirrorsArguments() {
-		return list, nil
-	}
-	valid, err := s.sdk.learnTools(ctx, list.Items)
-	if err != nil {
-		return List{}, cmp.Or(s.Err(), err)
-	}
-	list.Items = slices.DeleteFunc(list.Items, func(tool json.RawMessage) bool {
-		invalid := wantsHeaders(tool) && !valid[rawjson.Text(tool, "name")]
-		if invalid {
-			list.warn(
-				methodListTools,
-				"%.200q is left out: its x-mcp-header annotations are invalid",
-				rawjson.Text(tool, "name"),
-			)
-		}
-		return invalid
-	})
-	return list, nil
+	s.taskTools.Store(&required)
 }
 
 func (l *List) warn(method, format string, args ...any) {
@@ -125,8 +105,8 @@ func fetchList(ctx context.Context, link *link, kind ListKind) (List, error) {
 	l := &listing{listShape: listShapes[kind], seen: map[string]bool{}}
 	followed := map[string]bool{}
 	var cursor *string
-	for barren := 0; barren < maxBarrenPages; barren++ {
-		r := link.request(ctx, link.newRequest(l.method, params{Cursor: cursor}))
+	for empty := 0; empty < maxEmptyPages; empty++ {
+		r := link.call(ctx, l.method, params{Cursor: cursor})
 		if cursor != nil && *cursor == "" && refused(r.err) {
 			return l.List, nil // this server did mean "no more" by it
 		}
@@ -146,11 +126,11 @@ func fetchList(ctx context.Context, link *link, kind ListKind) (List, error) {
 			}
 			return l.List, nil
 		case len(l.Items) > before:
-			barren = -1
+			empty = -1
 		}
 		followed[*cursor] = true
 	}
-	l.warn(l.method, "stopped after %d pages with nothing new", maxBarrenPages)
+	l.warn(l.method, "stopped after %d pages with nothing new", maxEmptyPages)
 	return l.List, nil
 }
 

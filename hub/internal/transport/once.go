@@ -10,8 +10,8 @@ import (
 
 // sendOnce keeps net/http from repeating a request that may have run, which it
 // would do after some HTTP/2 stream errors or given an Idempotency-Key header.
-// left tells whether the request got as far as a connection.
-func sendOnce(client *http.Client, req *http.Request) (_ *http.Response, left bool, _ error) {
+// The bool tells whether the request got as far as a connection.
+func sendOnce(client *http.Client, req *http.Request) (*http.Response, bool, error) {
 	keyed := req.Header["Idempotency-Key"] != nil || req.Header["X-Idempotency-Key"] != nil
 	var connected, stale, atRisk atomic.Bool
 	traced := req.Clone(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{

@@ -15,10 +15,9 @@ func hungUp(conn net.Conn) bool {
 		return false
 	}
 	var peeked error
+	peek := func(fd uintptr) { _, _, peeked = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK) }
 	if raw, err := socket.SyscallConn(); err == nil {
-		_ = raw.Control(
-			func(fd uintptr) { _, _, peeked = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK) },
-		)
+		_ = raw.Control(peek)
 	}
 	return !errors.Is(peeked, syscall.EAGAIN)
 }

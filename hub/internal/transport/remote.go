@@ -47,6 +47,7 @@ const (
 // A remote sends HTTP requests to one server's origin, and to no other.
 type remote struct {
 	url     *url.URL
+	address string // url, masked
 	client  http.Client
 	launch  config.Launch
 	auth    Authorizer
@@ -58,12 +59,13 @@ type remote struct {
 	certificateRequested atomic.Bool               // set by NewHTTPClient's TLS handshake
 }
 
-func newRemote(opts Options) (*remote, error) {
+func newRemote(l *link) (*remote, error) {
+	opts := l.opts
 	target, err := url.Parse(opts.Launch.URL)
 	if err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
 		return nil, errors.New(`"url" must be an address that begins with http:// or https://`)
 	}
-	r := &remote{url: target, launch: opts.Launch, auth: opts.Auth, version: opts.Version}
+	r := &remote{url: target, address: l.address, launch: opts.Launch, auth: opts.Auth, version: opts.Version}
 	for name, value := range opts.Launch.Headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			return nil, fmt.Errorf("the header %q has a character that HTTP does not allow, such as a line break", name)
@@ -93,15 +95,17 @@ func (r *remote) checkRedirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
+// An httpRequest is a request without the entry's headers and token.
+type httpRequest struct {
+	method string
+	url    *url.URL
+	header http.Header
+	body   []byte
+}
+
 // do sends a request with the entry's headers and token. Any outcome but a
 // 2xx response is a *remoteError.
-func (r *remote) do(
-	ctx context.Context,
-	method string,
-	target *url.URL,
-	header http.Header,
-	body []byte,
-) (*http.Response, error) {
+func (r *remote) do(ctx context.Context, req httpRequest) (*http.Response, error) {
 	if err := r.awaitRetryAfter(ctx); err != nil {
 		return nil, err
 	}
@@ -110,7 +114,7 @@ func (r *remote) do(
 		if err != nil {
 			return nil, err
 		}
-		resp, err := r.doOnce(ctx, method, target, header, body, token)
+		resp, err := r.doOnce(ctx, req, token)
 		if err != nil {
 			return nil, err
 		}
@@ -122,7 +126,7 @@ func (r *remote) do(
 		if failure.retryAfter > 0 {
 			r.retryAt.Store(new(time.Now().Add(failure.retryAfter)))
 		}
-		if r.auth == nil || !failure.wantsCredentials(resp) {
+		if r.auth == nil || !wantsCredentials(resp, failure) {
 			return nil, failure
 		}
 		if try < maxAuthTries {
@@ -138,19 +142,28 @@ func (r *remote) do(
 	}
 }
 
+// wantsCredentials tells a challenge from the 401 that some servers give for
+// a session that they have forgotten.
+func wantsCredentials(resp *http.Response, failure *remoteError) bool {
+	aboutSession := resp.Request.Header.Get(sessionHeader) != "" && failure.mentionsSession()
+	return unauthorized(failure) && (resp.Header.Get("WWW-Authenticate") != "" || !aboutSession)
+}
+
+// isTemporary reports whether an Authorizer expects its error to pass.
+func isTemporary(err error) bool {
+	var trouble interface{ Temporary() bool }
+	return errors.As(err, &trouble) && trouble.Temporary()
+}
+
 func (r *remote) token(ctx context.Context) (string, error) {
 	if r.auth == nil {
 		return "", nil
 	}
 	token, err := r.auth.Token(ctx)
 	if err != nil {
-		return "", &remoteError{
-			text:      err.Error(),
-			cause:     err,
-			temporary: isTemporary(err),
-			heldBack:  true,
-			address:   addressOf(r.launch),
-		}
+		failure := r.errorf("%v", err)
+		failure.cause, failure.temporary, failure.heldBack = err, isTemporary(err), true
+		return "", failure
 	}
 	return token, nil
 }
@@ -160,24 +173,18 @@ func (r *remote) awaitRetryAfter(ctx context.Context) error {
 	if until == nil {
 		return nil
 	}
-	if left := time.Until(*until); left > shortPause || left > 0 && !sleep(ctx, left) {
-		pause := r.failure(true, "the server asked for a pause; try again in %v", left.Round(time.Second))
-		pause.retryAfter, pause.heldBack = left, true
-		return pause
+	left := time.Until(*until)
+	if left <= 0 || left <= shortPause && sleep(ctx, left) {
+		return nil
 	}
-	return nil
+	pause := r.temporaryErrorf("the server asked for a pause; try again in %v", left.Round(time.Second))
+	pause.retryAfter, pause.heldBack = left, true
+	return pause
 }
 
-func (r *remote) doOnce(
-	ctx context.Context,
-	method string,
-	target *url.URL,
-	header http.Header,
-	body []byte,
-	token string,
-) (*http.Response, error) {
+func (r *remote) doOnce(ctx context.Context, out httpRequest, token string) (*http.Response, error) {
 	ctx = context.WithValue(ctx, certificateRequestedKey{}, &r.certificateRequested)
-	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, out.method, out.url.String(), bytes.NewReader(out.body))
 	if err != nil {
 		return nil, r.networkError(err, false)
 	}
@@ -185,14 +192,14 @@ func (r *remote) doOnce(
 	for name, value := range r.launch.Headers {
 		req.Header.Set(name, value)
 	}
-	maps.Copy(req.Header, header)
+	maps.Copy(req.Header, out.header)
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
-	resp, left, err := sendOnce(&r.client, req)
+	resp, connected, err := sendOnce(&r.client, req)
 	if err != nil {
-		return nil, r.networkError(err, left)
+		return nil, r.networkError(err, connected)
 	}
 	r.answered.Store(true)
 	return resp, nil
@@ -203,7 +210,7 @@ func (r *remote) post(ctx context.Context, target *url.URL, header http.Header, 
 	if !e.claim() {
 		return nil, errClosed
 	}
-	resp, err := r.do(ctx, http.MethodPost, target, header, e.frame)
+	resp, err := r.do(ctx, httpRequest{http.MethodPost, target, header, e.frame})
 	if httpFailure(err).unconnected {
 		e.unclaim()
 	}
@@ -213,7 +220,7 @@ func (r *remote) post(ctx context.Context, target *url.URL, header http.Header, 
 // openEvents opens an event stream with GET.
 func (r *remote) openEvents(ctx context.Context, header http.Header) (io.ReadCloser, error) {
 	header.Set("Accept", eventStream)
-	resp, err := r.do(ctx, http.MethodGet, r.url, header, nil)
+	resp, err := r.do(ctx, httpRequest{http.MethodGet, r.url, header, nil})
 	if err != nil {
 		return nil, err
 	}

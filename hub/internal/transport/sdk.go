@@ -2,25 +2,25 @@ package transport
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/prompt/rawjson"
 )
 
-// An sdkSession is go-sdk's client, used through its public API to negotiate a
-// revision, state our capabilities, judge x-mcp-header annotations and mirror
-// arguments in headers.
+// go-sdk's client is used, through its public API, to negotiate a revision, state
+// our capabilities, judge x-mcp-header annotations and mirror arguments in headers.
 //
 // It is not given the wire, because it reorders and rounds what it decodes,
 // fails a whole result over one block, and ends a session over one line of
 // noise. sdk_test.go fails when any of that is fixed.
-type sdkSession struct{ *mcp.ClientSession }
 
 // A relay carries out one of the SDK's messages, and returns what the SDK is
 // to see of its result. It travels in the context of the SDK's method.
@@ -56,16 +56,15 @@ func (sdkAdapter) RoundTrip(post *http.Request) (*http.Response, error) {
 	} else {
 		response.Result = rawjson.MustMarshal(result)
 	}
-	header := http.Header{"Content-Type": {"application/json"}}
 	return &http.Response{
 		StatusCode: http.StatusOK,
-		Header:     header,
+		Header:     http.Header{"Content-Type": {"application/json"}},
 		Body:       io.NopCloser(bytes.NewReader(response.frame())),
 	}, nil
 }
 
 // connectSDK has the SDK shake hands through carry. Its session ends with the link.
-func connectSDK(ctx context.Context, l *link, version string, carry relay) (*sdkSession, error) {
+func connectSDK(ctx context.Context, l *link, version string, carry relay) (*mcp.ClientSession, error) {
 	client := mcp.NewClient(&mcp.Implementation{Name: clientName, Version: l.opts.Version}, &mcp.ClientOptions{
 		Capabilities: capabilities(&l.opts, version),
 	})
@@ -78,7 +77,7 @@ func connectSDK(ctx context.Context, l *link, version string, carry relay) (*sdk
 		return nil, err
 	}
 	context.AfterFunc(l.life, func() { _ = session.Close() }) // it holds nothing that could fail
-	return &sdkSession{session}, nil
+	return session, nil
 }
 
 func capabilities(opts *Options, version string) *mcp.ClientCapabilities {
@@ -108,35 +107,39 @@ func headerTools(tools []json.RawMessage) *mcp.ListToolsResult {
 	result := &mcp.ListToolsResult{}
 	for _, tool := range tools {
 		if wantsHeaders(tool) {
-			result.Tools = append(
-				result.Tools,
-				&mcp.Tool{
-					Name:        rawjson.Text(tool, "name"),
-					InputSchema: json.RawMessage(rawjson.Member(tool, "inputSchema")),
-				},
-			)
+			schema := json.RawMessage(rawjson.Member(tool, "inputSchema"))
+			result.Tools = append(result.Tools, &mcp.Tool{Name: rawjson.Text(tool, "name"), InputSchema: schema})
 		}
 	}
 	return result
 }
 
-// learnTools shows the SDK the tools that want headers, and returns the names that it accepts.
-func (s *sdkSession) learnTools(ctx context.Context, tools []json.RawMessage) (valid map[string]bool, err error) {
-	show := relay(func(string, json.RawMessage, http.Header) (any, error) { return headerTools(tools), nil })
-	accepted, err := s.ListTools(show.in(ctx), nil)
+// learnHeaders shows the SDK the tools that want headers, and drops from list those that it refuses.
+func (s *Session) learnHeaders(ctx context.Context, list *List) error {
+	show := relay(func(string, json.RawMessage, http.Header) (any, error) { return headerTools(list.Items), nil })
+	accepted, err := s.sdk.ListTools(show.in(ctx), nil)
 	if err != nil {
-		return nil, err
+		return cmp.Or(s.Err(), err)
 	}
-	valid = map[string]bool{}
+	valid := map[string]bool{}
 	for _, tool := range accepted.Tools {
 		valid[tool.Name] = true
 	}
-	return valid, nil
+	list.Items = slices.DeleteFunc(list.Items, func(tool json.RawMessage) bool {
+		name := rawjson.Text(tool, "name")
+		invalid := wantsHeaders(tool) && !valid[name]
+		if invalid {
+			list.warn(methodListTools, "%.200q is left out: its x-mcp-header annotations are invalid", name)
+		}
+		return invalid
+	})
+	return nil
 }
 
-// callTool makes a call with the headers that its tool wants. If the server
+// callWithHeaders makes a call with the headers that its tool wants. If the server
 // refuses those, the SDK lists the tools and, if that changes them, tries again.
-func (s *sdkSession) callTool(ctx context.Context, l *link, p params) reply {
+func (s *Session) callWithHeaders(ctx context.Context, p params) reply {
+	l := s.link
 	var r *reply
 	carry := relay(func(method string, _ json.RawMessage, header http.Header) (any, error) {
 		if method == methodListTools {
@@ -148,7 +151,7 @@ func (s *sdkSession) callTool(ctx context.Context, l *link, p params) reply {
 		r = new(l.request(ctx, e))
 		return object{}, r.err
 	})
-	_, err := s.CallTool(carry.in(ctx), &mcp.CallToolParams{Name: p.Name, Arguments: p.Arguments})
+	_, err := s.sdk.CallTool(carry.in(ctx), &mcp.CallToolParams{Name: p.Name, Arguments: p.Arguments})
 	switch {
 	case r != nil:
 		return *r

@@ -18,6 +18,8 @@ import (
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/prompt/rawjson"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // Options say how to reach a server and where its messages go. The callbacks
@@ -56,7 +58,7 @@ type Info struct {
 // A Session is a connected server. It is safe for concurrent use.
 type Session struct {
 	link         *link
-	sdk          *sdkSession
+	sdk          *mcp.ClientSession
 	info         Info
 	capabilities json.RawMessage // in whatever words the server gave them
 

@@ -2,7 +2,6 @@ package transport
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -18,55 +17,48 @@ type sse struct {
 	endStream context.CancelCauseFunc
 }
 
-func openSSE(ctx context.Context, l *link) (err error) {
-	t := &sse{}
-	if t.remote, err = newRemote(l.opts); err != nil {
+func openSSE(ctx context.Context, l *link) error {
+	r, err := newRemote(l)
+	if err != nil {
 		return err
 	}
+	t := &sse{remote: r}
 	t.stream, t.endStream = context.WithCancelCause(context.Background())
 	defer context.AfterFunc(ctx, t.close)()
-	body, err := t.remote.openEvents(t.stream, http.Header{})
+	body, err := r.openEvents(t.stream, http.Header{})
 	if err != nil {
 		return err
 	}
 	events := &eventReader{}
-	if t.endpoint, err = t.readEndpoint(events, body); err != nil {
+	events.attach(body)
+	if t.endpoint, err = readEndpoint(r, events); err != nil {
 		body.Close()
 		return err
 	}
 	l.wire = t
 	go func() {
 		defer body.Close()
-		lost := t.remote.failure(true, "the connection to the server was lost (%v)", l.receiveEvents(events, nil))
+		err := l.receiveEvents(events, nil)
+		lost := r.temporaryErrorf("the connection to the server was lost (%v)", err)
 		l.end(lost)
 		t.endStream(lost)
 	}()
 	return nil
 }
 
-func (t *sse) readEndpoint(events *eventReader, body io.Reader) (*url.URL, error) {
-	r := t.remote
-	events.attach(body)
+func readEndpoint(r *remote, events *eventReader) (*url.URL, error) {
 	name, data, err := events.next()
 	if err != nil {
-		return nil, r.failure(
-			true,
-			"the event stream ended before it named an endpoint (%v); %s",
-			err,
-			r.checkAddress(),
-		)
+		const ended = "the event stream ended before it named an endpoint"
+		return nil, r.temporaryErrorf("%s (%v); %s", ended, err, r.checkAddress())
 	}
 	endpoint, err := r.url.Parse(strings.TrimSpace(string(data)))
 	if name != "endpoint" || err != nil {
-		return nil, r.failure(false, "the event stream does not begin with an endpoint; %s", r.checkAddress())
+		return nil, r.errorf("the event stream does not begin with an endpoint; %s", r.checkAddress())
 	}
 	if !r.sameOrigin(endpoint) {
-		return nil, r.failure(
-			false,
-			`the server wants messages sent to %s://%s, which is not the origin of "url"; nothing was sent there`,
-			endpoint.Scheme,
-			endpoint.Host,
-		)
+		const foreign = `which is not the origin of "url"; nothing was sent there`
+		return nil, r.errorf("the server wants messages sent to %s://%s, %s", endpoint.Scheme, endpoint.Host, foreign)
 	}
 	endpoint.User = r.url.User
 	return endpoint, nil

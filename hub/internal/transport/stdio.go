@@ -33,7 +33,7 @@ type child struct {
 	gone    chan struct{} // closed when the process tree and our readers are
 
 	mu             sync.Mutex
-	stderr, stdout excerpt // the second has what is no message
+	stderr, stdout outputTail // of stdout, only the lines that are not messages
 }
 
 func openStdio(ctx context.Context, l *link) error {
@@ -86,17 +86,17 @@ func (c *child) awaitEnd(readers *sync.WaitGroup) {
 		case <-l.life.Done():
 			return
 		case <-time.After(exitGrace):
-			l.end(fmt.Errorf("the server closed its %s%s", pipe, c.lastWords()))
+			l.end(fmt.Errorf("the server closed its %s%s", pipe, c.diagnosis()))
 			return
 		case <-c.process.Exited():
 		}
 	}
 	waitAtMost(drainGrace, readers)
-	l.end(fmt.Errorf("the server exited (%s)%s", c.process.ExitStatus(), c.lastWords()))
+	l.end(fmt.Errorf("the server exited (%s)%s", c.process.ExitStatus(), c.diagnosis()))
 }
 
-// lastWords returns advice and the end of the server's output, to be appended to an error.
-func (c *child) lastWords() string {
+// diagnosis returns advice and the end of the server's output, to be appended to an error.
+func (c *child) diagnosis() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	sentences := c.process.Advice(slices.Concat(c.stderr.lines(), c.stdout.lines()))
@@ -113,29 +113,29 @@ func (c *child) lastWords() string {
 	return strings.Join(append([]string{""}, sentences...), ". ")
 }
 
-// An excerpt is the last lines of an output, and the last line before them that names an error.
-type excerpt struct {
+// An outputTail is the last lines of an output, and the last line before them that names an error.
+type outputTail struct {
 	cause string
 	last  []string
 }
 
 var namesError = regexp.MustCompile(`^\S*(Error|Exception|panic|fatal)\b.*:`)
 
-func (e *excerpt) add(line string) {
-	if len(e.last) == stderrKept {
-		if namesError.MatchString(e.last[0]) {
-			e.cause = e.last[0]
+func (t *outputTail) add(line string) {
+	if len(t.last) == stderrKept {
+		if namesError.MatchString(t.last[0]) {
+			t.cause = t.last[0]
 		}
-		e.last = e.last[1:]
+		t.last = t.last[1:]
 	}
-	e.last = append(e.last, line)
+	t.last = append(t.last, line)
 }
 
-func (e *excerpt) lines() []string {
-	if e.cause == "" {
-		return e.last
+func (t *outputTail) lines() []string {
+	if t.cause == "" {
+		return t.last
 	}
-	return slices.Concat([]string{e.cause, "…"}, e.last)
+	return slices.Concat([]string{t.cause, "…"}, t.last)
 }
 
 func (c *child) readStderr() {
@@ -150,12 +150,7 @@ func (c *child) readStderr() {
 		} else if err != nil {
 			return
 		}
-		if text := logLine(line, c.link.opts.Launch.Secrets); text != "" {
-			c.mu.Lock()
-			c.stderr.add(text)
-			c.mu.Unlock()
-			c.link.opts.Log("stderr", text)
-		}
+		c.log("stderr", &c.stderr, line)
 	}
 }
 
@@ -194,12 +189,19 @@ func (c *child) skipNoise(line []byte) {
 			line = line[:start]
 		}
 	}
-	if text := logLine(line, l.opts.Launch.Secrets); text != "" {
-		c.mu.Lock()
-		c.stdout.add(text)
-		c.mu.Unlock()
-		l.opts.Log("stdout", text)
+	c.log("stdout", &c.stdout, line)
+}
+
+// log passes on a line of output, and keeps it to explain an exit.
+func (c *child) log(pipe string, kept *outputTail, line []byte) {
+	text := logLine(line, c.link.opts.Launch.Secrets)
+	if text == "" {
+		return
 	}
+	c.mu.Lock()
+	kept.add(text)
+	c.mu.Unlock()
+	c.link.opts.Log(pipe, text)
 }
 
 // send leaves the writing to another goroutine, so that a server which has
@@ -232,7 +234,7 @@ func (c *child) writeStdin() {
 func (c *child) write(e *exchange) bool {
 	select {
 	case <-c.process.Exited():
-		return false // an heir of the pipe would take the bytes
+		return false // a process that inherited the pipe would take the bytes
 	default:
 	}
 	if !e.claim() {

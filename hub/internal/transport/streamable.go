@@ -29,8 +29,8 @@ type streamable struct {
 	remote  *remote
 	session atomic.Pointer[string]
 
-	following sync.Once
-	replies   atomic.Pointer[replyStream]
+	opening sync.Once
+	replies atomic.Pointer[replyStream]
 }
 
 // A replyStream is the session's stream, from one gap that may have lost a message to
@@ -49,7 +49,7 @@ func openStreamable(l *link) (err error) {
 	t := &streamable{link: l}
 	t.session.Store(new(""))
 	t.replies.Store(newReplyStream(l.life))
-	t.remote, err = newRemote(l.opts)
+	t.remote, err = newRemote(l)
 	l.wire = t
 	return err
 }
@@ -89,7 +89,7 @@ func (t *streamable) post(ctx context.Context, e *exchange) (*http.Response, err
 func (t *streamable) send(ctx context.Context, e *exchange) error {
 	if e.id == 0 {
 		if e.method == methodInitialized {
-			t.follow() // first, since the server may speak at once
+			t.openSessionStream() // first, since the server may speak at once
 		}
 		resp, err := t.post(ctx, e)
 		if err == nil {
@@ -100,7 +100,7 @@ func (t *streamable) send(ctx context.Context, e *exchange) error {
 	reading, stop := context.WithCancel(context.Background())
 	go func() {
 		defer stop()
-		e.settle(reply{err: t.converse(reading, e)})
+		e.settle(reply{err: t.postAndRead(reading, e)})
 	}()
 	select {
 	case <-ctx.Done():
@@ -117,9 +117,9 @@ func (t *streamable) send(ctx context.Context, e *exchange) error {
 	return nil
 }
 
-// converse posts a request and reads what comes back. Its error matters only
-// if that has not settled the request.
-func (t *streamable) converse(ctx context.Context, e *exchange) error {
+// postAndRead posts a request and reads what comes back. It always returns an
+// error, which counts only if no reply has settled the request.
+func (t *streamable) postAndRead(ctx context.Context, e *exchange) error {
 	replies := t.replies.Load()
 	resp, err := t.post(ctx, e)
 	if err != nil {
@@ -136,32 +136,27 @@ func (t *streamable) converse(ctx context.Context, e *exchange) error {
 		err = t.readReplyBody(resp, e)
 	}
 	if resp.StatusCode == http.StatusAccepted && legacy && !e.isSettled() {
-		t.follow()
-		if err = e.await(ctx, replies.ctx); err != nil {
-			return t.remote.failure(
-				false,
-				"the server accepted the request (HTTP 202), but its reply cannot arrive: %v",
-				err,
-			)
-		}
+		t.openSessionStream()
+		err = e.await(ctx, replies.ctx)
+		return t.remote.errorf("the server accepted the request (HTTP 202), but its reply cannot arrive: %v", err)
 	}
 	return err
 }
 
 func (t *streamable) readReplyBody(resp *http.Response, e *exchange) error {
 	if resp.ContentLength > maxMessage {
-		return t.remote.failure(false, "%v", errTooLarge)
+		return t.remote.errorf("%v", errTooLarge)
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxMessage+1))
 	switch {
 	case len(body) > maxMessage:
-		return t.remote.failure(false, "%v", errTooLarge)
+		return t.remote.errorf("%v", errTooLarge)
 	case err != nil:
 		return t.remote.dropped(err)
 	case !t.link.receive(body, e) && mediaType(resp) != "application/json":
 		return t.remote.notMCP(resp)
 	default:
-		return t.remote.failure(false, "%v", errMalformed)
+		return t.remote.errorf("%v", errMalformed)
 	}
 }
 
@@ -175,25 +170,25 @@ func (t *streamable) readReplyStream(ctx context.Context, body io.Reader, e *exc
 	retry := newBackoff()
 	for fruitless := 0; fruitless < maxResumes; fruitless++ {
 		if errors.Is(err, errTooLarge) {
-			return t.remote.failure(false, "%v", err)
+			return t.remote.errorf("%v", err)
 		}
-		final := is[*remoteError](err) && !Unreachable(err)
-		if e.isSettled() || final || !legacy || events.lastID == "" ||
-			!retry.wait(ctx, max(events.retry, RetryAfter(err))) {
+		resumable := legacy && events.lastID != "" && !permanent(err)
+		if e.isSettled() || !resumable || !retry.wait(ctx, max(events.retry, RetryAfter(err))) {
 			break
 		}
 		position := events.lastID
 		err = t.readStream(ctx, events, e, func() {})
-		// A server that closes its streams on purpose is polled for as long as it likes.
-		if events.lastID != position || events.retry > 0 && errors.Is(err, io.EOF) {
-			fruitless = -1
-		}
 		if events.lastID != position {
-			retry = newBackoff()
+			fruitless, retry = -1, newBackoff()
+		} else if events.retry > 0 && errors.Is(err, io.EOF) {
+			fruitless = -1 // a server that closes its streams on purpose is polled for as long as it likes
 		}
 	}
 	return t.remote.dropped(err)
 }
+
+// permanent reports whether opening a stream again would fail in the same way.
+func permanent(err error) bool { return is[*remoteError](err) && !Unreachable(err) }
 
 // readStream opens an event stream where events left off, and reads it to its end.
 func (t *streamable) readStream(ctx context.Context, events *eventReader, owner *exchange, opened func()) error {
@@ -211,21 +206,22 @@ func (t *streamable) readStream(ctx context.Context, events *eventReader, owner 
 	return t.link.receiveEvents(events, owner)
 }
 
-// follow keeps open the stream on which a legacy server sends its own messages. It
-// returns once the first attempt has an outcome, or is slow to have one.
-func (t *streamable) follow() {
-	t.following.Do(func() {
+// openSessionStream opens the stream on which a legacy server sends its own messages.
+// It returns once the first attempt has an outcome, or is slow to have one.
+func (t *streamable) openSessionStream() {
+	t.opening.Do(func() {
 		first, tried := context.WithCancel(t.link.life)
 		defer tried()
 		go func() {
-			err := t.keepFollowing(tried)
+			err := t.readSessionStream(tried)
 			t.replies.Load().end(err)
 		}()
 		sleep(first, streamOpenTimeout)
 	})
 }
 
-func (t *streamable) keepFollowing(tried func()) error {
+// readSessionStream reopens the stream whenever it ends, and returns why it gave up.
+func (t *streamable) readSessionStream(tried func()) error {
 	l, events := t.link, &eventReader{}
 	supported, gap, failures := false, false, 0
 	for retry := newBackoff(); ; gap = true {
@@ -237,7 +233,7 @@ func (t *streamable) keepFollowing(tried func()) error {
 			supported, failures = true, 0
 		})
 		tried()
-		if is[*remoteError](err) && !Unreachable(err) {
+		if permanent(err) {
 			if !supported || status(err) == http.StatusMethodNotAllowed {
 				return errors.New("the server has no event stream")
 			}
@@ -267,7 +263,7 @@ func (t *streamable) close() {
 	if err != nil || token == "" {
 		token = *r.lastToken.Load() // after a sign-out, only the token that used the session can end it
 	}
-	if resp, err := r.doOnce(ctx, http.MethodDelete, r.url, t.header(), nil, token); err == nil {
+	if resp, err := r.doOnce(ctx, httpRequest{http.MethodDelete, r.url, t.header(), nil}, token); err == nil {
 		resp.Body.Close()
 	}
 }

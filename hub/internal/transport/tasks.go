@@ -19,7 +19,7 @@ const (
 	tasksExtension = "io.modelcontextprotocol/tasks"
 	relatedTask    = "io.modelcontextprotocol/related-task"
 
-	usualPollInterval    = time.Second
+	defaultPollInterval  = time.Second
 	shortestPollInterval = 50 * time.Millisecond
 )
 
@@ -53,15 +53,10 @@ type task struct {
 	answered map[string]bool // the elicitations that the user has seen
 }
 
-func followTask(
-	ctx context.Context,
-	l *link,
-	w *watcher,
-	created json.RawMessage,
-	legacy bool,
-) (json.RawMessage, error) {
-	t := &task{legacy: legacy, watcher: w, interval: usualPollInterval, answered: map[string]bool{}}
-	if t.note(created, l) != nil || t.state.TaskID == "" {
+// followTask returns the result of the task that w's call has created.
+func (l *link) followTask(w *watcher, created json.RawMessage, legacy bool) (json.RawMessage, error) {
+	t := &task{legacy: legacy, watcher: w, link: l, interval: defaultPollInterval, answered: map[string]bool{}}
+	if !t.update(created) || t.state.TaskID == "" {
 		return nil, errors.New("the server started a task without saying which")
 	}
 	t.id, w.changed = t.state.TaskID, make(chan struct{}, 1)
@@ -70,7 +65,7 @@ func followTask(
 	}
 	t.attach(l, func() {})
 	defer func() { t.release() }()
-	ctx, cancel := either(ctx, l.waiting)
+	ctx, cancel := either(w.ctx, l.waiting)
 	defer cancel()
 	for retry := newBackoff(); ; {
 		result, err := t.advance(ctx)
@@ -91,7 +86,7 @@ func followTask(
 
 // attach makes l the link to follow the task on. When the task lets go of it
 // unfinished, the server is told to cancel it.
-func (t *task) attach(l *link, then func()) {
+func (t *task) attach(l *link, released func()) {
 	held, forget := l.keepOpen(), l.watchers.add(t.id, t.watcher)
 	l.tasks.Add(1)
 	t.link, t.release = l, func() {
@@ -103,7 +98,7 @@ func (t *task) attach(l *link, then func()) {
 			}
 			l.inFlight.Done()
 		}
-		then()
+		released()
 	}
 }
 
@@ -112,23 +107,20 @@ func (l *link) cancelTask(id string) {
 	ctx, cancel := context.WithTimeout(context.Background(), notifyTimeout)
 	defer cancel()
 	for retry := newBackoff(); ; {
-		if err := l.roundTrip(
-			ctx,
-			l.newRequest("tasks/cancel", params{TaskID: id}),
-		).err; !Unreachable(err) ||
-			!retry.wait(ctx, RetryAfter(err)) {
+		err := l.roundTrip(ctx, l.newRequest("tasks/cancel", params{TaskID: id})).err
+		if !Unreachable(err) || !retry.wait(ctx, RetryAfter(err)) {
 			return
 		}
 	}
 }
 
-// cancelUnwanted ends the task in a reply that nobody waits for any longer.
-func (l *link) cancelUnwanted(r reply) {
+// cancelAbandonedTask ends the task in a reply that nobody waits for any longer.
+func (l *link) cancelAbandonedTask(r reply) {
 	created := r.result
 	if r.resultType != "task" {
 		created = rawjson.Member(r.result, "task")
 	}
-	if id, _ := rawjson.String(rawjson.Member(created, "taskId")); id != "" && l.keepOpen() {
+	if id := rawjson.Text(created, "taskId"); id != "" && l.keepOpen() {
 		go func() {
 			defer l.inFlight.Done()
 			l.cancelTask(id)
@@ -153,26 +145,41 @@ func (t *task) running() bool {
 	return t.state.Status != "completed" && t.state.Status != "failed" && t.state.Status != "cancelled"
 }
 
-// note takes in what the server says of the task, and reports it as progress.
-func (t *task) note(described json.RawMessage, l *link) error {
+// update takes in what the server says of the task, and reports it as progress.
+// It returns false if that is unreadable.
+func (t *task) update(described json.RawMessage) bool {
 	var state taskState
-	if err := json.Unmarshal(
-		described,
-		&state,
-	); err != nil && !is[*json.UnmarshalTypeError](err) ||
-		state.Status == "" {
-		return errMalformed
+	_ = json.Unmarshal(described, &state) // a mistyped field stays empty; the others still count
+	if state.Status == "" {
+		return false
 	}
 	if ms := max(state.PollInterval, state.PollIntervalMs); ms > 0 {
 		t.interval = max(time.Duration(min(ms, maxMilliseconds))*time.Millisecond, shortestPollInterval)
 	}
-	state.StatusMessage = logLine([]byte(state.StatusMessage), l.opts.Launch.Secrets)
+	state.StatusMessage = logLine([]byte(state.StatusMessage), t.link.opts.Launch.Secrets)
 	t.state = state
 	if t.running() {
-		t.watcher.polled(
-			cmp.Or(state.StatusMessage, strings.ReplaceAll(logLine([]byte(state.Status), nil), "_", " ")),
-			t.interval,
-		)
+		status := strings.ReplaceAll(logLine([]byte(state.Status), nil), "_", " ")
+		t.watcher.polled(cmp.Or(state.StatusMessage, status), t.interval)
+	}
+	return true
+}
+
+// poll asks the server for the task's state.
+func (t *task) poll(ctx context.Context) error {
+	r := t.ask(ctx, t.link, "tasks/get", nil)
+	// An error of the server, or a maintenance page in its place, says nothing of the task.
+	noReply := is[*remoteError](r.err) && status(r.err) == 0 && !httpFailure(r.err).heldBack
+	switch {
+	case hasCode(r.err, jsonrpc.CodeInvalidParams):
+		const forgotten = "the server no longer knows the task, which may have expired; it was not started again"
+		return fmt.Errorf("%s: %w", forgotten, r.err)
+	case noReply || hasCode(r.err, jsonrpc.CodeInternalError):
+		return errors.Join(errBadPoll, r.err)
+	case r.err != nil:
+		return r.err
+	case !t.update(r.result):
+		return errBadPoll
 	}
 	return nil
 }
@@ -188,21 +195,8 @@ func (t *task) advance(ctx context.Context) (json.RawMessage, error) {
 	case <-t.watcher.changed:
 	case <-time.After(t.interval):
 	}
-	r := t.ask(ctx, t.link, "tasks/get", nil)
-	if hasCode(r.err, jsonrpc.CodeInvalidParams) {
-		return nil, fmt.Errorf(
-			"the server no longer knows the task, which may have expired; it was not started again: %w",
-			r.err,
-		)
-	}
-	// An error of the server, or a maintenance page in its place, says nothing of the task.
-	switch {
-	case r.err == nil && t.note(r.result, t.link) != nil,
-		hasCode(r.err, jsonrpc.CodeInternalError),
-		is[*remoteError](r.err) && status(r.err) == 0 && !httpFailure(r.err).heldBack:
-		return nil, errors.Join(errBadPoll, r.err)
-	case r.err != nil:
-		return nil, r.err
+	if err := t.poll(ctx); err != nil {
+		return nil, err
 	}
 	switch status := t.state.Status; {
 	case status == "cancelled":
@@ -231,7 +225,7 @@ func (t *task) advance(ctx context.Context) (json.RawMessage, error) {
 }
 
 func (t *task) ask(ctx context.Context, l *link, method string, answers object) reply {
-	r := l.request(ctx, l.newRequest(method, params{TaskID: t.id, InputResponses: answers}))
+	r := l.call(ctx, method, params{TaskID: t.id, InputResponses: answers})
 	if r.tooDeep {
 		r.err = errTooDeep
 	} else if errors.Is(r.err, ErrNotSent) {

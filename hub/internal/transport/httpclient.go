@@ -30,10 +30,8 @@ func NewHTTPClient(l config.Launch, proxy string, noProxy ...string) (*http.Clie
 	proxies.HTTPProxy = cmp.Or(proxy, proxies.HTTPProxy, fallback)
 	proxies.HTTPSProxy = cmp.Or(proxy, proxies.HTTPSProxy, fallback)
 	for _, host := range noProxy {
-		proxies.NoProxy += "," + strings.TrimPrefix(
-			strings.TrimSpace(host),
-			".",
-		) // the editor's dot covers the domain itself too
+		// The editor's leading dot covers the domain itself too.
+		proxies.NoProxy += "," + strings.TrimPrefix(strings.TrimSpace(host), ".")
 	}
 	proxyFor := proxies.ProxyFunc()
 
@@ -48,8 +46,8 @@ func NewHTTPClient(l config.Launch, proxy string, noProxy ...string) (*http.Clie
 	transport.TLSClientConfig = &tls.Config{
 		RootCAs: roots,
 		GetClientCertificate: func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			if wanted, ok := request.Context().Value(certificateRequestedKey{}).(*atomic.Bool); ok {
-				wanted.Store(true)
+			if requested, ok := request.Context().Value(certificateRequestedKey{}).(*atomic.Bool); ok {
+				requested.Store(true)
 			}
 			return &certificate, nil
 		},
@@ -75,11 +73,8 @@ func readPEM(key, path string) ([]byte, error) {
 		return nil, fmt.Errorf("cannot read %q: %w", key, err)
 	}
 	if !bytes.Contains(text, []byte("-----BEGIN ")) {
-		return nil, fmt.Errorf(
-			"%q %s must be PEM text in UTF-8, with BEGIN lines; openssl converts other formats",
-			key,
-			path,
-		)
+		const advice = "openssl converts other formats"
+		return nil, fmt.Errorf("%q %s must be PEM text in UTF-8, with BEGIN lines; %s", key, path, advice)
 	}
 	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
 }
@@ -98,10 +93,8 @@ func rootsWith(caFile string) (*x509.CertPool, error) {
 		roots = x509.NewCertPool()
 	}
 	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf(
-			`"caFile" %s holds no certificate; it must be PEM text, with BEGIN CERTIFICATE lines`,
-			caFile,
-		)
+		const advice = "it must be PEM text, with BEGIN CERTIFICATE lines"
+		return nil, fmt.Errorf(`"caFile" %s holds no certificate; %s`, caFile, advice)
 	}
 	return roots, nil
 }
@@ -119,14 +112,13 @@ func clientCertificate(l config.Launch) (certificate tls.Certificate, err error)
 	if err != nil {
 		return certificate, err
 	}
-	if certificate, err = tls.X509KeyPair(chain, key); err == nil {
+	certificate, err = tls.X509KeyPair(chain, key)
+	if err == nil {
 		return certificate, nil
 	}
 	if bytes.Contains(key, []byte("ENCRYPTED")) {
 		err = errors.New("the key has a passphrase; save a copy without one, with openssl pkey")
 	}
-	return certificate, fmt.Errorf(
-		`"clientCertFile" and "clientKeyFile" do not hold a certificate and its key: %w`,
-		err,
-	)
+	const mismatch = `"clientCertFile" and "clientKeyFile" do not hold a certificate and its key`
+	return certificate, fmt.Errorf("%s: %w", mismatch, err)
 }

@@ -50,13 +50,8 @@ func (r *responder) receive(method string, m message) {
 		return
 	}
 	if len(r.elicitations) >= maxElicitations || r.elicitations[string(id)] != nil {
-		r.enqueue(
-			response(
-				id,
-				nil,
-				fmt.Errorf("at most %d elicitations can be open at once, each with an id of its own", maxElicitations),
-			),
-		)
+		err := fmt.Errorf("at most %d elicitations can be open at once, each with an id of its own", maxElicitations)
+		r.enqueue(response(id, nil, err))
 		return
 	}
 	var request json.RawMessage // stays empty, and is refused, if over a limit
@@ -70,8 +65,9 @@ func (r *responder) receive(method string, m message) {
 	ctx, cancel := either(asker, r.link.life)
 	r.elicitations[string(id)] = cancel
 	go func() {
-		if result, err := r.answer(ctx, method, request); ctx.Err() == nil {
-			r.link.tell(response(id, result, err))
+		result, err := r.answer(ctx, method, request)
+		if ctx.Err() == nil {
+			r.link.sendOneWay(response(id, result, err))
 		}
 		cancel()
 		r.mu.Lock()
@@ -94,21 +90,21 @@ func (r *responder) enqueue(frame []byte) {
 		return
 	}
 	r.queue, r.queued = append(r.queue, frame), r.queued+len(frame)
-	if len(r.queue) > 1 {
-		return
+	if len(r.queue) == 1 {
+		go r.sendQueue()
 	}
-	go func() {
-		for frame != nil && r.link.err() == nil {
-			r.link.tell(frame)
-			r.mu.Lock()
-			r.queue, r.queued = r.queue[1:], r.queued-len(frame)
-			frame = nil
-			if len(r.queue) > 0 {
-				frame = r.queue[0]
-			}
-			r.mu.Unlock()
-		}
-	}()
+}
+
+func (r *responder) sendQueue() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for len(r.queue) > 0 && r.link.err() == nil {
+		frame := r.queue[0]
+		r.mu.Unlock()
+		r.link.sendOneWay(frame)
+		r.mu.Lock()
+		r.queue, r.queued = r.queue[1:], r.queued-len(frame)
+	}
 }
 
 func (r *responder) withdraw(id json.RawMessage) {
@@ -147,10 +143,8 @@ func (r *responder) answer(ctx context.Context, method string, request json.RawM
 	case method == methodElicit && opts.Elicit != nil:
 		return r.elicit(ctx, request)
 	default:
-		return nil, &jsonrpc.Error{
-			Code:    jsonrpc.CodeMethodNotFound,
-			Message: fmt.Sprintf("this client does not offer %.100q", method),
-		}
+		text := fmt.Sprintf("this client does not offer %.100q", method)
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: text}
 	}
 }
 

@@ -53,7 +53,7 @@ func (l *link) receiveResponse(m message, owner *exchange) {
 		}
 	}
 	if e == nil || !e.settle(r) {
-		l.cancelUnwanted(r)
+		l.cancelAbandonedTask(r)
 	}
 }
 
@@ -69,24 +69,24 @@ func (l *link) openingExchange() (oldest *exchange) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range l.pending {
-		if (e.method == methodDiscover || e.method == methodInitialize) && !e.isSettled() &&
-			(oldest == nil || e.id < oldest.id) {
+		opens := e.method == methodDiscover || e.method == methodInitialize
+		if opens && !e.isSettled() && (oldest == nil || e.id < oldest.id) {
 			oldest = e
 		}
 	}
 	return oldest
 }
 
-const version = `(?:"jsonrpc"\s*:\s*"2\.0"[\s,]*)?`
-
 // A response has its id either before its result or after it.
+const (
+	versionPattern = `(?:"jsonrpc"\s*:\s*"2\.0"[\s,]*)?`
+	startPattern   = `^\s*\{\s*` + versionPattern
+	idPattern      = `"id"\s*:\s*"?(\d+)"?[\s,]*` + versionPattern
+)
+
 var (
-	idAtStart = regexp.MustCompile(
-		`^\s*\{\s*` + version + `"id"\s*:\s*"?(\d+)"?\s*,\s*` + version + `"(?:result|error)"`,
-	)
-	idAtEnd = regexp.MustCompile(
-		`(?s)^\s*\{\s*` + version + `"(?:result|error)".*"id"\s*:\s*"?(\d+)"?[\s,]*` + version + `\}\s*$`,
-	)
+	idAtStart = regexp.MustCompile(startPattern + idPattern + `"(?:result|error)"`)
+	idAtEnd   = regexp.MustCompile(`(?s)` + startPattern + `"(?:result|error)".*` + idPattern + `\}\s*$`)
 )
 
 // reject fails the request that an unreadable frame answers, if the ends of
@@ -127,10 +127,7 @@ func (l *link) receiveNotification(method string, raw json.RawMessage) {
 		}
 	case "notifications/tasks/status", "notifications/tasks":
 		if w, ok := l.watchers.find(n.TaskID); ok && n.Status != "working" {
-			select {
-			case w.changed <- struct{}{}:
-			default:
-			}
+			trySend(w.changed, struct{}{})
 		}
 	case "notifications/tools/list_changed":
 		l.opts.OnListChanged(Tools)
