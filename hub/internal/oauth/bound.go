@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -20,7 +21,7 @@ type Bound struct {
 // Bind returns the Authorizer for a new connection.
 func (a *Authorizer) Bind() *Bound { return &Bound{Authorizer: a} }
 
-// Token is [Authorizer.Token], unless there is a new sign-in.
+// Token returns the access token to send, refreshed if it is due, or "". It fails after a new sign-in.
 func (b *Bound) Token(ctx context.Context) (string, error) {
 	g, err := b.current(ctx)
 	if err != nil {
@@ -31,8 +32,8 @@ func (b *Bound) Token(ctx context.Context) (string, error) {
 	case g.AccessToken == "": // the server's refusal says best what it wants
 	case b.outlives(g):
 		return "", ErrSignInChanged
-	case b.onToken != nil:
-		b.onToken(g.AccessToken)
+	case b.opts.OnToken != nil:
+		b.opts.OnToken(g.AccessToken)
 	}
 	return g.AccessToken, nil
 }
@@ -58,12 +59,9 @@ func (b *Bound) Account() string {
 	if b == nil {
 		return ""
 	}
-	opened := b.signIn.Load()
-	switch {
-	case opened == nil || *opened == "":
-		return ""
-	case b.unattended():
+	opened := *cmp.Or(b.signIn.Load(), new(""))
+	if opened != "" && b.unattended() {
 		return "client"
 	}
-	return *opened
+	return opened
 }

@@ -32,18 +32,18 @@ func (a *Authorizer) openCallback(ctx context.Context, b Browser, earlierPort in
 	written := cmp.Or(a.config.RedirectURI, "http://127.0.0.1"+callbackPath)
 	address, err := url.Parse(written)
 	if err != nil || address.Scheme != "http" || !isSecure(written) {
-		return nil, errors.New(
-			`"oauth.redirectUri" must be an address on this machine, such as http://localhost:8123/callback`,
-		)
+		const example = "http://localhost:8123/callback"
+		return nil, errors.New(`"oauth.redirectUri" must be an address on this machine, such as ` + example)
 	}
 	cb := &callback{state: rand.Text(), answers: make(chan url.Values, 1)}
-	cb.server = &http.Server{Handler: cb, ReadHeaderTimeout: requestLimit}
+	cb.server = &http.Server{Handler: cb, ReadHeaderTimeout: requestTimeout}
 	host, setting := address.Hostname(), "oauth.redirectUri"
 	fixedPort, _ := strconv.Atoi(address.Port())
 	if fixedPort == 0 {
 		fixedPort, setting = a.config.CallbackPort, "oauth.callbackPort"
 	}
-	if err = cb.listen(host, cmp.Or(fixedPort, earlierPort)); err != nil && fixedPort == 0 {
+	err = cb.listen(host, cmp.Or(fixedPort, earlierPort))
+	if err != nil && fixedPort == 0 {
 		err = cb.listen(host, 0)
 	}
 	if err != nil {

@@ -22,11 +22,8 @@ type challenge struct {
 // with adds what was said later. Silence takes nothing back.
 func (c challenge) with(later challenge) challenge {
 	scopes := union(c.Scopes, later.Scopes)
-	return challenge{
-		cmp.Or(later.MetadataURL, c.MetadataURL),
-		scopes[:min(len(scopes), maxScopes)],
-		later.insufficientScope,
-	}
+	later.MetadataURL, later.Scopes = cmp.Or(later.MetadataURL, c.MetadataURL), scopes[:min(len(scopes), maxScopes)]
+	return later
 }
 
 // parseChallenge takes a malformed header for an absent one, since discovery
@@ -45,18 +42,18 @@ func parseChallenge(h http.Header) (all challenge) {
 	return all
 }
 
-// hear keeps a challenge for a sign-in in any process, since some servers send
-// one only when a tool is called.
-func (a *Authorizer) hear(ctx context.Context, c challenge) {
+// noteChallenge keeps a challenge for a sign-in in any process, since some servers
+// send one only when a tool is called.
+func (a *Authorizer) noteChallenge(ctx context.Context, c challenge) {
 	a.mu.Lock()
-	a.told = a.told.with(c)
+	a.challenge = a.challenge.with(c)
 	a.mu.Unlock()
-	if a.masker.Mask(c.MetadataURL) != c.MetadataURL {
+	if a.opts.Masker.Mask(c.MetadataURL) != c.MetadataURL {
 		c.MetadataURL = ""
 	}
-	noted := a.readNotes().Told
-	if now := noted.with(c); now.MetadataURL != noted.MetadataURL || !slices.Equal(now.Scopes, noted.Scopes) {
-		_ = a.updateNotes(ctx, func(n *notes) { n.Told = n.Told.with(c) }) // this process still knows
+	noted := a.readNotes().Challenge
+	if merged := noted.with(c); merged.MetadataURL != noted.MetadataURL || !slices.Equal(merged.Scopes, noted.Scopes) {
+		_ = a.updateNotes(ctx, func(n *notes) { n.Challenge = n.Challenge.with(c) }) // this process still knows
 	}
 }
 
@@ -65,21 +62,19 @@ func (a *Authorizer) hear(ctx context.Context, c challenge) {
 var probes = []struct{ method, body string }{
 	{http.MethodPost, `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`},
 	{http.MethodGet, ""},
-	{
-		http.MethodPost,
-		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"roo-mcp-sidecar","version":"sign-in"}}}`,
-	},
+	{http.MethodPost, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25",` +
+		`"capabilities":{},"clientInfo":{"name":"roo-mcp-sidecar","version":"sign-in"}}}`},
 }
 
-// allTold returns what the server has said to any process, and asks it if this
+// knownChallenge returns what the server has said to any process, and asks it if this
 // one has not been told where its metadata is.
-func (a *Authorizer) allTold(ctx context.Context) challenge {
+func (a *Authorizer) knownChallenge(ctx context.Context) challenge {
 	a.mu.Lock()
-	told := a.told
+	known := a.challenge
 	a.mu.Unlock()
 	for _, probe := range probes {
-		req, err := http.NewRequestWithContext(ctx, probe.method, a.url, strings.NewReader(probe.body))
-		if err != nil || told.MetadataURL != "" {
+		req, err := http.NewRequestWithContext(ctx, probe.method, a.opts.URL, strings.NewReader(probe.body))
+		if err != nil || known.MetadataURL != "" {
 			break
 		}
 		req.Header.Set("Accept", "application/json, text/event-stream")
@@ -89,7 +84,7 @@ func (a *Authorizer) allTold(ctx context.Context) challenge {
 			break // discovery meets the same problem and reports it
 		}
 		resp.Body.Close()
-		told = told.with(parseChallenge(resp.Header))
+		known = known.with(parseChallenge(resp.Header))
 	}
-	return a.readNotes().Told.with(told)
+	return a.readNotes().Challenge.with(known)
 }

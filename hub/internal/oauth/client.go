@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,24 +44,15 @@ func (a *Authorizer) secretOf(c client) string {
 	return c.Secret
 }
 
-func (a *Authorizer) configuredClient(s site) client {
-	return client{
-		ID: a.config.ClientID,
-		BasicAuth: a.config.ClientSecret != "" &&
-			!slices.Contains(s.issuer.TokenEndpointAuthMethodsSupported, "client_secret_post"),
-	}
+func (a *Authorizer) configuredClient(s discovery) client {
+	takesPost := slices.Contains(s.issuer.TokenEndpointAuthMethodsSupported, "client_secret_post")
+	return client{ID: a.config.ClientID, BasicAuth: a.config.ClientSecret != "" && !takesPost}
 }
 
 // chooseClient prefers a configured client, then a metadata document, then an
-// earlier registration with this issuer, and last a new one.
-func (a *Authorizer) chooseClient(
-	ctx context.Context,
-	s site,
-	earlier client,
-	cb *callback,
-	scopes []string,
-) (client, error) {
-	methods := s.issuer.TokenEndpointAuthMethodsSupported
+// earlier registration with this issuer, and last a new one. needed has the
+// redirect URL and the scopes that a registration must allow.
+func (a *Authorizer) chooseClient(ctx context.Context, s discovery, earlier, needed client) (client, error) {
 	switch {
 	case a.config.ClientID != "":
 		return a.configuredClient(s), nil
@@ -69,58 +61,57 @@ func (a *Authorizer) chooseClient(
 			return client{}, errors.New(`"oauth.clientMetadataUrl" must be an https URL with a path`)
 		}
 		return client{ID: a.config.ClientMetadataURL}, nil
-	case earlier.serves(cb.redirectURL, scopes):
+	case earlier.serves(needed):
 		return earlier, nil
 	case s.issuer.RegistrationEndpoint == "":
 		return client{}, errors.New("the issuer does not register clients by itself: " + registerAdvice)
 	}
+	return a.register(ctx, s, needed)
+}
 
+// register gives c an ID, and perhaps a secret, by dynamic registration.
+func (a *Authorizer) register(ctx context.Context, s discovery, c client) (client, error) {
 	method := "none"
 	for _, preferred := range []string{"none", "client_secret_post", "client_secret_basic"} {
-		if slices.Contains(methods, preferred) {
+		if slices.Contains(s.issuer.TokenEndpointAuthMethodsSupported, preferred) {
 			method = preferred
 			break
 		}
 	}
 	registered, err := oauthex.RegisterClient(ctx, s.issuer.RegistrationEndpoint, &oauthex.ClientRegistrationMetadata{
 		ClientName:              "Roo MCP Sidecar",
-		ApplicationType:         applicationType(cb.redirectURL),
-		RedirectURIs:            []string{cb.redirectURL},
+		ApplicationType:         applicationType(c.RedirectURL),
+		RedirectURIs:            []string{c.RedirectURL},
 		GrantTypes:              []string{"authorization_code", "refresh_token"},
 		ResponseTypes:           []string{"code"},
 		TokenEndpointAuthMethod: method,
-		Scope:                   strings.Join(scopes, " "),
+		Scope:                   strings.Join(c.Scopes, " "),
 	}, a.http)
-	if _, unreachable := errors.AsType[*url.Error](err); unreachable {
+	switch _, unreachable := errors.AsType[*url.Error](err); {
+	case unreachable:
 		return client{}, fmt.Errorf("cannot register with the issuer: %w", neterr.Explain(err))
-	} else if err != nil && s.guessed {
-		return client{}, errors.New(
-			`the server does not offer OAuth sign-in: if it wants an API key, send that in "headers"`,
-		)
-	} else if err != nil {
+	case err != nil && s.guessed:
+		return client{}, errNoOAuth
+	case err != nil:
 		return client{}, fmt.Errorf("the issuer did not register this client (%.600s): %s", err.Error(), registerAdvice)
 	}
-	if registered.TokenEndpointAuthMethod != "" {
-		method = registered.TokenEndpointAuthMethod
-	}
-	c := client{
-		ID: registered.ClientID, BasicAuth: method == "client_secret_basic",
-		RedirectURL: cb.redirectURL, Port: cb.port, Scopes: scopes,
-	}
-	if method != "none" || registered.TokenEndpointAuthMethod == "" {
+	c.ID, c.BasicAuth = registered.ClientID, cmp.Or(registered.TokenEndpointAuthMethod, method) == "client_secret_basic"
+	if registered.TokenEndpointAuthMethod != "none" {
 		c.Secret, c.SecretExpiry = registered.ClientSecret, registered.ClientSecretExpiresAt
 	}
 	return c, nil
 }
+
+var errNoOAuth = errors.New(`the server does not offer OAuth sign-in: if it wants an API key, send that in "headers"`)
 
 const registerAdvice = `create an OAuth app there with the redirect URL http://127.0.0.1:PORT` + callbackPath +
 	`, then set "oauth": {"clientId": ..., "callbackPort": PORT}`
 
 // serves reports whether a registration can be used again. Issuers may hold a
 // client to the scopes that it registered with.
-func (c client) serves(redirectURL string, scopes []string) bool {
+func (c client) serves(needed client) bool {
 	expired := !c.SecretExpiry.IsZero() && time.Now().After(c.SecretExpiry)
-	return c.RedirectURL == redirectURL && !expired && len(union(c.Scopes, scopes)) == len(c.Scopes)
+	return c.RedirectURL == needed.RedirectURL && !expired && containsAll(c.Scopes, needed.Scopes)
 }
 
 // applicationType is "web" only where a remote window forwards the callback

@@ -168,7 +168,7 @@ func TestClientCredentialsNeedNobody(t *testing.T) {
 	if err := w.request(
 		t.Context(),
 		w.process(),
-	); errors.Is(err, ErrSignInNeeded) || isPassing(err) ||
+	); errors.Is(err, ErrSignInNeeded) || isTemporary(err) ||
 		!strings.Contains(fmt.Sprint(err), "wrong secret") {
 		t.Errorf("got %v", err)
 	}
@@ -213,8 +213,8 @@ func TestAnUnnamedSignInMovesToTheFirstEntryThatAsks(t *testing.T) {
 	earlier := w.signedIn()
 	g, _ := earlier.load()
 	g.ID = ""
-	stored := earlier.secrets.Set(t.Context(), earlier.unnamedKey, g.encode())
-	if err := errors.Join(stored, earlier.secrets.Delete(t.Context(), earlier.key)); err != nil {
+	stored := earlier.opts.Secrets.Set(t.Context(), earlier.unnamedKey, g.encode())
+	if err := errors.Join(stored, earlier.opts.Secrets.Delete(t.Context(), earlier.key)); err != nil {
 		t.Fatal(err)
 	}
 	w.name = "work"

@@ -24,30 +24,35 @@ const (
 	maxIssuers       = 5
 )
 
-// site is where and for what the user signs in.
-type site struct {
-	issuer   *oauthex.AuthServerMeta
+type (
+	resourceMetadata = oauthex.ProtectedResourceMetadata
+	issuerMetadata   = oauthex.AuthServerMeta
+)
+
+// A discovery says where and for what the user signs in.
+type discovery struct {
+	issuer   *issuerMetadata
 	resource string
 	scopes   []string // those that the server suggests
 	guessed  bool     // the server publishes no metadata at all
 }
 
-func (a *Authorizer) discover(ctx context.Context) (site, error) {
-	server, err := url.Parse(a.url)
+func (a *Authorizer) discover(ctx context.Context) (discovery, error) {
+	server, err := url.Parse(a.opts.URL)
 	if err != nil {
-		return site{}, errors.New(`"url" is not a valid URL`)
+		return discovery{}, errors.New(`"url" is not a valid URL`)
 	}
-	vouched := a.config.MetadataURL != ""
+	configured := a.config.MetadataURL != ""
 	// Under the 2025-03-26 revision a server without metadata is its own issuer.
-	s, issuers := site{resource: origin(server) + server.EscapedPath()}, []string{origin(server)}
-	var described *oauthex.ProtectedResourceMetadata
+	s, issuers := discovery{resource: origin(server) + server.EscapedPath()}, []string{origin(server)}
+	var described *resourceMetadata
 	var outage error
-	if needsServer := !vouched || a.sendsResource() || len(a.config.Scopes) == 0; needsServer {
-		told := a.allTold(ctx)
-		s.scopes = told.Scopes
-		described, outage = a.findResourceMetadata(ctx, server, told.MetadataURL)
-		if outage != nil && !isPassing(outage) {
-			return site{}, outage
+	if needsServer := !configured || a.sendsResource() || len(a.config.Scopes) == 0; needsServer {
+		known := a.knownChallenge(ctx)
+		s.scopes = known.Scopes
+		described, outage = a.findResource(ctx, server, known.MetadataURL)
+		if outage != nil && !isTemporary(outage) {
+			return discovery{}, outage
 		}
 	}
 	if described != nil {
@@ -59,19 +64,20 @@ func (a *Authorizer) discover(ctx context.Context) (site, error) {
 			s.scopes = described.ScopesSupported
 		}
 	}
-	if vouched {
-		s.issuer, err = a.vouchedIssuer(ctx)
+	if configured {
+		s.issuer, err = a.configuredIssuer(ctx)
 		return s, err
 	}
 	s.issuer, err = a.findIssuer(ctx, issuers)
 	if s.issuer != nil {
 		return s, nil
-	} else if err = cmp.Or(outage, err); err != nil {
-		return site{}, err
+	}
+	if err := cmp.Or(outage, err); err != nil {
+		return discovery{}, err
 	}
 	base := strings.TrimSuffix(issuers[0], "/")
 	s.guessed = described == nil
-	s.issuer = &oauthex.AuthServerMeta{
+	s.issuer = &issuerMetadata{
 		Issuer:                issuers[0],
 		AuthorizationEndpoint: base + "/authorize",
 		TokenEndpoint:         base + "/token",
@@ -80,54 +86,44 @@ func (a *Authorizer) discover(ctx context.Context) (site, error) {
 	return s, nil
 }
 
-// findResourceMetadata returns nil if the server publishes none.
-func (a *Authorizer) findResourceMetadata(
-	ctx context.Context,
-	server *url.URL,
-	advertised string,
-) (*oauthex.ProtectedResourceMetadata, error) {
+// findResource returns nil if the server publishes no metadata. advertised is the address that its challenge named.
+func (a *Authorizer) findResource(ctx context.Context, server *url.URL, advertised string) (*resourceMetadata, error) {
 	root := origin(server) + "/.well-known/oauth-protected-resource"
 	addresses := []string{root + strings.TrimSuffix(server.EscapedPath(), "/"), root}
-	if named, err := server.Parse(
-		advertised,
-	); advertised != "" && err == nil &&
-		(isSecure(named.String()) || origin(named) == origin(server)) {
+	named, err := server.Parse(advertised)
+	if advertised != "" && err == nil && (isSecure(named.String()) || origin(named) == origin(server)) {
 		addresses = slices.Insert(addresses, 0, named.String())
 	}
-	var partial *oauthex.ProtectedResourceMetadata
+	var partial *resourceMetadata
 	var refusal, outage error
 	for _, address := range union(addresses) {
-		metadata := new(oauthex.ProtectedResourceMetadata)
+		metadata := new(resourceMetadata)
 		switch err := a.fetch(ctx, address, metadata); {
 		case err != nil:
 			outage = cmp.Or(outage, fmt.Errorf("cannot read the server's OAuth metadata: %w", err))
 		case metadata.Resource == "":
 		case !covers(metadata.Resource, server):
-			refusal = cmp.Or(
-				refusal,
-				fmt.Errorf(
-					`the server's OAuth metadata is for another resource, %.200q: if that is the server you mean, put it in "url"; or else give "oauth" a "metadataUrl", its "scopes" and "resource": false`,
-					metadata.Resource,
-				),
-			)
+			const problem = `the server's OAuth metadata is for another resource, %.200q: if that is the server you ` +
+				`mean, put it in "url"; or else give "oauth" a "metadataUrl", its "scopes" and "resource": false`
+			refusal = cmp.Or(refusal, fmt.Errorf(problem, metadata.Resource))
 		case len(metadata.AuthorizationServers) == 0:
 			partial = cmp.Or(partial, metadata)
 		default:
 			return metadata, nil
 		}
 	}
-	if partial != nil && a.config.MetadataURL == "" {
-		return nil, errors.New(
-			`the server's OAuth metadata names no issuer: put the address of the issuer's metadata in "oauth.metadataUrl"`,
-		)
-	} else if partial != nil {
-		return partial, nil
+	switch {
+	case partial == nil:
+		return nil, cmp.Or(refusal, outage)
+	case a.config.MetadataURL == "":
+		const advice = `put the address of the issuer's metadata in "oauth.metadataUrl"`
+		return nil, errors.New("the server's OAuth metadata names no issuer: " + advice)
 	}
-	return nil, cmp.Or(refusal, outage)
+	return partial, nil
 }
 
 // findIssuer returns the first metadata that can be trusted, or nil if there is none at all.
-func (a *Authorizer) findIssuer(ctx context.Context, issuers []string) (*oauthex.AuthServerMeta, error) {
+func (a *Authorizer) findIssuer(ctx context.Context, issuers []string) (*issuerMetadata, error) {
 	var refusal, outage error
 	for _, issuer := range issuers {
 		if !isSecure(issuer) {
@@ -135,16 +131,19 @@ func (a *Authorizer) findIssuer(ctx context.Context, issuers []string) (*oauthex
 			continue
 		}
 		for _, address := range metadataAddresses(issuer) {
-			metadata := new(oauthex.AuthServerMeta)
+			metadata := new(issuerMetadata)
 			if err := a.fetch(ctx, address, metadata); err != nil {
-				outage = cmp.Or(outage, fmt.Errorf("cannot read the metadata of the issuer %.200q: %w", issuer, err))
-			} else if metadata.TokenEndpoint == "" {
+				err = fmt.Errorf("cannot read the metadata of the issuer %.200q: %w", issuer, err)
+				outage = cmp.Or(outage, err)
+			}
+			if metadata.TokenEndpoint == "" {
 				continue
-			} else if err := cmp.Or(a.checkEndpoints(metadata), a.checkClaims(metadata, issuer, address)); err != nil {
-				refusal = cmp.Or(refusal, err)
-			} else {
+			}
+			err := cmp.Or(a.checkEndpoints(metadata), a.checkClaims(metadata, issuer, address))
+			if err == nil {
 				return metadata, nil
 			}
+			refusal = cmp.Or(refusal, err)
 		}
 	}
 	return nil, cmp.Or(refusal, outage)
@@ -159,34 +158,24 @@ func metadataAddresses(issuer string) []string {
 }
 
 // checkClaims makes the refusals that a user can overrule.
-func (a *Authorizer) checkClaims(metadata *oauthex.AuthServerMeta, issuer, address string) error {
+func (a *Authorizer) checkClaims(metadata *issuerMetadata, issuer, address string) error {
 	advice := fmt.Sprintf(`If you trust that metadata, set "oauth.metadataUrl" to %.300q`, address)
 	if strings.TrimSuffix(metadata.Issuer, "/") != strings.TrimSuffix(issuer, "/") {
-		return fmt.Errorf(
-			"the name %.200q in the issuer's metadata does not match the issuer %.200q. %s",
-			metadata.Issuer,
-			issuer,
-			advice,
-		)
+		const problem = "the name %.200q in the issuer's metadata does not match the issuer %.200q. %s"
+		return fmt.Errorf(problem, metadata.Issuer, issuer, advice)
 	}
 	if !a.unattended() && !slices.Contains(metadata.CodeChallengeMethodsSupported, "S256") {
-		return fmt.Errorf(
-			"the issuer %.200q does not say that it offers PKCE with S256, which MCP requires. %s",
-			issuer,
-			advice,
-		)
+		const problem = "the issuer %.200q does not say that it offers PKCE with S256, which MCP requires. %s"
+		return fmt.Errorf(problem, issuer, advice)
 	}
 	return nil
 }
 
-func (a *Authorizer) checkEndpoints(metadata *oauthex.AuthServerMeta) error {
+func (a *Authorizer) checkEndpoints(metadata *issuerMetadata) error {
 	endpoints := []string{metadata.TokenEndpoint}
 	if !a.unattended() {
-		endpoints = append(
-			endpoints,
-			metadata.AuthorizationEndpoint,
-			cmp.Or(metadata.RegistrationEndpoint, metadata.TokenEndpoint),
-		)
+		registration := cmp.Or(metadata.RegistrationEndpoint, metadata.TokenEndpoint) // it is optional
+		endpoints = append(endpoints, metadata.AuthorizationEndpoint, registration)
 	}
 	for _, endpoint := range endpoints {
 		if !isSecure(endpoint) {
@@ -196,17 +185,17 @@ func (a *Authorizer) checkEndpoints(metadata *oauthex.AuthServerMeta) error {
 	return nil
 }
 
-func (a *Authorizer) vouchedIssuer(ctx context.Context) (*oauthex.AuthServerMeta, error) {
+func (a *Authorizer) configuredIssuer(ctx context.Context) (*issuerMetadata, error) {
 	if !isSecure(a.config.MetadataURL) {
 		return nil, errors.New(`"oauth.metadataUrl" must be an https address`)
 	}
-	metadata := new(oauthex.AuthServerMeta)
+	metadata := new(issuerMetadata)
 	if err := a.fetch(ctx, a.config.MetadataURL, metadata); err != nil {
 		return nil, fmt.Errorf(`cannot read "oauth.metadataUrl": %w`, err)
-	} else if metadata.TokenEndpoint == "" {
-		return nil, errors.New(
-			`"oauth.metadataUrl" leads to no issuer's metadata: such an address usually ends in /.well-known/openid-configuration`,
-		)
+	}
+	if metadata.TokenEndpoint == "" {
+		const advice = "such an address usually ends in /.well-known/openid-configuration"
+		return nil, errors.New(`"oauth.metadataUrl" leads to no issuer's metadata: ` + advice)
 	}
 	return metadata, a.checkEndpoints(metadata)
 }
@@ -223,17 +212,17 @@ func (a *Authorizer) fetch(ctx context.Context, address string, into any) error 
 	if errors.Is(err, errRedirect) {
 		return nil
 	} else if err != nil {
-		return passing{neterr.Explain(err)}
+		return temporaryError{neterr.Explain(err)}
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode >= 500 || resp.StatusCode == http.StatusTooManyRequests {
-		return passing{fmt.Errorf("%.300s answered HTTP %d; try again later", address, resp.StatusCode)}
+		return temporaryError{fmt.Errorf("%.300s answered HTTP %d; try again later", address, resp.StatusCode)}
 	} else if resp.StatusCode != http.StatusOK {
 		return nil
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxMetadataBytes))
 	if err != nil {
-		return passing{neterr.Explain(err)}
+		return temporaryError{neterr.Explain(err)}
 	}
 	_ = json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), into) // a mistyped field costs only itself
 	return nil

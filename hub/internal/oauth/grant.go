@@ -74,7 +74,7 @@ func (a *Authorizer) load() (grant, error) {
 	if err := a.migrate(); err != nil {
 		return grant{}, err
 	}
-	text, found, err := a.secrets.Get(a.key)
+	text, found, err := a.opts.Secrets.Get(a.key)
 	if !found {
 		return grant{}, err
 	}
@@ -87,13 +87,13 @@ func (a *Authorizer) migrate() error {
 	if a.migrated.Load() || a.unattended() {
 		return nil
 	}
-	err := a.secrets.Rename(context.Background(), a.unnamedKey, a.key)
+	err := a.opts.Secrets.Rename(context.Background(), a.unnamedKey, a.key)
 	a.migrated.Store(err == nil)
 	return err
 }
 
 func (a *Authorizer) save(ctx context.Context, g grant) error {
-	if err := a.secrets.Set(ctx, a.key, g.encode()); err != nil {
+	if err := a.opts.Secrets.Set(ctx, a.key, g.encode()); err != nil {
 		return fmt.Errorf("cannot store the sign-in: %w", err)
 	}
 	return nil
@@ -101,5 +101,5 @@ func (a *Authorizer) save(ctx context.Context, g grant) error {
 
 // lockRefresh is held while a grant's refresh token is in use. A new sign-in has a new lock.
 func (a *Authorizer) lockRefresh(ctx context.Context, g grant) (unlock func(), err error) {
-	return a.state.Lock(ctx, a.key+"-spending-"+g.ID)
+	return a.opts.State.Lock(ctx, a.key+"-spending-"+g.ID)
 }

@@ -12,36 +12,34 @@ import (
 )
 
 const (
-	requestLimit = 30 * time.Second
-	maxRedirects = 10
+	requestTimeout = 30 * time.Second
+	maxRedirects   = 10
 )
 
 var errRedirect = errors.New("refusing a redirect")
 
 // issuerClient keeps the entry's proxy and certificates.
 func issuerClient(o Options) *http.Client {
-	door := frontDoor{
-		next:    cmp.Or(cmp.Or(o.HTTP, http.DefaultClient).Transport, http.DefaultTransport),
-		headers: o.Headers,
-	}
+	next := cmp.Or(cmp.Or(o.HTTP, http.DefaultClient).Transport, http.DefaultTransport)
+	transport := headerTransport{next: next, headers: o.Headers}
 	if server, err := url.Parse(o.URL); err == nil {
-		door.origin = origin(server)
+		transport.origin = origin(server)
 	}
-	return &http.Client{Transport: door, Timeout: requestLimit, CheckRedirect: checkRedirect}
+	return &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: checkRedirect}
 }
 
-// frontDoor adds the entry's headers to requests for the server's own origin.
+// headerTransport adds the entry's headers to requests for the server's own origin.
 // It sees each step of a redirect, so they follow none elsewhere.
-type frontDoor struct {
+type headerTransport struct {
 	next    http.RoundTripper
 	origin  string
 	headers map[string]string
 }
 
-func (d frontDoor) RoundTrip(req *http.Request) (*http.Response, error) {
-	if origin(req.URL) == d.origin {
+func (t headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if origin(req.URL) == t.origin {
 		req = req.Clone(req.Context())
-		for name, value := range d.headers {
+		for name, value := range t.headers {
 			// A token endpoint would take Authorization for the client's credentials.
 			misread := req.Method == http.MethodPost && strings.EqualFold(name, "Authorization")
 			if req.Header.Get(name) == "" && !misread {
@@ -50,7 +48,7 @@ func (d frontDoor) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 	}
-	return d.next.RoundTrip(req)
+	return t.next.RoundTrip(req)
 }
 
 // checkRedirect lets public metadata move to another HTTPS origin, but never a

@@ -12,12 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 )
 
 const (
-	loginLimit    = 5 * time.Minute
+	loginTimeout  = 5 * time.Minute
 	notesInterval = 50 * time.Millisecond
 	offlineAccess = "offline_access"
 )
@@ -35,25 +34,26 @@ type Browser interface {
 // Login has the user sign in through b. An attempt that is under way in any
 // process gives way, as its page may be long closed, and shares this one's outcome.
 func (a *Authorizer) Login(ctx context.Context, b Browser) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, loginLimit, errLoginExpired)
+	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, errLoginExpired)
 	defer cancel()
 	var begun notes
-	if err := a.updateNotes(ctx, func(n *notes) {
+	err := a.updateNotes(ctx, func(n *notes) {
 		n.Failed = n.Failed || n.Ended != n.Begun
 		n.Begun++
 		begun = *n
-	}); err != nil {
+	})
+	if err != nil {
 		return fmt.Errorf("cannot begin the sign-in: %w", err)
 	}
 	replaced := func(n notes) bool { return n.Begun > begun.Begun }
 
-	attempt, giveWay := context.WithCancel(ctx)
+	attempt, cancelAttempt := context.WithCancel(ctx)
 	go func() {
-		defer giveWay()
+		defer cancelAttempt()
 		a.awaitNotes(attempt, replaced)
 	}()
-	err := a.signIn(attempt, b, begun)
-	giveWay()
+	err = a.signIn(attempt, b, begun)
+	cancelAttempt()
 
 	if err != nil && replaced(a.readNotes()) {
 		switch last := a.awaitNotes(ctx, func(n notes) bool { return n.Ended == n.Begun }); {
@@ -69,7 +69,12 @@ func (a *Authorizer) Login(ctx context.Context, b Browser) error {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		reason = strings.Replace(a.masker.Mask(err.Error()), context.Canceled.Error(), "the sign-in was cancelled", 1)
+		reason = strings.Replace(
+			a.opts.Masker.Mask(err.Error()),
+			context.Canceled.Error(),
+			"the sign-in was cancelled",
+			1,
+		)
 	}
 	// Without the note, the next attempt merely registers anew.
 	_ = a.updateNotes(context.WithoutCancel(ctx), func(n *notes) {
@@ -83,9 +88,9 @@ func (a *Authorizer) Login(ctx context.Context, b Browser) error {
 	return err
 }
 
-func (a *Authorizer) awaitNotes(ctx context.Context, wanted func(notes) bool) notes {
+func (a *Authorizer) awaitNotes(ctx context.Context, ready func(notes) bool) notes {
 	for tick := time.Tick(notesInterval); ; {
-		if n := a.readNotes(); wanted(n) || ctx.Err() != nil {
+		if n := a.readNotes(); ready(n) || ctx.Err() != nil {
 			return n
 		}
 		select {
@@ -97,7 +102,7 @@ func (a *Authorizer) awaitNotes(ctx context.Context, wanted func(notes) bool) no
 
 func (a *Authorizer) signIn(ctx context.Context, b Browser, n notes) (err error) {
 	// The attempt that gives way should first free its port. If it is suspended, another port may do.
-	if unlock, err := a.state.LockBriefly(ctx, a.key+"-login"); err == nil {
+	if unlock, err := a.opts.State.LockBriefly(ctx, a.key+"-login"); err == nil {
 		defer unlock()
 	}
 	var g grant
@@ -113,7 +118,7 @@ func (a *Authorizer) signIn(ctx context.Context, b Browser, n notes) (err error)
 	return a.save(ctx, g)
 }
 
-func (a *Authorizer) newGrant(s site) grant {
+func newGrant(s discovery) grant {
 	return grant{
 		ID:            rand.Text(),
 		Issuer:        s.issuer.Issuer,
@@ -142,13 +147,14 @@ func (a *Authorizer) userGrant(ctx context.Context, b Browser, n notes) (grant, 
 	}
 	defer cb.close()
 
-	g := a.newGrant(s)
+	g := newGrant(s)
 	g.Scopes = a.scopesToRequest(s, earlier.Scopes, n.StepUp)
-	if g.Client, err = a.chooseClient(ctx, s, earlier.Client, cb, g.Scopes); err != nil {
+	needed := client{RedirectURL: cb.redirectURL, Port: cb.port, Scopes: g.Scopes}
+	if g.Client, err = a.chooseClient(ctx, s, earlier.Client, needed); err != nil {
 		return g, err
 	}
 	verifier := oauth2.GenerateVerifier()
-	answer, err := cb.visit(ctx, b, a.page(s, g, cb, verifier))
+	answer, err := cb.visit(ctx, b, a.signInURL(s, g, cb, verifier))
 	if err != nil {
 		return g, err
 	}
@@ -167,8 +173,7 @@ func (a *Authorizer) userGrant(ctx context.Context, b Browser, n notes) (grant, 
 	return g, nil
 }
 
-// page is the address at which the user signs in.
-func (a *Authorizer) page(s site, g grant, cb *callback, verifier string) string {
+func (a *Authorizer) signInURL(s discovery, g grant, cb *callback, verifier string) string {
 	var params []oauth2.AuthCodeOption
 	for name, value := range a.config.AuthorizationParams {
 		params = append(params, oauth2.SetAuthURLParam(name, value))
@@ -192,16 +197,13 @@ func (a *Authorizer) earlierGrant(issuer string) (grant, error) {
 	case g.Issuer == issuer:
 		return g, nil
 	case g.Issuer != "" && a.config.ClientID != "" && a.config.MetadataURL == "":
-		return grant{}, fmt.Errorf(
-			`the server now names the issuer %.200q, but "oauth.clientId" was used with %.200q: if you expect that, sign out and then in`,
-			issuer,
-			g.Issuer,
-		)
+		const problem = `the server now names the issuer %.200q, but "oauth.clientId" was used with %.200q`
+		return grant{}, fmt.Errorf(problem+": if you expect that, sign out and then in", issuer, g.Issuer)
 	}
 	return grant{}, nil
 }
 
-func (a *Authorizer) scopesToRequest(s site, granted, stepUp []string) []string {
+func (a *Authorizer) scopesToRequest(s discovery, granted, stepUp []string) []string {
 	scopes := a.config.Scopes
 	if len(scopes) == 0 {
 		scopes = s.scopes
@@ -210,29 +212,25 @@ func (a *Authorizer) scopesToRequest(s site, granted, stepUp []string) []string 
 	if len(stepUp) > 0 || len(a.config.Scopes) == 0 {
 		scopes = union(granted, scopes, stepUp)
 	}
-	switch wanted := a.config.OfflineAccess; {
-	case wanted != nil && !*wanted:
+	switch offline := a.config.OfflineAccess; {
+	case offline != nil && !*offline:
 		return slices.DeleteFunc(union(scopes), func(scope string) bool { return scope == offlineAccess })
-	case wanted != nil || slices.Contains(s.issuer.ScopesSupported, offlineAccess):
+	case offline != nil || slices.Contains(s.issuer.ScopesSupported, offlineAccess):
 		return union(scopes, []string{offlineAccess})
 	}
 	return union(scopes)
 }
 
 // checkAnswer applies RFC 9207 first: not even an error is taken from another issuer.
-func checkAnswer(answer url.Values, issuer *oauthex.AuthServerMeta) error {
+func checkAnswer(answer url.Values, issuer *issuerMetadata) error {
 	said := quoteError(answer.Get("error"), answer.Get("error_description"))
 	switch iss := answer.Get("iss"); {
 	case answer.Has("iss") && !namesIssuer(iss, issuer.Issuer):
-		return fmt.Errorf(
-			"the sign-in was answered by %.200q and not by the issuer %.200q, so it was discarded",
-			iss,
-			issuer.Issuer,
-		)
+		const problem = "the sign-in was answered by %.200q and not by the issuer %.200q, so it was discarded"
+		return fmt.Errorf(problem, iss, issuer.Issuer)
 	case iss == "" && issuer.AuthorizationResponseIssParameterSupported:
-		return errors.New(
-			"the answer to the sign-in does not name its issuer, as the issuer said it would, so it was discarded",
-		)
+		const problem = "the answer to the sign-in does not name its issuer, as the issuer said it would"
+		return errors.New(problem + ", so it was discarded")
 	case answer.Get("error") == "access_denied":
 		return fmt.Errorf("the sign-in was declined: %s", said)
 	case answer.Has("error"):

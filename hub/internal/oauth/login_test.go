@@ -137,7 +137,7 @@ func TestConfiguredClientStaysWithItsIssuer(t *testing.T) {
 	w.ExpireAccessTokens()
 	w.expectAccess(a)
 	w.expectCounts(issuer.Counts{SignIns: 1, Refreshes: 1})
-	if stored, _, _ := a.secrets.Get(a.key); strings.Contains(stored, "hunter2") {
+	if stored, _, _ := a.opts.Secrets.Get(a.key); strings.Contains(stored, "hunter2") {
 		t.Error("the configured secret was stored")
 	}
 

@@ -12,8 +12,8 @@ import (
 // notes is what processes tell each other about one entry's sign-ins. They are
 // kept apart from the secrets, whose changes wake servers that wait for one.
 type notes struct {
-	Told   challenge `json:"told,omitzero"`
-	StepUp []string  `json:"stepUp,omitempty"` // scopes that the server has asked for since
+	Challenge challenge `json:"told,omitzero"`
+	StepUp    []string  `json:"stepUp,omitempty"` // scopes that the server has asked for since
 
 	// Attempts are numbered from 1.
 	Begun  int    `json:"begun"`
@@ -25,25 +25,25 @@ type notes struct {
 }
 
 // forgetRefusals drops what the server said of a sign-in that is over.
-func (n *notes) forgetRefusals() { n.StepUp, n.Told.Scopes, n.Exhausted = nil, nil, time.Time{} }
+func (n *notes) forgetRefusals() { n.StepUp, n.Challenge.Scopes, n.Exhausted = nil, nil, time.Time{} }
 
 func (a *Authorizer) notesFile() string { return "sign-in/" + a.key + ".json" }
 
 // readNotes treats unreadable notes as none: at worst the user is asked again.
 func (a *Authorizer) readNotes() notes {
-	n, _ := store.Read[notes](a.state, a.notesFile())
+	n, _ := store.Read[notes](a.opts.State, a.notesFile())
 	return n
 }
 
 func (a *Authorizer) updateNotes(ctx context.Context, change func(*notes)) error {
-	err := store.Update(ctx, a.state, a.notesFile(), func(n *notes) error {
+	err := store.Update(ctx, a.opts.State, a.notesFile(), func(n *notes) error {
 		change(n)
 		return nil
 	})
 	if errors.Is(err, store.ErrDamaged) {
 		var fresh notes
 		change(&fresh)
-		return store.Write(a.state, a.notesFile(), fresh)
+		return store.Write(a.opts.State, a.notesFile(), fresh)
 	}
 	return err
 }
@@ -56,4 +56,8 @@ func union(lists ...[]string) []string {
 		seen[item] = true
 		return repeated
 	})
+}
+
+func containsAll(list, items []string) bool {
+	return !slices.ContainsFunc(items, func(item string) bool { return !slices.Contains(list, item) })
 }

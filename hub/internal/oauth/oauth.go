@@ -12,6 +12,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -58,12 +59,8 @@ type Options struct {
 
 // Authorizer supplies the tokens for one entry. It is safe for concurrent use.
 type Authorizer struct {
-	url        string
+	opts       Options
 	config     config.OAuth
-	masker     *redact.Masker
-	onToken    func(string)
-	secrets    *secret.Store
-	state      *store.Dir
 	http       *http.Client
 	key        string // names this entry's grant, locks and notes
 	keyHeader  string // a header that holds a key, if the entry has no "oauth"
@@ -72,23 +69,13 @@ type Authorizer struct {
 	migrated  atomic.Bool
 	refreshes singleflight.Group
 
-	mu   sync.Mutex
-	told challenge // all that the server has said to this process
+	mu        sync.Mutex
+	challenge challenge // all that the server has said to this process
 }
 
 // New returns an Authorizer. It does no I/O.
 func New(o Options) *Authorizer {
-	a := &Authorizer{
-		url:     o.URL,
-		masker:  o.Masker,
-		onToken: o.OnToken,
-		secrets: o.Secrets,
-		state:   o.State,
-		http:    issuerClient(o),
-	}
-	if o.Client != nil {
-		a.config = *o.Client
-	}
+	a := &Authorizer{opts: o, config: *cmp.Or(o.Client, &config.OAuth{}), http: issuerClient(o)}
 	for _, name := range slices.Sorted(maps.Keys(o.Headers)) {
 		isSure := func(key redact.Key) bool { return key.Sure }
 		if o.Client == nil && slices.ContainsFunc(redact.InValue(name, o.Headers[name]), isSure) {
@@ -100,13 +87,8 @@ func New(o Options) *Authorizer {
 	entry := fmt.Sprintf("%s %q", address, o.Name)
 	if a.unattended() {
 		// Nobody will sign in again to put such a change into effect.
-		entry += fmt.Sprintf(
-			" %q %q %q %t",
-			a.config.Scopes,
-			a.config.MetadataURL,
-			a.config.AuthorizationParams,
-			a.sendsResource(),
-		)
+		c := a.config
+		entry += fmt.Sprintf(" %q %q %q %t", c.Scopes, c.MetadataURL, c.AuthorizationParams, a.sendsResource())
 	}
 	a.key, a.unnamedKey = keyOf(entry), keyOf(address)
 	return a
@@ -131,12 +113,7 @@ func (a *Authorizer) SignedIn() bool {
 // SharesSignIn reports whether signing a out would sign other out too.
 func (a *Authorizer) SharesSignIn(other *Authorizer) bool { return a.key == other.key }
 
-// Token returns the access token to send, refreshed if it is due, or "".
-func (a *Authorizer) Token(ctx context.Context) (string, error) {
-	g, err := a.current(ctx)
-	return g.AccessToken, err
-}
-
+// current returns the grant whose token is to be sent, refreshed if it is due.
 func (a *Authorizer) current(ctx context.Context) (grant, error) {
 	// An unreadable store must not stop a server that wants no token. If it
 	// does want one, Rejected gives the reason.
@@ -156,14 +133,14 @@ func (a *Authorizer) current(ctx context.Context) (grant, error) {
 func (a *Authorizer) renewable(g grant) bool { return g.RefreshToken != "" || a.unattended() }
 
 // Rejected handles a 401 or 403 to a request that carried usedToken. It returns
-// nil if Token now has another one to try. It does not touch the body.
+// nil if there is another token to try. It does not touch the body.
 func (a *Authorizer) Rejected(ctx context.Context, usedToken string, resp *http.Response) error {
 	c := parseChallenge(resp.Header)
 	if resp.StatusCode == http.StatusForbidden && !c.insufficientScope {
-		a.hear(ctx, challenge{MetadataURL: c.MetadataURL})
+		a.noteChallenge(ctx, challenge{MetadataURL: c.MetadataURL})
 		return errors.New("the server answered 403 Forbidden: check that this account or key has access")
 	}
-	a.hear(ctx, c)
+	a.noteChallenge(ctx, c)
 
 	g, err := a.load()
 	switch {
@@ -172,7 +149,8 @@ func (a *Authorizer) Rejected(ctx context.Context, usedToken string, resp *http.
 	case g.AccessToken != "" && g.AccessToken != usedToken:
 		return nil
 	case c.insufficientScope:
-		if err := a.stepUp(ctx, g, c.Scopes); !a.unattended() || !errors.Is(err, ErrSignInNeeded) {
+		err := a.stepUp(ctx, g, c.Scopes)
+		if !a.unattended() || !errors.Is(err, ErrSignInNeeded) {
 			return err
 		}
 	case g.Issuer == "" && a.keyHeader != "":
@@ -183,7 +161,8 @@ func (a *Authorizer) Rejected(ctx context.Context, usedToken string, resp *http.
 	if time.Since(a.readNotes().Exhausted).Abs() < exhaustedPause {
 		return a.exhausted()
 	}
-	if g, err = a.refresh(ctx, usedToken); err == nil && g.AccessToken == "" {
+	g, err = a.refresh(ctx, usedToken)
+	if err == nil && g.AccessToken == "" {
 		return g.signInNeeded()
 	}
 	return err
@@ -221,11 +200,9 @@ func (a *Authorizer) exhausted() error {
 // stepUp notes the scopes for the next Login, which may run in another process.
 func (a *Authorizer) stepUp(ctx context.Context, g grant, scopes []string) error {
 	names := strings.Join(scopes, " ")
-	if g.AccessToken != "" && len(union(g.Scopes, scopes)) == len(union(g.Scopes)) {
-		return fmt.Errorf(
-			`the server answered 403 insufficient_scope but names no scope that the sign-in lacks (%.200q): check the account's permissions, or set "oauth.scopes"`,
-			names,
-		)
+	if g.AccessToken != "" && containsAll(g.Scopes, scopes) {
+		const problem = "the server answered 403 insufficient_scope but names no scope that the sign-in lacks"
+		return fmt.Errorf(`%s (%.200q): check the account's permissions, or set "oauth.scopes"`, problem, names)
 	}
 	if err := a.updateNotes(ctx, func(n *notes) { n.StepUp = union(n.StepUp, scopes) }); err != nil {
 		return err

@@ -34,7 +34,7 @@ func TestTokenIsNotOfferedToAnotherURL(t *testing.T) {
 	w := newWorld(t)
 	w.signedIn()
 	w.server += "2"
-	if token, err := w.process().Token(t.Context()); token != "" || err != nil {
+	if token, err := w.process().Bind().Token(t.Context()); token != "" || err != nil {
 		t.Errorf("got %q, %v", token, err)
 	}
 }
@@ -64,11 +64,11 @@ func TestDueTokenIsRefreshedBeforeUse(t *testing.T) {
 	}
 
 	w.Change(func(b *issuer.Behaviour) { b.TokenStatus = http.StatusBadGateway })
-	if token, err := a.Token(t.Context()); token != g.AccessToken || err != nil {
+	if token, err := a.Bind().Token(t.Context()); token != g.AccessToken || err != nil {
 		t.Errorf("while the issuer is down and the token still good: %q, %v", token, err)
 	}
 	w.Change(func(b *issuer.Behaviour) { b.TokenStatus = 0 })
-	if token, err := a.Token(t.Context()); token == g.AccessToken || token == "" || err != nil {
+	if token, err := a.Bind().Token(t.Context()); token == g.AccessToken || token == "" || err != nil {
 		t.Errorf("once it is back: %q, %v", token, err)
 	}
 }
@@ -91,7 +91,7 @@ func TestAnOutageIsNotASignOut(t *testing.T) {
 	a := w.signedIn()
 	w.ExpireAccessTokens()
 	w.Change(func(b *issuer.Behaviour) { b.TokenStatus = http.StatusServiceUnavailable })
-	if err := w.request(t.Context(), a); !isPassing(err) || errors.Is(err, ErrSignInNeeded) {
+	if err := w.request(t.Context(), a); !isTemporary(err) || errors.Is(err, ErrSignInNeeded) {
 		t.Errorf("got %v", err)
 	}
 	w.Change(func(b *issuer.Behaviour) { b.TokenStatus = 0 })
@@ -140,7 +140,7 @@ func TestStepUpInAnotherProcessKeepsEarlierScopes(t *testing.T) {
 func TestForbiddenIsNoSignInMatter(t *testing.T) {
 	w := newWorld(t)
 	a := w.signedIn()
-	token, _ := a.Token(t.Context())
+	token, _ := a.Bind().Token(t.Context())
 	for _, header := range []string{"", `Bearer error="invalid_token"`, `Bearer error="insufficient_scope", scope="read"`} {
 		resp := &http.Response{StatusCode: http.StatusForbidden, Header: http.Header{"Www-Authenticate": {header}}}
 		if err := a.Rejected(t.Context(), token, resp); err == nil || errors.Is(err, ErrSignInNeeded) {

@@ -54,17 +54,12 @@ func (a *Authorizer) requestToken(ctx context.Context, g *grant, form url.Values
 	}
 	answer, answered := errors.AsType[*oauth2.RetrieveError](err)
 	if !answered {
-		return passing{neterr.Explain(err)}
+		return temporaryError{neterr.Explain(err)}
 	}
-	text := describeAnswer(
-		answer.Response.StatusCode,
-		answer.ErrorCode,
-		answer.ErrorDescription,
-		request.ClientSecret,
-		form,
-	)
+	status := answer.Response.StatusCode
+	text := describeAnswer(status, answer.ErrorCode, answer.ErrorDescription, request.ClientSecret, form)
 	if !isFinal(answer) {
-		return passing{errors.New(text)}
+		return temporaryError{errors.New(text)}
 	}
 	return &refusal{answer.ErrorCode, text}
 }
@@ -92,11 +87,9 @@ func quoteError(code, description string) string {
 // isFinal tells the issuer's own refusal from an outage, or a proxy's error page.
 func isFinal(e *oauth2.RetrieveError) bool {
 	status := e.Response.StatusCode
-	if status >= 500 || status == http.StatusTooManyRequests || e.ErrorCode == "temporarily_unavailable" ||
-		e.ErrorCode == "server_error" {
-		return false
-	}
-	return e.ErrorCode != "" || status == http.StatusBadRequest || status == http.StatusUnauthorized
+	outage := status >= 500 || status == http.StatusTooManyRequests ||
+		e.ErrorCode == "temporarily_unavailable" || e.ErrorCode == "server_error"
+	return !outage && (e.ErrorCode != "" || status == http.StatusBadRequest || status == http.StatusUnauthorized)
 }
 
 // clientGrant signs in with the client's own credentials. They go to the issuer
@@ -108,7 +101,7 @@ func (a *Authorizer) clientGrant(ctx context.Context, g grant) (grant, error) {
 		if err != nil {
 			return g, err
 		}
-		g, suggested = a.newGrant(s), s.scopes
+		g, suggested = newGrant(s), s.scopes
 		g.Client = a.configuredClient(s)
 	}
 	if len(a.config.Scopes) > 0 {
@@ -140,9 +133,8 @@ func (a *Authorizer) assertion(g grant) (url.Values, error) {
 	}
 	method, key := signingKey(pem)
 	if method == nil {
-		return nil, errors.New(
-			`"oauth.privateKeyFile" must hold an RSA, ECDSA or Ed25519 private key as PEM text, without a passphrase`,
-		)
+		const format = "an RSA, ECDSA or Ed25519 private key as PEM text, without a passphrase"
+		return nil, errors.New(`"oauth.privateKeyFile" must hold ` + format)
 	}
 	now := time.Now()
 	// The audience is the issuer's name, since one issuer could claim another's endpoint.
@@ -165,7 +157,10 @@ func signingKey(pem []byte) (jwt.SigningMethod, any) {
 		return jwt.SigningMethodRS256, key
 	}
 	if key, err := jwt.ParseECPrivateKeyFromPEM(pem); err == nil {
-		return map[int]jwt.SigningMethod{256: jwt.SigningMethodES256, 384: jwt.SigningMethodES384, 521: jwt.SigningMethodES512}[key.Params().BitSize], key
+		byCurve := map[int]jwt.SigningMethod{
+			256: jwt.SigningMethodES256, 384: jwt.SigningMethodES384, 521: jwt.SigningMethodES512,
+		}
+		return byCurve[key.Params().BitSize], key
 	}
 	if key, err := jwt.ParseEdPrivateKeyFromPEM(pem); err == nil {
 		return jwt.SigningMethodEdDSA, key
@@ -173,15 +168,15 @@ func signingKey(pem []byte) (jwt.SigningMethod, any) {
 	return nil, nil
 }
 
-// passing is trouble that is worth another try later. The sign-in is kept.
-type passing struct{ error }
+// A temporaryError is trouble that is worth another try later. The sign-in is kept.
+type temporaryError struct{ error }
 
-func (p passing) Unwrap() error { return p.error }
+func (e temporaryError) Unwrap() error { return e.error }
 
 // Temporary lets a caller recognise the error without importing this package.
-func (passing) Temporary() bool { return true }
+func (temporaryError) Temporary() bool { return true }
 
-func isPassing(err error) bool {
-	_, ok := errors.AsType[passing](err)
+func isTemporary(err error) bool {
+	_, ok := errors.AsType[temporaryError](err)
 	return ok
 }

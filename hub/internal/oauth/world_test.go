@@ -72,7 +72,7 @@ func (w *world) signedIn() *Authorizer {
 // request does what a transport does: send, and once more if told to.
 func (w *world) request(ctx context.Context, a *Authorizer) error {
 	for range 2 {
-		token, err := a.Token(ctx)
+		token, err := a.Bind().Token(ctx)
 		if err != nil {
 			return err
 		}

@@ -31,9 +31,8 @@ type keychain struct {
 	absent  func() error  // why the OS must not be asked, or nil
 	timeout time.Duration // for one answer, and before asking again after a failure
 
-	mu      sync.Mutex
-	lookups map[string]*request
-	stuck   *request // the last request that outlasted our timeout
+	mu       sync.Mutex
+	requests map[string]*request // the latest for each key
 }
 
 // request is one request to the OS. It runs on after its callers give up, so
@@ -47,11 +46,11 @@ type request struct {
 
 func systemKeychain() *keychain {
 	return &keychain{
-		get:     keyring.Get,
-		set:     keyring.Set,
-		absent:  systemAbsent,
-		timeout: 5 * time.Second,
-		lookups: map[string]*request{},
+		get:      keyring.Get,
+		set:      keyring.Set,
+		absent:   systemAbsent,
+		timeout:  5 * time.Second,
+		requests: map[string]*request{},
 	}
 }
 
@@ -77,18 +76,7 @@ func (k *keychain) check(id string) error {
 }
 
 func (k *keychain) key(id string) (cipher.AEAD, error) {
-	k.mu.Lock()
-	r := k.lookups[id]
-	if r == nil || r.finished() && r.err != nil && time.Now().After(r.deadline) {
-		var err error
-		if r, err = k.ask(func() (string, error) { return k.get(service, id) }); err != nil {
-			k.mu.Unlock()
-			return nil, err
-		}
-		k.lookups[id] = r
-	}
-	k.mu.Unlock()
-	return k.await(r)
+	return k.await(id, func() (string, error) { return k.get(service, id) })
 }
 
 // keyOrNew returns the key id, or makes one if it does not exist. A new key
@@ -103,26 +91,43 @@ func (k *keychain) keyOrNew(id string) (string, cipher.AEAD, error) {
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // never fails
 	text := hex.EncodeToString(key)
-
-	k.mu.Lock()
-	r, err := k.ask(func() (string, error) { return text, k.set(service, id, text) })
-	k.mu.Unlock()
-	if err != nil {
-		return "", nil, err
-	}
-	sealer, err := k.await(r)
+	sealer, err := k.await(id, func() (string, error) { return text, k.set(service, id, text) })
 	return id, sealer, err
 }
 
-// ask is called with mu held. It adds no request behind one that hangs.
-func (k *keychain) ask(query func() (string, error)) (*request, error) {
+// await returns the key id, which query gets from the OS unless it is known.
+func (k *keychain) await(id string, query func() (string, error)) (cipher.AEAD, error) {
+	r, err := k.request(id, query)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-r.done:
+	case <-time.After(time.Until(r.deadline)):
+	}
+	if !r.finished() {
+		return nil, errNoAnswer
+	}
+	return r.sealer, r.err
+}
+
+// request repeats a failed request only after its deadline, and adds none behind one that hangs.
+func (k *keychain) request(id string, query func() (string, error)) (*request, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if r := k.requests[id]; r != nil && (!r.overdue() || !r.finished() || r.err == nil) {
+		return r, nil
+	}
 	if err := k.absent(); err != nil {
 		return nil, err
 	}
-	if k.stuck != nil && !k.stuck.finished() {
-		return nil, errNoAnswer
+	for _, r := range k.requests {
+		if r.overdue() && !r.finished() {
+			return nil, errNoAnswer
+		}
 	}
 	r := &request{deadline: time.Now().Add(k.timeout), done: make(chan struct{})}
+	k.requests[id] = r
 	go func() {
 		defer close(r.done)
 		switch text, err := query(); {
@@ -137,19 +142,7 @@ func (k *keychain) ask(query func() (string, error)) (*request, error) {
 	return r, nil
 }
 
-func (k *keychain) await(r *request) (cipher.AEAD, error) {
-	select {
-	case <-r.done:
-	case <-time.After(time.Until(r.deadline)):
-	}
-	if r.finished() {
-		return r.sealer, r.err
-	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.stuck = r
-	return nil, errNoAnswer
-}
+func (r *request) overdue() bool { return !time.Now().Before(r.deadline) }
 
 func (r *request) finished() bool {
 	select {

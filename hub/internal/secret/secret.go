@@ -16,6 +16,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"roo-mcp-sidecar/hub/internal/store"
 )
@@ -43,7 +44,11 @@ type entry struct {
 type Store struct {
 	dir      *store.Dir
 	keychain *keychain
-	awaited  awaited
+
+	unsaved  sync.Map       // by key: the values of reservations that the disk has not taken yet
+	reserved sync.WaitGroup // counts the reservations
+	mu       sync.Mutex
+	closed   bool
 }
 
 // Open returns the store in d. It touches neither the file nor the keychain.
@@ -54,7 +59,7 @@ func Open(d *store.Dir) *Store {
 
 // Get returns the value under key, and whether there is one.
 func (s *Store) Get(key string) (value string, ok bool, err error) {
-	if unsaved, ok := s.awaited.unsaved.Load(key); ok {
+	if unsaved, ok := s.unsaved.Load(key); ok {
 		return unsaved.(string), true, nil
 	}
 	f, err := store.Read[file](s.dir, fileName)
@@ -71,10 +76,8 @@ func (s *Store) open(f file, key string) (value string, ok bool, err error) {
 	}
 	sealer, err := s.keychain.key(e.KeyID)
 	if err != nil {
-		return "", false, fmt.Errorf(
-			"a stored secret is sealed by the OS keychain (%w): unlock the keychain, or set the secret or sign in again",
-			err,
-		)
+		const advice = "unlock the keychain, or set the secret or sign in again"
+		return "", false, fmt.Errorf("a stored secret is sealed by the OS keychain (%w): %s", err, advice)
 	}
 	plain, err := sealer.Open(nil, nil, e.Data, []byte(key))
 	if err != nil {

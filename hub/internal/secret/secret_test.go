@@ -78,10 +78,8 @@ func TestLargeValuesAreSealed(t *testing.T) {
 	m.set(s, "a", token)
 	m.expect(m.process(), "a", token)
 	content, _ := os.ReadFile(s.Files()[0])
-	if text := string(
-		content,
-	); strings.Contains(text, "toktok") ||
-		strings.Contains(text, base64.StdEncoding.EncodeToString([]byte("toktok"))) {
+	text, encoded := string(content), base64.StdEncoding.EncodeToString([]byte("toktok"))
+	if strings.Contains(text, "toktok") || strings.Contains(text, encoded) {
 		t.Error("the file holds the value unsealed")
 	}
 	if got := s.Backend(); got != "the OS keychain" {
@@ -110,9 +108,8 @@ func TestASessionWithoutKeychainLosesNothing(t *testing.T) {
 	if info, err := os.Stat(ssh.Files()[0]); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("file: %v, %v", info, err)
 	}
-	if here, there := ssh.Backend(), m.process().
-		Backend(); !strings.HasPrefix(here, "a file") ||
-		!strings.Contains(there, "except") {
+	here, there := ssh.Backend(), m.process().Backend()
+	if !strings.HasPrefix(here, "a file") || !strings.Contains(there, "except") {
 		t.Errorf("backends: %s; %s", here, there)
 	}
 }
@@ -129,7 +126,9 @@ func TestAHungKeychainIsLeftWaiting(t *testing.T) {
 	m.set(s, "new", "2")
 	m.expect(s, "new", "2")
 	m.locked.Unlock()
-	<-s.keychain.stuck.done
+	for _, request := range s.keychain.requests {
+		<-request.done
+	}
 	m.expect(s, "old", "1")
 }
 

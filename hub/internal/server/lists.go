@@ -55,10 +55,11 @@ func (s *Session) listAll(ctx context.Context) error {
 		}
 	})
 	var listErr error
-	if s.await(ctx, func() bool {
+	toolsListed := func() bool {
 		listErr = s.lists[transport.Tools].err
 		return s.lists[transport.Tools].listed
-	}) != nil {
+	}
+	if s.await(ctx, toolsListed) != nil {
 		listErr = errors.New("there was no answer")
 	}
 	mayNeedOlder := ctx.Err() != nil || !transport.MayHaveRun(listErr) && !errors.Is(listErr, oauth.ErrSignInNeeded)

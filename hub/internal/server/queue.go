@@ -9,33 +9,26 @@ import (
 type queue struct {
 	open    map[*openRequest]bool
 	calls   int         // of the open requests, those that MaxConcurrent counts
-	waiting linked.List // of *waiter
-}
-
-type waiter struct {
-	request  *openRequest
-	expired  func()
-	admitted chan error
+	waiting linked.List // of *openRequest
 }
 
 func (r *openRequest) isCall() bool { return r.Kind == CallTool || r.Kind == ReadResource }
 
 // takeTurn returns nil when the request may be sent, with its clock running.
-func (s *Session) takeTurn(r *openRequest, expired func()) (err error) {
-	w := &waiter{r, expired, make(chan error, 1)}
+func (s *Session) takeTurn(r *openRequest) (err error) {
 	s.mu.Lock()
 	var place *linked.Element
 	if r.isCall() {
-		place = s.queue.waiting.PushBack(w)
+		place = s.queue.waiting.PushBack(r)
 	} else {
-		place = s.queue.waiting.PushFront(w)
+		place = s.queue.waiting.PushFront(r)
 	}
 	s.admitLocked()
-	waits := len(w.admitted) == 0
+	waits := len(r.admitted) == 0
 	s.mu.Unlock()
 
 	select {
-	case err = <-w.admitted:
+	case err = <-r.admitted:
 		if err == nil && waits && r.Confirm != nil && !r.confirm() {
 			err = ErrOutdated
 		}
@@ -62,20 +55,20 @@ func (r *openRequest) confirm() bool {
 func (s *Session) admitLocked() {
 	q := &s.queue
 	for first := q.waiting.Front(); first != nil; first = q.waiting.Front() {
-		w := first.Value.(*waiter)
-		full := w.request.isCall() && s.options.MaxConcurrent > 0 && q.calls >= s.options.MaxConcurrent
+		r := first.Value.(*openRequest)
+		full := r.isCall() && s.options.MaxConcurrent > 0 && q.calls >= s.options.MaxConcurrent
 		switch {
 		case s.status.Err != nil:
-			w.admitted <- ErrOutdated
+			r.admitted <- ErrOutdated
 		case full, isClosed(s.conn.Done()), s.suspectLocked():
 			return
 		default:
-			q.open[w.request] = true
-			if w.request.isCall() {
+			q.open[r] = true
+			if r.isCall() {
 				q.calls++
 			}
-			w.request.clock = startCountdown(w.request.Timeout, w.expired)
-			w.admitted <- nil
+			r.clock = startCountdown(r.Timeout, r.expired)
+			r.admitted <- nil
 		}
 		q.waiting.Remove(first)
 	}

@@ -58,11 +58,13 @@ type Request struct {
 	Abandoned func() `json:"-"`
 }
 
-// An openRequest is one that the server is working on.
+// An openRequest is one that waits for its turn, or that the server is working on.
 type openRequest struct {
 	Request
 	ctx       context.Context
-	clock     *countdown
+	admitted  chan error // is sent the outcome of its wait
+	clock     *countdown // set once it is admitted
+	expired   func()
 	atCeiling atomic.Bool
 	isTask    atomic.Bool
 }
@@ -85,9 +87,10 @@ func (s *Session) Do(ctx context.Context, req Request) (json.RawMessage, error) 
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	open := &openRequest{Request: req}
+	open := &openRequest{Request: req, admitted: make(chan error, 1)}
 	open.ctx = context.WithValue(ctx, openRequestKey{}, open)
-	if err := s.takeTurn(open, func() { cancel(open.timeoutError(s.conn.Info().Address)) }); err != nil {
+	open.expired = func() { cancel(open.timeoutError(s.conn.Info().Address)) }
+	if err := s.takeTurn(open); err != nil {
 		return nil, err
 	}
 	sentAt := time.Now()
@@ -194,12 +197,8 @@ func (r *openRequest) timeoutError(address string) error {
 	const advice = `To allow longer, raise "timeout" in the server's entry`
 	seconds, from := r.Timeout.Seconds(), ""
 	if r.atCeiling.Load() {
-		return fmt.Errorf(
-			"timed out: the server reported progress but did not finish in %d times its timeout of %g s. %s",
-			progressCeiling,
-			seconds,
-			advice,
-		)
+		const problem = "timed out: the server reported progress but did not finish in %d times its timeout of %g s. %s"
+		return fmt.Errorf(problem, progressCeiling, seconds, advice)
 	}
 	if address != "" {
 		from = " from " + address
