@@ -43,18 +43,8 @@ func startPipeProxy(t *testing.T, c *counter, d *dice) M {
 			near, far := net.Pipe()
 			go func() { _ = c.newServer().Run(t.Context(), &mcp.IOTransport{Reader: far, Writer: far}) }()
 			go corruptLines(near, process, d, "drop request", "delay request", "die before")
-			go corruptLines(
-				process,
-				near,
-				d,
-				"drop reply",
-				"delay reply",
-				"cut reply",
-				"err",
-				"noise",
-				"reply twice",
-				"die after",
-			)
+			faults := []string{"drop reply", "delay reply", "cut reply", "err", "noise", "reply twice", "die after"}
+			go corruptLines(process, near, d, faults...)
 		}
 	}()
 	self, err := os.Executable()

@@ -126,15 +126,11 @@ func (i *Issuer) Protect(next http.Handler) http.Handler {
 		challenge := fmt.Sprintf("Bearer resource_metadata=%q", self+metadataPath)
 		switch {
 		case r.URL.Path == metadataPath:
-			reply(
-				w,
-				http.StatusOK,
-				map[string]any{
-					"resource":              b.Resource,
-					"authorization_servers": []string{i.URL},
-					"scopes_supported":      []string{"read"},
-				},
-			)
+			reply(w, http.StatusOK, map[string]any{
+				"resource":              b.Resource,
+				"authorization_servers": []string{i.URL},
+				"scopes_supported":      []string{"read"},
+			})
 		case request == nil || request.Get("resource") != b.Resource && !b.NoResource:
 			w.Header().Set("WWW-Authenticate", challenge)
 			w.WriteHeader(http.StatusUnauthorized)

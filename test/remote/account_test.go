@@ -130,11 +130,8 @@ func TestAJobSignsInWithItsClientsCredentials(t *testing.T) {
 	w := harness.NewWorld(t)
 	web, auth := protected(t, w, sessions)
 	auth.AddClient("job", apiKey, "")
-	w.Global(
-		web.config(
-			M{"oauth": M{"grant": "client_credentials", "clientId": "job", "clientSecret": "${env:CLIENT_SECRET}"}},
-		),
-	)
+	credentials := M{"grant": "client_credentials", "clientId": "job", "clientSecret": "${env:CLIENT_SECRET}"}
+	w.Global(web.config(M{"oauth": credentials}))
 	w.Env = []string{"CLIENT_SECRET=mistyped"}
 	stdout, stderr, _ := w.Run("", "call", work, "--yes")
 	harness.Contains(t, stdout+stderr, "invalid_client")

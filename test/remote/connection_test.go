@@ -263,11 +263,8 @@ func TestARefusedKeyIsQuoted(t *testing.T) {
 		http.Error(w, "key expired: "+r.Header.Get("Authorization"), http.StatusUnauthorized)
 		return true
 	}))
-	w.Global(
-		web.config(
-			M{"url": strings.Replace(web.http.URL, "//", "//bob:hunter22@", 1), "headers": M{"X-Api-Key": apiKey}},
-		),
-	)
+	withUser := strings.Replace(web.http.URL, "//", "//bob:hunter22@", 1)
+	w.Global(web.config(M{"url": withUser, "headers": M{"X-Api-Key": apiKey}}))
 	advice := w.Start().AwaitState("web", "failed").Error
 	harness.Contains(t, advice, "key expired", `refused the key in the header "X-Api-Key"`)
 	harness.Lacks(t, advice, base64.StdEncoding.EncodeToString([]byte("bob:hunter22")))

@@ -72,12 +72,8 @@ func TestSignInFromTheViewLastsUntilSignOut(t *testing.T) {
 		harness.Equal(t, "signedIn", s.List().Find("web").SignedIn, true)
 		s.Webview("logoutMcpServer", "web")
 		harness.Equal(t, "signedIn", s.AwaitState("web", "needs-sign-in").SignedIn, false)
-		harness.Equal(
-			t,
-			"what the issuer saw",
-			auth.Counts(),
-			issuer.Counts{Registrations: 1, SignIns: 1, Revocations: 1},
-		)
+		want := issuer.Counts{Registrations: 1, SignIns: 1, Revocations: 1}
+		harness.Equal(t, "what the issuer saw", auth.Counts(), want)
 	})
 }
 
@@ -134,12 +130,8 @@ func TestFourProcessesStaySignedInAcrossAnExpiry(t *testing.T) {
 		auth.ExpireAccessTokens()
 		tenCallsEach()
 		web.expectRuns(80)
-		harness.Equal(
-			t,
-			"what the issuer saw",
-			auth.Counts(),
-			issuer.Counts{Registrations: 1, SignIns: 1, Refreshes: 1},
-		)
+		want := issuer.Counts{Registrations: 1, SignIns: 1, Refreshes: 1}
+		harness.Equal(t, "what the issuer saw", auth.Counts(), want)
 	})
 }
 

@@ -39,18 +39,14 @@ func onEachTaskForm(t *testing.T, pollMs int, test taskTest) {
 
 func withTaskServer(t *testing.T, wire wire, pollMs int, test taskTest) {
 	t.Parallel()
-	w, web := harness.NewWorld(
-		t,
-	), &taskServer{
+	w := harness.NewWorld(t)
+	web := &taskServer{
 		pollMs: pollMs,
 		seen:   map[string]int{},
 		state:  M{"status": "working", "statusMessage": "digging"},
 	}
-	web.server = startServer(
-		t,
-		wire,
-		intercept(func(w http.ResponseWriter, r *http.Request) bool { web.serve(w, r, wire); return true }),
-	)
+	serve := func(w http.ResponseWriter, r *http.Request) bool { web.serve(w, r, wire); return true }
+	web.server = startServer(t, wire, intercept(serve))
 	w.Global(web.config(M{"timeout": web.timeout(), "idleTimeout": 1}))
 	test(t, web, connected(w, M{"capabilities": M{"elicitation": true}}))
 	harness.Equal(t, "starts of the task", web.count("tools/call"), 1)
@@ -285,12 +281,8 @@ func TestATaskAsksEachPromptOnce(t *testing.T) {
 		web.await("tasks/get", 3)
 		web.become(completed)
 		harness.Equal(t, "the result", s.Outcome(call).Text, "found it")
-		harness.Equal(
-			t,
-			"questions and answers",
-			[]int{len(s.Received("askElicitation")), web.count("tasks/update")},
-			[]int{1, 1},
-		)
+		got := []int{len(s.Received("askElicitation")), web.count("tasks/update")}
+		harness.Equal(t, "elicitations and answers", got, []int{1, 1})
 		harness.Contains(t, string(web.answers), `{"q1":{"action":"accept","content":{"pick":"this"}}}`)
 	})
 }

@@ -19,7 +19,7 @@ type challenge struct {
 	insufficientScope bool
 }
 
-// with adds what was said later. Silence takes nothing back.
+// with adds what was said later. What a later challenge leaves out is kept.
 func (c challenge) with(later challenge) challenge {
 	scopes := union(c.Scopes, later.Scopes)
 	later.MetadataURL, later.Scopes = cmp.Or(later.MetadataURL, c.MetadataURL), scopes[:min(len(scopes), maxScopes)]

@@ -165,11 +165,8 @@ func TestClientCredentialsNeedNobody(t *testing.T) {
 	w.AddClient("job", "hunter2", "")
 	w.Change(func(b *issuer.Behaviour) { b.Description = "wrong secret" })
 	w.client = &config.OAuth{Grant: config.GrantClientCredentials, ClientID: "job", ClientSecret: "mistyped"}
-	if err := w.request(
-		t.Context(),
-		w.process(),
-	); errors.Is(err, ErrSignInNeeded) || isTemporary(err) ||
-		!strings.Contains(fmt.Sprint(err), "wrong secret") {
+	err := w.request(t.Context(), w.process())
+	if errors.Is(err, ErrSignInNeeded) || isTemporary(err) || !strings.Contains(fmt.Sprint(err), "wrong secret") {
 		t.Errorf("got %v", err)
 	}
 	w.client.ClientSecret = "hunter2"
@@ -192,9 +189,8 @@ func TestAssertionIsSignedWithAKeyAsOpenSSLSavesIt(t *testing.T) {
 	if err := os.WriteFile(file, saved, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	form, err := New(
-		Options{Client: &config.OAuth{PrivateKeyFile: file}},
-	).assertion(grant{Issuer: "issuer", Client: client{ID: "job"}})
+	a := New(Options{Client: &config.OAuth{PrivateKeyFile: file}})
+	form, err := a.assertion(grant{Issuer: "issuer", Client: client{ID: "job"}})
 	if err == nil {
 		_, err = jwt.Parse(
 			form.Get("client_assertion"),

@@ -69,12 +69,8 @@ func (a *Authorizer) Login(ctx context.Context, b Browser) error {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		reason = strings.Replace(
-			a.opts.Masker.Mask(err.Error()),
-			context.Canceled.Error(),
-			"the sign-in was cancelled",
-			1,
-		)
+		reason = a.opts.Masker.Mask(err.Error())
+		reason = strings.Replace(reason, context.Canceled.Error(), "the sign-in was cancelled", 1)
 	}
 	// Without the note, the next attempt merely registers anew.
 	_ = a.updateNotes(context.WithoutCancel(ctx), func(n *notes) {
@@ -241,7 +237,7 @@ func checkAnswer(answer url.Values, issuer *issuerMetadata) error {
 	return nil
 }
 
-// namesIssuer knows that an issuer of many tenants leaves a gap in its name.
+// namesIssuer allows for the {tenantid} placeholder in the name of an issuer with many tenants.
 func namesIssuer(iss, issuer string) bool {
 	pattern := strings.Replace(regexp.QuoteMeta(issuer), regexp.QuoteMeta("/{tenantid}"), `/[\w.-]+`, 1)
 	matched, _ := regexp.MatchString("^"+pattern+"$", iss)

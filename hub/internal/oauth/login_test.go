@@ -54,11 +54,8 @@ func TestUnsafeIssuersGetNoBrowser(t *testing.T) {
 	} {
 		w := newWorld(t)
 		w.Change(func(b *issuer.Behaviour) { *b = change })
-		expectError(
-			t,
-			w.process().Login(t.Context(), browser{before: func(address string) { t.Error("opened", address) }}),
-			want,
-		)
+		unopened := browser{before: func(address string) { t.Error("opened", address) }}
+		expectError(t, w.process().Login(t.Context(), unopened), want)
 	}
 }
 
@@ -84,10 +81,8 @@ func TestStrayCallbackDoesNotEndTheSignIn(t *testing.T) {
 	w := newWorld(t)
 	stray := func(address string) {
 		page, _ := url.Parse(address)
-		if err := (browser{}).Open(
-			t.Context(),
-			page.Query().Get("redirect_uri")+"?error=access_denied&state=guess",
-		); err != nil {
+		stray := page.Query().Get("redirect_uri") + "?error=access_denied&state=guess"
+		if err := (browser{}).Open(t.Context(), stray); err != nil {
 			t.Error(err)
 		}
 	}

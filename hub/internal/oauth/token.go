@@ -24,7 +24,7 @@ import (
 
 const assertionLifetime = 5 * time.Minute
 
-// A refusal is the issuer's own no, which asking again will not change.
+// A refusal is an error from the issuer itself, which asking again will not change.
 type refusal struct{ code, text string }
 
 func (r *refusal) Error() string { return r.text }

@@ -48,16 +48,9 @@ func (w *world) process() *Authorizer {
 	if err != nil {
 		w.Fatal(err)
 	}
-	return New(
-		Options{
-			Name:    w.name,
-			URL:     w.server,
-			Headers: w.headers,
-			Client:  w.client,
-			Secrets: secret.Open(dir),
-			State:   dir,
-		},
-	)
+	return New(Options{
+		Name: w.name, URL: w.server, Headers: w.headers, Client: w.client, Secrets: secret.Open(dir), State: dir,
+	})
 }
 
 func (w *world) signedIn() *Authorizer {

@@ -46,11 +46,8 @@ func TestPrivateAuthority(t *testing.T) {
 	l.CAFile = filepath.Join(t.TempDir(), "ca.pem")
 	_, err = NewHTTPClient(l, "")
 	contains(t, fmt.Sprint(err), "caFile", "ca.pem")
-	if err := os.WriteFile(
-		l.CAFile,
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
-		0o600,
-	); err != nil {
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	if err := os.WriteFile(l.CAFile, authority, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	contains(t, call(t, connect(t, withClient(t, l, "")), "echo", `{"a":1}`), `{"a":1}`)
@@ -70,10 +67,8 @@ func TestProxy(t *testing.T) {
 
 	choose := withClient(t, l, "http://editor.example.test").HTTP.Transport.(*http.Transport).Proxy
 	for host, want := range map[string]string{"mcp.example.test": "http://editor.example.test", "direct.example.test": "<nil>", "localhost": "<nil>"} {
-		if got, err := choose(
-			&http.Request{URL: &url.URL{Scheme: "http", Host: host}},
-		); fmt.Sprint(got) != want ||
-			err != nil {
+		got, err := choose(&http.Request{URL: &url.URL{Scheme: "http", Host: host}})
+		if fmt.Sprint(got) != want || err != nil {
 			t.Errorf("%s goes through %v, %v", host, got, err)
 		}
 	}
@@ -107,11 +102,8 @@ func TestHeadersFollowARedirectWithinTheOrigin(t *testing.T) {
 	t.Cleanup(server.Close)
 	l := config.Launch{Type: config.StreamableHTTP, URL: server.URL + "/mcp"}
 	l.Headers = map[string]string{"authorization": "Bearer 1", "Accept": "text/plain"}
-	contains(
-		t,
-		call(t, connect(t, Options{Launch: l, HTTP: server.Client(), Auth: &tokens{}}), "echo", `{"a":1}`),
-		`{"a":1}`,
-	)
+	s := connect(t, Options{Launch: l, HTTP: server.Client(), Auth: &tokens{}})
+	contains(t, call(t, s, "echo", `{"a":1}`), `{"a":1}`)
 }
 
 func TestDetect(t *testing.T) {

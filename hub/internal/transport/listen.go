@@ -49,7 +49,7 @@ func (s *Session) listenForListChanges(ctx context.Context) {
 	}
 }
 
-// listen keeps a subscriptions/listen request open until life ends, and
+// listen keeps a subscriptions/listen request open for as long as life lasts, and
 // calls missed after each gap. It returns once the server has acknowledged
 // the request or refused it permanently, or is slow to do either.
 func (l *link) listen(ctx, life context.Context, topics mcp.NotificationSubscriptions, missed func()) error {

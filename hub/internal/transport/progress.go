@@ -15,10 +15,10 @@ type Progress struct {
 	TaskWait time.Duration
 }
 
-// A watcher is a running call, as the server's notices about it find it.
+// A watcher takes the server's notifications about one running call.
 type watcher struct {
 	ctx     context.Context
-	changed chan struct{} // says that its task is worth a look; set before it is found by task
+	changed chan struct{} // signals that its task may have changed; nil until it has one
 
 	mu       sync.Mutex
 	report   func(Progress) // nil once the call has returned

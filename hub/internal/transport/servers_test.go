@@ -143,11 +143,8 @@ func runScriptedTool(r request, in *json.Decoder) {
 		fmt.Printf(`{"level":"info","id":%s,"result":"a log line"}`+"\n", r.ID)
 		fmt.Print("Loading...", r.result(exact), " \r\n")
 	case "batch":
-		fmt.Println(
-			`[{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"error","data":"in a batch"}},` + r.result(
-				exact,
-			) + "]",
-		)
+		const notice = `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"error","data":"in a batch"}}`
+		fmt.Println("[" + notice + "," + r.result(exact) + "]")
 	case "deep":
 		fmt.Println(r.result(`{"a":` + strings.Repeat("[", 1e6) + strings.Repeat("]", 1e6) + "}"))
 	case "cut":

@@ -55,16 +55,8 @@ func TestEveryMethod(t *testing.T) {
 		}
 		contains(t, check(s.ReadResource(ctx, "note://a", nil)), "a note")
 		contains(t, check(s.GetPrompt(ctx, "greet", []byte(`{"who":"you"}`), nil)), "hello you")
-		contains(
-			t,
-			check(
-				s.Complete(
-					ctx,
-					[]byte(`{"ref":{"type":"ref/prompt","name":"greet"},"argument":{"name":"who","value":"hel"}}`),
-				),
-			),
-			"hello",
-		)
+		const completion = `{"ref":{"type":"ref/prompt","name":"greet"},"argument":{"name":"who","value":"hel"}}`
+		contains(t, check(s.Complete(ctx, []byte(completion))), "hello")
 		_ = callFails(t, s, "absent", "", "MCP error -32602", "absent")
 
 		var calls sync.WaitGroup
@@ -97,13 +89,8 @@ func TestCancellationReachesTheServer(t *testing.T) {
 		s := connect(t, opts)
 		ctx, cancel := context.WithCancel(deadline(t))
 		defer cancel()
-		if _, err := s.Call(
-			ctx,
-			ToolCall{Name: "hang", Progress: func(Progress) { cancel() }},
-		); !errors.Is(
-			err,
-			context.Canceled,
-		) {
+		_, err := s.Call(ctx, ToolCall{Name: "hang", Progress: func(Progress) { cancel() }})
+		if !errors.Is(err, context.Canceled) {
 			t.Fatal(err)
 		}
 		contains(t, call(t, s, "await-cancel", ""), "it was cancelled")
@@ -180,11 +167,8 @@ func TestRootsOnlyOnRequest(t *testing.T) {
 
 func TestAClearedFieldLosesItsDefault(t *testing.T) {
 	schema, _ := readElicitation([]byte(`{"requestedSchema":` + form + `}`))
-	if content, err := fillForm(
-		schema,
-		object{"name": []byte(`"Ada"`), "age": []byte("null")},
-	); err != nil ||
-		len(content) != 1 {
+	content, err := fillForm(schema, object{"name": []byte(`"Ada"`), "age": []byte("null")})
+	if err != nil || len(content) != 1 {
 		t.Errorf("%s, %v", content, err)
 	}
 }

@@ -136,19 +136,14 @@ func TestServerThatStopsReadingHoldsNobody(t *testing.T) {
 func TestEveryRequestOfAFloodIsAnswered(t *testing.T) {
 	t.Parallel()
 	var open atomic.Int32
-	s := connect(
-		t,
-		Options{Launch: stdio(""), Elicit: func(ctx context.Context, _ json.RawMessage) (json.RawMessage, error) {
-			open.Add(1)
-			<-ctx.Done()
-			return nil, ctx.Err()
-		}},
-	)
-	contains(
-		t,
-		call(t, s, "flood", ""),
-		fmt.Sprintf(`{"served":%d,"refused":%d}`, floodSize, floodSize-maxElicitations),
-	)
+	neverAnswer := func(ctx context.Context, _ json.RawMessage) (json.RawMessage, error) {
+		open.Add(1)
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	s := connect(t, Options{Launch: stdio(""), Elicit: neverAnswer})
+	want := fmt.Sprintf(`{"served":%d,"refused":%d}`, floodSize, floodSize-maxElicitations)
+	contains(t, call(t, s, "flood", ""), want)
 	if got := open.Load(); got > maxElicitations {
 		t.Errorf("%d elicitations are open", got)
 	}
@@ -168,10 +163,8 @@ func BenchmarkSmallCall(b *testing.B) {
 	s, args := connect(b, Options{Launch: stdio("")}), []byte(`{"a":1}`)
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := s.Call(
-			b.Context(),
-			ToolCall{Name: "echo", Arguments: args, Progress: func(Progress) {}},
-		); err != nil {
+		_, err := s.Call(b.Context(), ToolCall{Name: "echo", Arguments: args, Progress: func(Progress) {}})
+		if err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -184,10 +177,8 @@ func BenchmarkLargeResult(b *testing.B) {
 			b.ReportAllocs()
 			b.SetBytes(int64(size) << 20)
 			for b.Loop() {
-				if _, err := s.Call(
-					b.Context(),
-					ToolCall{Name: "sized", Arguments: fmt.Appendf(nil, `{"MiB":%d}`, size)},
-				); err != nil {
+				_, err := s.Call(b.Context(), ToolCall{Name: "sized", Arguments: fmt.Appendf(nil, `{"MiB":%d}`, size)})
+				if err != nil {
 					b.Fatal(err)
 				}
 			}

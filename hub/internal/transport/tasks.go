@@ -48,7 +48,7 @@ type task struct {
 
 	state    taskState
 	interval time.Duration
-	outcome  chan reply      // of a legacy tasks/result, while one is out
+	outcome  chan reply      // of a legacy tasks/result, while one is pending
 	answers  object          // given by the user, and not yet delivered
 	answered map[string]bool // the elicitations that the user has seen
 }
@@ -84,8 +84,8 @@ func (l *link) followTask(w *watcher, created json.RawMessage, legacy bool) (jso
 	}
 }
 
-// attach makes l the link to follow the task on. When the task lets go of it
-// unfinished, the server is told to cancel it.
+// attach makes l the link to follow the task on. If the task is still running
+// when t.release is called, the server is told to cancel it.
 func (t *task) attach(l *link, released func()) {
 	held, forget := l.keepOpen(), l.watchers.add(t.id, t.watcher)
 	l.tasks.Add(1)
