@@ -32,7 +32,8 @@ type lineReader struct {
 }
 
 func newLineReader(source io.Reader, limit int) *lineReader {
-	return &lineReader{source: bufio.NewReaderSize(source, min(limit/16, blockSize)), limit: limit}
+	size := min(limit/16, blockSize) // so a line over the limit has several parts
+	return &lineReader{source: bufio.NewReaderSize(source, size), limit: limit}
 }
 
 // next returns a line without its newline, in memory that is the caller's.
