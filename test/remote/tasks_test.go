@@ -189,6 +189,27 @@ func TestATaskThatEndsBadlySaysHow(t *testing.T) {
 	}
 }
 
+func TestATaskThatCannotBeFollowedMayHaveRun(t *testing.T) {
+	for name, lose := range map[string]func(*taskServer){
+		"forgotten": func(web *taskServer) { web.become(nil) },
+		"signed out": func(web *taskServer) {
+			web.first(func(_ string, w http.ResponseWriter, _ json.RawMessage) bool {
+				w.WriteHeader(http.StatusUnauthorized)
+				return true
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onEachTaskForm(t, 50, func(t *testing.T, web *taskServer, s *harness.Sidecar) {
+				call := s.StartCall(work, nil)
+				web.await("tasks/get", 1)
+				lose(web)
+				harness.Contains(t, harness.JSON(s.Outcome(call)), "The call may have run")
+			})
+		})
+	}
+}
+
 func TestCancellingACallCancelsItsTask(t *testing.T) {
 	for name, end := range map[string]func(*harness.Sidecar, int){
 		"cancel": (*harness.Sidecar).Cancel,

@@ -118,12 +118,14 @@ func (s *Session) explain(ctx context.Context, req Request, err error) *Error {
 		// The caller must see that the session has ended before it tries again.
 		_ = s.await(ctx, func() bool { return !isClosed(s.conn.Done()) })
 		described.Kind = NotRun
+		return described
 	case errors.Is(err, oauth.ErrSignInNeeded):
 		// The session stays: the server may want more scope for one tool only.
 		s.update(func() { s.status.SignInNeeded = described })
 	case status.Err == ErrStopped || status.Err == ErrRestarted:
 		return req.Unknown("the server was stopped or restarted during the request")
-	case transport.MayHaveRun(err):
+	}
+	if transport.MayHaveRun(err) {
 		return req.Unknown(described.Message)
 	}
 	return described

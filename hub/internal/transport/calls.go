@@ -110,7 +110,7 @@ func (s *Session) request(ctx context.Context, method string, p params) reply {
 		}
 		switch {
 		case round > 0 && errors.Is(r.err, ErrNotSent):
-			return reply{err: s.Err()} // the earlier rounds did run
+			return reply{err: sentError{s.Err()}} // the earlier rounds did run
 		case r.err != nil:
 			return reply{err: s.link.responder.offerRequiredPages(ctx, r.err)}
 		case r.tooDeep:

@@ -75,8 +75,17 @@ func refused(err error) bool {
 // pass by itself, and so is worth retrying without end.
 func Unreachable(err error) bool { return httpFailure(err).temporary }
 
+// A sentError ends a call that has reached the server. Its cause may be the
+// failure of another request, such as a poll, which says nothing of the call.
+type sentError struct{ error }
+
+func (e sentError) Unwrap() error { return e.error }
+
 // MayHaveRun reports whether a request that ended in err left its outcome unknown.
 func MayHaveRun(err error) bool {
+	if is[sentError](err) {
+		return true
+	}
 	remote, ok := errors.AsType[*remoteError](err)
 	if !ok {
 		return !is[*serverError](err) && !errors.Is(err, ErrNotSent)

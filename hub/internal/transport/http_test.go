@@ -98,6 +98,26 @@ func TestLostSession(t *testing.T) {
 	}
 }
 
+func TestACallDoesNotTakeAnotherRequestsFailureForItsOwn(t *testing.T) {
+	t.Parallel()
+	var session atomic.Pointer[Session]
+	var lost atomic.Bool
+	session.Store(connectScripted(t, Options{}, func(w http.ResponseWriter, _ *http.Request, r request) bool {
+		if r.Method == methodCallTool {
+			session.Load().link.end(&remoteError{text: "cannot connect", unconnected: true})
+			lost.Store(true)
+		}
+		if r.ID == nil || !lost.Load() {
+			return false
+		}
+		w.WriteHeader(http.StatusNotFound)
+		return true
+	}))
+	if err := callFails(t, session.Load(), "any", ""); !MayHaveRun(err) || errors.Is(err, ErrNotSent) {
+		t.Errorf("it may have run: %v", err)
+	}
+}
+
 func TestServerThatRejectsPingIsNotChecked(t *testing.T) {
 	t.Parallel()
 	var pings atomic.Int32

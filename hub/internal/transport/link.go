@@ -183,7 +183,7 @@ func (l *link) request(caller context.Context, e *exchange) reply {
 	case notRun && l.err() != nil:
 		r.err = l.notSent()
 	case forgotten || errors.Is(r.err, ctx.Err()):
-		r.err = l.err()
+		r.err = sentError{l.err()}
 	}
 	return r
 }

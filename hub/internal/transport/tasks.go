@@ -78,8 +78,10 @@ func (l *link) followTask(w *watcher, created json.RawMessage, legacy bool) (jso
 			t.reconnect(ctx)
 		case ctx.Err() != nil:
 			return nil, cmp.Or(w.ctx.Err(), l.err())
-		default:
+		case t.state.Status == "failed":
 			return nil, err
+		default:
+			return nil, sentError{err}
 		}
 	}
 }
