@@ -92,12 +92,8 @@ func TestSilentExitNamesWithheldVariables(t *testing.T) {
 	})
 	s := w.Start()
 	list := s.Settled()
-	contains(
-		t,
-		list.Find("silent").Error,
-		"did not get SSH_AUTH_SOCK, ACME_TOKEN",
-		`"env": {"SSH_AUTH_SOCK": "${env:SSH_AUTH_SOCK}"}`,
-	)
+	contains(t, list.Find("silent").Error, "did not get SSH_AUTH_SOCK, ACME_TOKEN",
+		`"env": {"SSH_AUTH_SOCK": "${env:SSH_AUTH_SOCK}"}`)
 	lacks(t, list.Find("silent").Error, "hush-hush", "GIVEN", "OLDPWD")
 	contains(t, list.Find("names").Error, "did not get ACME_TOKEN.")
 	lacks(t, list.Find("explain").Error, "did not get")

@@ -26,21 +26,16 @@ func npxWorld(t *testing.T, args ...string) (*harness.World, *registry) {
 func running(w *harness.World, version string) *harness.Sidecar {
 	w.T.Helper()
 	s := connected(w)
-	harness.Eventually(
-		w.T,
-		"the server to name its release",
-		func() bool { return strings.Contains(logOf(s), "release ") },
-	)
+	harness.Eventually(w.T, "the server to name its release", func() bool {
+		return strings.Contains(logOf(s), "release ")
+	})
 	contains(w.T, logOf(s), "release "+version+" from")
 	return s
 }
 
 func remember(s *harness.Sidecar, name string) {
-	s.Expect(
-		"completed",
-		"mcp--s--create_entities",
-		M{"entities": []M{{"name": name, "entityType": "fact", "observations": []string{}}}},
-	)
+	s.Expect("completed", "mcp--s--create_entities",
+		M{"entities": []M{{"name": name, "entityType": "fact", "observations": []string{}}}})
 }
 
 func memories(s *harness.Sidecar) string { return s.Expect("completed", "mcp--s--read_graph", M{}) }
@@ -117,14 +112,8 @@ func TestACopyWithDataWaitsForUpdate(t *testing.T) {
 	contains(t, memories(s), "tea", "milk")
 
 	_, shown, code := w.Run("", "update", "--yes")
-	contains(
-		t,
-		shown,
-		"1.0.0 → 1.1.0",
-		"dist/memory.jsonl",
-		"dist/shipped-data.txt",
-		"another window or agent is running",
-	)
+	contains(t, shown, "1.0.0 → 1.1.0", "dist/memory.jsonl", "dist/shipped-data.txt",
+		"another window or agent is running")
 	lacks(t, shown, "index.js")
 	equal(t, "exit code", code, 1)
 	s.Close()
@@ -225,29 +214,21 @@ func TestTwoCallersInstallOnce(t *testing.T) {
 	await()
 	contains(t, first.List().Find("s").Error, "Installing "+packageName)
 	second := w.Start(M{"stateDir": filepath.Join(w.Dir, "other-state")})
-	harness.Eventually(
-		t,
-		"the second to wait",
-		func() bool { return strings.Contains(logOf(second), "Waiting for another process") },
-	)
+	harness.Eventually(t, "the second to wait", func() bool {
+		return strings.Contains(logOf(second), "Waiting for another process")
+	})
 	letGo()
 	first.AwaitState("s", "connected")
 	second.AwaitState("s", "connected")
 	downloads, _ := r.counts()
-	equal(
-		t,
-		"downloads and runs of the install script",
-		[]any{downloads, w.Read(filepath.Join(w.Dir, "began"))},
-		[]any{1, "\n"},
-	)
+	equal(t, "downloads and runs of the install script", []any{downloads, w.Read(filepath.Join(w.Dir, "began"))},
+		[]any{1, "\n"})
 }
 
 func TestProjectsCopyAndGlobalCopyComeFirst(t *testing.T) {
 	w, r := npxWorld(t, "-y", packageName)
-	w.Write(
-		filepath.Join(w.Home, ".npmrc"),
-		w.Read(filepath.Join(w.Home, ".npmrc"))+"prefix="+filepath.Join(w.Home, "global")+"\n",
-	)
+	w.Write(filepath.Join(w.Home, ".npmrc"),
+		w.Read(filepath.Join(w.Home, ".npmrc"))+"prefix="+filepath.Join(w.Home, "global")+"\n")
 	r.publish("1.1.0", "")
 	r.publish("1.2.0", "")
 	running(w, "1.2.0").Close()

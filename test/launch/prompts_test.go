@@ -24,13 +24,8 @@ func TestConsentSaysWhoIsSandboxed(t *testing.T) {
 		}
 	}
 	must(t, json.Unmarshal(s.Await("askConsent", 1).Params, &question))
-	contains(
-		t,
-		fmt.Sprint(question.Servers),
-		"{false [Is not sandboxed",
-		"{true [Is sandboxed: it writes only in out and its own folders",
-		"reaches only api.site.test",
-	)
+	contains(t, fmt.Sprint(question.Servers), "{false [Is not sandboxed",
+		"{true [Is sandboxed: it writes only in out and its own folders", "reaches only api.site.test")
 }
 
 func TestCreatedServerIsSandboxedOnRequest(t *testing.T) {
@@ -58,12 +53,8 @@ func TestCreatedServerIsSandboxedOnRequest(t *testing.T) {
 	w.Write(filepath.Join(w.State, "servers/other/data"), "another's")
 	s.Always("askApproval", M{"approved": true, "confine": true})
 	create("api.site.test")
-	contains(
-		t,
-		string(s.Await("askApproval", 1).Params),
-		`"confinement":"In a sandbox, it writes only in its own`,
-		"reaches only api.site.test",
-	)
+	contains(t, string(s.Await("askApproval", 1).Params), `"confinement":"In a sandbox, it writes only in its own`,
+		"reaches only api.site.test")
 
 	s.Always("askApproval", M{"approved": true})
 	asked := len(s.Received("askApproval"))

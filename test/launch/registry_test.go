@@ -54,10 +54,8 @@ func newRegistry(t *testing.T, w *harness.World) *registry {
 	r := &registry{t: t, versions: M{}, tarballs: map[string][]byte{}}
 	r.Server = httptest.NewServer(r)
 	t.Cleanup(r.Close)
-	w.Write(
-		filepath.Join(w.Home, ".npmrc"),
-		"registry="+r.URL+"\nfetch-retries=0\nupdate-notifier=false\naudit=false\n",
-	)
+	w.Write(filepath.Join(w.Home, ".npmrc"),
+		"registry="+r.URL+"\nfetch-retries=0\nupdate-notifier=false\naudit=false\n")
 	return r
 }
 

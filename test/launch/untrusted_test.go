@@ -56,13 +56,8 @@ func TestAGlobalServerLoadsNothingFromAnUntrustedProject(t *testing.T) {
 
 	folder, _, _ := w.Run("", "call", "binary__env", "--yes")
 	contains(t, folder, w.Workspace)
-	w.Run(
-		"",
-		"call",
-		"npx__create_entities",
-		`{"entities": [{"name": "tea", "entityType": "x", "observations": []}]}`,
-		"--yes",
-	)
+	w.Run("", "call", "npx__create_entities",
+		`{"entities": [{"name": "tea", "entityType": "x", "observations": []}]}`, "--yes")
 	contains(t, w.Read(filepath.Join(w.Workspace, "memory.jsonl")), "tea")
 
 	w.Run("", "trust", "--files", "--yes")

@@ -49,12 +49,8 @@ func TestProgressAndUpdatesReachOnlyTheirCaller(t *testing.T) {
 	contains(t, string(a.Await("resources/updated", 1).Params), "fake://readme")
 	contains(t, string(b.Await("resources/updated", 1).Params), "fake://other")
 	a.Await("tools/progress", 1)
-	equal(
-		t,
-		"the other's progress, and unsubscribes",
-		[]int{len(b.Received("tools/progress")), len(w.Events("fake", "resources/unsubscribe"))},
-		[]int{0, 0},
-	)
+	equal(t, "the other's progress, and unsubscribes",
+		[]int{len(b.Received("tools/progress")), len(w.Events("fake", "resources/unsubscribe"))}, []int{0, 0})
 
 	a.Close()
 	contains(t, string(w.AwaitEvents("fake", "resources/unsubscribe", 1)[0].Params), "fake://readme")
@@ -88,12 +84,8 @@ func TestAKilledCallersCallsAreCancelled(t *testing.T) {
 	w.AwaitEvents("fake", "notifications/cancelled", 1)
 	w.Write(w.Dir+"/go", "")
 	equal(t, "the other's call", other.Outcome(waiting).Status, "completed")
-	equal(
-		t,
-		"starts and cancellations",
-		[]int{len(w.Events("fake", "start")), len(w.Events("fake", "notifications/cancelled"))},
-		[]int{1, 1},
-	)
+	equal(t, "starts and cancellations",
+		[]int{len(w.Events("fake", "start")), len(w.Events("fake", "notifications/cancelled"))}, []int{1, 1})
 }
 
 func TestACallerThatStopsReadingHarmsOnlyItself(t *testing.T) {
@@ -112,12 +104,8 @@ func TestACallerThatStopsReadingHarmsOnlyItself(t *testing.T) {
 	if err := harness.Signal(stopped.Cmd.Process.Pid, "CONT"); err != nil {
 		t.Fatal(err)
 	}
-	equal(
-		t,
-		"its own calls",
-		[]string{stopped.Outcome(gated).Status, stopped.Outcome(large).Status},
-		[]string{"completed", "completed"},
-	)
+	equal(t, "its own calls", []string{stopped.Outcome(gated).Status, stopped.Outcome(large).Status},
+		[]string{"completed", "completed"})
 }
 
 func started(s *harness.Sidecar, executionID string) bool {
@@ -150,12 +138,8 @@ func TestCallsWaitTheirTurnAcrossCallers(t *testing.T) {
 			second.Cancel(dropped)
 			contains(t, second.Outcome(dropped).Text, "cancelled")
 			equal(t, "calls meanwhile", len(w.Events("fake", "tools/call")), 1)
-			equal(
-				t,
-				"outcomes",
-				[]string{first.Outcome(long).Status, second.Outcome(queued).Status},
-				[]string{"completed", "completed"},
-			)
+			equal(t, "outcomes", []string{first.Outcome(long).Status, second.Outcome(queued).Status},
+				[]string{"completed", "completed"})
 			lacks(t, harness.JSON(w.Events("fake", "tools/call")), "dropped")
 		})
 	}

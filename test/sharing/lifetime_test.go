@@ -21,10 +21,8 @@ func TestFiveCallersAtOnceStartOneDaemonAndOneServer(t *testing.T) {
 	for i, s := range callers {
 		folder := filepath.Join(w.Dir, fmt.Sprint("workspace", i))
 		w.Write(folder+"/README", "")
-		s.Send(
-			"initialize",
-			M{"globalConfigPath": w.GlobalConfig, "stateDir": w.State, "workspaceFolders": []string{folder}},
-		)
+		s.Send("initialize",
+			M{"globalConfigPath": w.GlobalConfig, "stateDir": w.State, "workspaceFolders": []string{folder}})
 	}
 	for _, s := range callers {
 		s.Result(1, nil)
@@ -85,12 +83,8 @@ func TestAKilledDaemonLeavesNothingAndComesBack(t *testing.T) {
 
 	b.Expect("completed", "mcp--fake--echo", nil)
 	a.Expect("completed", "mcp--fake--echo", nil)
-	equal(
-		t,
-		"starts and calls",
-		[]int{len(w.Events("fake", "start")), len(w.Events("fake", "tools/call"))},
-		[]int{2, 3},
-	)
+	equal(t, "starts and calls", []int{len(w.Events("fake", "start")), len(w.Events("fake", "tools/call"))},
+		[]int{2, 3})
 }
 
 func TestAnEditedEntryLeavesNoOldCopy(t *testing.T) {
@@ -125,11 +119,9 @@ func TestARestartIsForEveryCaller(t *testing.T) {
 	a.Webview("restartMcpServer", "fake")
 	starts := w.AwaitEvents("fake", "start", 2)
 	awaitGone(t, starts[0])
-	harness.Eventually(
-		t,
-		"both to be back",
-		func() bool { return harness.JSON(status(w)) == harness.JSON([]running{{"fake", starts[1].Pid, 2}}) },
-	)
+	harness.Eventually(t, "both to be back", func() bool {
+		return harness.JSON(status(w)) == harness.JSON([]running{{"fake", starts[1].Pid, 2}})
+	})
 
 	w.Write(source, "changed")
 	awaitGone(t, starts[1])

@@ -75,11 +75,9 @@ func daemons(w *harness.World) (pids []int) {
 func awaitGone(t *testing.T, events ...script.Event) {
 	t.Helper()
 	for _, event := range events {
-		harness.Eventually(
-			t,
-			fmt.Sprint("the end of process ", event.Pid),
-			func() bool { return !harness.Alive(event.Pid) },
-		)
+		harness.Eventually(t, fmt.Sprint("the end of process ", event.Pid), func() bool {
+			return !harness.Alive(event.Pid)
+		})
 	}
 }
 
