@@ -25,7 +25,8 @@ const packageName = "@acme/memory"
 // beside its code, bundled so that it needs no other.
 type registry struct {
 	*httptest.Server
-	t *testing.T
+	t           *testing.T
+	interpreter string // in the #! line of the releases that are published from here on
 
 	mu        sync.Mutex
 	token     string // if set, the package is private
@@ -47,11 +48,11 @@ func newRegistry(t *testing.T, w *harness.World) *registry {
 	source := realServer(t, "memory")
 	bundle.Do(func() {
 		esbuild := filepath.Join(harness.Root(), "node_modules", ".bin", "esbuild")
-		bundle.code, bundle.err = exec.Command(esbuild, source, "--bundle", "--minify", "--format=esm", "--platform=node").
-			Output()
+		cmd := exec.Command(esbuild, source, "--bundle", "--minify", "--format=esm", "--platform=node")
+		bundle.code, bundle.err = cmd.Output()
 	})
 	must(t, bundle.err)
-	r := &registry{t: t, versions: M{}, tarballs: map[string][]byte{}}
+	r := &registry{t: t, interpreter: "node", versions: M{}, tarballs: map[string][]byte{}}
 	r.Server = httptest.NewServer(r)
 	t.Cleanup(r.Close)
 	w.Write(filepath.Join(w.Home, ".npmrc"),
@@ -65,13 +66,15 @@ func (r *registry) publish(version, postinstall string) {
 	if postinstall != "" {
 		manifest["scripts"], manifest["hasInstallScript"] = M{"postinstall": postinstall}, true
 	}
+	const announce = "\nconsole.error('release %s from', import.meta.url, 'with', JSON.stringify(process.argv.slice(2)))"
+	code := strings.Replace(string(bundle.code), "#!/usr/bin/env node", "#!/usr/bin/env "+r.interpreter, 1)
 	var tarball bytes.Buffer
 	zipped := gzip.NewWriter(&tarball)
 	archive := tar.NewWriter(zipped)
 	for name, content := range map[string]string{
 		"package.json":          harness.JSON(manifest),
 		"only-in-" + version:    "",
-		"dist/index.js":         string(bundle.code) + fmt.Sprintf("\nconsole.error('release %s from', import.meta.url, 'with', JSON.stringify(process.argv.slice(2)))", version),
+		"dist/index.js":         code + fmt.Sprintf(announce, version),
 		"dist/shipped-data.txt": "as shipped in " + version,
 	} {
 		must(r.t, archive.WriteHeader(&tar.Header{Name: "package/" + name, Mode: 0o644, Size: int64(len(content))}))

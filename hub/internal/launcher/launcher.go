@@ -14,7 +14,6 @@ import (
 	"roo-mcp-sidecar/hub/internal/npx"
 	"roo-mcp-sidecar/hub/internal/proc"
 	"roo-mcp-sidecar/hub/internal/sandbox"
-	"roo-mcp-sidecar/hub/internal/store"
 )
 
 // The levels of our own remarks. No server can choose them.
@@ -23,6 +22,19 @@ const (
 	LevelNotice   = npx.LevelNotice
 	LevelRefused  = sandbox.LevelRefused
 )
+
+// A launcher runs the programs of one launch.
+type launcher struct {
+	config.Launch
+	log func(level, line string)
+}
+
+func newLauncher(launch config.Launch, log func(level, line string)) launcher {
+	launch.Inherited = cmp.Or(launch.Inherited, proc.Inherited())
+	return launcher{launch, log}
+}
+
+func discardLog(_, _ string) {}
 
 // Process is a running server.
 type Process struct {
@@ -34,37 +46,37 @@ type Process struct {
 
 // Start runs a launch. The context bounds only the start. Remarks go to log,
 // unmasked and under MCP's level names, for as long as the server runs.
-func Start(ctx context.Context, l config.Launch, log func(level, line string)) (*Process, error) {
-	program, opts, err := prepare(ctx, &l, log)
-	if err != nil {
-		return nil, err
-	}
-	resolved := npx.Resolved{Program: program, Release: func() {}}
-	if opts.State != nil {
-		if resolved, err = npx.Resolve(ctx, program, opts); err != nil {
-			return nil, err
+func Start(ctx context.Context, launch config.Launch, log func(level, line string)) (*Process, error) {
+	p := &Process{}
+	l := newLauncher(launch, func(level, line string) {
+		if level == LevelRefused {
+			p.refusal.Store(new(sandbox.Refusal(line)))
 		}
-	}
-	if err := resolved.FindInterpreter(ctx); err != nil {
-		resolved.Release()
+		log(level, line)
+	})
+	p.launch = l.Launch
+	program, err := l.find(ctx)
+	if err != nil {
 		return nil, err
 	}
-	p := &Process{launch: l, resolved: resolved}
-	if l.Sandbox == nil {
-		p.Process, err = resolved.Start()
-	} else {
-		p.Process, err = sandboxServer(ctx, l, resolved.Program, resolved.Folder, func(level, line string) {
-			if level == LevelRefused {
-				p.refusal.Store(new(sandbox.Refusal(line)))
-			}
-			log(level, line)
-		})
+	if p.resolved, err = npx.Resolve(ctx, program, l.npxOptions()); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		resolved.Release()
+	if p.Process, err = l.startServer(ctx, p.resolved); err != nil {
+		p.resolved.Release()
 		return nil, err
 	}
 	return p, nil
+}
+
+func (l launcher) startServer(ctx context.Context, server npx.Resolved) (*proc.Process, error) {
+	if err := server.FindInterpreter(ctx); err != nil {
+		return nil, err
+	}
+	if l.Sandbox == nil {
+		return server.Start()
+	}
+	return l.sandboxServer(ctx, server)
 }
 
 // Stop ends the process and all that it started.
@@ -74,38 +86,46 @@ func (p *Process) Stop() {
 }
 
 // FindUpdate returns the newer release of an npx server's package, if there is one. With install, it also installs it.
-func FindUpdate(ctx context.Context, l config.Launch, install bool) (*npx.Update, error) {
-	program, opts, err := prepare(ctx, &l, func(string, string) {})
+func FindUpdate(ctx context.Context, launch config.Launch, install bool) (*npx.Update, error) {
+	l := newLauncher(launch, discardLog)
+	program, err := l.find(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return npx.FindUpdate(ctx, program, opts, install)
+	return npx.FindUpdate(ctx, program, l.npxOptions(), install)
 }
 
-// prepare finds a launch's program, and says how npm is run for it.
-func prepare(
-	ctx context.Context, l *config.Launch, log func(level, line string),
-) (program proc.Program, opts npx.Options, err error) {
-	l.Inherited = cmp.Or(l.Inherited, proc.Inherited())
-	if program, err = proc.Find(ctx, npx.WithoutCmd(proc.SpecOf(*l))); err != nil {
-		return program, opts, err
-	}
-	if program, err = skipProject(program, l.Untrusted); err != nil || l.StateDir == "" {
-		return program, opts, err
-	}
-	opts = npx.Options{
-		Log: log, SkipProject: len(l.Untrusted) > 0,
-		Start: func(_ context.Context, npm proc.Program) (*proc.Process, error) { return npm.Start() },
+// StartInstall runs a launch whose command installs a created server in its working folder.
+func StartInstall(ctx context.Context, launch config.Launch) (*proc.Process, error) {
+	l := newLauncher(launch, discardLog)
+	program, err := proc.Find(ctx, l.Launch)
+	if err != nil {
+		return nil, err
 	}
 	if l.Sandbox != nil {
-		// Not npm's own cache: a sandboxed server must not change code that others run.
-		cache := ownFolder(*l, "npm")
-		opts.Cache, opts.Start = cache, func(ctx context.Context, npm proc.Program) (*proc.Process, error) {
-			return sandboxInstall(ctx, *l, npm, cache)
-		}
+		l.useOwnCaches(program)
 	}
-	opts.State, err = store.Open(l.StateDir)
-	return program, opts, err
+	return l.startInstall(ctx, program, l.Cwd)
+}
+
+func (l launcher) find(ctx context.Context) (proc.Program, error) {
+	program, err := proc.Find(ctx, npx.WithoutCmd(l.Launch))
+	if err != nil {
+		return program, err
+	}
+	return skipProject(program, l.Untrusted)
+}
+
+func (l launcher) npxOptions() npx.Options {
+	opts := npx.Options{StateDir: l.StateDir, SkipProject: len(l.Untrusted) > 0, Log: l.log}
+	if l.Sandbox != nil {
+		// Not npm's own cache: a sandboxed server must not change code that others run.
+		opts.Cache = l.ownFolder("npm")
+	}
+	opts.Start = func(ctx context.Context, npm proc.Program) (*proc.Process, error) {
+		return l.startInstall(ctx, npm, opts.Cache)
+	}
+	return opts
 }
 
 // Advice says, in sentences without their full stop, how the way that we started
@@ -114,10 +134,8 @@ func (p *Process) Advice(stderr []string) (advice []string) {
 	if refusal := p.refusal.Load(); refusal != nil {
 		advice = append(advice, strings.TrimSuffix(*refusal, "."))
 	} else if p.launch.Sandbox != nil {
-		advice = append(
-			advice,
-			`It ran in a sandbox: if it needs to write elsewhere or to reach a host, see "sandbox.write" and "sandbox.network"`,
-		)
+		advice = append(advice, `It ran in a sandbox: if it needs to write elsewhere or to reach a host, `+
+			`see "sandbox.write" and "sandbox.network"`)
 	}
 	if folder := p.resolved.Folder; folder != "" && missingModule.MatchString(strings.Join(stderr, "\n")) {
 		advice = append(advice, "Its package may have lost a file. Move "+folder+" away, and it is installed again")

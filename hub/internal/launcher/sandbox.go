@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/npx"
 	"roo-mcp-sidecar/hub/internal/proc"
 	"roo-mcp-sidecar/hub/internal/sandbox"
 )
@@ -24,98 +25,67 @@ var notPlain = regexp.MustCompile(`[^\w-]`)
 
 // ownFolder names a part of what a sandboxed server keeps. It follows the entry
 // through edits, and is never shared with one of the same name in another project.
-func ownFolder(l config.Launch, part string) string {
+func (l launcher) ownFolder(part string) string {
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %q", l.Project, l.Name))
-	return filepath.Join(
-		l.StateDir,
-		"sandbox",
-		fmt.Sprintf("%.24s-%.6x", notPlain.ReplaceAllString(l.Name, "_"), id),
-		part,
-	)
+	name := fmt.Sprintf("%.24s-%.6x", notPlain.ReplaceAllString(l.Name, "_"), id)
+	return filepath.Join(l.StateDir, "sandbox", name, part)
 }
 
 // CanSandbox reports whether this system has a sandbox.
 func CanSandbox() bool { return sandbox.Available(os.Getenv("PATH")) }
 
-func sandboxServer(
-	ctx context.Context,
-	l config.Launch,
-	program proc.Program,
-	packageFolder string,
-	log func(level, line string),
-) (*proc.Process, error) {
+func (l launcher) sandboxServer(ctx context.Context, server npx.Resolved) (*proc.Process, error) {
 	policy := sandbox.Policy{Sandbox: *l.Sandbox, GlobalConfig: l.GlobalConfig}
-	if packageFolder != "" {
-		policy.Own = append(policy.Own, packageFolder)
+	if server.Folder != "" {
+		policy.Own = append(policy.Own, server.Folder)
 	}
-	if created := filepath.Join(
-		l.StateDir,
-		CreatedFolder,
-		l.Name,
-	); l.Project == "" && l.Cwd == created &&
-		filepath.Base(created) == l.Name {
+	created := filepath.Join(l.StateDir, CreatedFolder, l.Name)
+	if l.Project == "" && l.Cwd == created && filepath.Base(created) == l.Name {
 		policy.Own = append(policy.Own, created)
 	}
-	useOwnCaches(l, program)
-	if err := installUvx(ctx, l, program, log); err != nil {
+	l.useOwnCaches(server.Program)
+	if err := l.installUvx(ctx, server.Program); err != nil {
 		return nil, err
 	}
-	return startSandboxed(ctx, l, policy, program, log)
+	return l.startSandboxed(ctx, policy, server.Program)
 }
 
 // useOwnCaches replaces the user's caches, which the sandbox makes read-only.
-func useOwnCaches(l config.Launch, program proc.Program) {
+func (l launcher) useOwnCaches(program proc.Program) {
 	delete(program.Env, "NPM_CONFIG_CACHE")
 	for name, part := range map[string]string{
 		"npm_config_cache": "cache/npm", "UV_CACHE_DIR": "cache/uv", "UV_TOOL_DIR": "data/uv/tools",
 		"UV_PYTHON_INSTALL_DIR": "data/uv/python", "BUN_INSTALL_CACHE_DIR": "cache/bun", "PNPM_HOME": "data/pnpm",
 	} {
 		if _, given := l.Env[name]; !given {
-			program.Env[name] = ownFolder(l, filepath.Join("files", part))
+			program.Env[name] = l.ownFolder("files/" + part)
 		}
 	}
 }
 
-// StartInstall runs a launch whose command installs a created server in its
-// working folder.
-func StartInstall(ctx context.Context, l config.Launch) (*proc.Process, error) {
-	l.Inherited = proc.Inherited()
-	program, err := proc.Find(ctx, proc.SpecOf(l))
-	if err != nil {
-		return nil, err
-	}
+// startInstall runs a program that installs the server in a folder. In a sandbox it gets
+// that folder, the network and the user's npm config, and none of the server's writes.
+func (l launcher) startInstall(ctx context.Context, program proc.Program, folder string) (*proc.Process, error) {
 	if l.Sandbox == nil {
 		return program.Start()
 	}
-	useOwnCaches(l, program)
-	return sandboxInstall(ctx, l, program, l.Cwd)
-}
-
-// sandboxInstall gives a program folder, the network and the user's npm config,
-// and none of the server's writes.
-func sandboxInstall(ctx context.Context, l config.Launch, program proc.Program, folder string) (*proc.Process, error) {
 	policy := sandbox.Policy{Own: []string{folder}, NpmConfig: true}
 	policy.DenyRead, policy.Network.Any = l.Sandbox.DenyRead, true
-	if home := program.Env["HOME"]; l.Sandbox.Read != nil {
-		policy.Read = slices.Concat(
-			l.Sandbox.Read,
-			[]string{filepath.Join(home, ".npmrc"), filepath.Join(home, ".config", "uv")},
-		)
+	if l.Sandbox.Read != nil {
+		home := program.Env["HOME"]
+		configs := []string{filepath.Join(home, ".npmrc"), filepath.Join(home, ".config", "uv")}
+		policy.Read = slices.Concat(l.Sandbox.Read, configs)
 	}
-	return startSandboxed(ctx, l, policy, program, func(string, string) {})
+	return l.startSandboxed(ctx, policy, program)
 }
 
-func startSandboxed(
-	ctx context.Context,
-	l config.Launch,
-	policy sandbox.Policy,
-	program proc.Program,
-	log func(level, line string),
-) (*proc.Process, error) {
+var xdgFolders = map[string]string{"XDG_CACHE_HOME": "cache", "XDG_DATA_HOME": "data", "XDG_STATE_HOME": "state"}
+
+func (l launcher) startSandboxed(ctx context.Context, policy sandbox.Policy, p proc.Program) (*proc.Process, error) {
 	if l.StateDir == "" {
 		return nil, errors.New("a sandbox needs a state folder")
 	}
-	policy.StateDir, policy.Own = l.StateDir, append([]string{ownFolder(l, "files")}, policy.Own...)
+	policy.StateDir, policy.Own = l.StateDir, append([]string{l.ownFolder("files")}, policy.Own...)
 	for _, pair := range l.Inherited.Passed {
 		switch name, value, _ := strings.Cut(pair, "="); name {
 		case "PATH":
@@ -124,16 +94,16 @@ func startSandboxed(
 			policy.Home = value
 		}
 	}
-	program.Env = maps.Clone(program.Env)
-	for name, part := range map[string]string{"XDG_CACHE_HOME": "cache", "XDG_DATA_HOME": "data", "XDG_STATE_HOME": "state"} {
+	p.Env = maps.Clone(p.Env)
+	for name, part := range xdgFolders {
 		if _, given := l.Env[name]; !given {
-			program.Env[name] = ownFolder(l, filepath.Join("files", part))
-			if err := os.MkdirAll(program.Env[name], 0o700); err != nil {
+			p.Env[name] = l.ownFolder("files/" + part)
+			if err := os.MkdirAll(p.Env[name], 0o700); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return sandbox.Start(ctx, policy, program, log)
+	return sandbox.Start(ctx, policy, p, l.log)
 }
 
 var (
@@ -144,7 +114,8 @@ var (
 	readRefused = regexp.MustCompile(`ENOENT|EACCES|EPERM|o such file|ermission denied|not permitted`)
 )
 
-// SandboxAdvice says how its sandbox may have caused a server's error, and which key to change. It is empty if nothing points to that.
+// SandboxAdvice says how its sandbox may have caused a server's error, and which key to change.
+// It is empty if nothing points to that.
 func SandboxAdvice(s config.Sandbox, failure string, refusedHosts []string) string {
 	switch {
 	case writeRefused.MatchString(failure):

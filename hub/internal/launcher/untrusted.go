@@ -50,6 +50,9 @@ func nameOf(command string) string {
 	return nameEnding.ReplaceAllString(strings.ToLower(filepath.Base(command)), "")
 }
 
+// leavesProject reports whether an argument keeps uv away from the folder that it starts in.
+func leavesProject(arg string) bool { return arg == "tool" || strings.HasPrefix(arg, "--directory") }
+
 // skipProject keeps a launcher from loading code or settings from a project that
 // is not trusted. If it cannot, and the project has such files, it fails.
 func skipProject(program proc.Program, untrusted []string) (proc.Program, error) {
@@ -70,7 +73,7 @@ func skipProject(program proc.Program, untrusted []string) (proc.Program, error)
 				patterns = []string{"node_modules", "tsconfig.json"}
 			}
 		}
-	case name == "uv" && slices.ContainsFunc(words, func(w string) bool { return w == "tool" || strings.HasPrefix(w, "--directory") }):
+	case name == "uv" && slices.ContainsFunc(words, leavesProject):
 	case name == "docker" && len(words) > 0:
 		patterns = loadedFiles[words[0]]
 	case loadedFiles[name] != nil:

@@ -2,21 +2,18 @@ package launcher
 
 import (
 	"context"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/proc"
 )
 
 var (
 	uvxOptions = strings.Fields(`--from --with -w --with-requirements --python -p --index --default-index --index-url -i
 		--extra-index-url --find-links -f --constraints -c --overrides --prerelease --exclude-newer --config-file`)
-	uvxSwitches = strings.Fields(
-		`--quiet -q --isolated --no-config --native-tls --no-progress --no-build --compile-bytecode`,
-	)
+	uvxSwitches = strings.Fields(`--quiet -q --isolated --no-config --native-tls --no-progress --no-build
+		--compile-bytecode`)
 )
 
 // uvxInstallArgs turns the arguments of uvx into those that install the same package and run none of it.
@@ -42,19 +39,20 @@ func uvxInstallArgs(args []string) []string {
 }
 
 // installUvx gives a sandboxed uvx the network for its install alone. The server then runs from what was fetched.
-func installUvx(ctx context.Context, l config.Launch, program proc.Program, log func(level, line string)) error {
+func (l launcher) installUvx(ctx context.Context, program proc.Program) error {
 	install := program
-	install.Env, install.Args = maps.Clone(program.Env), uvxInstallArgs(program.Args)
+	install.Args = uvxInstallArgs(program.Args)
 	if filepath.Base(program.Path) != "uvx" || install.Args == nil || l.Sandbox.Network.Any {
 		return nil
 	}
-	log(LevelProgress, "Installing with uvx…")
-	process, err := sandboxInstall(ctx, l, install, ownFolder(l, "files"))
+	l.log(LevelProgress, "Installing with uvx…")
+	process, err := l.startInstall(ctx, install, l.ownFolder("files"))
 	if err != nil {
 		return err
 	}
 	if _, err := process.Finish(ctx, nil); err != nil {
-		log("warning", "uvx could not install it, so it runs from an earlier install if there is one: it "+err.Error())
+		const warning = "uvx could not install it, so it runs from an earlier install if there is one: it "
+		l.log("warning", warning+err.Error())
 	}
 	program.Env["UV_OFFLINE"] = "1"
 	return ctx.Err()

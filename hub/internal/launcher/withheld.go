@@ -24,7 +24,7 @@ var (
 )
 
 // withheldHint points at the variables that a server has in a terminal and
-// lacks here: those that its last words name, or the likeliest if it had none.
+// lacks here: those that its last output names, or the likeliest if it had none.
 func withheldHint(l config.Launch, stderr []string) string {
 	silent, said := len(stderr) == 0, variableName.FindAllString(strings.Join(stderr, "\n"), -1)
 	names := slices.DeleteFunc(slices.Clone(l.Inherited.Withheld), func(name string) bool {
@@ -41,11 +41,8 @@ func withheldHint(l config.Launch, stderr []string) string {
 	if len(names) > maxNamed {
 		list += fmt.Sprintf(" and %d more", len(names)-maxNamed)
 	}
-	hint := fmt.Sprintf(
-		`Servers inherit few variables, and this one did not get %s. If it needs one, add it to the entry, as in "env": {"%[2]s": "${env:%[2]s}"}`,
-		list,
-		names[0],
-	)
+	hint := fmt.Sprintf(`Servers inherit few variables, and this one did not get %s. `+
+		`If it needs one, add it to the entry, as in "env": {"%[2]s": "${env:%[2]s}"}`, list, names[0])
 	if silent {
 		return "It wrote nothing to stderr. " + hint
 	}

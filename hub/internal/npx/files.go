@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"roo-mcp-sidecar/hub/internal/proc"
 	"roo-mcp-sidecar/hub/internal/store"
 )
 
@@ -57,9 +56,9 @@ func digestFile(root *os.Root, name string) (string, error) {
 	return fmt.Sprintf("%.16x", sum.Sum(nil)), err
 }
 
-// listName names the list of what npm installed for the lockfile in a folder.
-func (r *resolver) listName(cache *os.Root, folder string) (string, error) {
-	lockfile := filepath.Join(folder, "package-lock.json")
+// listName names the list of what npm installed for the lockfile of the copy in a cache.
+func (r *resolver) listName(cache *os.Root) (string, error) {
+	lockfile := filepath.Join(r.folder(), "package-lock.json")
 	if info, err := cache.Lstat(lockfile); err != nil || !info.Mode().IsRegular() {
 		return "", errors.New("its folder has no package-lock.json, so what npm installed cannot be told from the rest")
 	}
@@ -67,27 +66,31 @@ func (r *resolver) listName(cache *os.Root, folder string) (string, error) {
 	return "npx/files-" + r.hash() + "-" + sum + ".json", err
 }
 
-// recordInstall saves the list of a folder that npm has just filled.
-func (r *resolver) recordInstall(cache *os.Root, folder string) error {
-	list, err := listFiles(cache, folder)
-	if name, unnamed := r.listName(cache, folder); err == nil && unnamed == nil {
-		err = store.Write(r.State, name, list)
+// recordInstall saves the list of a copy that npm has just installed.
+func (r *resolver) recordInstall(cache *os.Root) error {
+	name, err := r.listName(cache)
+	if err != nil {
+		return nil // the copy runs all the same, and an update says what is missing
 	}
-	return err
+	list, err := listFiles(cache, r.folder())
+	if err != nil {
+		return err
+	}
+	return store.Write(r.state, name, list)
 }
 
 // changedFiles returns what the copy in a cache holds besides what npm installed, each folder before its content.
 func (r *resolver) changedFiles(ctx context.Context, cache *os.Root) (changed []string, err error) {
-	name, err := r.listName(cache, r.folder())
+	name, err := r.listName(cache)
 	if err != nil {
 		return nil, err
 	}
-	installed, _ := store.Read[fileList](r.State, name)
+	installed, _ := store.Read[fileList](r.state, name)
 	if installed == nil {
 		if installed, err = r.installReference(ctx, cache); err != nil {
 			return nil, err
 		}
-		_ = store.Write(r.State, name, installed) // without it, the next check is only slower
+		_ = store.Write(r.state, name, installed) // without it, the next check is only slower
 	}
 	present, err := listFiles(cache, r.folder())
 	for _, path := range slices.Sorted(maps.Keys(present)) {
@@ -114,7 +117,10 @@ func (r *resolver) installReference(ctx context.Context, from *os.Root) (fileLis
 	if err != nil {
 		return nil, err
 	}
-	npm := proc.OnPath("npm", filepath.Dir(r.npx.Path))
+	npm, err := r.npm().WithLoginPath(ctx) // install scripts may need it
+	if err != nil {
+		return nil, err
+	}
 	_, err = r.run(ctx, npm, nil, "ci", "--prefer-offline", "--no-audit", "--no-fund", "--cache="+r.cache(),
 		"--prefix="+filepath.Join(r.cache(), folder), "--globalconfig="+r.settings.Files[1])
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/proc"
 )
 
@@ -16,7 +17,7 @@ type request struct {
 	version string   // a version, range or tag; empty for any
 	bin     string   // given only with --package
 	yes     bool     // which overrides a config that forbids installs
-	flags   []string // that npm has to hear
+	flags   []string // that are passed on to npm
 	args    []string // for the server
 }
 
@@ -27,7 +28,7 @@ var (
 	tagName      = regexp.MustCompile(`^[A-Za-z]{2}[\w.-]*$`)
 	binName      = regexp.MustCompile(`^\w[\w.-]*$`)
 
-	idleFlags   = []string{"-q", "--quiet", "-s", "--silent"}
+	quietFlags  = []string{"-q", "--quiet", "-s", "--silent"}
 	passedFlags = []string{"--prefer-offline", "--prefer-online", "--offline", "--ignore-scripts"}
 )
 
@@ -43,30 +44,34 @@ func isNpx(path string) bool {
 
 // WithoutCmd undoes the "cmd /c npx" that entries for Windows often have, where
 // cmd.exe would only pass the arguments on.
-func WithoutCmd(spec proc.Spec) proc.Spec {
-	isCmd := onWindows && strings.TrimSuffix(strings.ToLower(spec.Command), ".exe") == "cmd"
-	if isCmd && len(spec.Args) > 2 && strings.EqualFold(spec.Args[0], "/c") && spec.Args[1] == "npx" &&
-		!strings.ContainsAny(strings.Join(spec.Args, ""), `%^&|<>"`) {
-		spec.Command, spec.Args = "npx", spec.Args[2:]
+func WithoutCmd(l config.Launch) config.Launch {
+	isCmd := onWindows && strings.TrimSuffix(strings.ToLower(l.Command), ".exe") == "cmd"
+	runsNpx := len(l.Args) > 2 && strings.EqualFold(l.Args[0], "/c") && l.Args[1] == "npx"
+	if isCmd && runsNpx && !strings.ContainsAny(strings.Join(l.Args, ""), `%^&|<>"`) {
+		l.Command, l.Args = "npx", l.Args[2:]
 	}
-	return spec
+	return l
 }
 
-// parse reads npx's arguments. It knows one package from a registry.
-func parse(args []string) (r request, ok bool) {
+// parse understands npx with one package from a registry. For anything else it returns the zero request.
+func parse(program proc.Program) (r request) {
+	if !isNpx(program.Path) {
+		return request{}
+	}
+	args := program.Args
 	for ; len(args) > 0 && strings.HasPrefix(args[0], "-"); args = args[1:] {
 		if args[0] == "--" {
 			args = args[1:]
 			break
 		}
 		switch flag, value, joined := strings.Cut(args[0], "="); {
-		case slices.Contains(idleFlags, args[0]):
+		case slices.Contains(quietFlags, args[0]):
 		case args[0] == "-y" || args[0] == "--yes":
 			r.yes = true
 		case slices.Contains(passedFlags, args[0]):
 			r.flags = append(r.flags, args[0])
 		case flag != "-p" && flag != "--package", r.spec != "", len(args) < 2:
-			return r, false
+			return request{}
 		case joined:
 			r.spec = value
 		default:
@@ -75,7 +80,7 @@ func parse(args []string) (r request, ok bool) {
 	}
 	switch {
 	case len(args) == 0:
-		return r, false
+		return request{}
 	case r.spec == "":
 		r.spec = args[0]
 	default:
@@ -83,11 +88,13 @@ func parse(args []string) (r request, ok bool) {
 	}
 	match := registrySpec.FindStringSubmatch(r.spec)
 	if match == nil || tarball.MatchString(r.spec) || r.bin != "" && !binName.MatchString(r.bin) {
-		return r, false
+		return request{}
 	}
 	r.name, r.version, r.args = match[1], match[2], args[1:]
-	return r, true
+	return r
 }
+
+func (r request) understood() bool { return r.name != "" }
 
 func (r request) exact() bool { return exactVersion.MatchString(r.version) }
 

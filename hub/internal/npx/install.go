@@ -43,35 +43,36 @@ func (r *resolver) installed() (version string, c choice) {
 	c = choice{
 		Path:    findBin(r.program(m), filepath.Join(folder, "node_modules", ".bin")),
 		Folder:  folder,
-		Follows: !r.exact() && !r.settings.Offline,
+		Follows: r.followsReleases(),
 	}
 	linkMissing := c.Path == "" && m.bins()[r.program(m)] != ""
-	if m.Version != lockfile.Packages["node_modules/"+r.name].Version || linkMissing ||
-		stamp(filepath.Join(folder, "package.json")) == "" {
+	finished := m.Version == lockfile.Packages["node_modules/"+r.name].Version
+	if !finished || linkMissing || stamp(filepath.Join(folder, "package.json")) == "" {
 		return "", choice{}
 	}
 	return m.Version, c
 }
 
 // provide installs the package, or a newer release if that loses nothing.
-func (r *resolver) provide(ctx context.Context) (c choice, current bool, err error) {
+func (r *resolver) provide(ctx context.Context) (choice, error) {
 	cache, unlock, err := r.lockCache(ctx)
 	if err != nil {
-		return c, false, err
+		return choice{}, err
 	}
 	defer unlock()
 	version, c := r.installed()
 	if version == "" {
 		err = r.installFirst(ctx, cache)
 		_, c = r.installed()
-		return c, true, err
+		return c, err
 	} else if !c.Follows {
-		return c, true, nil
+		return c, nil
 	}
 	_, err = r.ask(ctx)
 	newer := r.newerRelease(err, version)
 	if newer == "" {
-		return c, err == nil || wouldInstall(err), ctx.Err()
+		c.behind = err != nil && !wouldInstall(err)
+		return c, ctx.Err()
 	}
 	changed, err := r.changedFiles(ctx, cache)
 	switch {
@@ -79,22 +80,23 @@ func (r *resolver) provide(ctx context.Context) (c choice, current bool, err err
 	case len(changed) > 0:
 		c.Waiting = fmt.Sprintf("Version %s of %s runs while %s is waiting, because the server has saved files "+
 			"in its package. Run `roo-mcp-sidecar update` to see them and carry them over.", version, r.name, newer)
-		return c, true, nil
+		return c, nil
 	case r.inUse(ctx, cache):
 		r.Log("info", fmt.Sprintf("%s %s is installed once nothing runs from version %s.", r.name, newer, version))
-		return c, false, nil
+		c.behind = true
+		return c, nil
 	default:
 		err = r.replace(ctx, cache, r.asideFolder(), cache, nil)
 	}
 	version, c = r.installed()
 	if err != nil && version != "" && ctx.Err() == nil {
-		r.Log(LevelNotice, oneLine(fmt.Sprintf("Version %s runs, since the update failed: %v", version, err)))
-		return c, false, nil
+		oneLine := strings.Join(strings.Fields(err.Error()), " ")
+		r.Log(LevelNotice, fmt.Sprintf("Version %s runs, since the update failed: %s", version, oneLine))
+		c.behind = true
+		return c, nil
 	}
-	return c, true, err
+	return c, err
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // installFirst gives a sandboxed server the files that it has saved in npm's own cache.
 func (r *resolver) installFirst(ctx context.Context, cache *os.Root) error {
@@ -139,7 +141,7 @@ func (r *resolver) replace(ctx context.Context, cache *os.Root, folder string, f
 		err = errUnusual
 	}
 	if err == nil {
-		err = r.recordInstall(cache, r.folder())
+		err = r.recordInstall(cache)
 	}
 	for i := 0; err == nil && i < len(files); i++ {
 		err = copyEntry(from, filepath.Join(folder, files[i]), cache, filepath.Join(r.folder(), files[i]))
@@ -178,13 +180,15 @@ type Update struct {
 	Files    []string // that are not as npm installed them, and are carried over
 }
 
-// FindUpdate returns nil unless the cache holds the program and a newer release matches. With install, it installs that.
+// FindUpdate returns nil unless the cache holds the program and a newer release matches.
+// With install, it installs that.
 func FindUpdate(ctx context.Context, program proc.Program, opts Options, install bool) (*Update, error) {
-	r, understood, err := newResolver(program, opts)
-	if err != nil || !understood || r.exact() {
+	r, err := newResolver(program, opts)
+	if err != nil || !r.understood() || r.exact() {
 		return nil, err
 	}
-	if r.settings, err = r.readSettings(ctx); err != nil || r.settings.Unusual {
+	r.settings, err = r.readSettings(ctx)
+	if err != nil || r.settings.Unusual {
 		return nil, err
 	}
 	cache, unlock, err := r.lockCache(ctx)
@@ -197,14 +201,16 @@ func FindUpdate(ctx context.Context, program proc.Program, opts Options, install
 	if update.From == "" {
 		return nil, nil
 	}
-	if _, err = r.ask(ctx); err != nil && !wouldInstall(err) {
+	_, err = r.ask(ctx)
+	if err != nil && !wouldInstall(err) {
 		return nil, fmt.Errorf("cannot check for a newer release: npx %w", err)
 	}
 	update.To = r.newerRelease(err, update.From)
 	if update.To == "" {
 		return nil, nil
 	}
-	if update.Files, err = r.changedFiles(ctx, cache); err != nil || !install {
+	update.Files, err = r.changedFiles(ctx, cache)
+	if err != nil || !install {
 		return update, err
 	}
 	if r.inUse(ctx, cache) {

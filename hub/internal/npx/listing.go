@@ -35,12 +35,11 @@ func (r *resolver) fetchListing(ctx context.Context, known listing) listing {
 	}
 	defer response.Body.Close()
 	sum := sha256.New()
-	switch _, err := io.Copy(sum, response.Body); {
-	case err != nil,
-		response.StatusCode == http.StatusNotModified,
-		response.StatusCode >= http.StatusInternalServerError:
+	_, err = io.Copy(sum, response.Body)
+	switch status := response.StatusCode; {
+	case err != nil, status == http.StatusNotModified, status >= http.StatusInternalServerError:
 		return known
-	case response.StatusCode != http.StatusOK:
+	case status != http.StatusOK:
 		return listing{}
 	}
 	return listing{response.Header.Get("ETag"), hex.EncodeToString(sum.Sum(nil))}

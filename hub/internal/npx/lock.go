@@ -30,30 +30,34 @@ func (r *resolver) lockCache(ctx context.Context) (cache *os.Root, unlock func()
 		cache.Close()
 		return nil, nil, errUnusual
 	}
-	for tries := 1; err == nil && lockedByOther(file, true); tries++ {
-		if time.Duration(tries)*lockRetry == progressPause {
-			r.Log(LevelProgress, fmt.Sprintf("Waiting for another process, which is installing %s.", r.spec))
-		}
-		select {
-		case <-time.After(lockRetry):
-		case <-ctx.Done():
-			err = fmt.Errorf("another process is still installing %s: %w", r.spec, ctx.Err())
-		}
-	}
 	r.lock, unlock = file, func() {
 		r.lock = nil
 		release(file)
 		cache.Close()
 	}
-	if err == nil {
-		if err = r.undoInterrupted(cache); err != nil {
-			err = fmt.Errorf("cannot undo an interrupted install of %s in %s: %w", r.spec, r.cache(), err)
+	if err := r.awaitLock(ctx); err != nil {
+		unlock()
+		return nil, nil, fmt.Errorf("another process is still installing %s: %w", r.spec, err)
+	}
+	if err := r.undoInterrupted(cache); err != nil {
+		unlock()
+		return nil, nil, fmt.Errorf("cannot undo an interrupted install of %s in %s: %w", r.spec, r.cache(), err)
+	}
+	return cache, unlock, nil
+}
+
+func (r *resolver) awaitLock(ctx context.Context) error {
+	for waited := lockRetry; lockedByOther(r.lock, true); waited += lockRetry {
+		if waited == progressPause {
+			r.Log(LevelProgress, fmt.Sprintf("Waiting for another process, which is installing %s.", r.spec))
+		}
+		select {
+		case <-time.After(lockRetry):
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
-	if err != nil {
-		unlock()
-	}
-	return cache, unlock, err
+	return nil
 }
 
 // use marks the installed copy as running, until done is called.

@@ -13,10 +13,8 @@ func lockedByOther(file *os.File, exclusive bool) bool {
 	if exclusive {
 		how |= windows.LOCKFILE_EXCLUSIVE_LOCK
 	}
-	return errors.Is(
-		windows.LockFileEx(windows.Handle(file.Fd()), how, 0, 1, 0, new(windows.Overlapped)),
-		windows.ERROR_LOCK_VIOLATION,
-	)
+	err := windows.LockFileEx(windows.Handle(file.Fd()), how, 0, 1, 0, new(windows.Overlapped))
+	return errors.Is(err, windows.ERROR_LOCK_VIOLATION)
 }
 
 func release(file *os.File) { file.Close() }

@@ -31,13 +31,20 @@ type settings struct {
 	Unusual       bool // npx would do something that we do not
 }
 
+// npm is the one beside npx. Its path is empty if there is none.
+func (r *resolver) npm() proc.Program {
+	npm := r.npx
+	npm.Path = proc.InFolders("npm", filepath.Dir(r.npx.Path))
+	return npm
+}
+
 func (r *resolver) readSettings(ctx context.Context) (settings, error) {
-	npm := proc.OnPath("npm", filepath.Dir(r.npx.Path))
-	if npm == "" {
+	npm := r.npm()
+	if npm.Path == "" {
 		return settings{Unusual: true}, nil
 	}
 	out, err := r.run(ctx, npm, nil, "config", "list", "--json", "--logs-max=0")
-	_, fields, _ := strings.Cut("\n"+out, "\n{") // a wrapper of npm may speak first
+	_, fields, _ := strings.Cut("\n"+out, "\n{") // a wrapper of npm may print something first
 	var all map[string]any
 	if err != nil || json.Unmarshal([]byte("{"+fields), &all) != nil {
 		return settings{}, fmt.Errorf("npm config %w", cmp.Or(err, errUnusual))
@@ -52,29 +59,30 @@ func (r *resolver) readSettings(ctx context.Context) (settings, error) {
 		all["global"] == true || text("script-shell") != "" || text("install-strategy") == "linked"
 	scope, _, _ := strings.Cut(r.name, "/")
 	registry, err := url.Parse(cmp.Or(text(scope+":registry"), text("registry")))
-	if err == nil && registry.Host != "" && registry.User == nil &&
-		!slices.ContainsFunc([]string{"proxy", "https-proxy"}, func(key string) bool {
-			value, shown := all[key] // one with a password is left out
-			return !shown || value != nil && value != false
-		}) {
+	usesProxy := slices.ContainsFunc([]string{"proxy", "https-proxy"}, func(key string) bool {
+		value, shown := all[key] // one with a password is left out
+		return !shown || value != nil && value != false
+	})
+	if err == nil && registry.Host != "" && registry.User == nil && !usesProxy {
 		s.Listing = strings.TrimSuffix(registry.String(), "/") + "/" + strings.Replace(r.name, "/", "%2f", 1)
 	}
 	return s, nil
 }
 
-// exec has npx provide the package and then list its variables, with a command
+// execArgs have npx provide the package and then list its variables, with a command
 // that every shell has built in.
-func (r *resolver) exec(ctx context.Context, consume func(string) bool, flags ...string) (variables string, err error) {
+func (r *resolver) execArgs(flags ...string) []string {
 	flags = append(flags, "--no-audit", "--no-fund", "--cache="+r.cache(), "--package="+r.spec, "--call=set")
 	if !onWindows {
 		flags = append(flags, "--script-shell=/bin/sh") // not one from a node_modules
 	}
-	return r.run(ctx, r.npx.Path, consume, flags...)
+	return flags
 }
 
-// ask is exec without permission to install, and with a short timeout.
+// ask runs npx without permission to install, and with a short timeout.
 func (r *resolver) ask(ctx context.Context) (variables string, err error) {
-	return r.exec(ctx, nil, "--yes=false", "--loglevel=error", "--fetch-retries=0", "--fetch-timeout=10000")
+	args := r.execArgs("--yes=false", "--loglevel=error", "--fetch-retries=0", "--fetch-timeout=10000")
+	return r.run(ctx, r.npx, nil, args...)
 }
 
 // wouldInstall tells a refusal to install from a failure to reach the registry.
@@ -98,8 +106,12 @@ func (r *resolver) newerRelease(askErr error, installed string) string {
 }
 
 func (r *resolver) download(ctx context.Context) error {
+	npx, err := r.npx.WithLoginPath(ctx) // install scripts may need it
+	if err != nil {
+		return err
+	}
 	fetched, reported := 0, time.Now()
-	_, err := r.exec(ctx, func(line string) bool {
+	reportProgress := func(line string) bool {
 		if strings.HasPrefix(line, "npm http") && strings.Contains(line, ".tgz") {
 			fetched++
 		}
@@ -108,23 +120,23 @@ func (r *resolver) download(ctx context.Context) error {
 			r.Log(LevelProgress, fmt.Sprintf("Installing %s: %d packages fetched so far.", r.spec, fetched))
 		}
 		return strings.HasPrefix(line, "npm http")
-	}, "--yes", "--loglevel=http", "--foreground-scripts") // or npx says nothing of a script that fails
-	if err != nil {
+	}
+	args := r.execArgs("--yes", "--loglevel=http", "--foreground-scripts") // or npx says nothing of a script that fails
+	if _, err := r.run(ctx, npx, reportProgress, args...); err != nil {
 		return fmt.Errorf("cannot install %s: npx %w", r.spec, err)
 	}
 	return nil
 }
 
-func (r *resolver) run(ctx context.Context, path string, consume func(string) bool, args ...string) (string, error) {
-	program := r.npx
-	program.Path, program.Args = path, slices.Concat(args, r.flags, []string{"--no-update-notifier", "--no-color"})
+func (r *resolver) run(ctx context.Context, npm proc.Program, skip func(string) bool, args ...string) (string, error) {
+	npm.Args = slices.Concat(args, r.flags, []string{"--no-update-notifier", "--no-color"})
 	if r.lock != nil {
 		// If we are killed, npm lives on for a moment, and must keep others out.
-		program.Files = []*os.File{r.lock}
+		npm.Files = []*os.File{r.lock}
 	}
-	process, err := r.Start(ctx, program)
+	process, err := r.Start(ctx, npm)
 	if err != nil {
 		return "", fmt.Errorf("did not start: %w", err)
 	}
-	return process.Finish(ctx, consume)
+	return process.Finish(ctx, skip)
 }

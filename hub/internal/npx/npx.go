@@ -13,8 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"roo-mcp-sidecar/hub/internal/proc"
 	"roo-mcp-sidecar/hub/internal/store"
@@ -26,11 +24,12 @@ const (
 	LevelNotice   = "notice-of-launcher"
 )
 
+// errUnusual means that the command is run through npx as it is written.
 var errUnusual = errors.New("would do something that is best left to it")
 
 // Options say where and how npm works.
 type Options struct {
-	State *store.Dir
+	StateDir string
 	// Cache, if set, replaces npm's. A first install there gets a copy of the
 	// data that the server has saved in npm's own.
 	Cache string
@@ -50,198 +49,82 @@ type Resolved struct {
 
 // Resolve returns what to run in place of program. What it does not understand is left to npx.
 func Resolve(ctx context.Context, program proc.Program, opts Options) (Resolved, error) {
-	unchanged := Resolved{Program: program, Release: func() {}}
+	resolved := Resolved{Program: program, Release: func() {}}
 	if !Runs(program) || !filepath.IsAbs(program.Dir) {
-		return unchanged, nil
+		return resolved, nil
 	}
-	r, understood, err := newResolver(program, opts)
-	var c choice
-	if err == nil && understood {
-		c, err = r.resolve(ctx)
+	r, err := newResolver(program, opts)
+	if err != nil {
+		return resolved, err
 	}
-	switch {
-	case err != nil:
-		return unchanged, err
-	case c.Path == "" && r.SkipProject:
-		unchanged.Args, err = r.argsWithoutProject(ctx, program)
-		return unchanged, err
-	case c.Path == "":
-		return unchanged, nil
-	case c.Waiting != "":
+	c, err := r.resolve(ctx)
+	if err != nil {
+		return resolved, err
+	}
+	if c.Path == "" {
+		resolved.Program, err = r.leaveToNpx(ctx, program)
+		return resolved, err
+	}
+	if c.Waiting != "" {
 		r.Log(LevelNotice, c.Waiting)
 	}
-	resolved := Resolved{Program: r.server(c, program.Dir), Folder: c.Folder, Release: func() {}}
+	resolved.Program, resolved.Folder = r.server(c, program.Dir), c.Folder
 	if c.Folder != "" {
 		resolved.Release, err = r.use(ctx)
 	}
 	return resolved, err
 }
 
-func newResolver(program proc.Program, opts Options) (r *resolver, understood bool, err error) {
-	r = &resolver{Options: opts, npx: program}
-	r.request, understood = parse(program.Args)
-	if opts.SkipProject {
-		// A package.json ends npm's search for a project in the folders above.
-		r.npx.Dir = cmp.Or(opts.Cache, opts.State.Path("npx"))
-		manifest := filepath.Join(r.npx.Dir, "package.json")
-		if stamp(manifest) == "" {
-			err = cmp.Or(os.MkdirAll(r.npx.Dir, 0o700), store.WriteFile(manifest, []byte("{}\n"), 0o600))
-		}
-	}
-	return r, understood && isNpx(program.Path), err
-}
-
-// argsWithoutProject gives npm another project. That would also move its global config, so it is named.
-func (r *resolver) argsWithoutProject(ctx context.Context, program proc.Program) ([]string, error) {
-	// npm puts the project's programs on PATH all the same.
-	for _, dir := range ancestors(program.Dir) {
-		bin := filepath.Join(dir, "node_modules", ".bin")
-		names, _ := os.ReadDir(bin)
-		for _, name := range names {
-			if usual := proc.OnPath(name.Name(), program.Env["PATH"]); usual != "" && filepath.Dir(usual) != bin {
-				return nil, UntrustedError(filepath.Join(bin, name.Name()))
-			}
-		}
-	}
-	r.flags = nil
-	settings, err := r.readSettings(ctx)
-	flags := []string{"--prefix=" + r.npx.Dir}
-	if len(settings.Files) > 1 && settings.Files[1] != "" {
-		flags = append(flags, "--globalconfig="+settings.Files[1])
-	}
-	return slices.Concat(flags, program.Args), err
-}
-
+// A resolver works on one npx command.
 type resolver struct {
 	Options
 	request
+	state    *store.Dir
 	npx      proc.Program
 	settings settings
 	lock     *os.File // while held
 }
 
-// A choice is the program that npx would run. The zero choice leaves it to npx.
-type choice struct {
-	Path    string
-	Folder  string // in the cache; empty for a project's copy or a global one
-	Waiting string // says why a newer release is not installed
-	Follows bool   // a new release may change it
+func newResolver(program proc.Program, opts Options) (*resolver, error) {
+	state, err := store.Open(opts.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	r := &resolver{Options: opts, request: parse(program), state: state, npx: program}
+	if opts.SkipProject {
+		// A package.json ends npm's search for a project in the folders above.
+		r.npx.Dir = cmp.Or(opts.Cache, state.Path("npx"))
+		manifest := filepath.Join(r.npx.Dir, "package.json")
+		if stamp(manifest) == "" {
+			err = cmp.Or(os.MkdirAll(r.npx.Dir, 0o700), store.WriteFile(manifest, []byte("{}\n"), 0o600))
+		}
+	}
+	return r, err
 }
 
-func (r *resolver) resolve(ctx context.Context) (c choice, err error) {
-	rec, _ := store.Read[record](r.State, r.recordName())
-	r.settings = rec.Settings
-	if !rec.holds() {
-		rec = record{}
-		if r.settings, err = r.readSettings(ctx); err != nil {
-			return c, ctx.Err() // npx will say what is wrong with its config
-		}
-	} else if !rec.Choice.Follows {
-		return rec.Choice, nil
+// leaveToNpx prepares a command that npx itself runs.
+func (r *resolver) leaveToNpx(ctx context.Context, program proc.Program) (proc.Program, error) {
+	program, err := program.WithLoginPath(ctx) // the package's interpreter may be only there
+	if err != nil || !r.SkipProject {
+		return program, err
 	}
-	var offered listing
-	if !r.settings.Unusual {
-		if !r.exact() && !r.settings.Offline {
-			offered = r.fetchListing(ctx, rec.Listing)
-		}
-		if offered.Digest != "" && offered.Digest == rec.Listing.Digest &&
-			time.Since(rec.Checked).Abs() < recheckAfter {
-			return rec.Choice, nil
-		}
-		var current bool
-		c, current, err = r.choose(ctx)
-		switch {
-		case errors.Is(err, errUnusual):
-		case err != nil:
-			return c, err
-		case !current:
-			offered = listing{}
-		}
-	}
-	// Without the record, the next start is only slower.
-	_ = store.Write(r.State, r.recordName(), record{r.settings, c, offered, time.Now(), r.stamps(c)})
-	return c, nil
-}
-
-// choose looks where npx does, in its order. An installed copy that could not be
-// brought up to date is not current.
-func (r *resolver) choose(ctx context.Context) (c choice, current bool, err error) {
-	globalBin, globalPackage := r.global()
-	if r.mayNameProgram() {
-		if slices.ContainsFunc(
-			ancestors(r.npx.Dir),
-			func(dir string) bool { return readManifest(dir).bins()[r.spec] != "" },
-		) {
-			return c, true, errUnusual
-		}
-		if path := proc.OnPath(r.spec, pathList(append(r.projectBins(), globalBin))); path != "" {
-			return choice{Path: path}, true, nil
-		}
-	}
-	for _, dir := range ancestors(r.npx.Dir) {
-		if m := readManifest(filepath.Join(dir, "node_modules", r.name)); m.Name != "" {
-			if variables, err := r.ask(ctx); err == nil && !strings.Contains(variables, r.hash()) {
-				return choice{
-					Path:    findBin(r.program(m), r.projectBins()...),
-					Follows: tagName.MatchString(r.version),
-				}, true, nil
+	// npm puts the programs of the project on PATH even when it is given another project.
+	for _, bin := range projectBins(program.Dir) {
+		names, _ := os.ReadDir(bin)
+		for _, name := range names {
+			if usual := proc.OnPath(name.Name(), program.Env["PATH"]); usual != "" && filepath.Dir(usual) != bin {
+				return program, UntrustedError(filepath.Join(bin, name.Name()))
 			}
-			break
 		}
 	}
-	if m := readManifest(globalPackage); m.Name != "" && r.bin == "" && !tagName.MatchString(r.version) {
-		if r.version == "" || r.version == m.Version {
-			return choice{Path: findBin(r.program(m), globalBin)}, true, nil
-		} else if !r.exact() {
-			return c, true, errUnusual
-		}
+	settings, err := r.readSettings(ctx)
+	// Another project would also move npm's global config, so that is named too.
+	flags := []string{"--prefix=" + r.npx.Dir}
+	if len(settings.Files) > 1 && settings.Files[1] != "" {
+		flags = append(flags, "--globalconfig="+settings.Files[1])
 	}
-	return r.provide(ctx)
-}
-
-func (r *resolver) global() (bin, pkg string) {
-	if onWindows {
-		return r.settings.Prefix, filepath.Join(r.settings.Prefix, "node_modules", r.name)
-	}
-	return filepath.Join(r.settings.Prefix, "bin"), filepath.Join(r.settings.Prefix, "lib", "node_modules", r.name)
-}
-
-func (r *resolver) projectBins() (bins []string) {
-	for _, dir := range ancestors(r.npx.Dir) {
-		bins = append(bins, filepath.Join(dir, "node_modules", ".bin"))
-	}
-	return bins
-}
-
-// server gives the program what npx would have added to its environment, but
-// for npm's account of its own config.
-func (r *resolver) server(c choice, dir string) proc.Program {
-	env := maps.Clone(r.npx.Env)
-	env["PATH"] = pathList(
-		slices.Concat([]string{filepath.Dir(c.Path)}, r.projectBins(), filepath.SplitList(env["PATH"])),
-	)
-	env["INIT_CWD"] = dir
-	if r.settings.NodeOptions != "" {
-		env["NODE_OPTIONS"] = r.settings.NodeOptions
-	}
-	return proc.Program{Path: c.Path, Args: r.args, Env: env, Dir: dir}
-}
-
-func findBin(name string, dirs ...string) string {
-	if !binName.MatchString(name) {
-		return ""
-	}
-	return proc.OnPath(name, pathList(dirs))
-}
-
-func pathList(dirs []string) string { return strings.Join(dirs, string(os.PathListSeparator)) }
-
-// ancestors starts with dir itself.
-func ancestors(dir string) (dirs []string) {
-	for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
-		dirs = append(dirs, dir)
-	}
-	return dirs
+	program.Args = slices.Concat(flags, program.Args)
+	return program, err
 }
 
 // An UntrustedError names a file that a launcher would load from a project that is not trusted.
@@ -250,4 +133,16 @@ type UntrustedError string
 func (file UntrustedError) Error() string {
 	return fmt.Sprintf("it was not started, because its launcher would load %s from a project whose files you have "+
 		"not trusted. Run `roo-mcp-sidecar trust --files` there, or set its \"cwd\"", string(file))
+}
+
+// server gives the program what npx would have added to its environment, except for the npm_* variables.
+func (r *resolver) server(c choice, dir string) proc.Program {
+	server := proc.Program{Path: c.Path, Args: r.args, Env: maps.Clone(r.npx.Env), Dir: dir}
+	server.PrependPath(projectBins(r.npx.Dir)...)
+	server.PrependPath(filepath.Dir(c.Path))
+	server.Env["INIT_CWD"] = dir
+	if r.settings.NodeOptions != "" {
+		server.Env["NODE_OPTIONS"] = r.settings.NodeOptions
+	}
+	return server
 }

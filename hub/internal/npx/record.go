@@ -24,18 +24,14 @@ type record struct {
 }
 
 func (r *resolver) recordName() string {
-	bearing := slices.DeleteFunc(r.npx.Environ(), func(pair string) bool {
+	variables := slices.DeleteFunc(r.npx.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
 		return !strings.HasPrefix(name, "NPM_CONFIG_") &&
 			!slices.Contains([]string{"HOME", "USERPROFILE", "PREFIX"}, name)
 	})
 	npx, _ := filepath.EvalSymlinks(r.npx.Path) // fnm has a new link for each terminal
-	key := fmt.Appendf(
-		nil,
-		"%q",
-		slices.Concat([]string{npx, r.npx.Dir, r.Cache, r.spec, r.bin, fmt.Sprint(r.yes)}, r.flags, bearing),
-	)
-	return fmt.Sprintf("npx/%.16x.json", sha256.Sum256(key))
+	parts := slices.Concat([]string{npx, r.npx.Dir, r.Cache, r.spec, r.bin, fmt.Sprint(r.yes)}, r.flags, variables)
+	return fmt.Sprintf("npx/%.16x.json", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
 
 func (rec record) holds() bool {
@@ -54,9 +50,9 @@ func (r *resolver) stamps(c choice) map[string]string {
 		filepath.Join(r.cache(), r.asideFolder()), filepath.Join(r.cache(), r.folder(), hiddenLockfile),
 	}, r.settings.Files...)
 	for _, dir := range ancestors(r.npx.Dir) {
-		for _, name := range []string{"package.json", ".npmrc", "node_modules/.bin/" + r.spec, "node_modules/" + r.name + "/package.json"} {
-			paths = append(paths, filepath.Join(dir, name))
-		}
+		modules := filepath.Join(dir, "node_modules")
+		paths = append(paths, filepath.Join(dir, "package.json"), filepath.Join(dir, ".npmrc"),
+			filepath.Join(modules, ".bin", r.spec), filepath.Join(modules, r.name, "package.json"))
 	}
 	stamps := map[string]string{}
 	for _, path := range paths {

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,7 +19,10 @@ var providers = map[string]string{
 	"deno": "Deno", "docker": "Docker", "dotnet": ".NET", "java": "Java",
 }
 
-const splitAdvice = `put only the program in "command" and each argument in "args"`
+const (
+	splitAdvice  = `put only the program in "command" and each argument in "args"`
+	scriptAdvice = `put its interpreter in "command" and the file in "args"`
+)
 
 func checkDir(dir string) error {
 	if dir == "" {
@@ -44,16 +48,9 @@ func notFound(command string) error {
 	if onWindows {
 		where = "PATH"
 	}
-	install := "it"
-	if provider, ok := providers[command]; ok {
-		install = provider
-	}
-	return fmt.Errorf(
-		`command %q not found on %s: install %s, or set "command" to its full path`,
-		command,
-		where,
-		install,
-	)
+	provider := cmp.Or(providers[command], "it")
+	return fmt.Errorf(`command %q not found on %s: install %s, or set "command" to its full path`,
+		command, where, provider)
 }
 
 func notRunnable(command, path string) error {
@@ -68,30 +65,18 @@ func notRunnable(command, path string) error {
 	case info.IsDir():
 		return fmt.Errorf(`command %s is a folder: set "command" to the program itself`, path)
 	}
-	return fmt.Errorf(
-		`command %s is not executable: make it so (chmod +x), or put its interpreter in "command" and the file in "args"`,
-		path,
-	)
+	return fmt.Errorf("command %s is not executable: make it so (chmod +x), or %s", path, scriptAdvice)
 }
 
 // explainStart is for a file that exists and is executable, yet did not start.
 func explainStart(path string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf(
-			"cannot start %s: the interpreter that it names is missing; check its #! line, also for Windows line ends",
-			path,
-		)
+		err = errors.New("the interpreter that it names is missing; check its #! line, also for Windows line ends")
 	case errors.Is(err, syscall.ENOEXEC):
-		return fmt.Errorf(
-			`cannot start %s: it is not a program for this system; if it is a script, put its interpreter in "command" and the file in "args"`,
-			path,
-		)
+		err = errors.New("it is not a program for this system; if it is a script, " + scriptAdvice)
 	case errors.Is(err, syscall.E2BIG):
-		return fmt.Errorf(
-			`cannot start %s: "args" and "env" are too long for this system; pass large values in a file`,
-			path,
-		)
+		err = errors.New(`"args" and "env" are too long for this system; pass large values in a file`)
 	}
 	return fmt.Errorf("cannot start %s: %w", path, err)
 }

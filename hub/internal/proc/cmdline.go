@@ -19,9 +19,8 @@ func scriptCommandLine(script string, args []string) (string, error) {
 	words := make([]string, 0, 1+len(args))
 	for _, word := range append([]string{script}, args...) {
 		if strings.ContainsAny(word, "\r\n\x00") {
-			return "", errors.New(
-				`cmd.exe cannot pass a line break to a script: remove it from "args", or pass the value in "env"`,
-			)
+			return "", errors.New(`cmd.exe cannot pass a line break to a script: ` +
+				`remove it from "args", or pass the value in "env"`)
 		}
 		words = append(words, quoteForCmd(word))
 	}

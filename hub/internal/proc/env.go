@@ -77,12 +77,10 @@ func inheritedFrom(parent []string) *config.Inherited {
 	return &in
 }
 
-type environment map[string]string
-
 // childEnvironment lays own over passed. With foldCase, as on Windows, Path and
 // PATH are one variable.
-func childEnvironment(passed []string, own map[string]string, foldCase bool) environment {
-	env := environment{}
+func childEnvironment(passed []string, own map[string]string, foldCase bool) map[string]string {
+	env := map[string]string{}
 	set := func(name, value string) {
 		if foldCase && slices.Contains(inherited, strings.ToUpper(name)) {
 			name = strings.ToUpper(name)
@@ -96,10 +94,8 @@ func childEnvironment(passed []string, own map[string]string, foldCase bool) env
 	if foldCase {
 		// Else cmd.exe, as in npm's shims, would run a node.cmd from the workspace.
 		env["NoDefaultCurrentDirectoryInExePath"] = "1"
-		env["PATH"] = strings.Join(
-			slices.DeleteFunc(strings.Split(env["PATH"], ";"), func(dir string) bool { return dir == "." }),
-			";",
-		)
+		dirs := slices.DeleteFunc(strings.Split(env["PATH"], ";"), func(dir string) bool { return dir == "." })
+		env["PATH"] = strings.Join(dirs, ";")
 	}
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		set(name, own[name])
@@ -108,9 +104,10 @@ func childEnvironment(passed []string, own map[string]string, foldCase bool) env
 	return env
 }
 
-func (env environment) list() []string {
-	pairs := make([]string, 0, len(env))
-	for name, value := range env {
+// Environ returns the program's variables as NAME=value.
+func (p Program) Environ() []string {
+	pairs := make([]string, 0, len(p.Env))
+	for name, value := range p.Env {
 		pairs = append(pairs, name+"="+value)
 	}
 	slices.Sort(pairs)

@@ -12,7 +12,8 @@ func TestChildEnvironment(t *testing.T) {
 		false: {"HOME=/h", "PATH=new", "Path=old", "ROO_MCP_SIDECAR_PARENT=1", "apiKey=k", "https_proxy=p"},
 		true:  {"HOME=/h", "HTTPS_PROXY=p", "NoDefaultCurrentDirectoryInExePath=1", "PATH=new", "ROO_MCP_SIDECAR_PARENT=1", "apiKey=k"},
 	} {
-		if got := childEnvironment(inheritedFrom(parent).Passed, own, foldCase).list(); !slices.Equal(got, want) {
+		program := Program{Env: childEnvironment(inheritedFrom(parent).Passed, own, foldCase)}
+		if got := program.Environ(); !slices.Equal(got, want) {
 			t.Errorf("foldCase %v:\n got %q\nwant %q", foldCase, got, want)
 		}
 	}

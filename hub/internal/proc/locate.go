@@ -1,44 +1,48 @@
 package proc
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
+
+	"roo-mcp-sidecar/hub/internal/config"
 )
 
-// locate returns the absolute path of the program to run. It extends the PATH
-// in env when the program, or its interpreter, is found only elsewhere.
-func locate(ctx context.Context, spec Spec, env environment) (string, error) {
-	var path string
-	var err error
-	if filepath.Base(spec.Command) != spec.Command {
-		path, err = atPath(spec.Command, spec.Dir)
-	} else if path, err = onAnyPath(ctx, spec.Command, env); path == "" && err == nil {
-		err = notFound(spec.Command)
-	}
+// Find settles which program a launch runs, and in which environment. It extends
+// the PATH when the program, or its interpreter, is found only elsewhere.
+func Find(ctx context.Context, l config.Launch) (Program, error) {
+	err := cmp.Or(ctx.Err(), checkDir(l.Cwd))
 	if err != nil {
-		return "", err
+		return Program{}, err
 	}
-	return path, Program{Path: path, Env: env}.FindInterpreter(ctx)
+	env := childEnvironment(cmp.Or(l.Inherited, Inherited()).Passed, l.Env, onWindows)
+	p := Program{Args: l.Args, Env: env, Dir: l.Cwd}
+	if isBareName(l.Command) {
+		p.Path, err = p.search(ctx, l.Command)
+	} else {
+		p.Path, err = atPath(l.Command, l.Cwd)
+	}
+	switch {
+	case err != nil:
+		return Program{}, err
+	case p.Path == "":
+		return Program{}, notFound(l.Command)
+	}
+	return p, p.FindInterpreter(ctx)
 }
 
-// FindInterpreter extends the program's PATH if it is a script whose interpreter is only elsewhere.
-// The usual fix for "npx not found" is its full path, and then npx cannot find node.
-func (p Program) FindInterpreter(ctx context.Context) error {
-	name := envInterpreter(p.Path)
-	if name == "" || OnPath(name, p.Env["PATH"]) != "" {
-		return nil
-	}
-	if dir := filepath.Dir(p.Path); OnPath(name, dir) != "" {
-		environment(p.Env).extendPath(dir)
-		return nil
-	}
-	_, err := onAnyPath(ctx, name, p.Env)
-	return err
+// Locate returns the executable of a launch, as found on its caller's PATH.
+func Locate(ctx context.Context, l config.Launch) (string, error) {
+	program, err := Find(ctx, l)
+	return program.Path, err
 }
+
+func isBareName(command string) bool { return filepath.Base(command) == command }
 
 func atPath(command, dir string) (string, error) {
 	path := command
@@ -56,24 +60,27 @@ func atPath(command, dir string) (string, error) {
 	return found, nil
 }
 
-// onAnyPath tries the child's PATH and then the login shell's: an editor
+// search tries the program's PATH and then the login shell's: an editor
 // started from a desktop icon has not seen what nvm, uv or Homebrew add.
-func onAnyPath(ctx context.Context, name string, env environment) (string, error) {
-	if path := OnPath(name, env["PATH"]); path != "" {
+func (p Program) search(ctx context.Context, name string) (string, error) {
+	if path := OnPath(name, p.Env["PATH"]); path != "" {
 		return path, nil
 	}
 	login, err := loginPath(ctx)
-	path := OnPath(name, login)
+	path := InFolders(name, login...)
 	if path != "" {
-		env.extendPath(login)
+		p.PrependPath(login...) // so that it finds the tools that it was installed with
 	}
 	return path, err
 }
 
-// OnPath returns the program of that name in a list of folders, or "". It skips
-// relative folders, which would let a workspace supply the program.
-func OnPath(name, pathList string) string {
-	for _, dir := range filepath.SplitList(pathList) {
+// OnPath is [InFolders] for the value of a PATH variable.
+func OnPath(name, pathList string) string { return InFolders(name, filepath.SplitList(pathList)...) }
+
+// InFolders returns the first program of that name, or "". It skips relative
+// folders, which would let a workspace supply the program.
+func InFolders(name string, dirs ...string) string {
+	for _, dir := range dirs {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
@@ -84,28 +91,57 @@ func OnPath(name, pathList string) string {
 	return ""
 }
 
-// extendPath puts dirs first, so that a program finds the tools it was installed with.
-func (env environment) extendPath(dirs string) {
-	separator := string(os.PathListSeparator)
-	env["PATH"] = strings.TrimSuffix(dirs+separator+env["PATH"], separator)
+// PrependPath puts folders first on the program's PATH.
+func (p Program) PrependPath(dirs ...string) {
+	p.Env["PATH"] = strings.Join(slices.Concat(dirs, filepath.SplitList(p.Env["PATH"])), string(os.PathListSeparator))
 }
 
-var envShebang = regexp.MustCompile(`^#! ?/usr/bin/env +(?:-S +)?(\w[\w.-]*)\s`)
+// FindInterpreter extends the program's PATH if it is a script whose interpreter is only elsewhere.
+// The usual fix for "npx not found" is its full path, and then npx cannot find node.
+func (p Program) FindInterpreter(ctx context.Context) error {
+	name := interpreterName(p.Path)
+	if !isBareName(name) || OnPath(name, p.Env["PATH"]) != "" {
+		return nil
+	}
+	if dir := filepath.Dir(p.Path); InFolders(name, dir) != "" {
+		p.PrependPath(dir)
+		return nil
+	}
+	_, err := p.search(ctx, name)
+	return err
+}
 
-// envInterpreter returns the program that a script has env find on PATH, or "".
-func envInterpreter(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+// Interpreter returns the path of what runs the program if that is a script, and otherwise "".
+func (p Program) Interpreter() string {
+	name := interpreterName(p.Path)
+	if isBareName(name) {
+		return OnPath(name, p.Env["PATH"])
+	}
+	return name
+}
+
+// interpreterName returns the path in a script's #! line, or the name that it has env look up, or "".
+func interpreterName(script string) string {
+	if info, err := os.Stat(script); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	f, err := os.Open(path)
+	file, err := os.Open(script)
 	if err != nil {
 		return ""
 	}
-	defer f.Close()
-	head := make([]byte, 128)
-	n, _ := f.Read(head)
-	if match := envShebang.FindSubmatch(head[:n]); match != nil {
-		return string(match[1])
+	defer file.Close()
+	line, _ := bufio.NewReader(file).ReadSlice('\n')
+	command, isScript := strings.CutPrefix(string(line), "#!")
+	words := strings.Fields(command)
+	if !isScript || len(words) == 0 {
+		return ""
 	}
-	return ""
+	if filepath.Base(words[0]) == "env" {
+		for _, word := range words[1:] {
+			if !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
+				return word
+			}
+		}
+	}
+	return words[0]
 }

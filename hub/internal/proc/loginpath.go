@@ -5,7 +5,10 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,42 +25,51 @@ var loginShell = new(loginLookup)
 type loginLookup struct {
 	once sync.Once
 	done chan struct{}
-	path string
+	dirs []string
 }
 
-// loginPath returns the PATH of the user's login shell, or "" if it has none to give.
-func loginPath(ctx context.Context) (string, error) {
+// loginPath returns the folders on the PATH of the user's login shell, if it has any to give.
+func loginPath(ctx context.Context) ([]string, error) {
 	if onWindows {
-		return "", nil
+		return nil, nil
 	}
 	l := loginShell
 	l.once.Do(func() {
 		l.done = make(chan struct{})
 		go func() {
 			defer close(l.done)
-			l.path = askShellForPath(cmp.Or(os.Getenv("SHELL"), "/bin/sh"), loginShellLimit)
+			path := askShellForPath(cmp.Or(os.Getenv("SHELL"), "/bin/sh"), loginShellLimit)
+			// A relative folder would let a workspace supply a server's interpreter.
+			l.dirs = slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return !filepath.IsAbs(dir) })
 		}()
 	})
 	select {
 	case <-l.done:
-		return l.path, nil
+		return l.dirs, nil
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return nil, ctx.Err()
 	}
+}
+
+// WithLoginPath returns a copy whose PATH ends with the login shell's other folders.
+// It is for a launcher that runs programs which we cannot look at beforehand.
+func (p Program) WithLoginPath(ctx context.Context) (Program, error) {
+	login, err := loginPath(ctx)
+	p.Env = maps.Clone(p.Env)
+	for _, dir := range login {
+		if dirs := filepath.SplitList(p.Env["PATH"]); !slices.Contains(dirs, dir) {
+			p.Env["PATH"] = strings.Join(append(dirs, dir), ":")
+		}
+	}
+	return p, err
 }
 
 // askShellForPath makes the shell interactive, since version managers are set
 // up in .bashrc or .zshrc, and uses printenv, since fish joins $PATH with spaces.
 func askShellForPath(shell string, limit time.Duration) string {
-	cmd, err := command(
-		Program{Path: shell, Args: []string{"-i", "-l", "-c", "echo " + pathMarker + "; printenv PATH"}},
-	)
-	if err != nil {
-		return ""
-	}
-	cmd.Dir, _ = os.UserHomeDir() // never a workspace, whose files a shell hook might load
-	cmd.Env = append(os.Environ(), parentMarker+"=1")
-	p, err := spawn(cmd, nil)
+	home, _ := os.UserHomeDir() // never a workspace, whose files a shell hook might load
+	args := []string{"-i", "-l", "-c", "echo " + pathMarker + "; printenv PATH"}
+	p, err := Program{Path: shell, Args: args, Env: childEnvironment(os.Environ(), nil, false), Dir: home}.Start()
 	if err != nil {
 		return ""
 	}

@@ -6,8 +6,6 @@
 package proc
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,8 +13,6 @@ import (
 	"os/exec"
 	"sync"
 	"time"
-
-	"roo-mcp-sidecar/hub/internal/config"
 )
 
 // How long each stage of stopping may take.
@@ -27,22 +23,7 @@ const (
 	drainGrace = time.Second
 )
 
-// Spec says what to run.
-type Spec struct {
-	Command string
-	Args    []string
-	Env     map[string]string // laid over the few variables that are inherited
-	Dir     string
-
-	Inherited *config.Inherited // nil for that of this process
-}
-
-// SpecOf returns the command of a launch as it is written.
-func SpecOf(l config.Launch) Spec {
-	return Spec{Command: l.Command, Args: l.Args, Env: l.Env, Dir: l.Cwd, Inherited: l.Inherited}
-}
-
-// A Program is a Spec whose command has been found.
+// A Program is a command that has been found, with all that it needs to start.
 type Program struct {
 	Path string // absolute
 	Args []string
@@ -68,22 +49,6 @@ type Process struct {
 	endOnce sync.Once
 }
 
-// Find settles what spec runs, and in which environment.
-func Find(ctx context.Context, spec Spec) (Program, error) {
-	if err := cmp.Or(ctx.Err(), checkDir(spec.Dir)); err != nil {
-		return Program{}, err
-	}
-	env := childEnvironment(cmp.Or(spec.Inherited, Inherited()).Passed, spec.Env, onWindows)
-	path, err := locate(ctx, spec, env)
-	return Program{Path: path, Args: spec.Args, Env: env, Dir: spec.Dir}, err
-}
-
-// Locate returns the executable of a launch, as found on its caller's PATH.
-func Locate(ctx context.Context, l config.Launch) (string, error) {
-	program, err := Find(ctx, SpecOf(l))
-	return program.Path, err
-}
-
 // Start runs the program.
 func (p Program) Start() (*Process, error) {
 	cmd, err := command(p)
@@ -91,44 +56,32 @@ func (p Program) Start() (*Process, error) {
 		return nil, err
 	}
 	cmd.Dir, cmd.Env = p.Dir, p.Environ()
-	if !onWindows {
-		cmd.ExtraFiles = p.Files
-	}
-	process, err := spawn(cmd, p.Ended)
-	if err != nil {
-		return nil, explainStart(p.Path, err)
-	}
-	return process, nil
-}
-
-// Environ returns the program's variables as NAME=value.
-func (p Program) Environ() []string { return environment(p.Env).list() }
-
-// spawn uses pipes of its own because exec.Cmd would tie the child's exit to
-// their end, and a grandchild may hold them open.
-func spawn(cmd *exec.Cmd, ended func()) (*Process, error) {
+	// exec.Cmd's own pipes would tie the child's exit to their end, and a grandchild may hold them open.
 	childIn, stdin, errIn := os.Pipe()
 	stdout, childOut, errOut := os.Pipe()
 	stderr, childErr, errErr := os.Pipe()
 	defer closeAll(childIn, childOut, childErr)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = childIn, childOut, childErr
 
-	p := &Process{Stdin: stdin, Stdout: stdout, Stderr: stderr, cmd: cmd, ended: ended, exited: make(chan struct{})}
-	err := errors.Join(errIn, errOut, errErr)
+	child := &Process{cmd: cmd, ended: p.Ended, exited: make(chan struct{})}
+	child.Stdin, child.Stdout, child.Stderr = stdin, stdout, stderr
+	err = errors.Join(errIn, errOut, errErr)
 	if err == nil {
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = childIn, childOut, childErr
-		p.tree, err = startTree(cmd)
+		child.tree, err = startTree(cmd)
 	}
 	if err != nil {
 		closeAll(stdin, stdout, stderr)
-		return nil, err
+		return nil, explainStart(p.Path, err)
 	}
-	go func() {
-		_ = cmd.Wait() // the outcome is in ProcessState
-		close(p.exited)
-		// Not left to Stop: by then the id of an empty group may be someone else's.
-		p.endOnce.Do(p.endTree)
-	}()
-	return p, nil
+	go child.wait()
+	return child, nil
+}
+
+func (p *Process) wait() {
+	_ = p.cmd.Wait() // the outcome is in ProcessState
+	close(p.exited)
+	// Not left to Stop: by then the id of an empty group may be someone else's.
+	p.endOnce.Do(p.endTree)
 }
 
 func closeAll(files ...io.Closer) {

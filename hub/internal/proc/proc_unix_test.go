@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"roo-mcp-sidecar/hub/internal/config"
 )
 
 // stubborn ignores stdin and TERM, and so does its child.
@@ -24,7 +26,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv("PROC_TEST_OWNER") == "" {
 		os.Exit(m.Run())
 	}
-	p, err := findAndStart(context.Background(), Spec{Command: "sh", Args: []string{"-c", stubborn}})
+	p, err := findAndStart(context.Background(), config.Launch{Command: "sh", Args: []string{"-c", stubborn}})
 	if err != nil {
 		panic(err)
 	}
@@ -33,9 +35,9 @@ func TestMain(m *testing.M) {
 	<-p.Exited()
 }
 
-func start(t *testing.T, spec Spec) *Process {
+func start(t *testing.T, launch config.Launch) *Process {
 	t.Helper()
-	p, err := findAndStart(t.Context(), spec)
+	p, err := findAndStart(t.Context(), launch)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,7 +46,7 @@ func start(t *testing.T, spec Spec) *Process {
 }
 
 func startShell(t *testing.T, script string) *Process {
-	return start(t, Spec{Command: "sh", Args: []string{"-c", script}})
+	return start(t, config.Launch{Command: "sh", Args: []string{"-c", script}})
 }
 
 func firstLine(t *testing.T, r io.Reader) string {
@@ -120,7 +122,7 @@ func TestStopReleasesABlockedWriter(t *testing.T) {
 
 func TestServersEndWhenTheirOwnerIsKilled(t *testing.T) {
 	self, _ := os.Executable()
-	owner := start(t, Spec{Command: self, Env: map[string]string{"PROC_TEST_OWNER": "1"}})
+	owner := start(t, config.Launch{Command: self, Env: map[string]string{"PROC_TEST_OWNER": "1"}})
 	var server tree
 	if _, err := fmt.Sscan(firstLine(t, owner.Stdout), &server.group); err != nil || !server.alive() {
 		t.Fatalf("no server: %v", err)
@@ -160,12 +162,25 @@ func TestLoginShellIsAskedOnce(t *testing.T) {
 	loginShell = new(loginLookup)
 
 	for _, command := range []string{"managed-npx", "managed-npx", writeFile(t, home, "script", "#!/usr/bin/env managed-node\n", 0o755)} {
-		if got := firstLine(t, start(t, Spec{Command: command}).Stdout); got != "ran" {
+		if got := firstLine(t, start(t, config.Launch{Command: command}).Stdout); got != "ran" {
 			t.Errorf("%s printed %q", command, got)
 		}
 	}
 	if asked, _ := os.ReadFile(filepath.Join(home, "asked")); string(asked) != "asked\n" {
 		t.Errorf("the shell logged %q", asked)
+	}
+}
+
+func TestARelativeFolderOnTheLoginPathSuppliesNoInterpreter(t *testing.T) {
+	workspace, bin := t.TempDir(), t.TempDir()
+	writeFile(t, workspace, "managed-node", "#!/bin/sh\necho planted\n", 0o755)
+	writeFile(t, bin, "managed-node", "#!/bin/sh\necho ran\n", 0o755)
+	writeFile(t, bin, "managed-npx", "#!/usr/bin/env managed-node\n", 0o755)
+	shell := "#!/bin/sh\nPATH=.:" + bin + ":$PATH; exec /bin/sh -c \"$4\"\n"
+	t.Setenv("SHELL", writeFile(t, bin, "shell", shell, 0o755))
+	loginShell = new(loginLookup)
+	if got := firstLine(t, start(t, config.Launch{Command: "managed-npx", Cwd: workspace}).Stdout); got != "ran" {
+		t.Errorf("printed %q", got)
 	}
 }
 
@@ -180,7 +195,7 @@ func TestInterpreterIsFoundBesideTheScript(t *testing.T) {
 	bin := t.TempDir()
 	writeFile(t, bin, "sibling-node", "#!/bin/sh\necho ran\n", 0o755)
 	writeFile(t, bin, "npx", "#!/usr/bin/env sibling-node\n", 0o755)
-	if got := firstLine(t, start(t, Spec{Command: "./npx", Dir: bin}).Stdout); got != "ran" {
+	if got := firstLine(t, start(t, config.Launch{Command: "./npx", Cwd: bin}).Stdout); got != "ran" {
 		t.Errorf("printed %q", got)
 	}
 }
@@ -192,20 +207,20 @@ func TestFailuresGiveAdvice(t *testing.T) {
 	plain := writeFile(t, dir, "plain.js", "1", 0o644)
 	writeFile(t, dir, "local", "#!/bin/sh\n", 0o755)
 	t.Chdir(dir)
-	for want, spec := range map[string]Spec{
+	for want, launch := range map[string]config.Launch{
 		"install Node.js":           {Command: "npx", Env: map[string]string{"PATH": dir}},
 		`each argument in "args"`:   {Command: "npx -y server"},
-		`command "local" not found`: {Command: "local", Dir: dir, Env: map[string]string{"PATH": ".:"}},
-		"build the server first":    {Command: "./build/server", Dir: dir},
+		`command "local" not found`: {Command: "local", Cwd: dir, Env: map[string]string{"PATH": ".:"}},
+		"build the server first":    {Command: "./build/server", Cwd: dir},
 		"chmod +x":                  {Command: plain},
 		"is a folder":               {Command: dir},
-		"does not exist":            {Command: "sh", Dir: filepath.Join(dir, "missing")},
-		"is a file":                 {Command: "sh", Dir: plain},
+		"does not exist":            {Command: "sh", Cwd: filepath.Join(dir, "missing")},
+		"is a file":                 {Command: "sh", Cwd: plain},
 		"Windows line ends":         {Command: writeFile(t, dir, "crlf", "#!/bin/sh\r\n", 0o755)},
 		"not a program":             {Command: writeFile(t, dir, "bare", "print(1)\n", 0o755)},
 	} {
-		if _, err := findAndStart(t.Context(), spec); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%+v: got %v, want %q in it", spec, err, want)
+		if _, err := findAndStart(t.Context(), launch); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v, want %q in it", launch, err, want)
 		}
 	}
 }
@@ -215,7 +230,7 @@ func BenchmarkStartTen(b *testing.B) {
 		var processes [10]*Process
 		var starts sync.WaitGroup
 		for i := range processes {
-			starts.Go(func() { processes[i], _ = findAndStart(b.Context(), Spec{Command: "cat"}) })
+			starts.Go(func() { processes[i], _ = findAndStart(b.Context(), config.Launch{Command: "cat"}) })
 		}
 		starts.Wait()
 		b.StopTimer()
@@ -227,8 +242,8 @@ func BenchmarkStartTen(b *testing.B) {
 	}
 }
 
-func findAndStart(ctx context.Context, spec Spec) (*Process, error) {
-	program, err := Find(ctx, spec)
+func findAndStart(ctx context.Context, launch config.Launch) (*Process, error) {
+	program, err := Find(ctx, launch)
 	if err != nil {
 		return nil, err
 	}

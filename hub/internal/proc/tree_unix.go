@@ -19,7 +19,9 @@ import (
 type tree struct{ group int }
 
 func command(p Program) (*exec.Cmd, error) {
-	return exec.Command(p.Path, p.Args...), nil
+	cmd := exec.Command(p.Path, p.Args...)
+	cmd.ExtraFiles = p.Files
+	return cmd, nil
 }
 
 func startTree(cmd *exec.Cmd) (*tree, error) {

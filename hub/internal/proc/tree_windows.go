@@ -43,9 +43,8 @@ func command(p Program) (*exec.Cmd, error) {
 }
 
 // nodeShim matches the script that npm writes for a plain Node program.
-var nodeShim = regexp.MustCompile(
-	`CALL :find_dp0\s+IF EXIST "%dp0%\\node\.exe" \([^)]*\) ELSE \([^)]*\)\s+endLocal .* "%_prog%" +"%dp0%\\([^"%]+)" %\*\s*$`,
-)
+var nodeShim = regexp.MustCompile(`CALL :find_dp0\s+IF EXIST "%dp0%\\node\.exe" \([^)]*\) ELSE \([^)]*\)\s+` +
+	`endLocal .* "%_prog%" +"%dp0%\\([^"%]+)" %\*\s*$`)
 
 // behindShim returns what such a script would run, so that no cmd.exe reads the
 // arguments or stays in memory. Anything else comes back unchanged.
@@ -69,7 +68,8 @@ func startTree(cmd *exec.Cmd) (*tree, error) {
 	if err != nil {
 		return nil, fmt.Errorf("creating a job object: %w", err)
 	}
-	cmd.SysProcAttr.CreationFlags |= windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP
+	const flags = windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP
+	cmd.SysProcAttr.CreationFlags = flags
 	if err := cmd.Start(); err != nil {
 		t.release()
 		return nil, err

@@ -92,8 +92,8 @@ func (w *watchdog) startShell() {
 	w.shell, w.input = shell, input
 	go func() {
 		// Only a shell that was killed is replaced: one that fails would fail again.
-		var exit *exec.ExitError
-		if errors.As(shell.Wait(), &exit) && fatalSignal(exit.ProcessState) == "KILL" {
+		exit, failed := errors.AsType[*exec.ExitError](shell.Wait())
+		if failed && fatalSignal(exit.ProcessState) == "KILL" {
 			w.update(func() {
 				if w.shell == shell {
 					w.shell = nil
