@@ -43,6 +43,10 @@ const tools = {
     const [response, socket] = await once(askProxy("CONNECT", address), "connect");
     return response.statusCode === 200 ? text(socket.end("GET / HTTP/1.0\r\n\r\n")) : String(response.statusCode);
   },
+  async tunnelError({ address }) {
+    const [, socket, head] = await once(askProxy("CONNECT", address), "connect");
+    return `${head}${await text(socket.end())}`;
+  },
   daemon: () => String(spawn("sleep", ["600"], { detached: true, stdio: "ignore" }).unref() ?? "started"),
 };
 

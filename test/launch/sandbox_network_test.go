@@ -72,3 +72,33 @@ func TestNetwork(t *testing.T) {
 		contains(t, try(s, "get", M{"url": "http://" + host}), "refused")
 	}
 }
+
+// closedPort returns a loopback address that refuses connections. It stays bound, so that nobody else can take it.
+func closedPort(t *testing.T) string {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	must(t, err)
+	t.Cleanup(func() { unix.Close(fd) })
+	must(t, unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	bound, err := unix.Getsockname(fd)
+	must(t, err)
+	return fmt.Sprint("127.0.0.1:", bound.(*unix.SockaddrInet4).Port)
+}
+
+func TestAnAllowedHostThatCannotBeReachedIsExplained(t *testing.T) {
+	w := sandboxWorld(t)
+	address := closedPort(t)
+	s := sandboxed(w, M{"network": []string{"127.0.0.1"}})
+	for _, answer := range []string{
+		try(s, "get", M{"url": "http://" + address}), try(s, "tunnelError", M{"address": address}),
+	} {
+		contains(t, answer, address+" cannot be reached")
+		lacks(t, answer, "dial tcp")
+	}
+	s.Close()
+
+	// The closed port plays the user's own proxy, so no name is looked up.
+	w.Env = []string{"HTTP_PROXY=http://" + address, "HTTPS_PROXY=http://" + address}
+	s = sandboxed(w, M{"network": []string{"site.test"}})
+	contains(t, try(s, "get", M{"url": "http://site.test"}), "the proxy cannot be reached")
+	contains(t, try(s, "tunnelError", M{"address": "site.test:443"}), "the proxy cannot be reached")
+}

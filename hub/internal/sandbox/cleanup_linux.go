@@ -22,21 +22,21 @@ func init() {
 
 // cleanUpAfterKill starts a shell that tidies up if this program is killed. It waits
 // until both we and the sandbox have closed the file that is returned.
-func (c *session) cleanUpAfterKill() (*os.File, error) {
+func (s *session) cleanUpAfterKill() (*os.File, error) {
 	input, alive, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer input.Close()
-	c.atEnd(func() { alive.Close() })
-	shell := exec.Command("/bin/sh", "-c", `read -r _; exec "$0" "$@"`, c.self, cleanupFlag, c.scratch)
-	for _, project := range c.projects {
+	s.atEnd.add(func() { alive.Close() })
+	shell := exec.Command("/bin/sh", "-c", `read -r _; exec "$0" "$@"`, s.self, cleanupFlag, s.scratch)
+	for _, project := range s.projects {
 		shell.Args, shell.ExtraFiles = append(shell.Args, project.Name()), append(shell.ExtraFiles, project)
 	}
 	shell.Dir, shell.Env, shell.Stdin, shell.SysProcAttr = "/", []string{}, input, &syscall.SysProcAttr{Setsid: true}
 	if err := shell.Start(); err != nil {
 		return nil, err
 	}
-	c.atEnd(func() { _, _ = shell.Process.Kill(), shell.Wait() })
+	s.atEnd.add(func() { _, _ = shell.Process.Kill(), shell.Wait() })
 	return alive, nil
 }

@@ -47,14 +47,8 @@ func socketFilter(ownSockets bool) (*os.File, error) {
 		add(when(bpf.JumpEqual, call, deny)...)
 	}
 	family := []bpf.Instruction{load(firstArgAt)}
-	families, pairs := []uint32{
-		unix.AF_INET,
-		unix.AF_INET6,
-		unix.AF_NETLINK,
-	}, []uint32{
-		unix.SOCK_STREAM,
-		unix.SOCK_SEQPACKET,
-	}
+	families := []uint32{unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK}
+	pairs := []uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET}
 	if ownSockets {
 		families, pairs = append(families, unix.AF_UNIX), append(pairs, unix.SOCK_DGRAM)
 	}

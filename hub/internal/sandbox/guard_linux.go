@@ -5,96 +5,99 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/fsnotify/fsnotify"
 
 	"roo-mcp-sidecar/hub/internal/config"
 )
 
-// guard reports a breach when one of paths is replaced, removed or created from
+// A guard reports a breach when one of its paths is replaced, removed or created from
 // outside: its mount is then gone, and only a new sandbox can have another.
-func (c *session) guard(paths []string) error {
+type guard struct {
+	*session
+	watcher *fsnotify.Watcher
+	atStart map[string]os.FileInfo // nil for a path that did not exist
+}
+
+func (s *session) startGuard(paths []string) error {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		return fmt.Errorf("cannot watch files (raise fs.inotify.max_user_instances): %w", err)
 	}
-	var stopped sync.Mutex // held from the end on, so that no late event undoes the clean-up
-	c.atEnd(func() {
-		stopped.Lock()
-		go watcher.Close()
-	})
-	paths = slices.Concat(paths, c.forbidden)
-	watch := func(path string) {
-		dir := filepath.Dir(path)
-		for !exists(dir) {
-			dir = filepath.Dir(dir)
-		}
-		_ = watcher.Add(dir) // what we may not look into, the program may not either
+	g := guard{s, watcher, map[string]os.FileInfo{}}
+	for _, path := range slices.Concat(paths, s.forbidden) {
+		g.watch(path)
+		g.atStart[path], _ = os.Lstat(path)
 	}
-	before := map[string]os.FileInfo{}
-	for _, path := range paths {
-		watch(path)
-		before[path], _ = os.Lstat(path)
+	if s.mirrorsHome {
+		_ = watcher.Add(s.home)
 	}
-	if c.mirrorsHome {
-		_ = watcher.Add(c.home)
-	}
-	check := func(changed string) {
-		if c.mirrorsHome && filepath.Dir(changed) == c.home {
-			c.mirror(changed)
-		}
-		for _, path := range paths {
-			if !under(path, changed) {
-				continue
-			}
-			watch(path)
-			if now, _ := os.Lstat(path); (now != nil || before[path] != nil) && !os.SameFile(now, before[path]) {
-				c.breach(path)
-			}
-		}
-	}
-	go func() {
-		for {
-			select {
-			case event, open := <-watcher.Events:
-				if !open || !stopped.TryLock() {
-					return
-				}
-				// A placeholder that the user writes to is theirs from then on.
-				if _, isFile := config.TriggerFiles[filepath.Base(event.Name)]; isFile {
-					c.refreshExcludes()
-				}
-				// Mirroring a file changes its attributes, which must not lead to mirroring it again.
-				if event.Op != fsnotify.Chmod && event.Op != fsnotify.Write {
-					check(event.Name)
-				}
-				stopped.Unlock()
-			case _, open := <-watcher.Errors: // events were lost
-				if !open {
-					return
-				}
-				check("/")
-			}
-		}
-	}()
-	// By then nothing inside is left to make one again.
-	c.atEnd(func() {
-		for _, path := range c.forbidden {
+	stop := make(chan struct{})
+	go g.run(stop)
+	s.atEnd.add(func() {
+		stop <- struct{}{} // this waits for the guard, so that no late event undoes the clean-up
+		// Nothing inside is left to make one again.
+		for _, path := range s.forbidden {
 			_ = os.Remove(path)
 		}
 	})
 	return nil
 }
 
-func (c *session) breach(path string) {
+func (g guard) watch(path string) {
+	dir := filepath.Dir(path)
+	for !exists(dir) {
+		dir = filepath.Dir(dir)
+	}
+	_ = g.watcher.Add(dir) // what we may not look into, the program may not either
+}
+
+func (g guard) run(stop <-chan struct{}) {
+	defer g.watcher.Close()
+	for {
+		select {
+		case event := <-g.watcher.Events:
+			// A placeholder that the user writes to is theirs from then on.
+			if _, isFile := config.TriggerFiles[filepath.Base(event.Name)]; isFile {
+				for _, project := range g.projects {
+					hideFromGit(project.Name())
+				}
+			}
+			// Mirroring a file changes its attributes, which must not lead to mirroring it again.
+			if event.Op != fsnotify.Chmod && event.Op != fsnotify.Write {
+				g.check(event.Name)
+			}
+		case <-g.watcher.Errors: // events were lost
+			g.check("/")
+		case <-stop:
+			return
+		}
+	}
+}
+
+func (g guard) check(changed string) {
+	if g.mirrorsHome && filepath.Dir(changed) == g.home {
+		g.mirror(changed)
+	}
+	for path, before := range g.atStart {
+		if !under(path, changed) {
+			continue
+		}
+		g.watch(path)
+		if now, _ := os.Lstat(path); (now != nil || before != nil) && !os.SameFile(now, before) {
+			g.breach(path)
+		}
+	}
+}
+
+func (s *session) breach(path string) {
 	why := path + " was replaced or created, which takes a new sandbox"
-	if slices.Contains(c.forbidden, path) {
+	if slices.Contains(s.forbidden, path) {
 		_ = os.Remove(path)
 		why = path + " appeared, which would have git read another config; it was removed"
 	}
 	select {
-	case c.breached <- why:
+	case s.breached <- why:
 	default:
 	}
 }

@@ -13,33 +13,34 @@ const maxHomeEntries = 300
 //
 // Programs keep replacing their files there, and a mount falls off a file that is replaced. So
 // the program gets a mirror of the folder, with no hidden file in it to begin with.
-func (c *session) mountHome() (args, visible []string) {
-	if c.home == "/" || underAny(c.home, slices.Concat(c.writable, c.hidden, c.readable)) {
-		return nil, []string{c.home}
+func (s *session) mountHome() (args, visible []string) {
+	if s.home == "/" || underAny(s.home, slices.Concat(s.writable, s.hidden, s.readable)) {
+		return nil, []string{s.home}
 	}
-	if c.readable != nil {
-		args = []string{"--tmpfs", c.home}
-		for _, path := range c.readable {
-			if !under(path, c.home) {
+	if s.readable != nil {
+		args = []string{"--tmpfs", s.home}
+		for _, path := range s.readable {
+			if !under(path, s.home) {
 				continue
-			} else if target, err := os.Readlink(path); err == nil {
+			}
+			if target, err := os.Readlink(path); err == nil {
 				args = append(args, "--symlink", target, path)
 			} else {
 				args = append(args, "--ro-bind-try", path, path)
 			}
 		}
-		return args, slices.Concat(c.readable, c.writable)
+		return args, slices.Concat(s.readable, s.writable)
 	}
-	entries, err := os.ReadDir(c.home)
+	entries, err := os.ReadDir(s.home)
 	if err != nil || len(entries) > maxHomeEntries {
-		return nil, []string{c.home}
+		return nil, []string{s.home}
 	}
-	args, c.mirrorsHome = []string{"--bind", c.scratch, c.home}, true
+	args, s.mirrorsHome = []string{"--bind", s.scratch, s.home}, true
 	for _, entry := range entries {
-		path := filepath.Join(c.home, entry.Name())
+		path := filepath.Join(s.home, entry.Name())
 		if target, err := os.Readlink(path); err == nil {
 			args = append(args, "--symlink", target, path)
-		} else if !slices.Contains(c.hidden, path) && !c.mirror(path) {
+		} else if !slices.Contains(s.hidden, path) && !s.mirror(path) {
 			args, visible = append(args, "--ro-bind-try", path, path), append(visible, path)
 		}
 	}
@@ -48,9 +49,9 @@ func (c *session) mountHome() (args, visible []string) {
 
 // mirror links a file of the home folder into the mirror, in place of its earlier version.
 // It reports false for what must be mounted instead.
-func (c *session) mirror(path string) bool {
-	link := filepath.Join(c.scratch, filepath.Base(path))
-	if slices.Contains(c.hidden, path) || slices.Contains(c.writable, path) {
+func (s *session) mirror(path string) bool {
+	link := filepath.Join(s.scratch, filepath.Base(path))
+	if slices.Contains(s.hidden, path) || slices.Contains(s.writable, path) {
 		return false
 	}
 	info, err := os.Lstat(path)
@@ -60,7 +61,7 @@ func (c *session) mirror(path string) bool {
 		}
 		return false
 	}
-	next := c.scratch + ".link"
+	next := s.scratch + ".link"
 	defer os.Remove(next) // which stays if both names are one file already
 	return os.Link(path, next) == nil && os.Rename(next, link) == nil
 }

@@ -25,7 +25,7 @@ type instructions struct {
 	Proxy   string // its address, if it listens outside
 	Listen  bool   // for the proxy, since the network inside is another
 
-	OwnSockets bool
+	OwnSockets bool // it may open Unix sockets, so it must be limited to its own
 }
 
 // This is not left to main, so that it holds for any program that has a hub.
@@ -43,22 +43,24 @@ func becomeProgram(controlNumber string) error {
 		return err
 	}
 	control := os.NewFile(uintptr(fd), "control")
-	var o instructions
-	if err := json.NewDecoder(control).Decode(&o); err != nil {
+	var todo instructions
+	if err := json.NewDecoder(control).Decode(&todo); err != nil {
 		return err
 	}
-	if err := harden(o); err != nil {
-		return err
+	if todo.OwnSockets {
+		if err := scopeSockets(); err != nil {
+			return err
+		}
 	}
-	if err := o.Probe.try(); err != nil {
+	if err := todo.Probe.try(); err != nil {
 		return fmt.Errorf("the sandbox failed its self-test, so nothing was run: %w", err)
 	}
-	program := o.Program
+	program := todo.Program
 	if err := os.Chdir(program.Dir); err != nil {
 		return fmt.Errorf(`the working folder is hidden from it (%w): set "cwd" to another`, err)
 	}
 	var attached []byte
-	if o.Listen {
+	if todo.Listen {
 		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		if err != nil {
 			return err
@@ -70,9 +72,9 @@ func becomeProgram(controlNumber string) error {
 		}
 		defer file.Close()
 		attached = syscall.UnixRights(int(file.Fd()))
-		o.Proxy = listener.Addr().String()
+		todo.Proxy = listener.Addr().String()
 	}
-	if err := useProxy(program.Env, o.Proxy); err != nil {
+	if err := useProxy(program.Env, todo.Proxy); err != nil {
 		return err
 	}
 	if err := syscall.Sendmsg(fd, []byte{1}, attached, nil, 0); err != nil {

@@ -30,22 +30,11 @@ func scopeSockets() error {
 		return err
 	}
 	moves := unix.LandlockPathBeneathAttr{Allowed_access: unix.LANDLOCK_ACCESS_FS_REFER, Parent_fd: int32(root)}
-	rules, _, errno := unix.Syscall(
-		unix.SYS_LANDLOCK_CREATE_RULESET,
-		uintptr(unsafe.Pointer(&attr)),
-		unsafe.Sizeof(attr),
-		0,
-	)
+	rules, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET,
+		uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno == 0 {
-		_, _, errno = unix.Syscall6(
-			unix.SYS_LANDLOCK_ADD_RULE,
-			rules,
-			unix.LANDLOCK_RULE_PATH_BENEATH,
-			uintptr(unsafe.Pointer(&moves)),
-			0,
-			0,
-			0,
-		)
+		_, _, errno = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE,
+			rules, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&moves)), 0, 0, 0)
 	}
 	if errno == 0 {
 		_, _, errno = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, rules, 0, 0)
@@ -54,14 +43,6 @@ func scopeSockets() error {
 		return fmt.Errorf("cannot apply Landlock: %w", errno)
 	}
 	return nil
-}
-
-// harden runs inside, before the self-test.
-func harden(o instructions) error {
-	if !o.OwnSockets {
-		return nil
-	}
-	return scopeSockets()
 }
 
 // systemGaps has nothing to add: other processes are in another namespace.

@@ -41,55 +41,51 @@ func newLayout(policy Policy, program proc.Program) (*layout, error) {
 	if !filepath.IsAbs(home) {
 		account, err := user.Current()
 		if err != nil {
-			return nil, fmt.Errorf("set HOME, so that the credentials there can be hidden: %w", err)
+			return nil, fmt.Errorf("set HOME, so that the credentials there can be hidden: %l", err)
 		}
 		home = account.HomeDir
 	}
-	w := &layout{
+	l := &layout{
 		home: realPath(home), state: realPath(policy.StateDir), dir: realPath(cmp.Or(program.Dir, "/")),
 		self: realPath(self), anyHost: policy.Network.Any, someHosts: len(policy.Network.Hosts) > 0,
 	}
-	w.hidden = []string{w.state}
+	l.hidden = []string{l.state}
 	for _, path := range policy.DenyRead {
-		w.hidden = append(w.hidden, realPath(path))
+		l.hidden = append(l.hidden, realPath(path))
 	}
 	for _, name := range credentials {
 		if name != ".npmrc" || !policy.NpmConfig {
-			w.hidden = append(w.hidden, realPath(filepath.Join(home, name)))
+			l.hidden = append(l.hidden, realPath(filepath.Join(home, name)))
 		}
 	}
-	w.hidden = outermost(w.hidden)
+	l.hidden = outermost(l.hidden)
 	if policy.Read != nil {
-		w.readable = neededToRun(program, w.home)
+		l.readable = neededToRun(program, l.home)
 		for _, path := range policy.Read {
-			w.readable = append(
-				w.readable,
-				filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)),
-				realPath(path),
-			)
+			l.readable = append(l.readable, linkAndTarget(path)...)
 		}
-		w.readable = outermost(w.readable)
+		l.readable = outermost(l.readable)
 	}
 	for _, path := range policy.Write {
-		if err := w.allowWrites(path); err != nil {
+		if err := l.allowWrites(path); err != nil {
 			return nil, err
 		}
 	}
-	w.readOnly = []string{w.self, realPath(policy.GlobalConfig)}
+	l.readOnly = []string{l.self, realPath(policy.GlobalConfig)}
 	for _, name := range startupFiles {
-		w.readOnly = append(w.readOnly, realPath(filepath.Join(home, name)))
+		l.readOnly = append(l.readOnly, realPath(filepath.Join(home, name)))
 	}
 	// One that "write" names itself, such as ~/.config/app, is meant.
-	w.readOnly = slices.DeleteFunc(w.readOnly, func(path string) bool {
-		return !exists(path) || !underAny(filepath.Dir(path), w.writable)
+	l.readOnly = slices.DeleteFunc(l.readOnly, func(path string) bool {
+		return !exists(path) || !underAny(filepath.Dir(path), l.writable)
 	})
-	w.anchors = slices.Clone(w.readOnly)
-	return w, w.makeOwn(policy)
+	l.anchors = slices.Clone(l.readOnly)
+	return l, l.makeOwn(policy)
 }
 
-func (w *layout) allowWrites(path string) error {
+func (l *layout) allowWrites(path string) error {
 	real := realPath(path)
-	if underAny(real, w.hidden) || isTrigger(real) {
+	if underAny(real, l.hidden) || isTrigger(real) {
 		return fmt.Errorf(`%s is never writable in a sandbox: set "sandbox.write" to other paths`, path)
 	}
 	if !exists(real) && strings.Contains(strings.TrimPrefix(filepath.Base(real), "."), ".") {
@@ -97,30 +93,30 @@ func (w *layout) allowWrites(path string) error {
 	}
 	if !exists(real) {
 		if err := os.MkdirAll(real, 0o700); err != nil {
-			return fmt.Errorf(`a folder in "sandbox.write" cannot be made: %w`, err)
+			return fmt.Errorf(`a folder in "sandbox.write" cannot be made: %l`, err)
 		}
 	}
-	w.writable = append(w.writable, real)
+	l.writable = append(l.writable, real)
 	return nil
 }
 
-func (w *layout) makeOwn(policy Policy) (err error) {
+func (l *layout) makeOwn(policy Policy) (err error) {
 	for _, path := range policy.Own {
 		inState, err := filepath.Rel(policy.StateDir, path)
 		if err != nil || !filepath.IsLocal(inState) {
 			return fmt.Errorf("%s is not in the state folder", path)
 		}
 		// An earlier sandboxed program may have left a link to where it wants to write.
-		path = filepath.Join(w.state, inState)
+		path = filepath.Join(l.state, inState)
 		if realPath(path) != path {
 			return fmt.Errorf("its own folder %s leads through a link: remove the link", path)
 		}
 		if err := os.MkdirAll(path, 0o700); err != nil {
 			return err
 		}
-		w.own = append(w.own, path)
+		l.own = append(l.own, path)
 	}
-	w.scratch, err = os.MkdirTemp(filepath.Dir(w.own[0]), "tmp")
+	l.scratch, err = os.MkdirTemp(filepath.Dir(l.own[0]), "tmp")
 	return err
 }
 
@@ -141,57 +137,13 @@ func isTrigger(path string) bool {
 
 // pinned lists the writable folders that hold any of paths. Were one renamed, the
 // path would be free for the program's own content, or no longer name its secret.
-func (w *layout) pinned(paths []string) (folders []string) {
+func (l *layout) pinned(paths []string) (folders []string) {
 	for _, path := range paths {
-		for dir := filepath.Dir(path); dir != "/" && underAny(dir, w.writable); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(path); dir != "/" && underAny(dir, l.writable); dir = filepath.Dir(dir) {
 			if exists(dir) {
 				folders = append(folders, dir)
 			}
 		}
 	}
 	return folders
-}
-
-// realPath resolves the links in as much of path as exists.
-func realPath(path string) string {
-	real, err := filepath.EvalSymlinks(path)
-	if parent := filepath.Dir(path); err != nil && parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	}
-	return cmp.Or(real, path)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func isLink(path string) bool {
-	_, err := os.Readlink(path)
-	return err == nil
-}
-
-// under includes folder itself.
-func under(path, folder string) bool {
-	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
-}
-
-func underAny(path string, folders []string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return under(path, folder) })
-}
-
-func sorted(paths []string) []string { return slices.Compact(slices.Sorted(slices.Values(paths))) }
-
-func outermost(paths []string) (kept []string) {
-	for _, path := range sorted(paths) {
-		if !underAny(path, kept) {
-			kept = append(kept, path)
-		}
-	}
-	return kept
 }

@@ -27,7 +27,7 @@ func tryLock(project *os.File, how int) bool {
 	return !errors.Is(unix.Flock(int(project.Fd()), how|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 
-func (c *session) addPlaceholders(project string) {
+func (s *session) addPlaceholders(project string) {
 	folder, err := os.Open(project)
 	if err != nil {
 		return
@@ -44,8 +44,8 @@ func (c *session) addPlaceholders(project string) {
 		}
 	}
 	hideFromGit(project)
-	c.projects = append(c.projects, folder)
-	c.atEnd(func() { removePlaceholders(folder) })
+	s.projects = append(s.projects, folder)
+	s.atEnd.add(func() { removePlaceholders(folder) })
 }
 
 func removePlaceholders(project *os.File) {
@@ -70,12 +70,9 @@ func isPlaceholder(path string) bool {
 func makePlaceholder(path string, onlyFolders bool) error {
 	name := filepath.Base(path)
 	content, isFile := config.TriggerFiles[name]
+	isFolder := name == "hooks" || name == "info" || name == ".git" || slices.Contains(config.TriggerFolders, name)
 	switch {
-	case isFile && onlyFolders,
-		name == "hooks",
-		name == "info",
-		name == ".git",
-		slices.Contains(config.TriggerFolders, name):
+	case isFolder, isFile && onlyFolders:
 		return os.Mkdir(path, 0o755)
 	case !isFile && name != "config":
 		return fs.ErrInvalid // git would heed even an empty one
@@ -104,12 +101,6 @@ func hasOwnExcludes(project string) bool {
 const excludeMark = "# roo-mcp-sidecar's placeholder, while a sandboxed server runs\n"
 
 var excluded = regexp.MustCompile(regexp.QuoteMeta(excludeMark) + `.*\n`)
-
-func (c *session) refreshExcludes() {
-	for _, project := range c.projects {
-		hideFromGit(project.Name())
-	}
-}
 
 // hideFromGit has git ignore the files that are placeholders now, so that nobody commits them.
 func hideFromGit(project string) {

@@ -3,7 +3,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -27,60 +26,57 @@ type probe struct {
 	Port       string // empty if the network is open
 }
 
-func (w *layout) newProbe() (b probe, remove func(), err error) {
+func (l *layout) newProbe(afterTest *cleanups) (probe, error) {
 	parent := os.TempDir()
 	if len(parent) > maxSocketPath-len("/sandbox-0123456789/s") {
 		parent = "/tmp"
 	}
 	outside, err := os.MkdirTemp(parent, "sandbox-")
 	if err != nil {
-		return b, nil, err
+		return probe{}, err
 	}
-	b = probe{
+	p := probe{
 		Outsider:   os.Getpid(),
-		Secret:     w.scratch + ".probe",
+		Secret:     l.scratch + ".probe",
 		Socket:     filepath.Join(outside, "s"),
-		Unwritable: slices.Clone(w.readOnly),
+		Unwritable: slices.Clone(l.readOnly),
 	}
-	if !underAny(realPath(outside), w.writable) {
-		b.Unwritable = append(b.Unwritable, outside)
+	afterTest.add(func() { _, _ = os.Remove(outside), os.Remove(p.Secret) })
+	if !underAny(realPath(outside), l.writable) {
+		p.Unwritable = append(p.Unwritable, outside)
 	}
-	socket, socketErr := net.Listen("unix", b.Socket)
-	port, portErr := net.Listen("tcp4", "127.0.0.1:0")
-	remove = func() {
-		for _, listener := range []net.Listener{socket, port} {
-			if listener != nil {
-				listener.Close()
-			}
+	socket, err := net.Listen("unix", p.Socket)
+	if err != nil {
+		return p, err
+	}
+	afterTest.add(func() { socket.Close() })
+	if !l.anyHost {
+		port, err := net.Listen("tcp4", "127.0.0.1:0")
+		if err != nil {
+			return p, err
 		}
-		_, _ = os.Remove(outside), os.Remove(b.Secret)
+		afterTest.add(func() { port.Close() })
+		p.Port = port.Addr().String()
 	}
-	if err := cmp.Or(socketErr, portErr, os.WriteFile(b.Secret, nil, 0o600)); err != nil {
-		remove()
-		return b, nil, err
-	}
-	if !w.anyHost {
-		b.Port = port.Addr().String()
-	}
-	return b, remove, nil
+	return p, os.WriteFile(p.Secret, nil, 0o600)
 }
 
-func (b probe) try() error {
+func (p probe) try() error {
 	var gaps []string
-	if _, err := os.ReadFile(b.Secret); err == nil {
+	if _, err := os.ReadFile(p.Secret); err == nil {
 		gaps = append(gaps, "the state folder can be read")
 	}
 	writable := func(path string) bool { return unix.Access(path, unix.W_OK) == nil }
-	if i := slices.IndexFunc(b.Unwritable, writable); i >= 0 {
-		gaps = append(gaps, fmt.Sprintf("%s can be written", b.Unwritable[i]))
+	if i := slices.IndexFunc(p.Unwritable, writable); i >= 0 {
+		gaps = append(gaps, fmt.Sprintf("%s can be written", p.Unwritable[i]))
 	}
-	if reaches("unix", b.Socket) {
+	if reaches("unix", p.Socket) {
 		gaps = append(gaps, "Unix sockets can be reached")
 	}
-	if b.Port != "" && reaches("tcp4", b.Port) {
+	if p.Port != "" && reaches("tcp4", p.Port) {
 		gaps = append(gaps, "the network can be reached")
 	}
-	gaps = append(gaps, systemGaps(b)...)
+	gaps = append(gaps, systemGaps(p)...)
 	if len(gaps) > 0 {
 		return errors.New(strings.Join(gaps, "; "))
 	}

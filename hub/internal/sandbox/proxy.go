@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/base64"
@@ -26,6 +27,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/neterr"
 )
 
 const (
@@ -38,7 +40,7 @@ const (
 type proxy struct {
 	hosts    []string
 	upstream func(*http.Request) (*url.URL, error) // the user's own proxy
-	log      func(level, line string)
+	log      Log
 	direct   http.Transport
 	onward   http.Transport // through upstream
 
@@ -46,16 +48,9 @@ type proxy struct {
 	refused []string
 }
 
-func serveProxy(
-	listener net.Listener,
-	hosts []string,
-	upstream func(*http.Request) (*url.URL, error),
-	log func(level, line string),
-	done <-chan struct{},
-) {
+func (p *proxy) serve(listener net.Listener, done <-chan struct{}) {
 	ctx, cancel := context.WithCancel(context.Background())
-	p := &proxy{hosts: hosts, upstream: upstream, log: log}
-	p.direct.DialContext, p.onward.Proxy = p.dial, upstream
+	p.direct.DialContext, p.onward.Proxy = p.dial, p.upstream
 	server := &http.Server{
 		Handler:     p,
 		BaseContext: func(net.Listener) context.Context { return ctx },
@@ -73,8 +68,8 @@ var silence = stdlog.New(io.Discard, "", 0)
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	host := canonical(r.URL.Hostname())
-	if !slices.ContainsFunc(p.hosts, func(pattern string) bool { return matches(pattern, host) }) {
-		http.Error(w, p.refuse(host), http.StatusForbidden)
+	if !p.allows(host) {
+		http.Error(w, p.refuse(host).Error(), http.StatusForbidden)
 		return
 	}
 	target := *r.URL
@@ -102,11 +97,25 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func fail(w http.ResponseWriter, _ *http.Request, err error) {
+func fail(w http.ResponseWriter, r *http.Request, err error) {
+	if refused, ok := errors.AsType[refusedError](err); ok {
+		err = refused
+	} else {
+		err = neterr.Explain(&url.Error{URL: "//" + r.URL.Host, Err: err})
+	}
 	http.Error(w, "The sandbox's proxy cannot connect: "+err.Error(), http.StatusBadGateway)
 }
 
-func (p *proxy) refuse(host string) string {
+// A refusedError names a host that is not on the list.
+type refusedError string
+
+func (host refusedError) Error() string { return Refusal(string(host)) }
+
+func (p *proxy) allows(host string) bool {
+	return slices.ContainsFunc(p.hosts, func(pattern string) bool { return matches(pattern, host) })
+}
+
+func (p *proxy) refuse(host string) error {
 	// The user is offered to allow it, so it must not stand for more than itself.
 	isOneHost := config.IsHostPattern(host) && !strings.Contains(host, "*") && len(host) <= 253
 	p.mu.Lock()
@@ -115,7 +124,7 @@ func (p *proxy) refuse(host string) string {
 		p.refused = append(p.refused, host)
 		p.log(LevelRefused, host)
 	}
-	return Refusal(host)
+	return refusedError(host)
 }
 
 // dial keeps a public name from leading to this machine or to a cloud's metadata
@@ -126,9 +135,8 @@ func (p *proxy) dial(ctx context.Context, network, address string) (net.Conn, er
 		ip := netip.MustParseAddrPort(resolved).Addr().Unmap()
 		local := ip.IsLoopback() || ip.IsUnspecified() || ip.IsLinkLocalUnicast()
 		meant := ip.IsLoopback() && (canonical(name) == "localhost" || matches("*.localhost", canonical(name)))
-		if local && !meant &&
-			!slices.ContainsFunc(p.hosts, func(pattern string) bool { return matches(pattern, ip.String()) }) {
-			return errors.New(p.refuse(ip.String()))
+		if local && !meant && !p.allows(ip.String()) {
+			return p.refuse(ip.String())
 		}
 		return nil
 	}}
@@ -171,13 +179,9 @@ func connectThrough(ctx context.Context, via *url.URL, address string) (net.Conn
 	if via.Scheme == "https" {
 		dial = new(tls.Dialer).DialContext
 	}
-	port := via.Port()
-	if port == "" {
-		port = via.Scheme
-	}
-	conn, err := dial(ctx, "tcp", net.JoinHostPort(via.Hostname(), port))
+	conn, err := dial(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), via.Scheme)))
 	if err != nil {
-		return nil, err
+		return nil, &net.OpError{Op: "proxyconnect", Net: "tcp", Err: err} // as net/http reports it
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	request := &http.Request{
@@ -187,10 +191,8 @@ func connectThrough(ctx context.Context, via *url.URL, address string) (net.Conn
 		Header: http.Header{},
 	}
 	if password, ok := via.User.Password(); ok {
-		request.Header.Set(
-			"Proxy-Authorization",
-			"Basic "+base64.StdEncoding.EncodeToString([]byte(via.User.Username()+":"+password)),
-		)
+		credentials := base64.StdEncoding.EncodeToString([]byte(via.User.Username() + ":" + password))
+		request.Header.Set("Proxy-Authorization", "Basic "+credentials)
 	}
 	_ = request.Write(conn) // a failure shows in the answer
 	// In TLS the client speaks first, so nothing behind the answer is lost with this buffer.

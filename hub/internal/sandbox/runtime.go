@@ -3,8 +3,6 @@
 package sandbox
 
 import (
-	"bufio"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,8 +14,7 @@ import (
 func neededToRun(program proc.Program, home string) (paths []string) {
 	tooWide := []string{home, filepath.Join(home, ".local")}
 	add := func(file string) {
-		file = filepath.Join(realPath(filepath.Dir(file)), filepath.Base(file))
-		for _, path := range []string{file, realPath(file)} {
+		for _, path := range linkAndTarget(file) {
 			root := installRoot(path)
 			if slices.ContainsFunc(tooWide, func(wide string) bool { return under(wide, root) }) {
 				paths = append(paths, path)
@@ -27,7 +24,7 @@ func neededToRun(program proc.Program, home string) (paths []string) {
 		}
 	}
 	add(program.Path)
-	if interpreter := interpreterOf(program.Path, program.Env["PATH"]); interpreter != "" {
+	if interpreter := program.Interpreter(); interpreter != "" {
 		add(interpreter)
 		return paths
 	}
@@ -58,22 +55,4 @@ func installRoot(file string) string {
 		}
 	}
 	return file
-}
-
-func interpreterOf(script, searchPath string) string {
-	file, err := os.Open(script)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	line, _ := bufio.NewReader(file).ReadSlice('\n')
-	command, isScript := strings.CutPrefix(string(line), "#!")
-	words := slices.DeleteFunc(strings.Fields(command), func(word string) bool { return word[0] == '-' })
-	switch {
-	case !isScript || len(words) == 0:
-		return ""
-	case filepath.Base(words[0]) == "env" && len(words) > 1:
-		return proc.OnPath(words[1], searchPath)
-	}
-	return words[0]
 }

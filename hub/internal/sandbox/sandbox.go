@@ -25,13 +25,14 @@ type Policy struct {
 	Home, SearchPath string
 }
 
+// A Log takes a line and its level.
+type Log = func(level, line string)
+
 // LevelRefused is the level of a log line that is only the name of a refused host.
 const LevelRefused = "refused-by-sandbox"
 
 // Refusal says that a host was refused, and how to allow it.
 func Refusal(host string) string {
-	return fmt.Sprintf(
-		`The sandbox refused a connection to %.253q. To allow it, add that host to "sandbox.network".`,
-		host,
-	)
+	const text = `The sandbox refused a connection to %.253q. To allow it, add that host to "sandbox.network".`
+	return fmt.Sprintf(text, host)
 }

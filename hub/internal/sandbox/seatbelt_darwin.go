@@ -68,34 +68,28 @@ func enforcerAdvice(error) string { return "" }
 
 // enclose gives sandbox-exec its profile, in which the last rule that matches
 // decides. Paths are parameters, so that none can be read as a rule.
-func (c *session) enclose(outer *proc.Program) (err error) {
+func (s *session) enclose(outer *proc.Program) (err error) {
 	var profile strings.Builder
 	profile.WriteString(baseProfile)
 	rule := func(action, filter string, paths ...string) {
 		for _, path := range paths {
 			name := fmt.Sprint("P", len(outer.Args))
 			outer.Args = append(outer.Args, "-D", name+"="+path)
-			fmt.Fprintf(
-				&profile,
-				"(%s (%s (param %q)))%s\n",
-				action,
-				filter,
-				name,
-				strings.Repeat(")", strings.Count(filter, "(")),
-			)
+			closing := strings.Repeat(")", strings.Count(filter, "("))
+			fmt.Fprintf(&profile, "(%s (%s (param %q)))%s\n", action, filter, name, closing)
 		}
 	}
-	if c.temp, err = os.MkdirTemp("/private/tmp", "sandbox-"); err != nil {
+	if s.temp, err = os.MkdirTemp("/private/tmp", "sandbox-"); err != nil {
 		return err
 	}
-	c.atEnd(func() { _ = os.RemoveAll(c.temp) })
-	rule("allow network-bind", "local unix-socket (subpath", c.temp)
-	rule("allow network-outbound", "remote unix-socket (subpath", c.temp)
-	if c.readable != nil {
-		rule("deny file-read*", "subpath", c.home)
-		rule("allow file-read-metadata", "subpath", c.home)
-		rule("allow file-read*", "subpath", slices.Concat(c.readable, c.writable)...)
-		rule("allow file-read*", "literal", c.dir)
+	s.atEnd.add(func() { _ = os.RemoveAll(s.temp) })
+	rule("allow network-bind", "local unix-socket (subpath", s.temp)
+	rule("allow network-outbound", "remote unix-socket (subpath", s.temp)
+	if s.readable != nil {
+		rule("deny file-read*", "subpath", s.home)
+		rule("allow file-read-metadata", "subpath", s.home)
+		rule("allow file-read*", "subpath", slices.Concat(s.readable, s.writable)...)
+		rule("allow file-read*", "literal", s.dir)
 	}
 	names := slices.Concat(config.TriggerFolders, slices.Sorted(maps.Keys(config.TriggerFiles)))
 	for _, name := range gitTriggers {
@@ -105,39 +99,34 @@ func (c *session) enclose(outer *proc.Program) (err error) {
 		names[i] = inAnyCase(name)
 	}
 	// Only names below a writable folder count: an agent's worktree is itself within .claude.
-	for _, folder := range sorted(c.writable) {
+	for _, folder := range sorted(s.writable) {
 		below := "^" + regexp.QuoteMeta(strings.TrimSuffix(folder, "/")) + "/(.*/)?"
 		rule("allow file-write*", "subpath", folder)
 		rule("deny file-write*", "regex", below+"("+strings.Join(names, "|")+")(/|$)", below+inAnyCase(".git")+"$")
 	}
-	rule("deny file-write*", "subpath", c.readOnly...)
-	rule(
-		"deny file-write-unlink",
-		"literal",
-		sorted(c.pinned(slices.Concat(c.anchors, c.hidden, []string{filepath.Join(c.dir, ".git")})))...)
-	rule("deny file-read* file-write*", "subpath", c.hidden...)
+	rule("deny file-write*", "subpath", s.readOnly...)
+	pinned := s.pinned(slices.Concat(s.anchors, s.hidden, []string{filepath.Join(s.dir, ".git")}))
+	rule("deny file-write-unlink", "literal", sorted(pinned)...)
+	rule("deny file-read* file-write*", "subpath", s.hidden...)
 	// Resolving a path to its own folders looks at each folder on the way.
-	rule("allow file-read-metadata", "subpath", c.state)
-	rule("allow file-read* file-write*", "subpath", append([]string{c.temp}, c.own...)...)
-	rule("allow file-read*", "literal", c.self)
-	if under(c.dir, c.state) {
-		rule("allow file-read*", "literal", c.dir)
+	rule("allow file-read-metadata", "subpath", s.state)
+	rule("allow file-read* file-write*", "subpath", append([]string{s.temp}, s.own...)...)
+	rule("allow file-read*", "literal", s.self)
+	if under(s.dir, s.state) {
+		rule("allow file-read*", "literal", s.dir)
 	}
-	if c.anyHost || c.someHosts {
+	if s.anyHost || s.someHosts {
 		profile.WriteString(certificateService)
 	}
-	if c.anyHost {
+	if s.anyHost {
 		profile.WriteString(openNetwork)
 	} else {
-		if c.proxy, err = net.Listen("tcp4", "127.0.0.1:0"); err != nil {
+		if s.proxy, err = net.Listen("tcp4", "127.0.0.1:0"); err != nil {
 			return err
 		}
-		c.atEnd(func() { c.proxy.Close() })
-		fmt.Fprintf(
-			&profile,
-			"(allow network-outbound (remote tcp \"localhost:%d\"))\n",
-			c.proxy.Addr().(*net.TCPAddr).Port,
-		)
+		s.atEnd.add(func() { s.proxy.Close() })
+		port := s.proxy.Addr().(*net.TCPAddr).Port
+		fmt.Fprintf(&profile, "(allow network-outbound (remote tcp \"localhost:%d\"))\n", port)
 	}
 	outer.Args = append(outer.Args, "-p", profile.String())
 	return nil
@@ -152,11 +141,12 @@ func inAnyCase(name string) string {
 	return pattern.String()
 }
 
-func harden(instructions) error { return nil }
+// scopeSockets has nothing to add to the profile.
+func scopeSockets() error { return nil }
 
 // systemGaps tries what only the profile stops.
-func systemGaps(b probe) (gaps []string) {
-	if _, err := unix.SysctlRaw("kern.procargs2", b.Outsider); err == nil {
+func systemGaps(p probe) (gaps []string) {
+	if _, err := unix.SysctlRaw("kern.procargs2", p.Outsider); err == nil {
 		gaps = append(gaps, "other processes' environment can be read")
 	}
 	return gaps

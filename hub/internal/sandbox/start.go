@@ -22,7 +22,7 @@ import (
 // A session is one run of a sandboxed program, with all that must be undone after it.
 type session struct {
 	*layout
-	undo []func()
+	atEnd cleanups
 
 	temp        string // the program's TMPDIR
 	ownSockets  bool   // Landlock lets it open Unix sockets of its own
@@ -33,7 +33,16 @@ type session struct {
 	breached chan string  // says why the policy is no longer enforced
 }
 
-func (c *session) atEnd(undo func()) { c.undo = append(c.undo, undo) }
+// cleanups are run in reverse order, like deferred calls.
+type cleanups []func()
+
+func (list *cleanups) add(cleanup func()) { *list = append(*list, cleanup) }
+
+func (list *cleanups) run() {
+	for _, cleanup := range slices.Backward(*list) {
+		cleanup()
+	}
+}
 
 // Available reports whether this system has a sandbox.
 func Available(searchPath string) bool {
@@ -43,34 +52,26 @@ func Available(searchPath string) bool {
 
 // Start returns once the sandbox has been tested from inside. Later warnings go to log,
 // and so does each host that the sandbox refuses, under [LevelRefused].
-func Start(
-	ctx context.Context,
-	policy Policy,
-	program proc.Program,
-	log func(level, line string),
-) (*proc.Process, error) {
-	w, err := newLayout(policy, program)
+func Start(ctx context.Context, policy Policy, program proc.Program, log Log) (*proc.Process, error) {
+	layout, err := newLayout(policy, program)
 	if err != nil {
 		return nil, fmt.Errorf("the sandbox cannot be set up: %w", err)
 	}
-	c := &session{layout: w, breached: make(chan string, 1)}
-	c.atEnd(func() { _ = os.RemoveAll(w.scratch) })
-	end := sync.OnceFunc(func() {
-		for _, undo := range slices.Backward(c.undo) {
-			undo()
-		}
-	})
-	process, err := c.start(ctx, policy, program, end)
+	s := &session{layout: layout, breached: make(chan string, 1)}
+	s.atEnd.add(func() { _ = os.RemoveAll(s.scratch) })
+	end := sync.OnceFunc(s.atEnd.run)
+	process, err := s.start(ctx, policy, program, end)
 	if err != nil {
 		end()
 		return nil, fmt.Errorf("the sandbox cannot be set up: %w", err)
 	}
-	if c.proxy != nil {
-		go serveProxy(c.proxy, policy.Network.Hosts, program.Proxy, log, process.Exited())
+	if s.proxy != nil {
+		p := &proxy{hosts: policy.Network.Hosts, upstream: program.Proxy, log: log}
+		go p.serve(s.proxy, process.Exited())
 	}
 	go func() {
 		select {
-		case why := <-c.breached:
+		case why := <-s.breached:
 			log("warning", "The sandbox stopped the server, since "+why+".")
 			process.Kill()
 		case <-process.Exited():
@@ -79,8 +80,8 @@ func Start(
 	return process, nil
 }
 
-func (c *session) start(ctx context.Context, policy Policy, program proc.Program, end func()) (*proc.Process, error) {
-	enforcer, err := findEnforcer(policy.SearchPath, c.writable)
+func (s *session) start(ctx context.Context, policy Policy, program proc.Program, end func()) (*proc.Process, error) {
+	enforcer, err := findEnforcer(policy.SearchPath, s.writable)
 	if err != nil {
 		return nil, err
 	}
@@ -93,23 +94,23 @@ func (c *session) start(ctx context.Context, policy Policy, program proc.Program
 	// The program's variables go by the socket: LD_PRELOAD must not reach what sets the sandbox up.
 	outer := proc.Program{Path: enforcer, Dir: "/", Env: map[string]string{"GOMAXPROCS": "1"}, Ended: end}
 	outer.Files = append(slices.Clone(program.Files), theirs)
-	inside := []string{c.self, insideFlag, strconv.Itoa(2 + len(outer.Files))}
-	if err := c.enclose(&outer); err != nil {
+	inside := []string{s.self, insideFlag, strconv.Itoa(2 + len(outer.Files))}
+	if err := s.enclose(&outer); err != nil {
 		return nil, err
 	}
 	outer.Args = append(outer.Args, inside...)
 
-	o := instructions{Program: program, Listen: !c.anyHost && c.proxy == nil, OwnSockets: c.ownSockets}
-	o.Program.Env = maps.Clone(program.Env)
-	o.Program.Env["TMPDIR"] = c.temp
-	if c.proxy != nil {
-		o.Proxy = c.proxy.Addr().String()
+	todo := instructions{Program: program, Listen: !s.anyHost && s.proxy == nil, OwnSockets: s.ownSockets}
+	todo.Program.Env = maps.Clone(program.Env)
+	todo.Program.Env["TMPDIR"] = s.temp
+	if s.proxy != nil {
+		todo.Proxy = s.proxy.Addr().String()
 	}
-	var removeProbe func()
-	if o.Probe, removeProbe, err = c.newProbe(); err != nil {
+	var afterTest cleanups
+	defer afterTest.run()
+	if todo.Probe, err = s.newProbe(&afterTest); err != nil {
 		return nil, err
 	}
-	defer removeProbe()
 
 	process, err := outer.Start()
 	if err != nil {
@@ -117,7 +118,7 @@ func (c *session) start(ctx context.Context, policy Policy, program proc.Program
 	}
 	theirs.Close()
 	defer context.AfterFunc(ctx, func() { control.Close() })()
-	if err := c.instruct(control, o); err != nil {
+	if err := s.instruct(control, todo); err != nil {
 		_, failure := process.Finish(ctx, nil)
 		return nil, fmt.Errorf("%s %w%s", enforcer, cmp.Or(failure, err), enforcerAdvice(failure))
 	}
@@ -125,8 +126,8 @@ func (c *session) start(ctx context.Context, policy Policy, program proc.Program
 }
 
 // instruct waits for the one byte that says that the self-test passed.
-func (c *session) instruct(control *net.UnixConn, o instructions) error {
-	if err := json.NewEncoder(control).Encode(o); err != nil {
+func (s *session) instruct(control *net.UnixConn, todo instructions) error {
+	if err := json.NewEncoder(control).Encode(todo); err != nil {
 		return err
 	}
 	attached := make([]byte, syscall.CmsgSpace(4))
@@ -134,7 +135,7 @@ func (c *session) instruct(control *net.UnixConn, o instructions) error {
 	if err != nil || n == 0 {
 		return errors.New("ended without an answer")
 	}
-	if !o.Listen {
+	if !todo.Listen {
 		return nil
 	}
 	messages, err := syscall.ParseSocketControlMessage(attached[:size])
@@ -147,7 +148,7 @@ func (c *session) instruct(control *net.UnixConn, o instructions) error {
 	}
 	file := os.NewFile(uintptr(fds[0]), "proxy")
 	defer file.Close()
-	c.proxy, err = net.FileListener(file)
+	s.proxy, err = net.FileListener(file)
 	return err
 }
 

@@ -17,35 +17,33 @@ const (
 )
 
 // protectTriggers adds to the read-only paths what makes other programs run code.
-func (c *session) protectTriggers() error {
-	projects := slices.DeleteFunc(slices.Clone(c.writable), func(path string) bool { return !isFolder(path) })
-	if underAny(c.dir, c.writable) && !underAny(c.dir, c.hidden) && !isTrigger(c.dir) {
-		projects = append(projects, c.dir)
+func (s *session) protectTriggers() error {
+	projects := slices.DeleteFunc(slices.Clone(s.writable), func(path string) bool { return !isFolder(path) })
+	if underAny(s.dir, s.writable) && !underAny(s.dir, s.hidden) && !isTrigger(s.dir) {
+		projects = append(projects, s.dir)
 	}
 	for _, project := range sorted(projects) {
 		// No program opens a plain folder within the workspace as a project.
-		if project == c.dir || !under(project, c.dir) || under(c.home, c.dir) ||
-			exists(filepath.Join(project, ".git")) {
-			c.addPlaceholders(project)
+		plain := project != s.dir && under(project, s.dir) && !under(s.home, s.dir)
+		git := filepath.Join(project, ".git")
+		if !plain || exists(git) {
+			s.addPlaceholders(project)
 		}
 		for _, path := range triggersIn(project) {
 			if isLink(path) {
-				return fmt.Errorf(
-					`%s is a link, which cannot be protected: replace it with what it leads to, or set "sandbox.write" to folders within`,
-					path,
-				)
+				return fmt.Errorf(`%s is a link, which cannot be protected: replace it with what it leads to, `+
+					`or set "sandbox.write" to folders within`, path)
 			}
-			c.anchors = append(c.anchors, path)
+			s.anchors = append(s.anchors, path)
 		}
-		if git := filepath.Join(project, ".git"); isRepository(git) && !exists(filepath.Join(git, "commondir")) {
-			c.forbidden = append(c.forbidden, filepath.Join(git, "commondir"))
+		if isRepository(git) && !exists(filepath.Join(git, "commondir")) {
+			s.forbidden = append(s.forbidden, filepath.Join(git, "commondir"))
 		}
 	}
-	c.readOnly = outermost(
-		slices.DeleteFunc(slices.Concat(c.anchors, nestedTriggers(outermost(projects))), func(path string) bool {
-			return !exists(path) || !underAny(path, c.writable) || underAny(path, c.hidden)
-		}),
-	)
+	triggers := slices.Concat(s.anchors, nestedTriggers(outermost(projects)))
+	s.readOnly = outermost(slices.DeleteFunc(triggers, func(path string) bool {
+		return !exists(path) || !underAny(path, s.writable) || underAny(path, s.hidden)
+	}))
 	return nil
 }
 
