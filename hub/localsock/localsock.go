@@ -30,7 +30,8 @@ func Names(stateDir, prefix string) (names []string) {
 // Serve handles each connection in a goroutine, until the listener is closed.
 func Serve(listener net.Listener, handle func(net.Conn)) {
 	for {
-		switch conn, err := listener.Accept(); {
+		conn, err := listener.Accept()
+		switch {
 		case err == nil:
 			go handle(conn)
 		case errors.Is(err, net.ErrClosed):

@@ -35,10 +35,8 @@ func TestAListenerIsReachedWhateverThePathsLength(t *testing.T) {
 			t.Errorf("heard %q", heard)
 		}
 		conn.Close()
-		if info, err := os.Stat(
-			Path(state, ""),
-		); err != nil ||
-			runtime.GOOS != "windows" && info.Mode().Perm() != 0o700 {
+		info, err := os.Stat(Path(state, ""))
+		if err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o700 {
 			t.Errorf("the folder is not private: %v, %v", info, err)
 		}
 		if names := Names(state, "pool-"); !slices.Equal(names, []string{"pool-a"}) {

@@ -58,7 +58,7 @@ func Dial(ctx context.Context, stateDir, name string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "unix", address)
 }
 
-// shorten reaches a long path through a passing link, so that the socket itself
+// shorten reaches a long path through a temporary link, so that the socket itself
 // stays in the state folder.
 func shorten(path string) (address string, done func(), err error) {
 	if len(path) <= maxAddress {

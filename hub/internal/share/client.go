@@ -22,7 +22,7 @@ const (
 type Client struct {
 	peer
 	listener server.Listener
-	requests sync.Map // the open *server.Request, by ID
+	requests sync.Map // the open *server.Request, by number
 
 	sendingOptions sync.Mutex
 	options        atomic.Pointer[Options] // nil once they have been sent
@@ -35,7 +35,7 @@ type Client struct {
 func newClient(socket net.Conn, listener server.Listener) *Client {
 	c := &Client{listener: listener, changed: make(chan struct{})}
 	c.start(socket, map[string]handler{
-		methodEvent: handle(c.event), methodElicit: handle(c.elicit), methodConfirm: handle(c.confirm),
+		methodEvent: accept(c.event), methodElicit: handle(c.elicit), methodConfirm: handle(c.confirm),
 	})
 	go func() {
 		<-c.DisconnectNotify()
@@ -61,15 +61,15 @@ func (c *Client) update(change func(*server.Status)) {
 	}
 }
 
-// request returns the open request of that ID, or an empty one.
-func (c *Client) request(id uint64) *server.Request {
-	if open, ok := c.requests.Load(id); ok {
+// request returns the open request of that number, or an empty one.
+func (c *Client) request(number uint64) *server.Request {
+	if open, ok := c.requests.Load(number); ok {
 		return open.(*server.Request)
 	}
 	return &server.Request{}
 }
 
-func (c *Client) event(_ context.Context, _ uint64, e event) any {
+func (c *Client) event(e event) {
 	switch {
 	case e.Status != nil:
 		previous, _ := c.Status()
@@ -88,14 +88,13 @@ func (c *Client) event(_ context.Context, _ uint64, e event) any {
 			report(*e.Progress)
 		}
 	}
-	return nil
 }
 
-func (c *Client) elicit(ctx context.Context, _ uint64, e event) any {
+func (c *Client) elicit(ctx context.Context, e event) reply {
 	return newReply(c.listener.Elicit(ctx, e.Payload, []*server.Request{c.request(e.Request)}))
 }
 
-func (c *Client) confirm(ctx context.Context, _ uint64, e event) any {
+func (c *Client) confirm(ctx context.Context, e event) bool {
 	confirm := c.request(e.Request).Confirm
 	return confirm == nil || confirm(ctx)
 }
@@ -106,13 +105,13 @@ func (c *Client) Do(ctx context.Context, req server.Request) (json.RawMessage, e
 		return nil, server.ErrOutdated
 	}
 	// The daemon keeps the request's time, so we only check that the daemon lives.
-	defer c.watch(daemonTimeout, func() { _ = c.socket.Close() })()
+	defer c.keepPinging(daemonTimeout, func() { _ = c.socket.Close() })()
 	c.sendOptions()
-	id := c.lastID.Add(1)
-	c.requests.Store(id, &req)
-	defer c.requests.Delete(id)
+	number := c.lastID.Add(1)
+	c.requests.Store(number, &req)
+	defer c.requests.Delete(number)
 	var r reply
-	err := c.callAs(ctx, id, methodRequest, req, &r)
+	err := c.call(ctx, methodRequest, request{number, req}, &r)
 	switch {
 	case err == nil:
 		return r.unpack()

@@ -40,18 +40,12 @@ func (d *daemon) serve(socket net.Conn) {
 	d.mu.Unlock()
 	c := &connection{daemon: d, outbox: make(chan func(), maxBacklog)}
 	c.start(socket, map[string]handler{
-		methodAttach:  handle(c.attach),
+		methodAttach:  accept(c.attach),
 		methodRequest: handle(c.request),
-		methodOptions: handle(func(_ context.Context, _ uint64, options Options) any {
-			c.instance.Load().setOptions(c, options)
-			return nil
-		}),
-		methodRelease: handle(func(_ context.Context, _ uint64, how Release) any {
-			c.instance.Load().release(c, how)
-			return nil
-		}),
-		methodList: handle(func(context.Context, uint64, Selector) any { return d.list() }),
-		methodStop: handle(func(_ context.Context, _ uint64, s Selector) any { return d.stop(s) }),
+		methodOptions: accept(func(options Options) { c.instance.Load().setOptions(c, options) }),
+		methodRelease: accept(func(how Release) { c.instance.Load().release(c, how) }),
+		methodList:    handle(func(context.Context, Selector) []Running { return d.list() }),
+		methodStop:    handle(func(_ context.Context, chosen Selector) []Running { return d.stop(chosen) }),
 	})
 	<-c.DisconnectNotify()
 	d.mu.Lock()
@@ -60,20 +54,19 @@ func (d *daemon) serve(socket net.Conn) {
 	server.Signal(d.changed)
 }
 
-func (c *connection) attach(_ context.Context, _ uint64, req Attach) any {
+func (c *connection) attach(req Attach) {
 	in := c.daemon.attach(c, req)
 	c.instance.Store(in)
 	in.watch(req.Options.Watch)
 	go c.forward(in)
 	c.flush()
-	return nil
 }
 
 // forward sends events until the client has gone. The status goes first, and only at its latest.
 func (c *connection) forward(in *instance) {
 	defer in.release(c, Linger)
 	var sent server.Status
-	for next := func() {}; ; {
+	sendStatus := func() <-chan struct{} {
 		status, changed := in.session.Status()
 		clients, _ := in.attached()
 		status.Clients = len(clients)
@@ -85,11 +78,15 @@ func (c *connection) forward(in *instance) {
 			c.notify(e)
 			sent = status
 		}
-		next()
+		return changed
+	}
+	for {
+		changed := sendStatus()
 		select {
-		case next = <-c.outbox:
 		case <-changed:
-			next = func() {}
+		case next := <-c.outbox:
+			sendStatus()
+			next()
 		case <-c.DisconnectNotify():
 			return
 		}
@@ -134,31 +131,31 @@ func (c *connection) resourceUpdated(uri string) {
 	}
 }
 
-func (c *connection) request(ctx context.Context, id uint64, req server.Request) any {
+func (c *connection) request(ctx context.Context, req request) reply {
 	in := c.instance.Load()
 	req.Owner = c
-	req.Progress = func(p api.Progress) { c.trySend(event{Request: id, Progress: &p}) }
+	req.Progress = func(p api.Progress) { c.trySend(event{Request: req.Number, Progress: &p}) }
 	req.Elicit = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
-		return c.elicit(ctx, id, params)
+		return c.elicit(ctx, req.Number, params)
 	}
 	req.Confirm = func(ctx context.Context) (confirmed bool) {
 		ctx, cancel := server.WithTimeout(ctx, clientTimeout)
 		defer cancel()
-		return c.call(ctx, methodConfirm, event{Request: id}, &confirmed) == nil && confirmed
+		return c.call(ctx, methodConfirm, event{Request: req.Number}, &confirmed) == nil && confirmed
 	}
 	req.Abandoned = func() { in.abandon(c, req.Timeout) }
-	result, err := in.session.Do(ctx, req)
+	result, err := in.session.Do(ctx, req.Request)
 	c.flush()
 	return newReply(result, err)
 }
 
 // elicit gives up on a client that is suspended, since the server's other clients may be waiting.
-func (c *connection) elicit(ctx context.Context, request uint64, params json.RawMessage) (json.RawMessage, error) {
+func (c *connection) elicit(ctx context.Context, number uint64, params json.RawMessage) (json.RawMessage, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer c.watch(clientTimeout, cancel)()
+	defer c.keepPinging(clientTimeout, cancel)()
 	var r reply
-	if c.call(ctx, methodElicit, event{Request: request, Payload: params}, &r) != nil {
+	if c.call(ctx, methodElicit, event{Request: number, Payload: params}, &r) != nil {
 		return json.RawMessage(`{"action":"cancel"}`), nil
 	}
 	return r.unpack()

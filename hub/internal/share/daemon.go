@@ -2,7 +2,6 @@ package share
 
 import (
 	"context"
-	"errors"
 	"os"
 	"slices"
 	"sync"
@@ -19,50 +18,6 @@ const (
 	firstClientTimeout = 10 * time.Second
 	socketCheck        = 2 * time.Second
 )
-
-// Attach asks for a session. Requests with the same key get the same one.
-type Attach struct {
-	Key string
-	// Entry identifies the config entry, Folder the workspace that it was read for, and
-	// Revision its present launch. A session gives way to one of a later revision.
-	Entry, Folder, Revision string
-	Spec                    server.Spec
-	Options                 Options
-}
-
-// Options are what one client asks of a session.
-type Options struct {
-	server.Options
-	Linger time.Duration // how long the session stays after this client has gone
-	Watch  []string      // paths whose change makes the running code out of date
-}
-
-// Release says why a client lets go.
-type Release int
-
-// The reasons for a release.
-const (
-	Linger   Release = iota // the client has gone, and may come back
-	Unused                  // the client asks for no lingering
-	Outdated                // the entry has changed, so the session ends with its last client
-	Restart                 // the session ends now, and its other clients start another
-)
-
-// A Selector picks sessions to stop. The zero value picks all.
-type Selector struct {
-	Name    string `json:",omitempty"`
-	Entry   string `json:",omitempty"` // picks that entry's sessions which have no client
-	Restart bool   `json:",omitempty"` // their clients start them again at once
-}
-
-// Running is a server in a daemon.
-type Running struct {
-	Name    string `json:"name"`
-	Pid     int    `json:"pid"` // 0 while it has no process that answers
-	Clients int    `json:"clients"`
-	State   string `json:"state"`
-	Folder  string `json:"folder"` // that it runs in, which tells namesakes apart
-}
 
 type daemon struct {
 	watcher *watch.Watcher
@@ -100,11 +55,13 @@ func Serve(ctx context.Context, state *store.Dir, release string, ready func()) 
 	defer d.stop(Selector{})
 	stopListening := sync.OnceFunc(func() { _ = listener.Close() })
 	defer stopListening()
-	own, _ := os.Stat(localsock.Path(state.Path(), name))
+	path := localsock.Path(state.Path(), name)
+	own, _ := os.Stat(path)
 	go localsock.Serve(listener, d.serve)
 	ready()
 
-	for began, check := time.Now(), time.Tick(socketCheck); ; {
+	began, check := time.Now(), time.Tick(socketCheck)
+	for {
 		select {
 		case <-d.changed:
 		case <-check:
@@ -112,8 +69,8 @@ func Serve(ctx context.Context, state *store.Dir, release string, ready func()) 
 			return nil
 		}
 		// Nobody could come back to a daemon whose socket has been deleted.
-		present, err := os.Stat(localsock.Path(state.Path(), name))
-		unreachable := errors.Is(err, os.ErrNotExist) || !os.SameFile(own, present)
+		present, _ := os.Stat(path)
+		unreachable := !os.SameFile(own, present)
 		d.mu.Lock()
 		empty := len(d.instances) == 0 && (d.used || time.Since(began) > firstClientTimeout)
 		over := d.connections == 0 && (empty || unreachable)
@@ -150,26 +107,10 @@ func (d *daemon) attach(c *connection, req Attach) *instance {
 		}
 	}
 	if found == nil {
-		found = newInstance(d, req)
-		d.instances = append(d.instances, found)
-		go d.run(found, predecessors)
+		found = d.startInstanceLocked(req, predecessors)
 	}
 	found.joinLocked(c, req)
 	return found
-}
-
-// run waits for the earlier processes to end, as they may hold a port or a lock.
-func (d *daemon) run(in *instance, predecessors []*instance) {
-	for _, earlier := range predecessors {
-		<-earlier.gone
-	}
-	in.session.Run()
-	d.mu.Lock()
-	d.instances = slices.DeleteFunc(d.instances, func(other *instance) bool { return other == in })
-	d.mu.Unlock()
-	in.watch(nil)
-	close(in.gone)
-	server.Signal(d.changed)
 }
 
 func (d *daemon) list() (all []Running) {
@@ -200,8 +141,6 @@ func (d *daemon) stop(s Selector) (stopped []Running) {
 		}
 	}
 	d.mu.Unlock()
-	for _, in := range chosen {
-		<-in.gone
-	}
+	awaitGone(chosen...)
 	return stopped
 }

@@ -165,6 +165,8 @@ func ask(ctx context.Context, stateDir, name, method string, chosen Selector) (r
 	return running, nil
 }
 
+var shellVariables = []string{"PATH", "SHELL", "LANG", "LANGUAGE"}
+
 // Key is equal for launches whose processes would be the same, whatever their entries
 // are called. With a workspace, that covers the whole environment. Without, it leaves out
 // the variables that differ between shells and cannot point a server at other data.
@@ -172,8 +174,7 @@ func Key(spec server.Spec, executable, workspace string) string {
 	same := spec.Launch
 	passed := slices.DeleteFunc(slices.Clone(same.Inherited.Passed), func(pair string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
-		ofShell := slices.Contains([]string{"PATH", "SHELL", "LANG", "LANGUAGE"}, name) ||
-			strings.HasPrefix(name, "LC_")
+		ofShell := slices.Contains(shellVariables, name) || strings.HasPrefix(name, "LC_")
 		return name == "TERM" || ofShell && workspace == ""
 	})
 	slices.Sort(passed)

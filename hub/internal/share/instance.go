@@ -19,8 +19,8 @@ type instance struct {
 	daemon  *daemon
 	first   Attach
 	session *server.Session
-	gone    chan struct{} // closed when its processes are
-	watches sync.Map      // how to end the watch of each path
+	alive   context.Context // ends when its processes are gone
+	watched sync.Map        // the paths
 
 	// Guarded by daemon.mu.
 	clients     map[*connection]Options
@@ -33,14 +33,32 @@ type instance struct {
 	abandoned map[*connection]time.Time
 }
 
-func newInstance(d *daemon, req Attach) *instance {
+// startInstanceLocked lets the earlier processes end first, as they may hold a port or a lock.
+func (d *daemon) startInstanceLocked(req Attach, predecessors []*instance) *instance {
+	alive, markGone := context.WithCancel(context.Background())
 	in := &instance{
-		daemon: d, first: req, gone: make(chan struct{}),
+		daemon: d, first: req, alive: alive,
 		clients: map[*connection]Options{}, names: map[string]bool{}, abandoned: map[*connection]time.Time{},
 	}
 	listener := server.Listener{Log: in.log, ResourceUpdated: in.resourceUpdated, Elicit: in.elicit}
 	in.session = server.New(req.Spec, req.Options.Options, listener)
+	d.instances = append(d.instances, in)
+	go func() {
+		awaitGone(predecessors...)
+		in.session.Run()
+		d.mu.Lock()
+		d.instances = slices.DeleteFunc(d.instances, func(other *instance) bool { return other == in })
+		d.mu.Unlock()
+		markGone()
+		server.Signal(d.changed)
+	}()
 	return in
+}
+
+func awaitGone(instances ...*instance) {
+	for _, in := range instances {
+		<-in.alive.Done()
+	}
 }
 
 func (in *instance) running() bool {
@@ -86,27 +104,22 @@ func (in *instance) mergeOptionsLocked() {
 	in.session.SetOptions(all) // which also has each connection send the new number of clients
 }
 
-// watch adds paths to those that are watched. Nil ends all watches of a session that is over.
+// watch adds paths to those that are watched for as long as the instance lives.
 func (in *instance) watch(paths []string) {
 	for _, path := range paths {
-		stop := in.daemon.watcher.Watch([]string{path}, func() {
-			in.daemon.mu.Lock()
-			defer in.daemon.mu.Unlock()
-			// Clients restart it once the changes have settled.
-			in.codeChanged = true
-			in.stopIfUnusedLocked()
-		})
-		if _, watched := in.watches.LoadOrStore(path, stop); watched {
-			stop()
+		if _, known := in.watched.LoadOrStore(path, true); !known {
+			stop := in.daemon.watcher.Watch([]string{path}, in.noteCodeChange)
+			context.AfterFunc(in.alive, stop)
 		}
 	}
-	if !in.running() {
-		for path := range in.watches.Range {
-			if stop, ok := in.watches.LoadAndDelete(path); ok {
-				stop.(func())()
-			}
-		}
-	}
+}
+
+// noteCodeChange leaves a session that has clients running: they restart it once the changes have settled.
+func (in *instance) noteCodeChange() {
+	in.daemon.mu.Lock()
+	defer in.daemon.mu.Unlock()
+	in.codeChanged = true
+	in.stopIfUnusedLocked()
 }
 
 // release returns when the server's processes are gone, if it ends them.
@@ -122,29 +135,26 @@ func (in *instance) release(c *connection, how Release) {
 			in.outdated = true
 		case how == Linger && until.After(in.staysUntil):
 			in.staysUntil = until
+			time.AfterFunc(options.Linger, in.stopIfUnused)
 		}
 		in.stopIfUnusedLocked()
 	}
 	in.daemon.mu.Unlock()
 	if !in.running() {
-		<-in.gone
+		awaitGone(in)
 	}
 }
 
-// stopIfUnusedLocked stops a session that has no client, now or when it has lingered.
+func (in *instance) stopIfUnused() {
+	in.daemon.mu.Lock()
+	defer in.daemon.mu.Unlock()
+	in.stopIfUnusedLocked()
+}
+
 func (in *instance) stopIfUnusedLocked() {
-	switch left := time.Until(in.staysUntil); {
-	case len(in.clients) > 0:
-	case left <= 0 || in.outdated || in.codeChanged:
+	lingers := time.Now().Before(in.staysUntil) && !in.outdated && !in.codeChanged
+	if len(in.clients) == 0 && !lingers {
 		in.session.Stop(server.ErrStopped)
-	default:
-		time.AfterFunc(left, func() {
-			in.daemon.mu.Lock()
-			defer in.daemon.mu.Unlock()
-			if !time.Now().Before(in.staysUntil) { // otherwise a later release has set another timer
-				in.stopIfUnusedLocked()
-			}
-		})
 	}
 }
 
@@ -163,9 +173,9 @@ func (in *instance) log(level, message string) {
 
 func (in *instance) resourceUpdated(uri string) {
 	clients, alone := in.attached()
+	covers := func(subscribed string) bool { return prompt.URICovers(subscribed, uri) }
 	for c, options := range clients {
-		if alone ||
-			slices.ContainsFunc(options.Subscribed, func(whole string) bool { return prompt.URICovers(whole, uri) }) {
+		if alone || slices.ContainsFunc(options.Subscribed, covers) {
 			c.resourceUpdated(uri)
 		}
 	}
@@ -179,26 +189,30 @@ func (in *instance) abandon(c *connection, timeout time.Duration) {
 	in.abandoned[c] = time.Now().Add(timeout)
 }
 
-// elicit declines an elicitation unless only one client can be meant.
-func (in *instance) elicit(
-	ctx context.Context,
-	params json.RawMessage,
-	open []*server.Request,
-) (json.RawMessage, error) {
-	candidates := map[*connection]bool{}
-	for _, r := range open {
-		candidates[r.Owner.(*connection)] = true
-	}
+// mayBeMeant returns the clients that an elicitation could be for, given the requests that are open.
+func (in *instance) mayBeMeant(open []*server.Request) []*connection {
 	in.daemon.mu.Lock()
-	for c := range in.clients {
-		candidates[c] = candidates[c] || in.joined == 1
+	defer in.daemon.mu.Unlock()
+	if in.joined == 1 && len(in.clients) == 1 {
+		return slices.Collect(maps.Keys(in.clients))
+	}
+	meant := map[*connection]bool{}
+	for _, r := range open {
+		meant[r.Owner.(*connection)] = true
 	}
 	for c, until := range in.abandoned {
-		candidates[c] = candidates[c] || len(open) > 0 && time.Now().Before(until)
+		if len(open) > 0 && time.Now().Before(until) {
+			meant[c] = true
+		}
 	}
-	in.daemon.mu.Unlock()
-	maps.DeleteFunc(candidates, func(_ *connection, possible bool) bool { return !possible })
-	switch clients := slices.Collect(maps.Keys(candidates)); {
+	return slices.Collect(maps.Keys(meant))
+}
+
+// elicit declines an elicitation unless only one client can be meant.
+func (in *instance) elicit(
+	ctx context.Context, params json.RawMessage, open []*server.Request,
+) (json.RawMessage, error) {
+	switch clients := in.mayBeMeant(open); {
 	case len(clients) != 1:
 		in.log(api.LevelWarn, `An elicitation was declined, since it could have been meant for another client. `+
 			`Set "maxConcurrentCalls" to 1 to prevent that.`)
