@@ -38,24 +38,22 @@ func (sup *supervisor) start() {
 	if sup.state == api.StateIdle {
 		sup.state = api.StateConnecting
 	}
-	req := connectRequest{entry: sup.entry, options: sup.options(), listener: sup.listener(), warn: func(text string) {
-		sup.logProblem(api.LevelWarn, text)
-	}}
+	req := connectRequest{entry: sup.entry, options: sup.options(), listener: sup.listener(), warn: sup.warn}
 	if sup.listing != nil {
 		req.known = sup.listing.Lists
 	}
-	given := &sup.launch.given
-	sup.sessions.add(&sup.set.workers, func() { sup.hold(a, req, given) })
+	launch := sup.launch
+	sup.sessions.add(&sup.set.workers, func() { sup.hold(a, req, launch) })
 }
 
 // hold opens an attempt's session, and closes it when the attempt ends. It runs off the supervisor's goroutine.
-func (sup *supervisor) hold(a *attempt, req connectRequest, given *givenKeys) {
+func (sup *supervisor) hold(a *attempt, req connectRequest, launch *launch) {
 	if a.ctx.Err() != nil {
 		return
 	}
-	spec, err := sup.set.expand(req.entry, given.addToken)
+	spec, err := sup.set.expand(req.entry, launch.addToken)
 	expanded, detected := expansionOf(spec, err), ""
-	given.addKeys(spec.Launch.Keys)
+	launch.addKeys(spec.Launch.Keys)
 	if err == nil && req.entry.DetectType {
 		detected, _ = spec.DetectType(a.ctx) // the connection says why a server cannot be reached
 		spec.Launch.Type = cmp.Or(detected, spec.Launch.Type)
@@ -116,7 +114,7 @@ func (sup *supervisor) readStatus() {
 	}
 	for warning := range strings.SplitSeq(status.Warnings, "\n") {
 		if !strings.Contains(before.Warnings, warning) {
-			sup.logProblem(api.LevelWarn, warning)
+			sup.warn(warning)
 		}
 	}
 	switch {
@@ -171,8 +169,8 @@ func (sup *supervisor) sendOptions() {
 func (sup *supervisor) listener() server.Listener {
 	host, name := sup.set.Host, sup.ref.Name
 	var trace func(string)
-	if given := &sup.launch.given; host.OnMessage != nil {
-		trace = func(line string) { host.OnMessage(name, given.masker.Load().Mask(line)) }
+	if launch := sup.launch; host.OnMessage != nil {
+		trace = func(line string) { host.OnMessage(name, launch.mask(line)) }
 	}
 	return server.Listener{
 		Log: sup.log, Trace: trace,

@@ -146,8 +146,12 @@ func (s *Set) cacheFor(entry *workspace.Entry, spec server.Spec) catalog.Cache {
 	return catalog.Cache{State: s.State, LaunchID: entry.LaunchID, Capabilities: string(capabilities)}
 }
 
-// SeedCaches gives a connected server's lists to each kind of client that has none, so that none starts it just to list.
+// SeedCaches gives a connected server's lists to each kind of client that has none,
+// so that no client starts the server just to list.
 func (s *Set) SeedCaches(v *Server) {
+	if !v.connected() || v.status.ListsHoldSecret {
+		return
+	}
 	kinds := []server.Spec{
 		{},
 		{Elicits: true},
@@ -155,7 +159,7 @@ func (s *Set) SeedCaches(v *Server) {
 		{Elicits: true, Extensions: sharedExtensions},
 	}
 	for _, kind := range kinds {
-		if cache := s.cacheFor(v.Entry, kind); v.connected() && !v.status.ListsHoldSecret && cache.Read() == nil {
+		if cache := s.cacheFor(v.Entry, kind); cache.Read() == nil {
 			_ = cache.Write(&v.Lists) // it is then started once more
 		}
 	}

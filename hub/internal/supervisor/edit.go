@@ -34,7 +34,8 @@ func (s *Set) SetField(ctx context.Context, ref api.ServerRef, field string, val
 	return s.EditEntry(ctx, ref, func(doc *config.Document) error { return doc.Set(ref.Name, field, value) })
 }
 
-// AllowTool saves whether a tool runs without approval. It pins the tool as it is in server, which is what the user saw.
+// AllowTool saves whether a tool runs without approval.
+// It pins the tool as it is in server, which is what the user saw.
 func (s *Set) AllowTool(ctx context.Context, server *Server, name string, allow bool) error {
 	if tool := server.ToolSet.Tool(name); tool != nil && allow {
 		// An earlier pin stays, since only a user who has seen the difference may replace it.
@@ -52,14 +53,12 @@ func (s *Set) AllowTool(ctx context.Context, server *Server, name string, allow 
 		}
 		// "All but one" can only be written out.
 		if server.ToolSet == nil {
-			return errors.New(
-				`every tool is allowed by "*", and the others are not known until the server has connected`,
-			)
+			return errors.New(`every tool is allowed by "*", ` +
+				`and the others are not known until the server has connected`)
 		}
-		others := slices.DeleteFunc(
-			server.ToolNames(),
-			func(other string) bool { return other == name || other == config.EveryTool },
-		)
+		others := slices.DeleteFunc(server.ToolNames(), func(other string) bool {
+			return other == name || other == config.EveryTool
+		})
 		return doc.Set(server.Name, "alwaysAllow", others)
 	})
 }

@@ -43,7 +43,7 @@ func (j *journal) history() []api.LogEntry {
 	return slices.Clone(j.problems)
 }
 
-func lastOf(entries []api.LogEntry, n int) []api.LogEntry { return entries[max(0, len(entries)-n):] }
+func lastOf[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }
 
 // Log returns the server's latest output and events, oldest first.
 func (v *Server) Log() []api.LogEntry {
@@ -57,7 +57,9 @@ func (v *Server) Log() []api.LogEntry {
 func (v *Server) Note(message string) { v.supervisor.log(api.LevelWarn, message) }
 
 // Warn adds a warning to the server's log and error history.
-func (v *Server) Warn(message string) { v.supervisor.logProblem(api.LevelWarn, message) }
+func (v *Server) Warn(message string) { v.supervisor.warn(message) }
+
+func (sup *supervisor) warn(message string) { sup.logProblem(api.LevelWarn, message) }
 
 func (sup *supervisor) log(level, message string) { sup.report(sup.journal.add(level, message, false)) }
 

@@ -155,7 +155,7 @@ func (v *Server) Do(ctx context.Context, req server.Request) (json.RawMessage, e
 	if err != nil {
 		v.Latest() // the failure may have changed its state
 		// The session's own masker knows no token.
-		err = &server.Error{Message: v.launch.given.masker.Load().Mask(err.Error()), Kind: server.KindOf(err)}
+		err = &server.Error{Message: v.launch.mask(err.Error()), Kind: server.KindOf(err)}
 	}
 	return result, err
 }

@@ -73,9 +73,10 @@ func (sup *supervisor) startIsDue() bool {
 	mode, now := sup.set.Start, time.Now()
 	eager := catalog.Scope(sup.set.Servers).Has(sup.ref.Name) &&
 		(mode == StartAll || mode == StartConfigured && (!sup.entry.IsLazy || sup.listing == nil))
-	return sup.state == api.StateIdle && !sup.resting && (eager || len(sup.subscribers) > 0) ||
-		sup.demanded && !now.Before(sup.notBefore) ||
-		!sup.retryAt.IsZero() && !now.Before(sup.retryAt)
+	firstStart := sup.state == api.StateIdle && !sup.resting && (eager || len(sup.subscribers) > 0)
+	onDemand := sup.demanded && !now.Before(sup.notBefore)
+	retry := !sup.retryAt.IsZero() && !now.Before(sup.retryAt)
+	return firstStart || onDemand || retry
 }
 
 // timer fires when a start or an idle stop may be due.
@@ -120,8 +121,8 @@ func (sup *supervisor) stopIfIdle() {
 func (sup *supervisor) sessionEnded(status server.Status, lasted time.Duration) {
 	cause := status.Err
 	if cause.Kind == server.Stopped || cause.Kind == server.Restarted {
-		restarted := cause.Kind == server.Restarted
-		sup.state, sup.problem, sup.demanded, sup.resting = api.StateIdle, api.Error{}, restarted, !restarted
+		sup.state, sup.problem = api.StateIdle, api.Error{}
+		sup.demanded, sup.resting = cause.Kind == server.Restarted, cause.Kind == server.Stopped
 		return
 	}
 	if status.Connected && (status.Worked || lasted > stableAfter) {

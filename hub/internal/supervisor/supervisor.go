@@ -50,9 +50,6 @@ type entryConfig struct {
 	listing *catalog.Listing // the cached lists, until the server has given its own
 }
 
-// A launch lasts until the server is restarted, or its entry starts it in another way.
-type launch struct{ given givenKeys }
-
 // A queue runs steps in the background, one after another.
 type queue struct{ last chan struct{} }
 
@@ -107,11 +104,6 @@ func (sup *supervisor) do(step func()) {
 		defer close(finished)
 		sup.readStatus()
 		step()
-		select {
-		case <-sup.refresh:
-			sup.dirty = true
-		default:
-		}
 		sup.reconcile()
 	}:
 		<-finished
@@ -126,8 +118,12 @@ func (sup *supervisor) reconcile() {
 	if sup.startIsDue() {
 		sup.start()
 	}
-	if !sup.dirty {
-		return
+	select {
+	case <-sup.refresh:
+	default:
+		if !sup.dirty {
+			return
+		}
 	}
 	sup.dirty = false
 	view := sup.buildView()
@@ -147,8 +143,8 @@ func (sup *supervisor) readConfig(entry *workspace.Entry, secretsChanged bool) *
 		return nil
 	}
 	next := &entryConfig{entry: entry, rules: entry.RuleSet(sup.set.readSecret)}
-	if entry.Blocked == "" &&
-		(old == nil || !old.MayRun() || old.Entry.LaunchID != entry.LaunchID || len(old.Entry.Untrusted) != len(entry.Untrusted)) {
+	keepsLaunch := old != nil && old.MayRun() && sameLaunch(old.Entry, entry)
+	if entry.Blocked == "" && !keepsLaunch {
 		next.listing = catalog.Parse(sup.set.cacheOf(entry).Read())
 	}
 	return next
@@ -180,7 +176,11 @@ func (sup *supervisor) configure(next entryConfig, release share.Release) {
 // launches reports whether the running server is the one that entry describes. Saving a detected type changes nothing.
 func (sup *supervisor) launches(entry *workspace.Entry) bool {
 	settled := entry.Type == sup.detectedType && entry.SameLaunch(sup.entry.Entry) && entry.Roots == sup.entry.Roots
-	return (entry.LaunchID == sup.entry.LaunchID || settled) && slices.Equal(entry.Untrusted, sup.entry.Untrusted)
+	return sameLaunch(sup.entry, entry) || settled && slices.Equal(entry.Untrusted, sup.entry.Untrusted)
+}
+
+func sameLaunch(a, b *workspace.Entry) bool {
+	return a.LaunchID == b.LaunchID && slices.Equal(a.Untrusted, b.Untrusted)
 }
 
 func (sup *supervisor) restart(release share.Release) {
@@ -235,8 +235,9 @@ func (sup *supervisor) saveLists() {
 func (sup *supervisor) pinNewTools(view *Server) {
 	var unseen []*catalog.Tool
 	for i := range view.Tools {
-		if _, seen := sup.pins.Known(&view.Tools[i]); !seen && view.IsPinned(&view.Tools[i]) {
-			unseen = append(unseen, &view.Tools[i])
+		tool := &view.Tools[i]
+		if _, seen := sup.pins.Known(tool); !seen && view.IsPinned(tool) {
+			unseen = append(unseen, tool)
 		}
 	}
 	if len(unseen) == 0 || view.Cached {

@@ -102,11 +102,8 @@ func (b *bench) connect(context.Context, connectRequest) (connection, error) {
 }
 
 func (b *bench) write(keys string) {
-	if err := os.WriteFile(
-		b.GlobalConfigPath,
-		[]byte(`{"mcpServers": {"s": {"command": "x"`+keys+`}}}`),
-		0o600,
-	); err != nil {
+	content := `{"mcpServers": {"s": {"command": "x"` + keys + `}}}`
+	if err := os.WriteFile(b.GlobalConfigPath, []byte(content), 0o600); err != nil {
 		b.t.Fatal(err)
 	}
 }
