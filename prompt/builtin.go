@@ -95,8 +95,7 @@ func useToolSpec() *Spec {
 	)
 	spec := NewSpec("Call a tool of an MCP server.", []byte(opening+inner+closing))
 	_, _ = spec.checker.get([]byte(opening+closing), func(d *schema.Document) (*arguments.Checker, error) {
-		rules, err := d.Rules()
-		return arguments.NewChecker(rules), err
+		return arguments.NewChecker(d.Rules()), nil
 	})
 	return spec
 }

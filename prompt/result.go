@@ -206,10 +206,7 @@ func (r *rendering) blocks(cut bool) (blocks []json.RawMessage) {
 	return blocks
 }
 
-func isJSON(data []byte) bool {
-	_, err := jsontree.Scan(data)
-	return err == nil
-}
+func isJSON(data []byte) bool { return jsontree.Check(data) == nil }
 
 func opens(data []byte, opening byte) bool { return (&rawjson.Scanner{Rest: data}).Peek() == opening }
 

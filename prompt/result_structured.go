@@ -118,10 +118,9 @@ func sameTokens(a, b []byte) bool {
 }
 
 func sameDecoded(a, b []byte) bool {
-	if !isJSON(a) || !isJSON(b) {
-		return false
+	decode := func(data []byte) (decoded any) {
+		_, _ = json.Parse(bytes.TrimSpace(data), &decoded, json.UseNumber|json.ZeroCopy) // it has been checked
+		return decoded
 	}
-	x, errX := jsontree.Decode(a)
-	y, errY := jsontree.Decode(b)
-	return errX == nil && errY == nil && reflect.DeepEqual(x, y)
+	return isJSON(a) && isJSON(b) && reflect.DeepEqual(decode(a), decode(b))
 }

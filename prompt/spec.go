@@ -61,11 +61,7 @@ func (s *Spec) Definition(name string, f Format) (json.RawMessage, error) {
 func (s *Spec) CheckArguments(args json.RawMessage) (json.RawMessage, error) {
 	// A schema that cannot be read leaves a nil checker, which blocks no call.
 	checker, _ := s.checker.get(s.source, func(d *schema.Document) (*arguments.Checker, error) {
-		rules, err := d.Rules()
-		if err != nil {
-			return nil, err
-		}
-		return arguments.NewChecker(rules), nil
+		return arguments.NewChecker(d.Rules()), nil
 	})
 	return checker.Check(args)
 }
@@ -73,8 +69,7 @@ func (s *Spec) CheckArguments(args json.RawMessage) (json.RawMessage, error) {
 // ArgumentsObject returns args as a JSON object. It also takes the JSON text of
 // one, and reads nothing, null and "" as {}. The error is for the model.
 func ArgumentsObject(args json.RawMessage) (json.RawMessage, error) {
-	object, _, err := arguments.Object(args)
-	return object, err
+	return arguments.Object(args)
 }
 
 // memo holds one thing derived from a schema.

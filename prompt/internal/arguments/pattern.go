@@ -1,54 +1,51 @@
 package arguments
 
 import (
-	"errors"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
 // maxPatternSize bounds the instructions of a schema's patterns: x{1000} takes a thousand.
 const maxPatternSize = 100_000
 
-// shorthand finds the classes that hold only ASCII in Go, but more in JavaScript or Python.
-var shorthand = regexp.MustCompile(`\\[sSwWdDbB]`)
+// shorthands are the classes that hold only ASCII in Go, but more in JavaScript or Python.
+var shorthands = []string{`\s`, `\S`, `\w`, `\W`, `\d`, `\D`, `\b`, `\B`}
 
-// pattern gives the benefit of the doubt to text that would take too long to
-// match and, if it has a shorthand, to text beyond ASCII.
 type pattern struct {
 	*regexp.Regexp
 	size         int
 	hasShorthand bool
-	checker      *Checker
 }
 
-// patternEngine compiles the patterns of one schema, each only once.
-func (c *Checker) patternEngine() jsonschema.RegexpEngine {
-	known := map[string]jsonschema.Regexp{}
-	total := 0
-	return func(source string) (jsonschema.Regexp, error) {
-		if known[source] != nil {
-			return known[source], nil
+// compilePatterns returns the patterns of a schema by their source, unless they are too large.
+func compilePatterns(subschemas []*value) (patterns map[string]*pattern, ok bool) {
+	patterns = map[string]*pattern{}
+	for _, s := range subschemas {
+		if s.Has("pattern") {
+			patterns[s.Get("pattern").Text()] = nil
 		}
+		for source := range s.Get("patternProperties").Members() {
+			patterns[source] = nil
+		}
+	}
+	total := 0
+	for source := range patterns {
 		parsed, err := syntax.Parse(source, syntax.Perl)
 		if err != nil {
-			return nil, err
+			return nil, false
 		}
 		size := expandedSize(parsed)
 		total += size
 		if total > maxPatternSize {
-			return nil, errors.New("the patterns are too large")
+			return nil, false
 		}
-		compiled, err := regexp.Compile(source)
-		if err != nil {
-			return nil, err
-		}
-		known[source] = pattern{compiled, size, shorthand.MatchString(source), c}
-		return known[source], nil
+		hasShorthand := slices.ContainsFunc(shorthands, func(s string) bool { return strings.Contains(source, s) })
+		patterns[source] = &pattern{regexp.MustCompile(source), size, hasShorthand} // only parsing can fail
 	}
+	return patterns, true
 }
 
 // expandedSize returns about how many instructions a pattern compiles to.
@@ -63,18 +60,20 @@ func expandedSize(re *syntax.Regexp) int {
 	return size * max(1, re.Min, re.Max)
 }
 
-func (p pattern) MatchString(s string) bool {
-	c := p.checker
-	c.spend(1)
-	work := p.size * len(s)
-	doubtful := work > c.matching
+// matches gives the benefit of the doubt to text that would take too long to
+// match and, if the pattern has a shorthand, to text beyond ASCII.
+func (p *pass) matches(source, text string) bool {
+	re := p.patterns[source]
+	p.steps--
+	work := re.size * len(text)
+	doubtful := work > p.matching
 	if !doubtful {
-		c.matching -= work
-		if p.Regexp.MatchString(s) {
+		p.matching -= work
+		if re.MatchString(text) {
 			return true
 		}
-		doubtful = p.hasShorthand && strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII })
+		doubtful = re.hasShorthand && strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
 	}
-	c.unsure = c.unsure || doubtful
+	p.unsure = p.unsure || doubtful
 	return doubtful
 }

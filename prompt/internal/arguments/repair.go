@@ -1,205 +1,146 @@
 package arguments
 
 import (
-	"maps"
+	"cmp"
 	"slices"
-	"strings"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"roo-mcp-sidecar/prompt/internal/jsontree"
-	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // repaired is a value and the number of mistakes that were fixed to get it.
 // Repair builds new values and changes none, so variants can be tried in turn.
 type repaired struct {
-	value *jsontree.Value
+	value *value
 	edits int
 }
 
 func (r repaired) then(next repaired) repaired { return repaired{next.value, r.edits + next.edits} }
 
-func (c *Checker) validate(s *jsonschema.Schema, v *jsontree.Value) error {
-	c.spend(1 + v.Size()/bytesPerStep)
-	return s.Validate(v.Decoded())
-}
-
-// repair fixes what s shows to be mistakes in v, which lies inside depth arrays
-// and objects. The result may still be invalid.
-func (c *Checker) repair(s *jsonschema.Schema, v *jsontree.Value, depth int) repaired {
+// repair fixes what s shows to be mistakes in v. The result may still be invalid.
+func (p *pass) repair(s, v *value) repaired {
+	p.enter()
+	defer p.leave()
 	r := repaired{value: v}
-	if v.Kind() < jsontree.String || c.validate(s, v) == nil {
+	switch {
+	case v.Kind() < jsontree.String || p.valid(s, v):
 		return r
+	case v.Kind() == jsontree.String:
+		return p.unquote(s, v)
+	case v.Kind() == jsontree.Object:
+		r = p.repairMembers(s, v)
+	default:
+		r = p.repairItems(s, v)
 	}
-	if v.Kind() == jsontree.String {
-		return c.unquote(s, v, depth)
+	for _, sub := range p.alwaysApplied(s) {
+		r = r.then(p.repair(sub, r.value))
 	}
-	apply := func(sub *jsonschema.Schema) {
-		if sub != nil {
-			r = r.then(c.repair(sub, r.value, depth))
-		}
-	}
-	if v.Kind() == jsontree.Object {
-		r = c.repairMembers(s, v, depth+1)
-	} else {
-		r = c.repairItems(s, v, depth+1)
-	}
-	apply(s.Ref)
-	for _, sub := range s.AllOf {
-		apply(sub)
-	}
-	r = r.then(c.repairUnion(s, s.AnyOf, r.value, depth))
-	r = r.then(c.repairUnion(s, s.OneOf, r.value, depth))
-	for _, name := range slices.Sorted(maps.Keys(s.DependentSchemas)) {
+	r = r.then(p.repairUnion(s, "anyOf", r.value))
+	r = r.then(p.repairUnion(s, "oneOf", r.value))
+	for name, sub := range s.Get("dependentSchemas").Members() {
+		p.steps--
 		if r.value.Has(name) {
-			apply(s.DependentSchemas[name])
+			r = r.then(p.repair(sub, r.value))
 		}
 	}
-	if s.If != nil && c.validate(s.If, r.value) == nil {
-		apply(s.Then)
-	} else {
-		apply(s.Else)
+	switch {
+	case !s.Has("if"):
+		return r
+	case p.valid(s.Get("if"), r.value):
+		return r.then(p.repair(s.Get("then"), r.value))
 	}
-	return r
+	return r.then(p.repair(s.Get("else"), r.value))
 }
 
 // unquote reads a string as the JSON that it holds, if s asks for that kind of value.
-func (c *Checker) unquote(s *jsonschema.Schema, v *jsontree.Value, depth int) repaired {
-	text := []byte(v.Text())
-	stats, err := jsontree.Scan(text)
-	if err != nil || stats.HugeNumber || depth+stats.Depth > jsontree.MaxDepth {
+func (p *pass) unquote(s, v *value) repaired {
+	p.steps -= v.Size() / bytesPerStep
+	inner, err := jsontree.Parse([]byte(v.Text()))
+	if err != nil || inner.Kind() == jsontree.String || inner.Kind() == jsontree.Null || !p.asksFor(s, inner.Kind()) {
 		return repaired{value: v}
 	}
-	inner, err := jsontree.Parse(text)
-	if err != nil || inner.Kind() == jsontree.String || inner.Kind() == jsontree.Null || !c.asksFor(s, inner.Kind()) {
-		return repaired{value: v}
+	// These values were counted as one. A text adds to the budget only once, however often it is tried.
+	if text := v.Text(); !p.unquoted[text] && !p.exhausted() {
+		p.unquoted[text] = true
+		p.steps += stepsFor(inner)
 	}
-	c.steps += stepsPerToken * stats.Tokens // these tokens were counted as one
-	return repaired{edits: 1}.then(c.repair(s, inner, depth))
+	return repaired{edits: 1}.then(p.repair(s, inner))
 }
 
 // asksFor reports whether s names a kind of value, rather than merely not refusing it.
-func (c *Checker) asksFor(s *jsonschema.Schema, kind jsontree.Kind) bool {
-	c.spend(1)
-	if s.Types != nil {
-		types := s.Types.ToStrings()
-		return slices.Contains(types, kind.String()) || kind == jsontree.Number && slices.Contains(types, "integer")
+func (p *pass) asksFor(s *value, kind jsontree.Kind) bool {
+	p.steps--
+	if p.exhausted() {
+		return false
 	}
-	if slices.ContainsFunc(c.choices[s], func(fixed *choices) bool { return fixed.kinds[kind] }) {
+	if name := s.Get("type").Text(); name != "" {
+		return name == kind.String() || kind == jsontree.Number && name == "integer"
+	}
+	if slices.ContainsFunc(p.choices[s], func(set choices) bool { return set.kinds[kind] }) {
 		return true
 	}
-	return slices.ContainsFunc(present([]*jsonschema.Schema{s.Ref, s.Then, s.Else}, s.AllOf, s.AnyOf, s.OneOf),
-		func(sub *jsonschema.Schema) bool { return c.asksFor(sub, kind) })
-}
-
-func kindOf(decoded any) jsontree.Kind {
-	switch decoded.(type) {
-	case nil:
-		return jsontree.Null
-	case bool:
-		return jsontree.Bool
-	case string:
-		return jsontree.String
-	case []any:
-		return jsontree.Array
-	case map[string]any:
-		return jsontree.Object
-	default:
-		return jsontree.Number
+	subs := slices.Concat(p.alwaysApplied(s), s.Get("anyOf").Items(), s.Get("oneOf").Items())
+	if s.Has("if") {
+		subs = append(subs, s.Get("then"), s.Get("else"))
 	}
+	return slices.ContainsFunc(subs, func(sub *value) bool { return p.asksFor(sub, kind) })
 }
 
-func (c *Checker) repairMembers(s *jsonschema.Schema, v *jsontree.Value, depth int) repaired {
+func (p *pass) repairMembers(s, v *value) repaired {
+	required := s.Get("required").Strings()
+	p.steps -= v.Len() + len(required)
 	out := repaired{value: jsontree.NewObject()}
 	for name, member := range v.Members() {
-		c.spend(1)
-		subs, forbidden := memberSchemas(s, name)
-		if member.Kind() == jsontree.Null && !slices.Contains(s.Required, name) {
-			if forbidden ||
-				slices.ContainsFunc(subs, func(sub *jsonschema.Schema) bool { return c.validate(sub, member) != nil }) {
-				out.edits++
-				continue
-			}
+		subs, _ := p.memberSchemas(s, name)
+		refuses := func(sub *value) bool { return !p.valid(sub, member) }
+		if member.Kind() == jsontree.Null && slices.ContainsFunc(subs, refuses) && !slices.Contains(required, name) {
+			out.edits++
+			continue
 		}
 		r := repaired{value: member}
 		for _, sub := range subs {
-			r = r.then(c.repair(sub, r.value, depth))
+			r = r.then(p.repair(sub, r.value))
 		}
 		out.value.Set(name, r.value)
 		out.edits += r.edits
 	}
 	// Some generators list a property as required because it has a default.
-	for _, name := range s.Required {
-		c.spend(1)
-		if value := defaultOf(s.Properties[name]); value != nil && !out.value.Has(name) {
-			out.value.Set(name, value)
+	for _, name := range required {
+		property := s.Get("properties").Get(name)
+		fallback := cmp.Or(property.Get("default"), p.rules.Target(property).Get("default"))
+		if fallback != nil && !out.value.Has(name) {
+			p.steps -= fallback.Size() / bytesPerStep
+			out.value.Set(name, fallback)
 			out.edits++
 		}
 	}
 	return out
 }
 
-// memberSchemas returns the subschemas of s for one member, or that s forbids it.
-func memberSchemas(s *jsonschema.Schema, name string) (subs []*jsonschema.Schema, forbidden bool) {
-	for pattern, sub := range s.PatternProperties {
-		if pattern.MatchString(name) {
-			subs = append(subs, sub)
-		}
-	}
-	slices.SortFunc(subs, func(a, b *jsonschema.Schema) int { return strings.Compare(a.Location, b.Location) })
-	if sub := s.Properties[name]; sub != nil {
-		subs = append(subs, sub)
-	}
-	if len(subs) > 0 {
-		return subs, false
-	}
-	switch additional := s.AdditionalProperties.(type) {
-	case *jsonschema.Schema:
-		return []*jsonschema.Schema{additional}, false
-	case bool:
-		return nil, !additional
-	}
-	return nil, false
-}
-
-func (c *Checker) repairItems(s *jsonschema.Schema, v *jsontree.Value, depth int) repaired {
+func (p *pass) repairItems(s, v *value) repaired {
 	items := slices.Clone(v.Items())
 	edits := 0
 	for i, item := range items {
-		c.spend(1)
-		sub := s.Items2020
-		if i < len(s.PrefixItems) {
-			sub = s.PrefixItems[i]
-		}
-		if sub != nil {
-			r := c.repair(sub, item, depth)
-			items[i], edits = r.value, edits+r.edits
-		}
+		r := p.repair(itemSchema(s, i), item)
+		items[i], edits = r.value, edits+r.edits
 	}
 	return repaired{jsontree.NewArray(items...), edits}
 }
 
 // repairUnion repairs v towards the variant that it is closest to. When none
 // can be satisfied, that still leaves only real mistakes to report.
-func (c *Checker) repairUnion(
-	s *jsonschema.Schema,
-	variants []*jsonschema.Schema,
-	v *jsontree.Value,
-	depth int,
-) repaired {
+func (p *pass) repairUnion(s *value, keyword string, v *value) repaired {
+	variants := s.Get(keyword).Items()
 	best := repaired{value: v}
-	if slices.ContainsFunc(variants, func(variant *jsonschema.Schema) bool { return c.validate(variant, v) == nil }) {
+	if slices.ContainsFunc(variants, func(variant *value) bool { return p.valid(variant, v) }) {
 		return best
 	}
 	var bestRank []int
 	for _, variant := range variants {
-		r := c.repair(variant, v, depth)
+		r := p.repair(variant, v)
 		rank := []int{0, 0, 0, r.edits}
-		if failure := c.validate(variant, r.value); failure != nil {
-			left := problemsOf(failure)
+		if left := p.problemsOf(variant, r.value); len(left) > 0 {
 			rank[0], rank[1] = 1+mismatch(left, 0), len(left)
-		} else if c.validate(s, r.value) != nil {
+		} else if !p.valid(s, r.value) {
 			rank[2] = 1
 		}
 		if bestRank == nil || slices.Compare(rank, bestRank) < 0 {
@@ -207,15 +148,4 @@ func (c *Checker) repairUnion(
 		}
 	}
 	return best
-}
-
-func defaultOf(s *jsonschema.Schema) *jsontree.Value {
-	if s != nil && s.Default == nil {
-		s = s.Ref
-	}
-	if s == nil || s.Default == nil {
-		return nil
-	}
-	value, _ := jsontree.Parse(rawjson.MustMarshal(*s.Default))
-	return value
 }

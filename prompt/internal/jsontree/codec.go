@@ -17,41 +17,19 @@ const MaxDepth = 256
 
 var errTooDeep = fmt.Errorf("nested more than %d levels deep", MaxDepth)
 
-// Stats tells what it would cost to work on a JSON text.
-type Stats struct {
-	Tokens int
-	Depth  int
-	// HugeNumber is set by a number such as 1e999999, which is short to write
-	// and very slow to compare exactly.
-	HugeNumber bool
-}
-
-// Scan checks that data is one JSON value within MaxDepth, building nothing.
-func Scan(data []byte) (Stats, error) {
+// Check returns why data is not one JSON value within MaxDepth, building nothing.
+func Check(data []byte) error {
 	// The tokenizer goes first because, unlike Valid, it does not recurse.
-	var stats Stats
 	t := json.NewTokenizer(data)
 	for t.Next() {
-		stats.Tokens++
-		if t.Delim == '{' || t.Delim == '[' {
-			stats.Depth = max(stats.Depth, t.Depth+1)
-			if stats.Depth > MaxDepth {
-				return stats, errTooDeep
-			}
-		}
-		if t.Kind().Class() == json.Num && isHuge(t.Value) {
-			stats.HugeNumber = true
+		if (t.Delim == '{' || t.Delim == '[') && t.Depth >= MaxDepth {
+			return errTooDeep
 		}
 	}
 	if t.Err != nil || !json.Valid(data) {
-		return stats, syntaxError(data)
+		return syntaxError(data)
 	}
-	return stats, nil
-}
-
-func isHuge(number []byte) bool {
-	e := bytes.IndexAny(number, "eE")
-	return len(number) > 1000 || e >= 0 && len(bytes.TrimLeft(number[e+1:], "+-0")) > 3
+	return nil
 }
 
 // syntaxError asks the standard decoder, whose errors give a position.
@@ -64,7 +42,7 @@ func syntaxError(data []byte) error {
 
 // Parse reads one JSON value. Of two members with one key, the last counts.
 func Parse(data []byte) (*Value, error) {
-	if _, err := Scan(data); err != nil {
+	if err := Check(data); err != nil {
 		return nil, err
 	}
 	return build(&rawjson.Scanner{Rest: data}), nil
@@ -143,38 +121,4 @@ func (v *Value) Size() int {
 		size += len(key) + 3 + member.Size()
 	}
 	return size
-}
-
-// Decode reads JSON that Scan accepted into maps, slices and json.Numbers, the
-// form that validators take. The result may share memory with data.
-func Decode(data []byte) (any, error) {
-	var decoded any
-	_, err := json.Parse(bytes.TrimSpace(data), &decoded, json.UseNumber|json.ZeroCopy)
-	return decoded, err
-}
-
-// Decoded returns v in the form that Decode gives.
-func (v *Value) Decoded() any {
-	switch v.Kind() {
-	case Bool:
-		return v.IsTrue()
-	case Number:
-		return stdjson.Number(v.literal)
-	case String:
-		return v.Text()
-	case Array:
-		items := make([]any, len(v.items))
-		for i, item := range v.items {
-			items[i] = item.Decoded()
-		}
-		return items
-	case Object:
-		members := make(map[string]any, len(v.keys))
-		for key, member := range v.members {
-			members[key] = member.Decoded()
-		}
-		return members
-	default:
-		return nil
-	}
 }

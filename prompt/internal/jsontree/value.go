@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"roo-mcp-sidecar/prompt/rawjson"
@@ -109,12 +110,12 @@ func (v *Value) Strings() []string {
 	return list
 }
 
-// Len returns the number of members of an object.
+// Len returns the number of members of an object, or of items of an array.
 func (v *Value) Len() int {
 	if v == nil {
 		return 0
 	}
-	return len(v.keys)
+	return len(v.keys) + len(v.items)
 }
 
 // Get returns a member of an object, or nil.
@@ -139,6 +140,20 @@ func (v *Value) Members() iter.Seq2[string, *Value] {
 		}
 		for _, key := range slices.Clone(v.keys) {
 			if member := v.members[key]; member != nil && !yield(key, member) {
+				return
+			}
+		}
+	}
+}
+
+// Parts yields the members of an object, or the items of an array with their indexes as names.
+func (v *Value) Parts() iter.Seq2[string, *Value] {
+	if v.Kind() != Array {
+		return v.Members()
+	}
+	return func(yield func(string, *Value) bool) {
+		for i, item := range v.items {
+			if !yield(strconv.Itoa(i), item) {
 				return
 			}
 		}

@@ -138,7 +138,7 @@ func (d *Document) finish() ([]byte, error) {
 		d.root.Set("$defs", used)
 	}
 	encoded := d.root.JSON()
-	if _, err := jsontree.Scan(encoded); err != nil {
+	if err := jsontree.Check(encoded); err != nil {
 		return nil, err
 	}
 	return encoded, nil
