@@ -26,8 +26,8 @@ func (a App) Note() string {
 	if a.URI == "" {
 		return ""
 	}
-	return "This tool has an interactive app. To see it, call the tool from VS Code's agent mode (switch on rooMcp.agentMode.enabled), " +
-		"or through the gateway from another client that draws MCP Apps."
+	return "This tool has an interactive app. To see it, call the tool from VS Code's agent mode " +
+		"(switch on rooMcp.agentMode.enabled), or through the gateway from another client that draws MCP Apps."
 }
 
 // AppOf reads a tool's definition. A visibility that is malformed names nobody.
@@ -35,7 +35,7 @@ func AppOf(tool json.RawMessage) App {
 	meta := rawjson.Member(tool, "_meta")
 	ui := rawjson.Member(meta, "ui")
 	app := App{ForModel: true, ForApp: true}
-	uri := cmp.Or(stringOf(rawjson.Member(ui, "resourceUri")), stringOf(rawjson.Member(meta, "ui/resourceUri")))
+	uri := cmp.Or(rawjson.Text(ui, "resourceUri"), rawjson.Text(meta, "ui/resourceUri"))
 	if strings.HasPrefix(uri, "ui://") {
 		app.URI = uri
 	}

@@ -1,12 +1,5 @@
 package prompt
 
-import (
-	"sync"
-
-	"roo-mcp-sidecar/prompt/internal/arguments"
-	"roo-mcp-sidecar/prompt/internal/schema"
-)
-
 // The names of the built-in tools.
 const (
 	UseTool        = "use_mcp_tool"
@@ -25,8 +18,8 @@ const scriptDescription = `Run JavaScript that calls MCP tools. Use it for many 
 - console.log(…) adds a line to the result.
 Await every call; Promise.all runs them at once. A failed call throws, and a denied one ends the script. Integers beyond 2^53 are BigInts. Only standard JavaScript exists: no import, fetch, timers or files. Limits: 1,000 calls, 10 s of computing, 256 MB.`
 
-var builtins = map[string]func() *Spec{
-	UseTool: sync.OnceValue(useToolSpec),
+var builtins = map[string]*Spec{
+	UseTool: useToolSpec(),
 	AccessResource: builtinSpec("Read a resource of an MCP server by its URI.",
 		`{"type":"object","properties":{
 			"server_name":{"type":"string"},
@@ -70,18 +63,10 @@ var builtins = map[string]func() *Spec{
 }
 
 // Builtin returns the built-in tool of that name, or nil.
-func Builtin(name string) *Spec {
-	if spec := builtins[name]; spec != nil {
-		return spec()
-	}
-	return nil
-}
+func Builtin(name string) *Spec { return builtins[name] }
 
-// Description returns what the tool says of itself.
-func (s *Spec) Description() string { return s.description }
-
-func builtinSpec(description, inputSchema string) func() *Spec {
-	return sync.OnceValue(func() *Spec { return NewSpec(description, []byte(inputSchema)) })
+func builtinSpec(description, inputSchema string) *Spec {
+	return NewSpec(description, []byte(inputSchema))
 }
 
 // useToolSpec asks for an object as arguments, but is checked against a schema
@@ -93,9 +78,7 @@ func useToolSpec() *Spec {
 		inner   = `,"arguments":{"type":"object","additionalProperties":true,"description":"As the tool's input schema says."}`
 		closing = `},"required":["server_name","tool_name"]}`
 	)
-	spec := NewSpec("Call a tool of an MCP server.", []byte(opening+inner+closing))
-	_, _ = spec.checker.get([]byte(opening+closing), func(d *schema.Document) (*arguments.Checker, error) {
-		return arguments.NewChecker(d.Rules()), nil
-	})
+	spec := builtinSpec("Call a tool of an MCP server.", opening+inner+closing)
+	spec.checked = []byte(opening + closing)
 	return spec
 }

@@ -2,7 +2,6 @@ package prompt
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -16,82 +15,45 @@ const (
 	noticeRoom = 500
 )
 
-// exceeds reports whether the paragraphs, once joined, have more than limit characters.
-func exceeds(paragraphs []string, limit int) bool {
-	breaks := len(paragraphBreak) * (len(paragraphs) - 1)
-	size := breaks
-	for _, p := range paragraphs {
-		size += len(p)
-	}
-	if size <= limit || size/utf8.UTFMax > limit {
-		return size > limit
-	}
-	size = breaks
-	for _, p := range paragraphs {
-		size += utf8.RuneCountInString(p)
-	}
-	return size > limit
+// exceeds reports whether text has more than limit characters. It counts only a text that may not.
+func exceeds[Text ~string | ~[]byte](text Text, limit int) bool {
+	return len(text) > limit && (len(text)/utf8.UTFMax > limit || utf8.RuneCountInString(string(text)) > limit)
 }
 
-// cutAndSave saves the paragraphs without joining them, and returns their head
-// and tail. The notice of how to read the rest comes last, since some clients
-// cut the result again and keep only its ends.
-func cutAndSave(paragraphs []string, limit int, saver Saver) (text, path string) {
-	parts := make([][]byte, 0, 2*len(paragraphs))
-	size := -len(paragraphBreak)
-	for _, p := range paragraphs {
-		parts = append(parts, readOnlyBytes(paragraphBreak), readOnlyBytes(p))
-		size += len(paragraphBreak) + len(p)
-	}
-	parts = parts[1:]
-
+// cutAndSave saves the text, and returns its head and tail. The notice of how to read
+// the rest comes last, since some clients cut the result again and keep only its ends.
+func cutAndSave(whole string, limit int, saver Saver) (text, path string) {
 	kept := max(limit-noticeRoom, limit/2)
-	head, tail := headOf(parts, kept-kept/4), tailOf(parts, kept/4)
-	notice := fmt.Sprintf(
-		cutNoticeStart+"%d bytes. Bytes %d to %d are left out above",
-		size,
-		len(head),
-		size-len(tail),
-	)
-	path, err := saver.Save("txt", parts...)
+	head, tail := headOf(whole, kept-kept/4), tailOf(whole, kept/4)
+	notice := cutNoticeStart +
+		fmt.Sprintf("%d bytes. Bytes %d to %d are left out above", len(whole), len(head), len(whole)-len(tail))
+	path, err := saver.Save("txt", readOnlyBytes(whole))
 	if err != nil {
 		notice += fmt.Sprintf(", and saving them failed: %v", err)
 	} else {
-		notice += fmt.Sprintf(
-			". To search it or read on, call %s with offset %d and file %s",
-			ReadOutput,
-			len(head),
-			path,
-		)
+		const readOn = ". To search it or read on, call %s with offset %d and file %s"
+		notice += fmt.Sprintf(readOn, ReadOutput, len(head), path)
 	}
 	return head + "\n\n[…]\n\n" + tail + "\n\n[" + notice + "]", path
 }
 
-func headOf(parts [][]byte, characters int) string {
-	var head strings.Builder
-	for _, part := range parts {
-		end := 0
-		for ; end < len(part) && characters > 0; characters-- {
-			_, width := utf8.DecodeRune(part[end:])
-			end += width
+func headOf(text string, characters int) string {
+	for i := range text {
+		if characters == 0 {
+			return text[:i]
 		}
-		head.Write(part[:end])
+		characters--
 	}
-	return head.String()
+	return text
 }
 
-func tailOf(parts [][]byte, characters int) string {
-	var tail []string
-	for i := len(parts) - 1; i >= 0 && characters > 0; i-- {
-		start := len(parts[i])
-		for ; start > 0 && characters > 0; characters-- {
-			_, width := utf8.DecodeLastRune(parts[i][:start])
-			start -= width
-		}
-		tail = append(tail, string(parts[i][start:]))
+func tailOf(text string, characters int) string {
+	start := len(text)
+	for range characters {
+		_, width := utf8.DecodeLastRuneInString(text[:start])
+		start -= width
 	}
-	slices.Reverse(tail)
-	return strings.Join(tail, "")
+	return text[start:]
 }
 
 // readOnlyBytes spares a copy of a text that may take 100 MB.
@@ -99,11 +61,8 @@ func readOnlyBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), 
 
 // shorten cuts text to a number of characters, and marks the cut.
 func shorten(text string, characters int) string {
-	for i := range text {
-		characters--
-		if characters < 0 {
-			return text[:i] + "…"
-		}
+	if head := headOf(text, characters); len(head) < len(text) {
+		return head + "…"
 	}
 	return text
 }
@@ -111,10 +70,8 @@ func shorten(text string, characters int) string {
 // oneLine shortens text and keeps it from starting a line of its own.
 func oneLine(text string, characters int) string {
 	text = strings.ToValidUTF8(shorten(text, characters), "\uFFFD")
-	return strings.Join(
-		strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }),
-		" ",
-	)
+	isBlank := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	return strings.Join(strings.FieldsFunc(text, isBlank), " ")
 }
 
 func inBrackets(label string) string {

@@ -1,11 +1,11 @@
 package prompt
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
 
-	"roo-mcp-sidecar/prompt/internal/jsontree"
 	"roo-mcp-sidecar/prompt/internal/schema"
 )
 
@@ -69,13 +69,6 @@ func ParseFormat(s string) (Format, error) {
 	return Format(s), nil
 }
 
-func (p provider) definition(name, description string, parameters []byte) json.RawMessage {
-	if description == "" && p.needsDescription {
-		description = name
-	}
-	return fmt.Appendf(nil, p.envelope, jsontree.NewString(name), jsontree.NewString(description), parameters)
-}
-
 // ToolList joins definitions into the value of a request's tools array. It
 // warns if there are more than the provider takes, but drops none.
 func ToolList(f Format, defs []json.RawMessage) (tools json.RawMessage, warning string) {
@@ -83,26 +76,15 @@ func ToolList(f Format, defs []json.RawMessage) (tools json.RawMessage, warning 
 	if f == FormatGemini && len(defs) > 0 {
 		opening, closing = `[{"functionDeclarations":[`, "]}]"
 	}
-	size := len(closing)
-	for _, def := range defs {
-		size += len(def) + 1
-	}
-	tools = slices.Grow(json.RawMessage(opening), size)
+	list := make([][]byte, len(defs))
 	for i, def := range defs {
-		if i > 0 {
-			tools = append(tools, ',')
-		}
-		tools = append(tools, def...)
+		list[i] = def
 	}
 	if limit := providers[f].maxTools; limit > 0 && len(defs) > limit {
-		warning = fmt.Sprintf(
-			"%d tools are offered, but %s takes at most %d in a request. Disable some, or use tool search.",
-			len(defs),
-			f,
-			limit,
-		)
+		const tooMany = "%d tools are offered, but %s takes at most %d in a request. Disable some, or use tool search."
+		warning = fmt.Sprintf(tooMany, len(defs), f, limit)
 	}
-	return append(tools, closing...), warning
+	return slices.Concat([]byte(opening), bytes.Join(list, []byte(",")), []byte(closing)), warning
 }
 
 // EstimateTokens guesses how many tokens that many bytes of definitions take.

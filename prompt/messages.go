@@ -11,7 +11,7 @@ func MessagesText(messages []json.RawMessage) string {
 	for _, message := range messages {
 		parts = append(parts, messageText(message))
 	}
-	return strings.Join(parts, "\n\n")
+	return strings.Join(parts, paragraphBreak)
 }
 
 func messageText(raw json.RawMessage) string {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"roo-mcp-sidecar/prompt/internal/search"
 )
 
 const (
@@ -19,7 +21,7 @@ const (
 )
 
 // ToolID is a tool by the names that the config and the server give it.
-type ToolID struct{ Server, Tool string }
+type ToolID = search.ToolID
 
 // Names is the table of native names, mcp--server--tool, for a set of tools.
 // It is safe for concurrent use.
@@ -68,7 +70,8 @@ func (n *Names) spellings(ids []ToolID) map[string][]ToolID {
 	index := make(map[string][]ToolID, len(ids))
 	for _, id := range ids {
 		plain := plainName(id)
-		for _, name := range []string{n.hyphenated[id], n.underscored[id], plain, prefixOf(plain, maxNativeName), nativeName(id.Server, id.Tool)} {
+		cutByRoo, unchanged := prefixOf(plain, maxNativeName), nativeName(id.Server, id.Tool)
+		for _, name := range []string{n.hyphenated[id], n.underscored[id], plain, cutByRoo, unchanged} {
 			key := withoutHyphens(name)
 			if known := index[key]; len(known) == 0 || known[len(known)-1] != id {
 				index[key] = append(known, id)
@@ -205,22 +208,22 @@ func guessID(name string) ToolID {
 	for _, separator := range []string{"--", "__"} {
 		if rest, ok := strings.CutPrefix(name, "mcp"+separator); ok {
 			server, tool, _ := strings.Cut(rest, separator)
-			return ToolID{server, tool}
+			return ToolID{Server: server, Tool: tool}
 		}
 	}
 	return ToolID{Tool: name}
 }
 
-// MatchName returns wanted if it is one of names, and otherwise those that it
+// MatchName returns written if it is one of names, and otherwise those that it
 // could stand for: as they appear in a native name, or with - and _ confused.
-func MatchName(wanted string, names []string) []string {
-	if slices.Contains(names, wanted) {
-		return []string{wanted}
+func MatchName(written string, names []string) []string {
+	if slices.Contains(names, written) {
+		return []string{written}
 	}
 	var matches []string
-	wanted = withoutHyphens(wanted)
+	written = withoutHyphens(written)
 	for _, name := range names {
-		if wanted == withoutHyphens(name) || wanted == withoutHyphens(sanitize(name)) {
+		if written == withoutHyphens(name) || written == withoutHyphens(sanitize(name)) {
 			matches = append(matches, name)
 		}
 	}

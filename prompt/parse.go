@@ -32,21 +32,12 @@ type parameter struct {
 var textForms = sync.OnceValue(func() map[string][]parameter {
 	forms := map[string][]parameter{}
 	for tool, spec := range builtins {
-		for name, schema := range rawjson.Members(member(spec().source, "properties")) {
-			forms[tool] = append(forms[tool], parameter{name, stringOf(member(schema, "type")) != "string"})
+		for name, schema := range rawjson.Members(rawjson.Member(spec.source, "properties")) {
+			forms[tool] = append(forms[tool], parameter{name, rawjson.Text(schema, "type") != "string"})
 		}
 	}
 	return forms
 })
-
-func member(object []byte, name string) []byte {
-	for key, value := range rawjson.Members(object) {
-		if key == name {
-			return value
-		}
-	}
-	return nil
-}
 
 // ParseCalls returns the calls in a reply, which may still be streaming.
 func ParseCalls(text string) []ParsedCall {

@@ -3,72 +3,63 @@ package prompt
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"roo-mcp-sidecar/prompt/internal/jsontree"
+	"roo-mcp-sidecar/prompt/internal/schema"
 )
 
-var (
-	providerName = regexp.MustCompile(`^[\w-]{1,64}$`)
-	propertyName = regexp.MustCompile(`^[\w.-]{1,64}$`)
-	lookaround   = regexp.MustCompile(`\(\?<?[=!]`)
-)
+var combinations = []string{"anyOf", "oneOf", "allOf"}
 
 // Refusals says which providers would refuse a tool as its server defines it, and why. It
 // is for the server's author: the definitions that we give have these mistakes corrected.
-func Refusals(name string, inputSchema json.RawMessage) (reasons []string) {
-	refuse := func(applies bool, format string, args ...any) {
-		if applies {
-			reasons = append(reasons, fmt.Sprintf(format, args...))
+func Refusals(name string, inputSchema json.RawMessage) []string {
+	var r refusals
+	root, _ := jsontree.Parse(inputSchema) // one that cannot be read has no type
+	validName := name != "" && len(name) <= maxNativeName && gatewayPart(name) == name
+	r.addIf(!validName, "OpenAI and Bedrock: a name is at most 64 letters, digits, _ or -")
+	r.addIf(root.Get("type").Text() != "object", `every provider: its schema lacks "type": "object"`)
+	for _, keyword := range combinations {
+		r.addIf(root.Has(keyword), "OpenAI and Anthropic: its schema has %q at the top", keyword)
+	}
+	r.visit("", root)
+	return r
+}
+
+type refusals []string
+
+func (r *refusals) addIf(applies bool, format string, args ...any) {
+	if applies {
+		*r = append(*r, fmt.Sprintf(format, args...))
+	}
+}
+
+// visit checks the subschema at a path, and those inside it.
+func (r *refusals) visit(at string, s *jsontree.Value) {
+	if s == nil {
+		return
+	}
+	lacksItems := s.Get("type").Text() == "array" && s.Get("items").Kind() <= jsontree.Null
+	r.addIf(lacksItems, `OpenAI and Gemini: the array %s has no "items"`, at)
+	inPattern := func(part string) bool { return strings.Contains(s.Get("pattern").Text(), part) }
+	hasLookaround := slices.ContainsFunc([]string{"(?=", "(?!", "(?<=", "(?<!"}, inPattern)
+	r.addIf(hasLookaround, "OpenAI: the pattern of %s has a lookaround", at)
+	properties := s.Get("properties")
+	for _, name := range s.Get("required").Strings() {
+		r.addIf(properties != nil && !properties.Has(name), "Gemini: %q is required, but is not a property", name)
+	}
+	for name, property := range properties.Members() {
+		r.addIf(at == "" && schema.IsOddName(name), "Anthropic: %q is not a valid name for a parameter", name)
+		r.visit(strings.TrimPrefix(at+"."+name, "."), property)
+	}
+	r.visit(at+"[]", s.Get("items"))
+	for _, keyword := range combinations {
+		for _, variant := range s.Get(keyword).Items() {
+			r.visit(at, variant)
 		}
 	}
-	var root map[string]any
-	_ = json.Unmarshal(inputSchema, &root) // one that is no object has no type
-	refuse(!providerName.MatchString(name), "OpenAI and Bedrock: a name is at most 64 letters, digits, _ or -")
-	refuse(root["type"] != "object", `every provider: its schema lacks "type": "object"`)
-	for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
-		refuse(root[keyword] != nil, "OpenAI and Anthropic: its schema has %q at the top", keyword)
+	for name, definition := range s.Get("$defs").Members() {
+		r.visit(name, definition)
 	}
-	var visit func(at string, value any)
-	visit = func(at string, value any) {
-		schema, _ := value.(map[string]any)
-		if schema == nil {
-			return
-		}
-		properties, _ := schema["properties"].(map[string]any)
-		pattern, _ := schema["pattern"].(string)
-		required, _ := schema["required"].([]any)
-		refuse(
-			schema["type"] == "array" && schema["items"] == nil,
-			`OpenAI and Gemini: the array %s has no "items"`,
-			at,
-		)
-		refuse(lookaround.MatchString(pattern), "OpenAI: the pattern of %s has a lookaround", at)
-		for _, name := range required {
-			missing := properties != nil && properties[fmt.Sprint(name)] == nil
-			refuse(missing, "Gemini: %q is required, but is not a property", fmt.Sprint(name))
-		}
-		for _, name := range slices.Sorted(maps.Keys(properties)) {
-			refuse(
-				at == "" && !propertyName.MatchString(name),
-				"Anthropic: %q is not a valid name for a parameter",
-				name,
-			)
-			visit(strings.TrimPrefix(at+"."+name, "."), properties[name])
-		}
-		visit(at+"[]", schema["items"])
-		for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
-			variants, _ := schema[keyword].([]any)
-			for _, variant := range variants {
-				visit(at, variant)
-			}
-		}
-		definitions, _ := schema["$defs"].(map[string]any)
-		for _, name := range slices.Sorted(maps.Keys(definitions)) {
-			visit(name, definitions[name])
-		}
-	}
-	visit("", root)
-	return reasons
 }

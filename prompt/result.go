@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -21,9 +22,9 @@ const (
 
 // Saver keeps what a model cannot be given whole.
 type Saver interface {
-	// Save writes parts, which it must not change or keep, to a new file with
+	// Save writes content, which it must not change or keep, to a new file with
 	// that extension, and returns its path.
-	Save(ext string, parts ...[]byte) (path string, err error)
+	Save(ext string, content []byte) (path string, err error)
 }
 
 // Limits shape an [Output].
@@ -83,11 +84,7 @@ func FormatText(text string, limits Limits, saver Saver) Output {
 // FormatResource reads the result of resources/read. raw need not be valid JSON.
 func FormatResource(raw json.RawMessage, limits Limits, saver Saver) Output {
 	r := newRendering(raw, limits, saver)
-	for key, value := range rawjson.Members(raw) {
-		if key == "contents" {
-			r.addAll(value, r.addContents)
-		}
-	}
+	r.addAll(rawjson.Member(raw, "contents"), r.addContents)
 	return r.finish("(Empty response)")
 }
 
@@ -107,7 +104,7 @@ type rendering struct {
 	fitter      picture.Fitter
 	decoded     []byte // the attachment at hand
 	attachments int
-	surplus     [][]byte // the blocks past maxAttachments, as lines
+	surplus     [][]byte // the blocks past maxAttachments
 	dropped     int      // blocks too short to hold anything
 }
 
@@ -142,7 +139,7 @@ func (r *rendering) addAll(list []byte, add func([]byte)) {
 		for item := range rawjson.Items(list) {
 			add(item)
 		}
-	} else if string(list) != "null" {
+	} else if list != nil && string(list) != "null" {
 		add(list)
 	}
 }
@@ -163,20 +160,19 @@ func (r *rendering) note(format string, args ...any) {
 
 func (r *rendering) finish(whenEmpty string) Output {
 	if len(r.surplus) > 0 {
-		r.note("%d more blocks, one a line. %s", len(r.surplus)/2, r.save("jsonl", r.surplus...))
+		lines := append(bytes.Join(r.surplus, []byte("\n")), '\n')
+		r.note("%d more blocks, one a line. %s", len(r.surplus), r.save("jsonl", lines))
 	}
 	if r.dropped > 0 {
 		r.note("%d more unreadable blocks.", r.dropped)
 	}
+	r.out.Text = strings.Join(r.paragraphs, paragraphBreak) // this does not copy an only paragraph
 	if r.Script {
-		r.out.Text = strings.Join(r.paragraphs, paragraphBreak)
 		return r.out
 	}
-	cut := exceeds(r.paragraphs, r.MaxChars)
+	cut := exceeds(r.out.Text, r.MaxChars)
 	if cut {
-		r.out.Text, r.out.OutputFile = cutAndSave(r.paragraphs, r.MaxChars, r.saver)
-	} else {
-		r.out.Text = strings.Join(r.paragraphs, paragraphBreak)
+		r.out.Text, r.out.OutputFile = cutAndSave(r.out.Text, r.MaxChars, r.saver)
 	}
 	if r.Blocks {
 		r.out.Blocks = r.blocks(cut)
@@ -210,7 +206,8 @@ func isJSON(data []byte) bool { return jsontree.Check(data) == nil }
 
 func opens(data []byte, opening byte) bool { return (&rawjson.Scanner{Rest: data}).Peek() == opening }
 
-// ForPerson returns the text without what only a model needs, for a view that links to the files. It is empty if that is all of Text.
+// ForPerson returns the text without what only a model needs, for a view that links
+// to the files. It is empty if there are no files, since Text then serves as it is.
 func (o Output) ForPerson() string {
 	if o.OutputFile == "" && o.Files == nil {
 		return ""

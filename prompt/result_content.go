@@ -8,7 +8,6 @@ import (
 	"sync"
 	"unsafe"
 
-	"roo-mcp-sidecar/prompt/internal/jsontree"
 	"roo-mcp-sidecar/prompt/internal/picture"
 	"roo-mcp-sidecar/prompt/rawjson"
 )
@@ -102,7 +101,7 @@ func (r *rendering) addEmbedded(c content, block []byte) {
 		return
 	}
 	r.texts = append(r.texts, textValue{c.text, text})
-	// A paragraph of its own, so that the text need not be copied.
+	// Only a model needs the label: the block has the same in its members.
 	r.paragraphs = append(r.paragraphs, "["+label+inBrackets(stringOf(c.mimeType))+"]")
 	r.add(sourceBlock{raw: block, text: text})
 }
@@ -171,12 +170,7 @@ func (r *rendering) addImage(label string, data []byte, c content, raw []byte) e
 	if r.Blocks {
 		unchanged := stringOf(c.kind) == "image" && stringOf(c.mimeType) == p.MIMEType && stringOf(c.data) == encoded
 		if !unchanged || !isSoundBlock(raw) {
-			raw = fmt.Appendf(
-				nil,
-				`{"type":"image","mimeType":%s,"data":"%s"}`,
-				jsontree.NewString(p.MIMEType),
-				encoded,
-			)
+			raw = fmt.Appendf(nil, `{"type":"image","mimeType":%q,"data":"%s"}`, p.MIMEType, encoded)
 		}
 		r.add(sourceBlock{raw: raw, media: true})
 	}
@@ -197,15 +191,10 @@ func (r *rendering) addUnreadable(block []byte) {
 	case len(block) <= maxLabel:
 		r.note("Unknown or malformed content: %s", oneLine(string(block), maxLabel))
 	default:
-		r.note(
-			"Unknown or malformed content%s. %s",
-			inBrackets(stringOf(readContent(block).kind)),
-			r.save("json", block),
-		)
+		kind := inBrackets(rawjson.Text(block, "type"))
+		r.note("Unknown or malformed content%s. %s", kind, r.save("json", block))
 	}
 }
-
-var lineBreak = []byte("\n")
 
 // admit reports whether there is room for one more attachment, and sets the
 // block aside if there is not.
@@ -217,16 +206,16 @@ func (r *rendering) admit(block []byte) bool {
 	case len(block) < minBlock:
 		r.dropped++
 	default:
-		r.surplus = append(r.surplus, block, lineBreak)
+		r.surplus = append(r.surplus, block)
 	}
 	return false
 }
 
 const savedAs = "Saved as "
 
-// save returns a sentence that says where parts went.
-func (r *rendering) save(ext string, parts ...[]byte) string {
-	path, err := r.saver.Save(ext, parts...)
+// save returns a sentence that says where the content went.
+func (r *rendering) save(ext string, content []byte) string {
+	path, err := r.saver.Save(ext, content)
 	if err != nil {
 		return "Saving failed: " + err.Error()
 	}

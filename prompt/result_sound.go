@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"sync"
 
 	"roo-mcp-sidecar/prompt/rawjson"
 )
@@ -27,9 +28,10 @@ func isSoundBlock(block []byte) bool {
 }
 
 // timestamp matches a JSON string that holds an RFC 3339 time.
-var timestamp = regexp.MustCompile(
-	`^"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3])(:[0-5]\d){2}(\.\d+)?(Z|[+-]\d\d:\d\d)"$`,
-)
+var timestamp = sync.OnceValue(func() *regexp.Regexp {
+	const date, time = `\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])`, `([01]\d|2[0-3])(:[0-5]\d){2}(\.\d+)?`
+	return regexp.MustCompile(`^"` + date + `T` + time + `(Z|[+-]\d\d:\d\d)"$`)
+})
 
 func hasSoundMembers(object []byte) bool {
 	for key, value := range rawjson.Members(object) {
@@ -48,10 +50,10 @@ func hasSoundMembers(object []byte) bool {
 			sound = ok && priority >= 0 && priority <= 1
 		case "audience":
 			roles, ok := decoded[[]string](value)
-			sound = ok &&
-				!slices.ContainsFunc(roles, func(role string) bool { return role != "user" && role != "assistant" })
+			isUnknown := func(role string) bool { return role != "user" && role != "assistant" }
+			sound = ok && !slices.ContainsFunc(roles, isUnknown)
 		case "lastModified":
-			sound = timestamp.Match(value)
+			sound = timestamp().Match(value)
 		case "icons":
 			_, sound = decoded[[]struct{ Src string }](value)
 		}

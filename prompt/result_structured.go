@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/segmentio/encoding/json"
 
@@ -33,9 +32,7 @@ func (r *rendering) addStructured(structured []byte) {
 			return
 		}
 	}
-	fits := len(structured) <= r.MaxChars ||
-		len(structured)/utf8.UTFMax <= r.MaxChars && utf8.RuneCount(structured) <= r.MaxChars
-	if r.Blocks && fits && isJSON(structured) {
+	if r.Blocks && !exceeds(structured, r.MaxChars) && isJSON(structured) {
 		r.out.Structured = rawjson.WellFormed(structured)
 	}
 	if textHolds(r.texts, structured) {
@@ -57,11 +54,9 @@ func (r *rendering) addStructured(structured []byte) {
 // textHolds also sees through the wrapper, {"result": …}, that SDKs put around
 // a value that is not an object, and through a list given as one text per item.
 func textHolds(texts []textValue, structured []byte) bool {
+	compared := texts[:min(len(texts), maxCompared)]
 	says := func(value []byte) bool {
-		return slices.ContainsFunc(
-			texts[:min(len(texts), maxCompared)],
-			func(t textValue) bool { return t.says(value) },
-		)
+		return slices.ContainsFunc(compared, func(t textValue) bool { return t.says(value) })
 	}
 	if len(texts) == 0 {
 		return false
@@ -109,8 +104,8 @@ func sameTokens(a, b []byte) bool {
 		if !y.Next() || x.Depth > jsontree.MaxDepth {
 			return false
 		}
-		if !bytes.Equal(x.Value, y.Value) &&
-			(!x.Value.String() || !y.Value.String() || !bytes.Equal(x.String(), y.String())) {
+		areStrings := x.Value.String() && y.Value.String() // which may differ in their escapes
+		if !bytes.Equal(x.Value, y.Value) && (!areStrings || !bytes.Equal(x.String(), y.String())) {
 			return false
 		}
 	}

@@ -17,16 +17,16 @@ import (
 
 type savedFiles map[string]string
 
-func (s savedFiles) Save(ext string, parts ...[]byte) (string, error) {
+func (s savedFiles) Save(ext string, content []byte) (string, error) {
 	path := fmt.Sprintf("/saved/%d.%s", len(s), ext)
-	s[path] = string(bytes.Join(parts, nil))
+	s[path] = string(content)
 	return path, nil
 }
 
 // fixedSaver keeps nothing.
 type fixedSaver struct{ err error }
 
-func (s fixedSaver) Save(string, ...[]byte) (string, error) { return "", s.err }
+func (s fixedSaver) Save(string, []byte) (string, error) { return "", s.err }
 
 func jsonText(v any) string {
 	var text strings.Builder

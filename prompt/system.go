@@ -18,6 +18,8 @@ type ServerInfo struct {
 	Templates    []ResourceInfo
 }
 
+func (s ServerInfo) hasResources() bool { return len(s.Resources)+len(s.Templates) > 0 }
+
 // ToolInfo is an enabled tool, by the server's own name for it.
 type ToolInfo struct {
 	Name        string
@@ -138,6 +140,9 @@ func system(servers []ServerInfo, o SystemOptions, allowed allowance) string {
 }
 
 func indexLine(tools []ToolInfo, room int) string {
+	if len(tools) == 0 {
+		return "no tools"
+	}
 	var names []string
 	size := 0
 	for _, tool := range tools {
@@ -148,15 +153,12 @@ func indexLine(tools []ToolInfo, room int) string {
 		}
 		names = append(names, tool.Name)
 	}
-	if len(tools) == 0 {
-		return "no tools"
-	}
 	return fmt.Sprintf("%d tool(s): %s", len(tools), oneLine(strings.Join(names, ", "), 2*maxIndexLine))
 }
 
 func writeServer(b *strings.Builder, server ServerInfo, o SystemOptions, allowed allowance) {
 	instructions := strings.TrimSpace(server.Instructions)
-	if o.Search && instructions == "" && len(server.Resources)+len(server.Templates) == 0 {
+	if o.Search && instructions == "" && !server.hasResources() {
 		return
 	}
 	fmt.Fprintf(b, "\n## Server %s\n", jsontree.NewString(server.Name))
@@ -234,13 +236,9 @@ func (r ResourceInfo) line() string {
 
 // fenced quotes a server's words in a fence that they cannot close.
 func fenced(text string) string {
-	longest, run := 2, 0
-	for _, r := range text {
-		run++
-		if r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
+	longest := 2
+	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '`' }) {
+		longest = max(longest, len(run))
 	}
 	fence := strings.Repeat("`", longest+1) + "\n"
 	return fence + text + "\n" + fence
@@ -262,23 +260,23 @@ Call the following the same way: a block with its name, holding one child for ea
 
 func writeTextGuide(b *strings.Builder, servers []ServerInfo, o SystemOptions) {
 	b.WriteString(textGuide)
-	hasResources := slices.ContainsFunc(
-		servers,
-		func(s ServerInfo) bool { return len(s.Resources)+len(s.Templates) > 0 },
-	)
-	for _, builtin := range []struct {
-		name    string
-		offered bool
-	}{{SearchTools, o.Search}, {AccessResource, o.Search || hasResources}, {ReadOutput, true}, {RunScript, o.Scripts}, {CreateServer, o.Creation}} {
-		if !builtin.offered {
+	offered := map[string]bool{
+		SearchTools:    o.Search,
+		AccessResource: o.Search || slices.ContainsFunc(servers, ServerInfo.hasResources),
+		ReadOutput:     true,
+		RunScript:      o.Scripts,
+		CreateServer:   o.Creation,
+	}
+	for _, name := range []string{SearchTools, AccessResource, ReadOutput, RunScript, CreateServer} {
+		if !offered[name] {
 			continue
 		}
-		spec := Builtin(builtin.name)
-		writeTool(b, builtin.name, spec.description, spec)
-		fmt.Fprintf(b, "<%s>", builtin.name)
-		for _, p := range textForms()[builtin.name] {
+		spec := Builtin(name)
+		writeTool(b, name, spec.description, spec)
+		fmt.Fprintf(b, "<%s>", name)
+		for _, p := range textForms()[name] {
 			fmt.Fprintf(b, "<%s>…</%[1]s>", p.name)
 		}
-		fmt.Fprintf(b, "</%s>\n", builtin.name)
+		fmt.Fprintf(b, "</%s>\n", name)
 	}
 }

@@ -39,14 +39,8 @@ func readFile(path, server string) ([]prompt.Doc, []request, error) {
 	}
 	var docs []prompt.Doc
 	for _, tool := range file.Tools {
-		docs = append(
-			docs,
-			prompt.Doc{
-				ID:          prompt.ToolID{Server: server, Tool: tool.Name},
-				Description: tool.Description,
-				InputSchema: tool.InputSchema,
-			},
-		)
+		id := prompt.ToolID{Server: server, Tool: tool.Name}
+		docs = append(docs, prompt.Doc{ID: id, Description: tool.Description, InputSchema: tool.InputSchema})
 	}
 	var requests []request
 	for _, q := range file.Queries {
@@ -57,10 +51,6 @@ func readFile(path, server string) ([]prompt.Doc, []request, error) {
 		requests = append(requests, r)
 	}
 	return docs, requests, nil
-}
-
-func readMetaTool(dir string) ([]prompt.Doc, []request, error) {
-	return readFile(filepath.Join(dir, "retrieval", "metatool.json"), "")
 }
 
 // readServers returns the tools of each server, which is named after its file.

@@ -10,6 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"roo-mcp-sidecar/prompt"
@@ -52,7 +53,7 @@ func run(dir string) error {
 	if *ownRequests != "" {
 		return scoreFile(*ownRequests, servers)
 	}
-	plugins, pluginRequests, err := readMetaTool(dir)
+	plugins, pluginRequests, err := readFile(filepath.Join(dir, "retrieval", "metatool.json"), "")
 	if err != nil {
 		return err
 	}
@@ -104,22 +105,20 @@ func score(title string, servers [][]prompt.Doc, requests []request, target floa
 			fmt.Printf("  %q wants %v and found %v\n", r.query, r.answers, ids)
 		}
 	}
-	fmt.Printf(
-		"%s: top %d for %d of %d (%.1f%%), first for %.1f%%\n",
-		title,
-		top,
-		found,
-		len(requests),
-		percent(found, len(requests)),
-		percent(first, len(requests)),
-	)
-	if percent(found, len(requests)) < target {
+	share, shareFirst := percent(found, len(requests)), percent(first, len(requests))
+	const report = "%s: top %d for %d of %d (%.1f%%), first for %.1f%%\n"
+	fmt.Printf(report, title, top, found, len(requests), share, shareFirst)
+	if share < target {
 		return fmt.Errorf("%s: below the target of %v%%", title, target)
 	}
 	return nil
 }
 
 func percent(part, whole int) float64 { return 100 * float64(part) / float64(whole) }
+
+var searchModeTools = []string{
+	prompt.SearchTools, prompt.UseTool, prompt.AccessResource, prompt.ReadOutput, prompt.CreateServer,
+}
 
 func compareSizes(docs []prompt.Doc) error {
 	ids := make([]prompt.ToolID, len(docs))
@@ -131,7 +130,7 @@ func compareSizes(docs []prompt.Doc) error {
 	for _, doc := range docs {
 		all[names.Name(doc.ID, "--")] = prompt.NewSpec(doc.Description, doc.InputSchema)
 	}
-	for _, name := range []string{prompt.SearchTools, prompt.UseTool, prompt.AccessResource, prompt.ReadOutput, prompt.CreateServer} {
+	for _, name := range searchModeTools {
 		builtins[name] = prompt.Builtin(name)
 	}
 	full, err := listSize(all)
@@ -142,14 +141,9 @@ func compareSizes(docs []prompt.Doc) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf(
-		"Search mode: %d bytes against %d for all %d tools (%.2f%%)\n",
-		small,
-		full,
-		len(all),
-		percent(small, full),
-	)
-	if percent(small, full) > 1 {
+	share := percent(small, full)
+	fmt.Printf("Search mode: %d bytes against %d for all %d tools (%.2f%%)\n", small, full, len(all), share)
+	if share > 1 {
 		return errors.New("search mode: above the target of 1%")
 	}
 	return nil

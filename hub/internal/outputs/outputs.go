@@ -1,6 +1,6 @@
 // Package outputs keeps the results that are too long or too binary for a
-// model, and lets it page through and search them. It reads no file outside its folder and
-// knows nothing of MCP.
+// model, and lets it page through and search them. It reads no file outside its
+// folder and knows nothing of MCP.
 package outputs
 
 import (
@@ -14,7 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 )
@@ -30,40 +30,24 @@ const (
 
 // Folder is a private folder of saved results.
 type Folder struct {
-	path string
-
-	mu      sync.Mutex
-	unswept int
+	path    string
+	unswept atomic.Int64 // bytes saved since the last sweep
 }
 
 // Open touches the disk only on first use.
 func Open(path string) *Folder { return &Folder{path: path} }
 
-// Save writes parts to a new file whose name cannot be guessed.
-func (f *Folder) Save(ext string, parts ...[]byte) (string, error) {
+// Save writes content to a new file whose name cannot be guessed.
+func (f *Folder) Save(ext string, content []byte) (string, error) {
 	if err := os.MkdirAll(f.path, 0o700); err != nil {
 		return "", err
 	}
 	path := filepath.Join(f.path, strings.ToLower(rand.Text()[:16])+"."+filepath.Base(strings.TrimPrefix(ext, ".")))
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
+	if err := os.WriteFile(path, content, 0o600); err != nil {
+		_ = os.Remove(path) // a part of it may have been written
 		return "", err
 	}
-	size := 0
-	for _, part := range parts {
-		if _, err = file.Write(part); err != nil {
-			break
-		}
-		size += len(part)
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(path))
-	}
-	f.mu.Lock()
-	f.unswept += size
-	due := f.unswept > sweepInterval
-	f.mu.Unlock()
-	if due {
+	if f.unswept.Add(int64(len(content))) > sweepInterval {
 		f.Sweep()
 	}
 	return path, nil
@@ -138,9 +122,7 @@ func nextCharacter(text []byte, at int) int {
 
 // Sweep removes old results.
 func (f *Folder) Sweep() {
-	f.mu.Lock()
-	f.unswept = 0
-	f.mu.Unlock()
+	f.unswept.Store(0)
 	RemoveOld(f.path, keptFor, keptBytes)
 }
 

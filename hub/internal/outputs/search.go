@@ -48,13 +48,8 @@ func (f *Folder) Search(name, text string, offset int64, limit int) (string, err
 				break
 			}
 			if found.Len() >= pageSize(limit) {
-				return fmt.Sprintf(
-					"%s\n[%d place(s) in %d bytes so far. For more, use offset %d.]",
-					&found,
-					places,
-					size,
-					base+int64(at+i),
-				), nil
+				const more = "%s\n[%d place(s) in %d bytes so far. For more, use offset %d.]"
+				return fmt.Sprintf(more, &found, places, size, base+int64(at+i)), nil
 			}
 			from, to := surroundings(window, at+i, at+i+len(sought))
 			if err := checkText(name, window[from:to]); err != nil {
@@ -67,18 +62,11 @@ func (f *Folder) Search(name, text string, offset int64, limit int) (string, err
 		next = base + int64(max(at, end))
 	}
 	if places == 0 {
-		return fmt.Sprintf(
-			"[Bytes %d to %d do not hold that text. It is matched as written, not as a pattern.]",
-			offset,
-			size,
-		), nil
+		const none = "[Bytes %d to %d do not hold that text. It is matched as written, not as a pattern.]"
+		return fmt.Sprintf(none, offset, size), nil
 	}
-	return fmt.Sprintf(
-		"%s\n[%d place(s) in %d bytes, each after its offset. There are no more.]",
-		&found,
-		places,
-		size,
-	), nil
+	const all = "%s\n[%d place(s) in %d bytes, each after its offset. There are no more.]"
+	return fmt.Sprintf(all, &found, places, size), nil
 }
 
 // surroundings widens a match to its line, or to as much of it as is shown.

@@ -131,8 +131,8 @@ func withoutBrokenExtras(data []byte) []byte {
 		if end > len(data) {
 			break
 		}
-		if chunk := data[at+4 : end-4]; chunk[0]&optional != 0 &&
-			crc32.ChecksumIEEE(chunk) != binary.BigEndian.Uint32(data[end-4:]) {
+		chunk, checksum := data[at+4:end-4], binary.BigEndian.Uint32(data[end-4:])
+		if chunk[0]&optional != 0 && crc32.ChecksumIEEE(chunk) != checksum {
 			kept, from = append(kept, data[from:at]...), end
 		}
 		at = end
@@ -158,19 +158,8 @@ func (f *Fitter) affords(config image.Config) bool {
 
 // orientations are the eight of EXIF, as matrices {xx, xy, yx, yy} from stored to shown pixels.
 var orientations = [][4]float64{
-	{
-		1,
-		0,
-		0,
-		1,
-	},
-	{-1, 0, 0, 1},
-	{-1, 0, 0, -1},
-	{1, 0, 0, -1},
-	{0, 1, 1, 0},
-	{0, -1, 1, 0},
-	{0, -1, -1, 0},
-	{0, 1, -1, 0},
+	{1, 0, 0, 1}, {-1, 0, 0, 1}, {-1, 0, 0, -1}, {1, 0, 0, -1},
+	{0, 1, 1, 0}, {0, -1, 1, 0}, {0, -1, -1, 0}, {0, 1, -1, 0},
 }
 
 func orientation(data []byte, format string) [4]float64 {

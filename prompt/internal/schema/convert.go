@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -273,11 +272,9 @@ func (c *converter) reference(out, source *value, key string, sc *scope) {
 	}
 }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
-
 // reserveName names a definition after the last part of the reference to it.
 func (c *converter) reserveName(ref string) string {
-	name := unsafeInName.ReplaceAllString(ref[strings.LastIndexAny(ref, "/#")+1:], "_")
+	name := oddCharacters.ReplaceAllString(ref[strings.LastIndexAny(ref, "/#")+1:], "_")
 	if name == "" {
 		name = "root"
 	}

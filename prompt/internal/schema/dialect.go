@@ -13,7 +13,11 @@ type Dialect uint8
 
 // The dialects, all for tools that are not strict.
 const (
-	OpenAI Dialect = iota
+	// Plain is all of 2020-12, with a plain object at the root.
+	Plain Dialect = iota
+	// Portable is for a provider that is not known. It lacks what most of them refuse.
+	Portable
+	OpenAI
 	Anthropic
 	Gemini
 	Bedrock
@@ -35,7 +39,9 @@ func (d *Document) Offer(dialect Dialect) (Offered, error) {
 		return Offered{}, err
 	}
 	d.defs = d.usedDefs()
-	d.walk(d.demoteUnportable)
+	if dialect != Plain {
+		d.walk(d.demoteUnportable)
+	}
 	var note string
 	switch dialect {
 	case OpenAI:
@@ -53,28 +59,9 @@ func (d *Document) Offer(dialect Dialect) (Offered, error) {
 	return Offered{Schema: encoded, Note: note}, err
 }
 
-// Portable returns the schema for a provider that is not known, without what most of them refuse.
-func (d *Document) Portable() ([]byte, error) {
-	if err := d.flattenRoot(); err != nil {
-		return nil, err
-	}
-	d.walk(d.demoteUnportable)
-	return d.finish()
-}
-
 func (d *Document) demoteUnportable(s *value) {
-	isProperty := func(name string) bool { return s.Get("properties").Has(name) }
-	required := s.Get("required").Strings()
-	if others := slices.DeleteFunc(
-		slices.Clone(required),
-		isProperty,
-	); len(others) > 0 &&
-		(s == d.root || s.Has("properties")) {
-		s.Set(
-			"required",
-			jsontree.NewStrings(slices.DeleteFunc(required, func(name string) bool { return !isProperty(name) })),
-		)
-		d.note(s, with("required", jsontree.NewStrings(others)))
+	if s == d.root || s.Has("properties") {
+		d.note(s, takeRequired(s, func(name string) bool { return !s.Get("properties").Has(name) }))
 	}
 	if !d.portable(s.Get("pattern").Text()) {
 		d.demote(s, "pattern")
@@ -82,6 +69,17 @@ func (d *Document) demoteUnportable(s *value) {
 	if d.hasUnportableKey(s.Get("patternProperties")) {
 		d.demote(s, "patternProperties", "additionalProperties", "unevaluatedProperties")
 	}
+}
+
+// takeRequired moves the required names that match into a schema of their own, which may be empty.
+func takeRequired(s *value, match func(name string) bool) *value {
+	required := s.Get("required").Strings()
+	taken := slices.DeleteFunc(slices.Clone(required), func(name string) bool { return !match(name) })
+	if len(taken) == 0 {
+		return jsontree.NewObject()
+	}
+	s.Set("required", jsontree.NewStrings(slices.DeleteFunc(required, match)))
+	return with("required", jsontree.NewStrings(taken))
 }
 
 // spellOut gives every array its items, and writes true and false as objects
@@ -121,21 +119,22 @@ func giveItems(s *value) {
 	}
 }
 
-var anthropicProperty = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
+var oddCharacters = regexp.MustCompile(`[^\w.-]+`)
+
+// IsOddName reports whether Anthropic refuses a name for a top-level property.
+func IsOddName(name string) bool {
+	return name == "" || len(name) > 64 || oddCharacters.MatchString(name)
+}
 
 // demoteOddProperties describes top-level properties with names such as
 // "$filter" in words, and opens the object so that they can still be written.
 func (d *Document) demoteOddProperties() {
-	isOdd := func(name string) bool { return !anthropicProperty.MatchString(name) }
-	odd := d.root.Get("properties").Extract(isOdd)
+	odd := d.root.Get("properties").Extract(IsOddName)
 	if odd.Len() == 0 {
 		return
 	}
 	moved := with("properties", odd)
-	if required := d.root.Get("required").Strings(); slices.ContainsFunc(required, isOdd) {
-		require(moved, slices.DeleteFunc(slices.Clone(required), anthropicProperty.MatchString))
-		d.root.Set("required", jsontree.NewStrings(slices.DeleteFunc(required, isOdd)))
-	}
+	d.merge(moved, takeRequired(d.root, IsOddName))
 	addNote(d.root, "Also takes these "+d.describe(moved))
 	d.demote(d.root, "additionalProperties", "unevaluatedProperties")
 }

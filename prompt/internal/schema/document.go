@@ -138,16 +138,8 @@ func (d *Document) finish() ([]byte, error) {
 		d.root.Set("$defs", used)
 	}
 	encoded := d.root.JSON()
-	if err := jsontree.Check(encoded); err != nil {
+	if err := jsontree.Check(encoded); err != nil { // rewriting may have made it too deep
 		return nil, err
 	}
 	return encoded, nil
-}
-
-// Normalized returns the schema with a plain object as its root.
-func (d *Document) Normalized() ([]byte, error) {
-	if err := d.flattenRoot(); err != nil {
-		return nil, err
-	}
-	return d.finish()
 }

@@ -159,13 +159,10 @@ func (x *index) resolve(from *value, ref string) *value {
 	address, fragment, _ := strings.Cut(ref, "#")
 	if address != "" {
 		uri := x.absolute(r, address)
-		if uri == nil {
+		if uri == nil || x.resources[uri.String()] == nil {
 			return nil
 		}
 		r = x.resources[uri.String()]
-		if r == nil {
-			return nil
-		}
 	}
 	if decoded, err := url.PathUnescape(fragment); err == nil {
 		fragment = decoded
@@ -196,8 +193,8 @@ func (x *index) follow(start *value, pointer string) *value {
 		}
 		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(v.Items()) {
 			v = v.Items()[i]
-		} else if v = v.Get(unescapeToken.Replace(token)); v.Kind() == jsontree.Absent {
-			return nil
+		} else {
+			v = v.Get(unescapeToken.Replace(token))
 		}
 	}
 	if !isSchema(v) {

@@ -120,11 +120,8 @@ func (d *Document) unite(variants, outer []*value) *value {
 		properties.Set(name, either(append(options[name], d.undeclaredUses(variants, name)...)))
 	}
 	united := with("properties", properties)
-	required := slices.DeleteFunc(
-		variants[0].Get("required").Strings(),
-		func(name string) bool { return requiredBy[name] < len(variants) },
-	)
-	if len(required) > 0 {
+	isOptional := func(name string) bool { return requiredBy[name] < len(variants) }
+	if required := slices.DeleteFunc(variants[0].Get("required").Strings(), isOptional); len(required) > 0 {
 		require(united, required)
 	}
 	if closed && properties.Len() == len(options) {
@@ -171,9 +168,8 @@ func (d *Document) summarize(variant *value) string {
 		}
 		parts = append(parts, part)
 	}
-	parts = append(
-		parts,
-		slices.DeleteFunc(required, func(name string) bool { return variant.Get("properties").Has(name) })...)
+	isListed := func(name string) bool { return variant.Get("properties").Has(name) }
+	parts = append(parts, slices.DeleteFunc(required, isListed)...)
 	if len(parts) == 0 {
 		parts = []string{"no particular properties"}
 	}

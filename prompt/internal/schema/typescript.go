@@ -86,28 +86,16 @@ func (w *typeWriter) ownType(s *value, depth int) typeText {
 	if s.Has("enum") {
 		return w.choices(s.Get("enum").Items())
 	}
-	names := s.Get("type").Strings()
-	switch {
-	case s.Get("type").Text() != "":
-		names = []string{s.Get("type").Text()}
-	case names == nil && s.Has("properties"):
-		names = []string{"object"}
-	case names == nil && s.Has("items"):
-		names = []string{"array"}
+	switch name := s.Get("type").Text(); {
+	case name == "object", name == "" && s.Has("properties"):
+		return typeText{text: w.object(s, depth+1)}
+	case name == "array", name == "" && s.Has("items"):
+		return typeText{text: w.array(s, depth+1)}
+	case name == "integer":
+		return typeText{text: "number"}
+	default:
+		return typeText{text: cmp.Or(name, AnyType)}
 	}
-	var types []typeText
-	for _, name := range names {
-		switch name {
-		case "integer":
-			name = "number"
-		case "object":
-			name = w.object(s, depth+1)
-		case "array":
-			name = w.array(s, depth+1)
-		}
-		types = append(types, typeText{text: name})
-	}
-	return union(types)
 }
 
 func (w *typeWriter) choices(values []*value) typeText {

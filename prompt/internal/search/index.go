@@ -10,10 +10,14 @@ import (
 	"roo-mcp-sidecar/prompt/internal/jsontree"
 )
 
+// ToolID is a tool by its server's name and its own.
+type ToolID struct{ Server, Tool string }
+
 // Tool is the text that is searched.
 type Tool struct {
-	Server, Name, Description string
-	InputSchema               []byte
+	ID          ToolID
+	Description string
+	InputSchema []byte
 }
 
 // The parts of a tool, which count differently.
@@ -43,7 +47,7 @@ type Index struct {
 }
 
 type entry struct {
-	server, name string
+	id ToolID
 	// The two names with only their letters and digits.
 	bareServer, bareName string
 	lengths              [fields]int
@@ -63,13 +67,8 @@ func NewIndex(tools []Tool) *Index {
 	x := &Index{tools: make([]entry, len(tools)), postings: map[string][]posting{}}
 	stems := stemmer{}
 	for i, tool := range tools {
-		x.tools[i] = entry{
-			server:     tool.Server,
-			name:       tool.Name,
-			bareServer: squash(tool.Server),
-			bareName:   squash(tool.Name),
-		}
-		x.tools[i].change = changeIn(tool.Name, stems)
+		x.tools[i] = entry{id: tool.ID, bareServer: squash(tool.ID.Server), bareName: squash(tool.ID.Tool)}
+		x.tools[i].change = changeIn(tool.ID.Tool, stems)
 		for field, text := range tool.texts() {
 			previous := ""
 			for _, word := range words(text[:min(len(text), maxFieldBytes)]) {
@@ -113,7 +112,7 @@ var sentenceEnd = regexp.MustCompile(`[.!?]\s|[\n。]`)
 
 func (t Tool) texts() (texts [fields]string) {
 	description := strings.TrimSpace(t.Description)
-	texts[nameField], texts[serverField], texts[summaryField] = t.Name, t.Server, description
+	texts[nameField], texts[serverField], texts[summaryField] = t.ID.Tool, t.ID.Server, description
 	if end := sentenceEnd.FindStringIndex(description); end != nil {
 		texts[summaryField], texts[detailField] = description[:end[0]], description[end[1]:]
 	}

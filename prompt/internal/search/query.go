@@ -155,8 +155,8 @@ func isTypo(typed, meant string) bool {
 		return true
 	case 2:
 		// Two swapped letters are one mistake.
-		return len(typed) >= 9 ||
-			slices.Equal(slices.Sorted(slices.Values([]byte(typed))), slices.Sorted(slices.Values([]byte(meant))))
+		letters := func(word string) []byte { return slices.Sorted(slices.Values([]byte(word))) }
+		return len(typed) >= 9 || slices.Equal(letters(typed), letters(meant))
 	}
 	return false
 }

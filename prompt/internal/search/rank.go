@@ -23,9 +23,6 @@ var fieldWeights = [fields]float64{
 	nameField: 3, serverField: 3, summaryField: 1.2, detailField: 1, parameterField: 0.4, helpField: 0.25,
 }
 
-// Hit is a tool's place: in which index, and where among its tools.
-type Hit struct{ Index, Tool int }
-
 // collection is several indexes seen as one, so that their scores can be compared.
 type collection struct {
 	indexes []*Index
@@ -116,7 +113,7 @@ const (
 
 // naming also takes the name in another style of case, or after its server's.
 func (e *entry) naming(query, bareQuery string) int {
-	if query == e.name {
+	if query == e.id.Tool {
 		return namedExactly
 	}
 	prefix, ok := strings.CutSuffix(bareQuery, e.bareName)
@@ -127,7 +124,7 @@ func (e *entry) naming(query, bareQuery string) int {
 }
 
 // Rank returns at most limit tools that fit a query, best first.
-func Rank(indexes []*Index, query string, limit int) []Hit {
+func Rank(indexes []*Index, query string, limit int) []ToolID {
 	query = strings.TrimSpace(query[:min(len(query), maxQueryBytes)])
 	c := collect(indexes)
 	totals, fits := make([]fit, c.tools), make([]fit, c.tools)
@@ -142,45 +139,40 @@ func Rank(indexes []*Index, query string, limit int) []Hit {
 		}
 	}
 
-	type candidate struct {
-		Hit
-		*entry
-		named int
-		score float64
-	}
 	var found []candidate
 	bareQuery := squash(query)
 	for i, x := range indexes {
 		for j := range x.tools {
 			tool, total := &x.tools[j], totals[c.starts[i]+j]
 			if named := tool.naming(query, bareQuery); named != unnamed || total.score > 0 {
-				if tool.change != "" && asked[tool.change] == 0 {
-					total.score *= unrequestedWeight
-				}
-				covered := min(1, total.inName/float64(max(tool.lengths[nameField], 1)))
-				found = append(
-					found,
-					candidate{
-						Hit{i, j},
-						tool,
-						named,
-						(total.score + nameBonus*covered) * math.Pow(total.matched, breadth),
-					},
-				)
+				found = append(found, candidate{tool.id, named, tool.score(total, asked)})
 			}
 		}
 	}
-	slices.SortFunc(found, func(a, b candidate) int {
-		return cmp.Or(
-			b.named-a.named,
-			cmp.Compare(b.score, a.score),
-			strings.Compare(a.server, b.server),
-			strings.Compare(a.name, b.name),
-		)
-	})
-	hits := make([]Hit, min(len(found), max(limit, 0)))
-	for i := range hits {
-		hits[i] = found[i].Hit
+	slices.SortFunc(found, compareCandidates)
+	var ids []ToolID
+	for _, best := range found[:min(len(found), max(limit, 0))] {
+		ids = append(ids, best.ToolID)
 	}
-	return hits
+	return ids
+}
+
+// score is the tool's final score, given its fit to the whole request and all the terms asked for.
+func (e *entry) score(total fit, asked readings) float64 {
+	if e.change != "" && asked[e.change] == 0 {
+		total.score *= unrequestedWeight
+	}
+	covered := min(1, total.inName/float64(max(e.lengths[nameField], 1)))
+	return (total.score + nameBonus*covered) * math.Pow(total.matched, breadth)
+}
+
+type candidate struct {
+	ToolID
+	named int
+	score float64
+}
+
+func compareCandidates(a, b candidate) int {
+	byName := cmp.Or(strings.Compare(a.Server, b.Server), strings.Compare(a.Tool, b.Tool))
+	return cmp.Or(b.named-a.named, cmp.Compare(b.score, a.score), byName)
 }

@@ -1,6 +1,9 @@
 package search
 
-import "strings"
+import (
+	"strings"
+	"sync"
+)
 
 const (
 	// lightWeight is how much a verb counts that could open any request.
@@ -11,20 +14,21 @@ const (
 )
 
 var (
-	lightVerbs = stemSet(
-		"show view see display find check look fetch retrieve get list search give take make tell pull read open new",
-	)
-	changingVerbs = stemSet(
-		"create add insert update edit modify set delete remove drop cancel stop kill start run send upload write move publish restart",
-	)
+	lightVerbs = stemSet("show view see display find check look fetch retrieve get list search " +
+		"give take make tell pull read open new")
+	changingVerbs = stemSet("create add insert update edit modify set delete remove drop cancel stop kill " +
+		"start run send upload write move publish restart")
 )
 
-func stemSet(list string) map[string]bool {
-	set, stems := map[string]bool{}, stemmer{}
-	for word := range strings.FieldsSeq(list) {
-		set[stems.stem(word)] = true
-	}
-	return set
+// stemSet stems the words on first use, not at start-up.
+func stemSet(list string) func() map[string]bool {
+	return sync.OnceValue(func() map[string]bool {
+		set, stems := map[string]bool{}, stemmer{}
+		for word := range strings.FieldsSeq(list) {
+			set[stems.stem(word)] = true
+		}
+		return set
+	})
 }
 
 // changeIn returns the verb by which a tool's name says that it changes
@@ -34,7 +38,7 @@ func changeIn(name string, stems stemmer) string {
 		switch term := stems.stem(word); {
 		case term == "get" || term == "list":
 			return ""
-		case changingVerbs[term]:
+		case changingVerbs()[term]:
 			return term
 		}
 	}
@@ -44,7 +48,7 @@ func changeIn(name string, stems stemmer) string {
 // emphasis is how much a word of a request counts, with all its readings.
 func (r readings) emphasis() float64 {
 	for term, weight := range r {
-		if weight == 1 && lightVerbs[term] {
+		if weight == 1 && lightVerbs()[term] {
 			return lightWeight
 		}
 	}
