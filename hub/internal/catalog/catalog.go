@@ -53,9 +53,9 @@ func (c *Catalog) Same(other *Catalog) bool {
 // Names is the table of native names.
 func (c *Catalog) Names() *prompt.Names { return c.names() }
 
-// Within returns the toolSets of a scope.
+// Within returns the tool sets of a scope.
 func (c *Catalog) Within(scope Scope) []*ToolSet {
-	return slices.DeleteFunc(slices.Clone(c.toolSets), func(o *ToolSet) bool { return !scope.Has(o.Server) })
+	return slices.DeleteFunc(slices.Clone(c.toolSets), func(s *ToolSet) bool { return !scope.Has(s.Server) })
 }
 
 // ToolCount counts enabled tools.
@@ -82,11 +82,7 @@ func (c *Catalog) Builtins(search bool, scope Scope) []string {
 		names = append(names, prompt.SearchTools, prompt.UseTool)
 	}
 	toolSets := c.Within(scope)
-	if search ||
-		slices.ContainsFunc(
-			toolSets,
-			func(o *ToolSet) bool { return len(o.Listing.Resources)+len(o.Listing.Templates) > 0 },
-		) {
+	if search || slices.ContainsFunc(toolSets, (*ToolSet).hasResources) {
 		names = append(names, prompt.AccessResource)
 	}
 	if search || len(toolSets) > 0 {

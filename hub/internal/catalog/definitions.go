@@ -69,27 +69,29 @@ func (c *Catalog) Definitions(o DefinitionOptions) (Definitions, error) {
 	if separator != "--" && separator != "__" {
 		return Definitions{}, fmt.Errorf(`unknown separator %q: use "--" or "__"`, separator)
 	}
-	toolSets := c.Within(o.Servers)
 	search, err := c.UsesSearch(o.Discovery, o.Servers)
 	if err != nil {
 		return Definitions{}, err
 	}
 
-	result := Definitions{ServerCount: len(toolSets), Warnings: []string{}, Discovery: discoverySearch}
+	result := Definitions{ServerCount: len(c.Within(o.Servers)), Warnings: []string{}, Discovery: discoverySearch}
 	var tools []json.RawMessage
 	if search {
 		result.ToolCount = c.ToolCount(o.Servers)
 	} else {
-		tools, result.Warnings = c.defineTools(toolSets, format, separator)
+		for _, match := range c.Tools(o.Servers) {
+			definition, err := match.tool.spec.Definition(c.names().Name(match.id(), separator), format)
+			if err != nil {
+				result.warn("Tool %q of server %q is left out: %v", match.Tool, match.Server, err)
+				continue
+			}
+			tools = append(tools, definition)
+		}
 		result.ToolCount, result.Discovery = len(tools), discoveryAll
 	}
 	if len(tools) > ToolWarningThreshold {
-		result.Warnings = append(result.Warnings, fmt.Sprintf(
-			`%d tools from %d servers are enabled; models choose badly among more than %d. Disable some, or use discovery "search" or "auto".`,
-			len(tools),
-			len(toolSets),
-			ToolWarningThreshold,
-		))
+		result.warn("%d tools from %d servers are enabled; models choose badly among more than %d. "+
+			`Disable some, or use discovery "search" or "auto".`, len(tools), result.ServerCount, ToolWarningThreshold)
 	}
 	builtins := c.Builtins(search, o.Servers)
 	if o.Scripts && c.switches.Enabled {
@@ -105,7 +107,7 @@ func (c *Catalog) Definitions(o DefinitionOptions) (Definitions, error) {
 	var overLimit string
 	result.Tools, overLimit = prompt.ToolList(format, tools)
 	if overLimit != "" {
-		result.Warnings = append(result.Warnings, overLimit)
+		result.warn("%s", overLimit)
 	}
 	if len(tools) > 0 {
 		result.EstimatedTokens = prompt.EstimateTokens(len(result.Tools))
@@ -113,26 +115,8 @@ func (c *Catalog) Definitions(o DefinitionOptions) (Definitions, error) {
 	return result, nil
 }
 
-func (c *Catalog) defineTools(
-	toolSets []*ToolSet,
-	format prompt.Format,
-	separator string,
-) (tools []json.RawMessage, leftOut []string) {
-	leftOut = []string{}
-	for _, toolSet := range toolSets {
-		for tool := range toolSet.Enabled {
-			definition, err := tool.spec.Definition(c.names().Name(toolSet.idOf(tool), separator), format)
-			if err != nil {
-				leftOut = append(
-					leftOut,
-					fmt.Sprintf("Tool %q of server %q is left out: %v", tool.Name, toolSet.Server, err),
-				)
-			} else {
-				tools = append(tools, definition)
-			}
-		}
-	}
-	return tools, leftOut
+func (d *Definitions) warn(format string, args ...any) {
+	d.Warnings = append(d.Warnings, fmt.Sprintf(format, args...))
 }
 
 // SystemPrompt returns the MCP part of a system prompt.
@@ -152,28 +136,22 @@ func (c *Catalog) SystemPrompt(o PromptOptions) (string, error) {
 		}
 		servers = append(servers, info)
 	}
-	return prompt.System(
-		servers,
-		prompt.SystemOptions{
-			Search:    search,
-			TextTools: o.TextTools,
-			Scripts:   o.Scripts,
-			MaxChars:  o.MaxChars,
-			Creation:  c.OffersCreation(o.Servers),
-		},
-	), nil
+	return prompt.System(servers, prompt.SystemOptions{
+		Search: search, TextTools: o.TextTools, Scripts: o.Scripts, MaxChars: o.MaxChars,
+		Creation: c.OffersCreation(o.Servers),
+	}), nil
 }
 
 func resourceInfos(resources []json.RawMessage) (infos []prompt.ResourceInfo) {
 	for _, raw := range resources {
-		var r struct{ URI, URITemplate, Name, Description, MIMEType string }
-		// A mistyped field is skipped and the others are still read.
-		_ = json.Unmarshal(raw, &r)
-		if uri := cmp.Or(r.URI, r.URITemplate); uri != "" {
-			infos = append(
-				infos,
-				prompt.ResourceInfo{URI: uri, Name: r.Name, Description: r.Description, MIMEType: r.MIMEType},
-			)
+		var r struct {
+			prompt.ResourceInfo
+			URITemplate string
+		}
+		_ = json.Unmarshal(raw, &r) // a mistyped field is skipped, and the others are still read
+		r.URI = cmp.Or(r.URI, r.URITemplate)
+		if r.URI != "" {
+			infos = append(infos, r.ResourceInfo)
 		}
 	}
 	return infos

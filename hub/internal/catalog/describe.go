@@ -26,42 +26,34 @@ func (c *Catalog) DescribeMatches(query string, limit int, scope Scope, scripts 
 	if len(matches) == 0 {
 		return c.describeMiss(scope)
 	}
-	lines := []string{fmt.Sprintf("Best match first. Call one with %s.", prompt.UseTool)}
+	heading := "Best match first. Call one with " + prompt.UseTool
 	if scripts {
-		lines[0] = fmt.Sprintf(
-			"Best match first. Call one with %s, or several in %s.",
-			prompt.UseTool,
-			prompt.RunScript,
-		)
+		heading += ", or several in " + prompt.RunScript
 	}
-	size := 0
+	lines, size := []string{heading + "."}, 0
 	for i, match := range matches {
-		line := c.describeMatch(match, scripts)
+		line := match.describe(scripts)
 		size += len(line)
 		if size > maxSearchBytes && i > 0 {
-			line = fmt.Sprintf(
-				"Also tool %q of server %q. Search for its name to get its definition.",
-				match.Tool,
-				match.Server,
-			)
+			const onlyNamed = "Also tool %q of server %q. Search for its name to get its definition."
+			line = fmt.Sprintf(onlyNamed, match.Tool, match.Server)
 		}
 		lines = append(lines, line)
 	}
 	return strings.Join(lines, "\n")
 }
 
-func (c *Catalog) describeMatch(match Match, scripts bool) string {
-	tool := c.tool(match.Server, match.Tool)
+func (m Match) describe(scripts bool) string {
 	if scripts {
-		return fmt.Sprintf("\n// %s\n%s", tool.info().Summary(matchSummary), tool.info().Signature(match.Server, true))
+		return fmt.Sprintf("\n// %s\n%s", m.tool.info().Summary(matchSummary), m.tool.info().Signature(m.Server, true))
 	}
-	schema, _ := tool.spec.Schema() // search finds only tools that have one
+	schema, _ := m.tool.spec.Schema() // search finds only tools that have one
 	return string(rawjson.MustMarshal(struct {
 		Server      string          `json:"server_name"`
 		Tool        string          `json:"tool_name"`
 		Description string          `json:"description,omitempty"`
 		InputSchema json.RawMessage `json:"input_schema"`
-	}{match.Server, match.Tool, match.Description, schema}))
+	}{m.Server, m.Tool, m.Description, schema}))
 }
 
 func (c *Catalog) describeMiss(scope Scope) string {
@@ -75,20 +67,16 @@ func (c *Catalog) describeMiss(scope Scope) string {
 	if len(servers) == 0 {
 		return text
 	}
-	return fmt.Sprintf(
-		`%s Or list all the tools of one server: call %s with its "server_name" and no "query". Servers: %s.`,
-		text,
-		prompt.SearchTools,
-		strings.Join(servers, ", "),
-	)
+	const advice = ` Or list all the tools of one server: call %s with its "server_name" and no "query". Servers: %s.`
+	return text + fmt.Sprintf(advice, prompt.SearchTools, strings.Join(servers, ", "))
 }
 
-// DescribeTools lists the offer for a model, a line for each tool.
-func (o *ToolSet) DescribeTools(scripts bool) string {
+// DescribeTools lists the tools for a model, a line for each tool.
+func (s *ToolSet) DescribeTools(scripts bool) string {
 	var b strings.Builder
 	left := 0
-	fmt.Fprintf(&b, "The tools of server %q. Search for one's name to get its definition.", o.Server)
-	for tool := range o.Enabled {
+	fmt.Fprintf(&b, "The tools of server %q. Search for one's name to get its definition.", s.Server)
+	for tool := range s.Enabled {
 		switch info := tool.info(); {
 		case tool.Problem() != "":
 		case b.Len() > maxSearchBytes:
@@ -96,7 +84,7 @@ func (o *ToolSet) DescribeTools(scripts bool) string {
 		case b.Len() > maxSearchBytes*3/4:
 			fmt.Fprintf(&b, "\n- %.200q", tool.Name)
 		case scripts:
-			fmt.Fprintf(&b, "\n- %s // %s", info.Signature(o.Server, false), info.Summary(listSummary))
+			fmt.Fprintf(&b, "\n- %s // %s", info.Signature(s.Server, false), info.Summary(listSummary))
 		default:
 			fmt.Fprintf(&b, "\n- %.200q: %s", tool.Name, info.Summary(listSummary))
 		}
@@ -118,11 +106,10 @@ func (c *Catalog) MatchesAsJSON(query string, scope Scope) string {
 	}
 	list := []found{}
 	for _, match := range c.Search(query, 0, scope) {
-		tool := c.tool(match.Server, match.Tool)
 		f := found{Server: match.Server, Tool: match.Tool, Description: match.Description}
-		f.InputSchema, _ = tool.spec.Schema()
-		if json.Valid(tool.outputSchema) {
-			f.OutputSchema = tool.outputSchema
+		f.InputSchema, _ = match.tool.spec.Schema()
+		if json.Valid(match.tool.outputSchema) {
+			f.OutputSchema = match.tool.outputSchema
 		}
 		list = append(list, f)
 	}

@@ -47,8 +47,8 @@ func (l *Lists) Equal(other *Lists) bool {
 
 // SameItems compares two lists, whatever their order and spacing.
 func SameItems(a, b []json.RawMessage) bool {
-	return len(a) == len(b) &&
-		(slices.EqualFunc(a, b, func(x, y json.RawMessage) bool { return bytes.Equal(x, y) }) || digestItems(a) == digestItems(b))
+	sameBytes := func(x, y json.RawMessage) bool { return bytes.Equal(x, y) }
+	return len(a) == len(b) && (slices.EqualFunc(a, b, sameBytes) || digestItems(a) == digestItems(b))
 }
 
 func digestItems(list []json.RawMessage) string {

@@ -1,8 +1,6 @@
 package catalog
 
 import (
-	"slices"
-
 	"roo-mcp-sidecar/prompt"
 )
 
@@ -17,7 +15,11 @@ type Match struct {
 	Description string `json:"description"`
 	Server      string `json:"serverName"`
 	Tool        string `json:"toolName"`
+
+	tool *Tool
 }
+
+func (m Match) id() prompt.ToolID { return prompt.ToolID{Server: m.Server, Tool: m.Tool} }
 
 // Search returns the enabled tools that fit a request, best first.
 func (c *Catalog) Search(query string, limit int, scope Scope) []Match {
@@ -25,12 +27,14 @@ func (c *Catalog) Search(query string, limit int, scope Scope) []Match {
 		limit = defaultMatches
 	}
 	var indexes []*prompt.Index
+	byServer := map[string]*ToolSet{}
 	for _, toolSet := range c.Within(scope) {
 		indexes = append(indexes, toolSet.index())
+		byServer[toolSet.Server] = toolSet
 	}
 	matches := []Match{}
 	for _, id := range prompt.Search(indexes, query, min(limit, maxMatches)) {
-		matches = append(matches, c.match(id, c.tool(id.Server, id.Tool)))
+		matches = append(matches, c.match(id, byServer[id.Server].Tool(id.Tool)))
 	}
 	return matches
 }
@@ -45,10 +49,7 @@ func (c *Catalog) Tools(scope Scope) (tools []Match) {
 	return tools
 }
 
-func (c *Catalog) tool(server, name string) *Tool {
-	return c.toolSets[slices.IndexFunc(c.toolSets, func(o *ToolSet) bool { return o.Server == server })].Tool(name)
-}
-
 func (c *Catalog) match(id prompt.ToolID, tool *Tool) Match {
-	return Match{Name: c.names().Name(id, "--"), Description: tool.Description, Server: id.Server, Tool: id.Tool}
+	name := c.names().Name(id, "--")
+	return Match{Name: name, Description: tool.Description, Server: id.Server, Tool: id.Tool, tool: tool}
 }

@@ -129,25 +129,25 @@ type ToolSet struct {
 
 // ToolSet has decide fill in the user's decisions about each tool.
 func (l *Listing) ToolSet(server string, decide func(*Tool)) *ToolSet {
-	o := &ToolSet{Server: server, Listing: l, Tools: slices.Clone(l.tools)}
+	s := &ToolSet{Server: server, Listing: l, Tools: slices.Clone(l.tools)}
 	seen := []string{server, l.digest}
 	for _, i := range l.sorted {
-		decide(&o.Tools[i])
-		if o.Tools[i].offered() {
-			o.enabled++
+		decide(&s.Tools[i])
+		if s.Tools[i].offered() {
+			s.enabled++
 		} else {
-			seen = append(seen, o.Tools[i].Name)
+			seen = append(seen, s.Tools[i].Name)
 		}
 	}
-	o.id, o.index = digest.Of(seen...), sync.OnceValue(o.buildIndex)
-	return o
+	s.id, s.index = digest.Of(seen...), sync.OnceValue(s.buildIndex)
+	return s
 }
 
 // Tool returns nil if the server has none of that name.
-func (o *ToolSet) Tool(name string) *Tool {
-	if o != nil {
-		if i, ok := o.Listing.byName[name]; ok {
-			return &o.Tools[i]
+func (s *ToolSet) Tool(name string) *Tool {
+	if s != nil {
+		if i, ok := s.Listing.byName[name]; ok {
+			return &s.Tools[i]
 		}
 	}
 	return nil
@@ -155,29 +155,29 @@ func (o *ToolSet) Tool(name string) *Tool {
 
 // Enabled yields what a model may call. It goes by name, since a server may list
 // in any order and the same tools must give the same bytes.
-func (o *ToolSet) Enabled(yield func(*Tool) bool) {
-	if o == nil {
+func (s *ToolSet) Enabled(yield func(*Tool) bool) {
+	if s == nil {
 		return
 	}
-	for _, i := range o.Listing.sorted {
-		if o.Tools[i].offered() && !yield(&o.Tools[i]) {
+	for _, i := range s.Listing.sorted {
+		if s.Tools[i].offered() && !yield(&s.Tools[i]) {
 			return
 		}
 	}
 }
 
-func (o *ToolSet) idOf(tool *Tool) prompt.ToolID {
-	return prompt.ToolID{Server: o.Server, Tool: tool.Name}
+func (s *ToolSet) hasResources() bool { return len(s.Listing.Resources)+len(s.Listing.Templates) > 0 }
+
+func (s *ToolSet) idOf(tool *Tool) prompt.ToolID {
+	return prompt.ToolID{Server: s.Server, Tool: tool.Name}
 }
 
-func (o *ToolSet) buildIndex() *prompt.Index {
+func (s *ToolSet) buildIndex() *prompt.Index {
 	var docs []prompt.Doc
-	for tool := range o.Enabled {
+	for tool := range s.Enabled {
 		if tool.Problem() == "" {
-			docs = append(
-				docs,
-				prompt.Doc{ID: o.idOf(tool), Description: tool.Description, InputSchema: tool.InputSchema},
-			)
+			doc := prompt.Doc{ID: s.idOf(tool), Description: tool.Description, InputSchema: tool.InputSchema}
+			docs = append(docs, doc)
 		}
 	}
 	return prompt.NewIndex(docs)
