@@ -107,11 +107,8 @@ func (c *call) allowAlways(ctx context.Context, p *prepared, rule json.RawMessag
 	case rule == nil:
 		return c.servers.AllowTool(ctx, p.server, p.tool.Name, true)
 	}
-	return c.servers.EditEntry(
-		ctx,
-		p.server.ServerRef,
-		func(doc *config.Document) error { return doc.AddRule(p.server.Name, rule) },
-	)
+	addRule := func(doc *config.Document) error { return doc.AddRule(p.server.Name, rule) }
+	return c.servers.EditEntry(ctx, p.server.ServerRef, addRule)
 }
 
 // EndTask forgets a task's mistakes and the approvals given for it.

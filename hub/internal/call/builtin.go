@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
+	"strconv"
 	"strings"
 
 	"roo-mcp-sidecar/hub/api"
-	"roo-mcp-sidecar/hub/internal/supervisor"
+	"roo-mcp-sidecar/hub/internal/catalog"
 	"roo-mcp-sidecar/prompt"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const approvedAsBuiltin = "built-in"
@@ -19,102 +19,82 @@ const approvedAsBuiltin = "built-in"
 // builtin runs one of our own tools.
 func (c *call) builtin(ctx context.Context) (*api.Result, error) {
 	c.generic = true
-	var in struct {
-		Server    string          `json:"server_name"`
-		Tool      string          `json:"tool_name"`
-		Arguments json.RawMessage `json:"arguments"`
-		URI       string          `json:"uri"`
-		File      string          `json:"file"`
-		Offset    float64         `json:"offset"`
-		Limit     float64         `json:"limit"`
-		Query     string          `json:"query"`
-		Search    string          `json:"search"`
-		Code      string          `json:"code"`
-	}
-	args, err := prompt.ArgumentsObject(c.Arguments)
-	if err == nil {
-		args, err = prompt.Builtin(c.Name).CheckArguments(args)
-	}
-	if err == nil {
-		err = json.Unmarshal(args, &in)
-	}
+	args, err := prompt.Builtin(c.Name).CheckArguments(c.Arguments)
 	if err != nil {
 		return nil, c.invalidArguments(err)
 	}
+	server := rawjson.Text(args, "server_name")
 	switch c.Name {
 	case prompt.UseTool:
-		if in.Arguments == nil {
-			if stray := strayParameters(args); len(stray) > 0 {
-				return nil, c.invalidArguments(
-					fmt.Errorf(`%.200q is not a parameter: put the tool's own in the object "arguments"`, stray[0]),
-				)
-			}
+		if err := checkNoStrays(args); err != nil {
+			return nil, c.invalidArguments(err)
 		}
-		return c.perform(ctx, c.toolOf(in.Server, in.Tool, in.Arguments))
+		return c.useTool(ctx, server, rawjson.Text(args, "tool_name"), rawjson.Member(args, "arguments"))
 	case prompt.AccessResource:
-		return c.perform(ctx, c.resource(in.Server, in.URI))
+		return c.readResource(ctx, server, rawjson.Text(args, "uri"))
 	case prompt.CreateServer:
 		return c.createServer(ctx, args)
 	case prompt.RunScript:
 		c.args = args
-		return c.runScript(ctx, in.Code), nil
-	}
-	var text string
-	switch {
-	case c.Name == prompt.SearchTools:
-		if text, err = c.searchTools(ctx, in.Server, in.Query, int(in.Limit)); err != nil {
+		return c.runScript(ctx, rawjson.Text(args, "code")), nil
+	case prompt.SearchTools:
+		text, err := c.searchTools(ctx, server, rawjson.Text(args, "query"), integer(args, "limit"))
+		if err != nil {
 			return nil, err
 		}
-	case in.Search != "":
-		text, err = c.outputs.Search(in.File, in.Search, int64(in.Offset), int(in.Limit))
-	default:
-		text, err = c.outputs.Page(in.File, int64(in.Offset), int(in.Limit))
+		return c.answer(args, text), nil
 	}
+	text, err := c.readOutput(args)
 	if err != nil {
 		return nil, c.invalidArguments(err)
 	}
 	return c.answer(args, text), nil
 }
 
+// integer also reads one that is written as 5.0 or 1e3. It is 0 if absent.
+func integer(args json.RawMessage, name string) int {
+	n, _ := strconv.ParseFloat(string(rawjson.Member(args, name)), 64)
+	return int(n)
+}
+
+func (c *call) readOutput(args json.RawMessage) (string, error) {
+	file, offset, limit := rawjson.Text(args, "file"), int64(integer(args, "offset")), integer(args, "limit")
+	if sought := rawjson.Text(args, "search"); sought != "" {
+		return c.outputs.Search(file, sought, offset, limit)
+	}
+	return c.outputs.Page(file, offset, limit)
+}
+
 // searchTools lists a server's tools if there is no query.
 func (c *call) searchTools(ctx context.Context, serverName, query string, limit int) (string, error) {
-	scope := c.Servers
+	scope, scripts := c.Servers, c.Scripts != nil && *c.Scripts
 	if serverName != "" {
-		server, err := c.listedServer(ctx, serverName)
+		server, err := c.listedServer(ctx, serverName, func(tools *catalog.ToolSet) bool { return tools != nil })
 		if err != nil {
 			return "", err
 		}
 		scope = []string{server.Name}
 		if strings.TrimSpace(query) == "" {
-			return server.ToolSet.DescribeTools(c.scriptsOffered()), nil
+			return server.ToolSet.DescribeTools(scripts), nil
 		}
 	} else if query == "" {
 		return "", c.invalidArguments(errors.New(`give a "query", or a "server_name" to list that server's tools`))
 	}
-	return c.servers.Snapshot().DescribeMatches(query, limit, scope, c.scriptsOffered()), nil
+	return c.servers.Snapshot().DescribeMatches(query, limit, scope, scripts), nil
 }
 
-func (c *call) listedServer(ctx context.Context, name string) (*supervisor.Server, error) {
-	server, err := c.resolveServer(c.servers.Snapshot(), name)
-	if err == nil && server.ToolSet == nil {
-		if err = c.servers.AwaitList(ctx, server); err == nil {
-			server, err = c.resolveServer(c.servers.Snapshot(), server.Name)
+// checkNoStrays finds what a model may have meant as the tool's arguments.
+// Running it without them could do the opposite of what was meant.
+func checkNoStrays(args json.RawMessage) error {
+	if rawjson.Member(args, "arguments") != nil {
+		return nil
+	}
+	for name := range rawjson.Members(args) {
+		if name != "server_name" && name != "tool_name" {
+			return fmt.Errorf(`%.200q is not a parameter: put the tool's own in the object "arguments"`, name)
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return server, checkOffered(server)
-}
-
-// strayParameters finds what a model may have meant as the tool's arguments.
-// Running it without them could do the opposite of what was meant.
-func strayParameters(args json.RawMessage) []string {
-	var members map[string]json.RawMessage
-	_ = json.Unmarshal(args, &members) // it has been checked
-	delete(members, "server_name")
-	delete(members, "tool_name")
-	return slices.Sorted(maps.Keys(members))
+	return nil
 }
 
 // answer completes a call that reaches no server, and so needs no approval.
@@ -129,5 +109,3 @@ func (c *call) answer(args json.RawMessage, text string) *api.Result {
 func (r *Runner) SaveOutput(extension string, content []byte) (file string, err error) {
 	return r.outputs.Save(extension, content)
 }
-
-func (c *call) scriptsOffered() bool { return c.Scripts != nil && *c.Scripts }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"math"
 	"strings"
 	"sync/atomic"
@@ -41,6 +40,7 @@ func NewRunner(servers *supervisor.Set) *Runner {
 	return &Runner{
 		servers: servers, scripts: script.NewEngine(), session: strings.ToLower(rand.Text()[:8]),
 		audit: audit.Open(servers.State.Path(audit.Folder)), outputs: outputs.Open(servers.State.Path("outputs")),
+		running: executions{cancels: map[*call]context.CancelFunc{}},
 	}
 }
 
@@ -61,8 +61,8 @@ type call struct {
 	generic           bool // it came through a built-in tool
 	explaining        bool // it ends at its decision
 
-	script  *scriptRun     // that makes it, if any
-	hasTurn bool           // among the script's calls, to put a request
+	script  *scriptRun     // the script that makes it, if any
+	hasTurn bool           // among the script's calls, to show a prompt
 	whole   *prompt.Output // what the script gets
 	masker  *redact.Masker // of the server that it was sent to
 
@@ -91,7 +91,7 @@ func (c *call) run(ctx context.Context, do func(context.Context) (*api.Result, e
 		result = c.failure(ctx, err)
 	} else if c.feedback != "" {
 		result.Summary = cmp.Or(result.Summary, result.Text)
-		c.prefix(result, toJSON(outcome{Status: "approved", Feedback: c.feedback}))
+		prependNote(result, toJSON(outcome{Status: "approved", Feedback: c.feedback}))
 	}
 	if c.Blocks && result.Blocks == nil {
 		result.Blocks = []json.RawMessage{textBlock(result.Text)}
@@ -111,14 +111,17 @@ func (c *call) dispatch(ctx context.Context) (*api.Result, error) {
 	}
 	switch {
 	case c.URI != "":
-		return c.perform(ctx, c.resource(c.Server, c.URI))
-	case c.Server != "":
-		return c.perform(ctx, c.toolOf(c.Server, c.Name, c.Arguments))
-	case prompt.Builtin(c.Name) != nil:
+		return c.readResource(ctx, c.Server, c.URI)
+	case c.isBuiltin():
 		return c.builtin(ctx)
 	}
-	return c.perform(ctx, c.nativeTool)
+	if err := c.resolve(ctx); err != nil {
+		return nil, err
+	}
+	return c.callTool(ctx, c.Arguments)
 }
+
+func (c *call) isBuiltin() bool { return c.Server == "" && prompt.Builtin(c.Name) != nil }
 
 // maxChars is where the result is cut, given where its server's would be.
 func (c *call) maxChars(usual int) int {
@@ -157,41 +160,4 @@ func (c *call) toolName() string {
 		return c.Name
 	}
 	return c.tool
-}
-
-func (c *call) prefix(result *api.Result, note string) {
-	result.Text = note + "\n\n" + result.Text
-	if result.Blocks != nil {
-		result.Blocks = append([]json.RawMessage{textBlock(note)}, result.Blocks...)
-	}
-}
-
-func appendNote(r *api.Result, note string) {
-	r.Text += "\n\n" + note
-	if r.Blocks != nil {
-		r.Blocks = append(r.Blocks, textBlock(note))
-	}
-}
-
-func (c *call) failure(ctx context.Context, err error) *api.Result {
-	if refused, ok := errors.AsType[*refusal](err); ok {
-		return &api.Result{Status: refused.status, Text: toJSON(refused.outcome), Summary: refused.summary()}
-	}
-	if ctx.Err() != nil {
-		message := "The call was cancelled."
-		if c.sentAt.IsZero() {
-			message = "The call was cancelled before it was sent."
-		}
-		return &api.Result{
-			Status:    api.StatusError,
-			Text:      toJSON(outcome{Status: "error", Message: message, Error: "cancelled"}),
-			Summary:   message,
-			Cancelled: true,
-		}
-	}
-	return &api.Result{
-		Status:  api.StatusError,
-		Text:    toJSON(outcome{Status: "error", Message: "The call failed.", Error: err.Error()}),
-		Summary: "The call failed: " + err.Error(),
-	}
 }

@@ -33,24 +33,9 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*api.Res
 	}
 	c.server, c.tool, c.args = project.Name, prompt.CreateServer, args
 	c.tasks.ResetMistakes(c.TaskID)
-	request := api.ApprovalRequest{
-		Cause:   api.CauseCreation,
-		Reason:  "Creating a server runs code that the model wrote, so it always asks.",
-		Details: project.Describe(),
-	}
 	ref := api.ServerRef{Name: project.Name, Source: workspace.SourceGlobal}
 	shown, _ := c.servers.FindFresh(ref)
-	if shown != nil {
-		request.Reason += fmt.Sprintf(" This one replaces the server %q that was created earlier.", shown.Name)
-		request.Details = fmt.Sprintf("Replaces: %s, launched by %q\n"+
-			"Files of the same names are overwritten, and what you have allowed it ends. Its deny and ask rules and its sandbox stay. If the new one fails, the earlier one is put back.\n\n%s",
-			shown.Name, shown.Target, request.Details)
-	}
-	if shown != nil && shown.Entry.Sandbox != nil {
-		request.Details = "Sandboxed as before: it " + shown.Entry.Sandbox.Reach() + ".\n" + request.Details
-	} else {
-		request.Sandbox = project.Offer()
-	}
+	request := creationPrompt(project, shown)
 	answer, err := c.ask(ctx, request)
 	if err != nil {
 		return nil, err
@@ -93,6 +78,28 @@ func (c *call) createServer(ctx context.Context, args json.RawMessage) (*api.Res
 	return c.replace(ctx, old, project, entry)
 }
 
+// creationPrompt describes a project, and the earlier server that it replaces, if any.
+func creationPrompt(project *scaffold.Project, earlier *supervisor.Server) api.ApprovalRequest {
+	request := api.ApprovalRequest{
+		Cause:   api.CauseCreation,
+		Reason:  "Creating a server runs code that the model wrote, so it always asks.",
+		Details: project.Describe(),
+	}
+	if earlier != nil {
+		request.Reason += fmt.Sprintf(" This one replaces the server %q that was created earlier.", earlier.Name)
+		request.Details = fmt.Sprintf("Replaces: %s, launched by %q\n", earlier.Name, earlier.Target) +
+			"Files of the same names are overwritten, and what you have allowed it ends. " +
+			"Its deny and ask rules and its sandbox stay. If the new one fails, the earlier one is put back.\n\n" +
+			request.Details
+	}
+	if earlier != nil && earlier.Entry.Sandbox != nil {
+		request.Details = "Sandboxed as before: it " + earlier.Entry.Sandbox.Reach() + ".\n" + request.Details
+	} else {
+		request.Sandbox = project.Offer()
+	}
+	return request
+}
+
 // install builds the project, enters it in the config and starts it.
 func (c *call) install(ctx context.Context, project *scaffold.Project, enter config.Change) (*api.Result, error) {
 	if err := project.Build(ctx); err != nil {
@@ -108,18 +115,16 @@ func (c *call) install(ctx context.Context, project *scaffold.Project, enter con
 // does not start. The entry loses its approvals before any file is overwritten,
 // so new code has none of them even if this process dies.
 func (c *call) replace(
-	ctx context.Context,
-	old *supervisor.Server,
-	project *scaffold.Project,
-	entry json.RawMessage,
+	ctx context.Context, old *supervisor.Server, project *scaffold.Project, entry json.RawMessage,
 ) (result *api.Result, err error) {
 	var undo config.Change
-	if err := c.servers.EditEntry(ctx, old.ServerRef, func(doc *config.Document) (err error) {
+	enterDisabled := func(doc *config.Document) (err error) {
 		if undo, err = doc.Replace(old.Name, entry); err != nil {
 			return err
 		}
 		return doc.Set(old.Name, "disabled", true)
-	}); err != nil {
+	}
+	if err := c.servers.EditEntry(ctx, old.ServerRef, enterDisabled); err != nil {
 		return nil, err
 	}
 	c.tasks.Revoke(old.Name)
@@ -137,18 +142,22 @@ func (c *call) replace(
 		_, _ = project.DropPrevious(), old.Pins.Forget()
 		return result, nil
 	}
-	failure := c.servers.SetField(lasting, old.ServerRef, "disabled", true)
-	if failure == nil {
-		awaitStopped(lasting, old)
-		failure = project.RestorePrevious()
-	}
-	if failure == nil {
-		failure = c.servers.EditEntry(lasting, old.ServerRef, undo)
-	}
-	if failure != nil {
+	if failure := c.putBack(lasting, old, project, undo); failure != nil {
 		return nil, fmt.Errorf("%w\nThe earlier version could not be put back: %w", err, failure)
 	}
 	return nil, fmt.Errorf("%w\nThe earlier version is back in place, with its files as they were", err)
+}
+
+// putBack restores the earlier version's files, and then its entry.
+func (c *call) putBack(ctx context.Context, old *supervisor.Server, p *scaffold.Project, undo config.Change) error {
+	if err := c.servers.SetField(ctx, old.ServerRef, "disabled", true); err != nil {
+		return err
+	}
+	awaitStopped(ctx, old)
+	if err := p.RestorePrevious(); err != nil {
+		return err
+	}
+	return c.servers.EditEntry(ctx, old.ServerRef, undo)
 }
 
 // checkNameFree lets a model replace a server that was created under this name, and no other.
@@ -182,12 +191,8 @@ func (c *call) describeCreated(ctx context.Context, project *scaffold.Project) (
 			fmt.Fprintf(&text, "\n- %s (%s): %s", tool.Tool, tool.Name, tool.Description)
 		}
 	} else if server := c.servers.Snapshot().Named(project.Name); server != nil && server.State == api.StateNeedsSecret {
-		fmt.Fprintf(
-			&text,
-			"Server %q is installed. It starts once the user has entered the secret %s; do not ask for it in the chat.",
-			server.Name,
-			server.MissingSecret,
-		)
+		fmt.Fprintf(&text, "Server %q is installed. It starts once the user has entered the secret %s; "+
+			"do not ask for it in the chat.", server.Name, server.MissingSecret)
 	} else {
 		return nil, errors.Join(err, fmt.Errorf("to fix it, call %s again with the same name", prompt.CreateServer))
 	}

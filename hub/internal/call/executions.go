@@ -12,9 +12,9 @@ import (
 
 // executions lets a call be cancelled by someone who did not make it.
 type executions struct {
-	mu     sync.Mutex
-	lastID int64
-	byID   map[string]map[*call]context.CancelFunc // callers may repeat an id
+	mu      sync.Mutex
+	lastID  int64
+	cancels map[*call]context.CancelFunc // not by id, since clients may repeat one
 }
 
 // add fills in an empty id with a timestamp, which is what Roo's view expects.
@@ -25,20 +25,11 @@ func (e *executions) add(c *call, cancel context.CancelFunc) (remove func()) {
 		e.lastID = max(e.lastID+1, time.Now().UnixMilli())
 		c.ExecutionID = strconv.FormatInt(e.lastID, 10)
 	}
-	if e.byID == nil {
-		e.byID = map[string]map[*call]context.CancelFunc{}
-	}
-	if e.byID[c.ExecutionID] == nil {
-		e.byID[c.ExecutionID] = map[*call]context.CancelFunc{}
-	}
-	e.byID[c.ExecutionID][c] = cancel
+	e.cancels[c] = cancel
 	return func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		delete(e.byID[c.ExecutionID], c)
-		if len(e.byID[c.ExecutionID]) == 0 {
-			delete(e.byID, c.ExecutionID)
-		}
+		delete(e.cancels, c)
 	}
 }
 
@@ -46,8 +37,10 @@ func (e *executions) add(c *call, cancel context.CancelFunc) (remove func()) {
 func (r *Runner) Cancel(executionID string) {
 	r.running.mu.Lock()
 	defer r.running.mu.Unlock()
-	for _, cancel := range r.running.byID[executionID] {
-		cancel()
+	for c, cancel := range r.running.cancels {
+		if c.ExecutionID == executionID {
+			cancel()
+		}
 	}
 }
 

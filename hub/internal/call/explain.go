@@ -22,10 +22,7 @@ func (r *Runner) Explain(ctx context.Context, req api.CallRequest) (*api.Explana
 	defer cancel()
 	c := &call{CallRequest: req, Runner: r, explaining: true}
 	switch {
-	case req.Server != "",
-		req.Name == prompt.UseTool,
-		req.Name == prompt.AccessResource,
-		prompt.Builtin(req.Name) == nil:
+	case !c.isBuiltin(), req.Name == prompt.UseTool, req.Name == prompt.AccessResource:
 		if _, err := c.dispatch(ctx); c.verdict.Action == "" {
 			return nil, c.failure(ctx, err)
 		}
@@ -35,11 +32,8 @@ func (r *Runner) Explain(ctx context.Context, req api.CallRequest) (*api.Explana
 		c.verdict = policy.Verdict{Action: policy.Allow, Reason: "This built-in tool reaches no server by itself."}
 	}
 	e := &api.Explanation{
-		Decision:  string(c.verdict.Action),
-		Reason:    c.verdict.Reason,
-		Server:    c.server,
-		Tool:      c.toolName(),
-		Arguments: c.args,
+		Decision: string(c.verdict.Action), Reason: c.verdict.Reason,
+		Server: c.server, Tool: c.toolName(), Arguments: c.args,
 	}
 	if c.uri != "" {
 		e.Tool = prompt.AccessResource
@@ -56,12 +50,7 @@ func (r *Runner) Explain(ctx context.Context, req api.CallRequest) (*api.Explana
 // FindTool returns the tool that a call would reach, or else the result with which that call would fail.
 func (r *Runner) FindTool(ctx context.Context, req api.CallRequest) (*supervisor.Server, *catalog.Tool, *api.Result) {
 	c := &call{CallRequest: req, Runner: r}
-	var err error
-	if req.Server != "" {
-		err = c.resolveTool(ctx, req.Server, req.Name)
-	} else {
-		err = c.resolveNative(ctx)
-	}
+	err := c.resolve(ctx)
 	server := r.servers.Snapshot().Named(c.server)
 	if server != nil && server.ToolSet.Tool(c.tool) != nil {
 		return server, server.ToolSet.Tool(c.tool), nil

@@ -1,8 +1,11 @@
 package call
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"roo-mcp-sidecar/hub/api"
@@ -51,10 +54,25 @@ func denial(message, feedback string) error {
 // denied ends a call that a rule denies.
 func (c *call) denied() error {
 	c.approvedBy = ""
-	return &refusal{
-		api.StatusDenied,
-		outcome{Status: "denied", Message: c.verdict.Reason, Reason: c.verdict.Rule.Reason},
+	o := outcome{Status: "denied", Message: c.verdict.Reason, Reason: c.verdict.Rule.Reason}
+	return &refusal{api.StatusDenied, o}
+}
+
+// failure turns the error that ended a call into its result.
+func (c *call) failure(ctx context.Context, err error) *api.Result {
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		return &api.Result{Status: refused.status, Text: toJSON(refused.outcome), Summary: refused.summary()}
 	}
+	if ctx.Err() == nil {
+		text := toJSON(outcome{Status: "error", Message: "The call failed.", Error: err.Error()})
+		return &api.Result{Status: api.StatusError, Text: text, Summary: "The call failed: " + err.Error()}
+	}
+	message := "The call was cancelled."
+	if c.sentAt.IsZero() {
+		message = "The call was cancelled before it was sent."
+	}
+	text := toJSON(outcome{Status: "error", Message: message, Error: "cancelled"})
+	return &api.Result{Status: api.StatusError, Text: text, Summary: message, Cancelled: true}
 }
 
 func unknownServer(s *supervisor.Snapshot, scope catalog.Scope, message, name string) error {
@@ -64,9 +82,8 @@ func unknownServer(s *supervisor.Snapshot, scope catalog.Scope, message, name st
 			available = append(available, server.Name)
 		}
 	}
-	return mistake(
-		outcome{Type: "unknown_server", Message: message, Server: name, AvailableServers: new(listed(available))},
-	)
+	available = listed(available)
+	return mistake(outcome{Type: "unknown_server", Message: message, Server: name, AvailableServers: &available})
 }
 
 func unknownTool(server *supervisor.Server, name string) error {
@@ -111,6 +128,20 @@ func toJSON(value any) string { return string(rawjson.MustMarshal(value)) }
 
 func textBlock(text string) json.RawMessage {
 	return json.RawMessage(`{"type":"text","text":` + toJSON(text) + `}`)
+}
+
+func prependNote(result *api.Result, note string) {
+	result.Text = note + "\n\n" + result.Text
+	if result.Blocks != nil {
+		result.Blocks = slices.Insert(result.Blocks, 0, textBlock(note))
+	}
+}
+
+func appendNote(result *api.Result, note string) {
+	result.Text += "\n\n" + note
+	if result.Blocks != nil {
+		result.Blocks = append(result.Blocks, textBlock(note))
+	}
 }
 
 // summary is the outcome in words for a person.

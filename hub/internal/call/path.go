@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"roo-mcp-sidecar/hub/api"
@@ -17,13 +18,6 @@ import (
 	"roo-mcp-sidecar/hub/internal/supervisor"
 	"roo-mcp-sidecar/prompt"
 )
-
-// A target is what a call turned out to mean: a tool with the arguments as the
-// model wrote them, or a resource.
-type target struct {
-	server, tool, uri string
-	arguments         json.RawMessage
-}
 
 // A prepared call is all that will be sent, and where to. It never changes, so
 // what is approved is what is sent.
@@ -38,57 +32,84 @@ func (p *prepared) same(other *prepared) bool {
 	return other != nil && p.grant == other.grant && bytes.Equal(p.arguments, other.arguments)
 }
 
-// perform takes a call through its five steps. It goes back to the second after
-// a wait in which much can change, and if the server provably did not run the call.
-func (c *call) perform(ctx context.Context, resolve func(context.Context) (target, error)) (*api.Result, error) {
-	t, err := resolve(ctx)
+// callTool calls the tool that has been resolved, with the arguments as the model wrote them.
+func (c *call) callTool(ctx context.Context, written json.RawMessage) (*api.Result, error) {
+	arguments, err := prompt.ArgumentsObject(written)
 	if err != nil {
+		return nil, c.invalidArguments(err)
+	}
+	return c.perform(ctx, arguments)
+}
+
+// useTool calls a tool by its server's name and its own.
+func (c *call) useTool(ctx context.Context, server, tool string, written json.RawMessage) (*api.Result, error) {
+	if err := c.resolveTool(ctx, server, tool); err != nil {
 		return nil, err
 	}
-	lease := c.servers.Lease(t.server)
+	return c.callTool(ctx, written)
+}
+
+func (c *call) readResource(ctx context.Context, server, uri string) (*api.Result, error) {
+	if _, err := c.resolveServer(server); err != nil {
+		return nil, err
+	}
+	if uri == "" {
+		return nil, c.invalidArguments(errors.New(`the parameter "uri" is empty`))
+	}
+	c.uri = uri
+	return c.perform(ctx, nil)
+}
+
+// perform takes a resolved call through its other four steps. It goes back to prepare
+// after a wait in which much can change, and if the server provably did not run the call.
+func (c *call) perform(ctx context.Context, arguments json.RawMessage) (*api.Result, error) {
+	lease := c.servers.Lease(c.server)
 	defer lease.Release()
 	for {
 		live, err := lease.Await(ctx)
 		if err != nil {
 			return nil, err
 		}
-		p, err := c.prepare(live, t)
+		p, err := c.prepare(live, arguments)
 		if err != nil {
 			return nil, err
 		}
 		ready, err := c.decide(ctx, p)
 		if err != nil {
 			return nil, err
-		} else if !ready {
+		}
+		if !ready {
 			continue
 		}
 		raw, err := c.invoke(ctx, p)
 		if err == nil {
 			return c.render(p, raw), nil
-		} else if !lease.MayResend(err) {
-			if advice := p.server.SandboxAdvice(err.Error()); advice != "" && ctx.Err() == nil {
-				err = fmt.Errorf("%w [%s]", err, advice)
-			}
-			return nil, err
 		}
+		if lease.MayResend(err) {
+			continue
+		}
+		if advice := p.server.SandboxAdvice(err.Error()); advice != "" && ctx.Err() == nil {
+			err = fmt.Errorf("%w [%s]", err, advice)
+		}
+		return nil, err
 	}
 }
 
 // prepare repairs and validates the arguments against the live definition.
-func (c *call) prepare(live *supervisor.Server, t target) (*prepared, error) {
+func (c *call) prepare(live *supervisor.Server, arguments json.RawMessage) (*prepared, error) {
 	p := &prepared{
 		server: live,
-		grant:  policy.Grant{Identity: live.Identity(), Server: live.Name, Tool: t.tool, URI: t.uri},
+		grant:  policy.Grant{Identity: live.Identity(), Server: live.Name, Tool: c.tool, URI: c.uri},
 	}
-	if t.uri == "" {
-		if err := c.checkCallable(live, t.tool); err != nil {
+	if c.uri == "" {
+		if err := c.checkCallable(live, c.tool); err != nil {
 			return nil, err
 		}
-		p.tool = live.ToolSet.Tool(t.tool)
-		p.arguments, p.grant.Fingerprint = t.arguments, p.tool.Fingerprint
+		p.tool = live.ToolSet.Tool(c.tool)
+		p.arguments, p.grant.Fingerprint = arguments, p.tool.Fingerprint
 		if validate := live.Entry.ValidateArguments; !c.AsTyped && (validate == nil || *validate) {
 			var err error
-			if p.arguments, err = p.tool.Spec().CheckArguments(t.arguments); err != nil {
+			if p.arguments, err = p.tool.Spec().CheckArguments(arguments); err != nil {
 				return nil, c.invalidArguments(err)
 			}
 		}
@@ -194,29 +215,21 @@ func (c *call) render(p *prepared, raw json.RawMessage) *api.Result {
 	}
 	c.resultSize = len(raw)
 	c.masker = p.server.ResultMasker()
-	limits := prompt.Limits{
-		Blocks:   c.Blocks,
-		MaxChars: c.maxChars(p.server.Entry.MaxOutputChars),
-		Script:   c.script != nil,
-	}
 	var out prompt.Output
 	masked := false
 	if c.script != nil {
 		// A script may write the result back, so only what it shows is masked.
-		out = c.keepWhole(format(raw, limits, c.outputs))
+		out = c.keepWhole(format(raw, prompt.Limits{Script: true}, c.outputs))
+		raw = nil
 	} else {
 		raw, masked = c.masker.MaskJSON(raw)
+		limits := prompt.Limits{Blocks: c.Blocks, MaxChars: c.maxChars(p.server.Entry.MaxOutputChars)}
 		out = format(raw, limits, c.outputs)
 	}
 	result := &api.Result{
-		Status:     api.StatusCompleted,
-		Text:       out.Text,
-		Images:     out.Images,
-		OutputFile: out.OutputFile,
-		Blocks:     out.Blocks,
-		Structured: out.Structured,
+		Status: api.StatusCompleted, Text: out.Text, Summary: out.ForPerson(), Images: out.Images,
+		OutputFile: out.OutputFile, Files: out.Files, Blocks: out.Blocks, Structured: out.Structured, Raw: raw,
 	}
-	result.Summary, result.Files = out.ForPerson(), out.Files
 	if out.IsError {
 		result.Status = api.StatusError
 		if advice := p.server.SandboxAdvice(out.Text); advice != "" {
@@ -228,9 +241,6 @@ func (c *call) render(p *prepared, raw json.RawMessage) *api.Result {
 	}
 	if masked {
 		c.noteMasked(result)
-	}
-	if c.script == nil {
-		result.Raw = raw
 	}
 	return result
 }

@@ -51,9 +51,7 @@ func (r *Runner) Subscribe(ctx context.Context, serverName, uri string) (unsubsc
 
 // withServer runs send once the server is connected, and again if the server provably did not run the request.
 func (r *Runner) withServer(
-	ctx context.Context,
-	name string,
-	send func(context.Context, *supervisor.Server) error,
+	ctx context.Context, name string, send func(context.Context, *supervisor.Server) error,
 ) error {
 	ctx, cancel := r.servers.Bind(ctx)
 	defer cancel()

@@ -2,7 +2,6 @@ package call
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -13,43 +12,22 @@ import (
 	"roo-mcp-sidecar/prompt"
 )
 
-// The three ways of naming a target.
-
-func (c *call) nativeTool(ctx context.Context) (target, error) {
-	return c.withArguments(c.resolveNative(ctx), c.Arguments)
-}
-
-func (c *call) toolOf(server, tool string, arguments json.RawMessage) func(context.Context) (target, error) {
-	return func(ctx context.Context) (target, error) {
-		return c.withArguments(c.resolveTool(ctx, server, tool), arguments)
-	}
-}
-
-func (c *call) resource(server, uri string) func(context.Context) (target, error) {
-	return func(context.Context) (target, error) {
-		if _, err := c.resolveServer(c.servers.Snapshot(), server); err != nil {
-			return target{}, err
-		}
-		c.uri = uri
-		if uri == "" {
-			return target{}, c.invalidArguments(fmt.Errorf("the parameter %q is empty", "uri"))
-		}
-		return target{server: c.server, uri: uri}, nil
-	}
-}
-
-func (c *call) withArguments(unresolved error, emitted json.RawMessage) (target, error) {
-	if unresolved != nil {
-		return target{}, unresolved
-	}
-	arguments, err := prompt.ArgumentsObject(emitted)
-	if err != nil {
-		return target{}, c.invalidArguments(err)
-	}
-	return target{server: c.server, tool: c.tool, arguments: arguments}, nil
-}
-
 func (c *call) reaches(server string) bool { return catalog.Scope(c.Servers).Has(server) }
+
+// reachable returns the servers that the call may reach, without those that another of the same name replaces.
+func (c *call) reachable(s *supervisor.Snapshot) []*supervisor.Server {
+	return slices.DeleteFunc(slices.Clone(s.Servers), func(server *supervisor.Server) bool {
+		return s.Named(server.Name) != server || !c.reaches(server.Name)
+	})
+}
+
+// resolve finds the server and the tool that the request names.
+func (c *call) resolve(ctx context.Context) error {
+	if c.Server != "" {
+		return c.resolveTool(ctx, c.Server, c.Name)
+	}
+	return c.resolveNative(ctx)
+}
 
 // resolveNative finds the tool behind an mcp--server--tool name.
 func (c *call) resolveNative(ctx context.Context) error {
@@ -80,10 +58,8 @@ func (c *call) resolveNative(ctx context.Context) error {
 }
 
 func (c *call) lookUp(s *supervisor.Snapshot) []prompt.ToolID {
-	return slices.DeleteFunc(
-		slices.Clone(s.Names().Resolve(c.Name)),
-		func(id prompt.ToolID) bool { return !c.reaches(id.Server) },
-	)
+	ids := slices.Clone(s.Names().Resolve(c.Name))
+	return slices.DeleteFunc(ids, func(id prompt.ToolID) bool { return !c.reaches(id.Server) })
 }
 
 func (c *call) namesExactly(s *supervisor.Snapshot, ids []prompt.ToolID) bool {
@@ -93,12 +69,8 @@ func (c *call) namesExactly(s *supervisor.Snapshot, ids []prompt.ToolID) bool {
 // possibleOwners returns the servers that the name could belong to, the one
 // with the longest name first.
 func (c *call) possibleOwners(s *supervisor.Snapshot) []*supervisor.Server {
-	var owners []*supervisor.Server
-	for _, server := range s.Servers {
-		if s.Named(server.Name) == server && c.reaches(server.Name) && prompt.MayBelongTo(c.Name, server.Name) {
-			owners = append(owners, server)
-		}
-	}
+	isOther := func(server *supervisor.Server) bool { return !prompt.MayBelongTo(c.Name, server.Name) }
+	owners := slices.DeleteFunc(c.reachable(s), isOther)
 	slices.SortStableFunc(owners, func(a, b *supervisor.Server) int { return len(b.Name) - len(a.Name) })
 	return owners
 }
@@ -120,12 +92,11 @@ func (c *call) explainUnknown(s *supervisor.Snapshot) error {
 }
 
 // resolveServer finds a server by the name that a model gave it.
-func (c *call) resolveServer(s *supervisor.Snapshot, name string) (*supervisor.Server, error) {
+func (c *call) resolveServer(name string) (*supervisor.Server, error) {
+	s := c.servers.Snapshot()
 	var names []string
-	for _, server := range s.Servers {
-		if s.Named(server.Name) == server && c.reaches(server.Name) {
-			names = append(names, server.Name)
-		}
+	for _, server := range c.reachable(s) {
+		names = append(names, server.Name)
 	}
 	switch matches := prompt.MatchName(name, names); len(matches) {
 	case 0:
@@ -138,27 +109,30 @@ func (c *call) resolveServer(s *supervisor.Snapshot, name string) (*supervisor.S
 	}
 }
 
+// listedServer is resolveServer for a server whose tools are needed. Unless what is known
+// of them is enough, it waits for the server's list.
+func (c *call) listedServer(
+	ctx context.Context, name string, enough func(*catalog.ToolSet) bool,
+) (*supervisor.Server, error) {
+	server, err := c.resolveServer(name)
+	if err == nil && !enough(server.ToolSet) {
+		if err := c.servers.AwaitList(ctx, server); err != nil {
+			return nil, err
+		}
+		server, err = c.resolveServer(server.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return server, checkOffered(server)
+}
+
 func (c *call) resolveTool(ctx context.Context, serverName, name string) error {
-	server, err := c.resolveServer(c.servers.Snapshot(), serverName)
+	server, err := c.listedServer(ctx, serverName, func(tools *catalog.ToolSet) bool { return tools.Tool(name) != nil })
 	if err != nil {
 		return err
 	}
-	if server.ToolSet.Tool(name) == nil {
-		if err := c.servers.AwaitList(ctx, server); err != nil {
-			return err
-		}
-		if server, err = c.resolveServer(c.servers.Snapshot(), server.Name); err != nil {
-			return err
-		}
-	}
-	if err := checkOffered(server); err != nil {
-		return err
-	}
-	matches := []string{name}
-	if server.ToolSet.Tool(name) == nil {
-		matches = prompt.MatchName(name, server.ToolNames())
-	}
-	switch len(matches) {
+	switch matches := prompt.MatchName(name, server.ToolNames()); len(matches) {
 	case 0:
 		return unknownTool(server, name)
 	case 1:
@@ -171,13 +145,8 @@ func (c *call) resolveTool(ctx context.Context, serverName, name string) error {
 
 func checkSwitchedOn(s *supervisor.Server) error {
 	if s.State == api.StateDisabled {
-		return mistake(
-			outcome{
-				Type:    "disabled_server",
-				Message: fmt.Sprintf("Server %q is disabled. Only the user can enable it.", s.Name),
-				Server:  s.Name,
-			},
-		)
+		message := fmt.Sprintf("Server %q is disabled. Only the user can enable it.", s.Name)
+		return mistake(outcome{Type: "disabled_server", Message: message, Server: s.Name})
 	}
 	return nil
 }

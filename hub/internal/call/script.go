@@ -43,12 +43,12 @@ func (c *call) runScript(ctx context.Context, code string) *api.Result {
 	c.approvedBy = approvedAsBuiltin
 	c.start()
 	outcome := c.scripts.Run(ctx, code, s.serve, s.mask)
-	if outcome.Status != script.Invalid {
+	if outcome.Status != api.StatusInvalid {
 		c.tasks.ResetMistakes(c.TaskID)
 	}
 	c.resultSize, c.feedback = len(outcome.Text), strings.Join(s.feedback, "\n")
 	out := prompt.FormatText(outcome.Text, prompt.Limits{MaxChars: c.maxChars(0)}, c.outputs)
-	result := &api.Result{Status: api.Status(outcome.Status), Text: out.Text, OutputFile: out.OutputFile}
+	result := &api.Result{Status: outcome.Status, Text: out.Text, OutputFile: out.OutputFile}
 	result.Cancelled = result.Status == api.StatusError && ctx.Err() != nil
 	if outcome.Note != "" {
 		appendNote(result, outcome.Note)
@@ -63,10 +63,8 @@ func (s *scriptRun) serve(ctx context.Context, r script.Request) script.Reply {
 	outer := s.outer
 	if r.Method == script.Search {
 		outer.awaitFirstLists(ctx)
-		return script.Reply{
-			Status: script.Completed,
-			Text:   outer.servers.Snapshot().MatchesAsJSON(r.Target, outer.Servers),
-		}
+		matches := outer.servers.Snapshot().MatchesAsJSON(r.Target, outer.Servers)
+		return script.Reply{Status: api.StatusCompleted, Text: matches}
 	}
 	c := &call{Runner: outer.Runner, script: s, generic: true, CallRequest: api.CallRequest{
 		Name:        r.Target,
@@ -76,17 +74,19 @@ func (s *scriptRun) serve(ctx context.Context, r script.Request) script.Reply {
 		Caller:      outer.Caller,
 	}}
 	c.Caller.OnProgress = nil // the script reports its own
-	resolve := c.toolOf(r.Server, r.Target, []byte(r.Arguments))
-	if r.Method == script.Read {
-		c.Name, resolve = prompt.AccessResource, c.resource(r.Server, r.Target)
-	}
-	result := c.run(ctx, func(ctx context.Context) (*api.Result, error) { return c.perform(ctx, resolve) })
+	result := c.run(ctx, func(ctx context.Context) (*api.Result, error) {
+		if r.Method == script.Read {
+			c.Name = prompt.AccessResource
+			return c.readResource(ctx, r.Server, r.Target)
+		}
+		return c.useTool(ctx, r.Server, r.Target, []byte(r.Arguments))
+	})
 	// A denied call keeps the turn, so that no other prompt comes before the script ends.
 	if result.Status != api.StatusDenied {
 		c.endTurn()
 	}
 	s.note(c)
-	reply := script.Reply{Status: script.Status(result.Status), Text: result.Text, Sent: !c.sentAt.IsZero()}
+	reply := script.Reply{Status: result.Status, Text: result.Text, Sent: !c.sentAt.IsZero()}
 	if c.whole != nil {
 		reply.Text, reply.Data = c.whole.Text, string(c.whole.Structured)
 	}
@@ -124,11 +124,8 @@ func (c *call) keepWhole(out prompt.Output) prompt.Output {
 	c.whole = &out
 	shown := prompt.Output{Text: c.masker.Mask(out.Text), IsError: out.IsError}
 	if len(shown.Text) > reportedBytes {
-		shown.Text = fmt.Sprintf(
-			"%s\n\n[The script got all %d bytes.]",
-			strings.ToValidUTF8(shown.Text[:reportedBytes], ""),
-			len(out.Text),
-		)
+		head := strings.ToValidUTF8(shown.Text[:reportedBytes], "")
+		shown.Text = fmt.Sprintf("%s\n\n[The script got all %d bytes.]", head, len(out.Text))
 	}
 	return shown
 }

@@ -118,7 +118,7 @@
     try {
       run();
     } catch (error) {
-      fail("threw", error);
+      fail("failed", error);
     }
   }
 
@@ -154,7 +154,7 @@
     let kind = "unparsed";
     try {
       const script = new AsyncFunction(code);
-      kind = "threw";
+      kind = "failed";
       returned = { text: written(await script()), calls: requests - open.size };
     } catch (error) {
       fail(kind, error);
@@ -166,7 +166,7 @@
     const timer = nextTimer();
     if (timer) return `${Math.max(timer.due - Date.now(), 0)}ms`;
     if (open.size > 0 || !returned) return undefined;
-    for (const error of unhandled.values()) fail("threw", error, "Work that the script did not await failed. ");
+    for (const error of unhandled.values()) fail("failed", error, "Work that the script did not await failed. ");
     if (requests > returned.calls) emit("late");
     return emit("returned", returned.text);
   }

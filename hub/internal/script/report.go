@@ -3,11 +3,11 @@ package script
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"roo-mcp-sidecar/hub/api"
 )
 
 const (
@@ -19,11 +19,11 @@ const (
 
 // report puts what went wrong first and the log last, so that both survive a cut.
 func (r *run) report(end ending) Outcome {
-	if end.status == Completed {
+	if end.status == api.StatusCompleted {
 		if end.text != "" {
 			r.log = append(r.log, end.text)
 		}
-		return Outcome{Status: Completed, Text: r.mask(strings.Join(r.log, "\n")), Note: r.mask(r.note())}
+		return Outcome{Status: api.StatusCompleted, Text: r.mask(strings.Join(r.log, "\n")), Note: r.mask(r.note())}
 	}
 	text := r.clip(end.text, maxError)
 	if end.line > 0 {
@@ -31,7 +31,7 @@ func (r *run) report(end ending) Outcome {
 		line := min(end.line, len(lines)) // an unclosed bracket is reported after the last line
 		text += fmt.Sprintf("\nAt line %d: %s", line, r.clip(strings.TrimSpace(lines[line-1]), 2*maxBrief))
 	}
-	if end.status != Invalid {
+	if end.status != api.StatusInvalid {
 		const sent = "\n\n%d call(s) had already run. Do not repeat those that changed something:"
 		text += cmp.Or(r.list(sent, func(c *call) bool { return c.sent }), "\n\nNo call had run.")
 		text += r.list("\n\n%d call(s) were not sent:", func(c *call) bool { return !c.sent && c.Method != Search })
@@ -44,20 +44,15 @@ func (r *run) report(end ending) Outcome {
 
 // note is empty if a completed script awaited all its calls and none failed.
 func (r *run) note() string {
-	var notes []string
-	failed := r.list("%d of the script's "+strconv.Itoa(len(r.calls))+" call(s) failed, and it went on:",
-		func(c *call) bool { return c.status != Completed })
+	var late string
 	if r.late {
-		notes = append(
-			notes,
-			fmt.Sprintf("The script returned before its work was done, so its value may be incomplete. "+
-				"That work was finished afterwards: %d call(s) in all.", len(r.calls)),
-		)
+		late = "The script returned before its work was done, so its value may be incomplete. " +
+			fmt.Sprintf("That work was finished afterwards: %d call(s) in all.", len(r.calls))
 	}
-	if failed != "" {
-		notes = append(notes, failed)
-	}
-	return strings.Join(notes, "\n")
+	heading := "%d of the script's " + strconv.Itoa(len(r.calls)) + " call(s) failed, and it went on:"
+	return strings.TrimSpace(
+		late + "\n" + r.list(heading, func(c *call) bool { return c.status != api.StatusCompleted }),
+	)
 }
 
 // list returns a heading, formatted with their number, and the calls that match. It is empty if none do.
@@ -79,8 +74,8 @@ func (r *run) list(heading string, match func(*call) bool) string {
 
 func listCalls(b *strings.Builder, calls []*call) {
 	for _, c := range calls {
-		fmt.Fprintf(b, "\n- %s: %s", strings.TrimSpace(c.String()+" "+c.brief), c.outcome())
-		if c.failure != "" && c.status != Denied {
+		fmt.Fprintf(b, "\n- %s: %s", strings.TrimSpace(c.name+" "+c.brief), c.outcome())
+		if c.failure != "" && c.status != api.StatusDenied {
 			fmt.Fprintf(b, " (%s)", strings.Join(strings.Fields(c.failure), " "))
 		}
 	}
@@ -90,7 +85,7 @@ func countCalls(b *strings.Builder, calls []*call) {
 	var kinds []string
 	counts := map[string]int{}
 	for _, c := range calls {
-		kind := c.String() + ": " + c.outcome()
+		kind := c.name + ": " + c.outcome()
 		counts[kind]++
 		if counts[kind] == 1 {
 			kinds = append(kinds, kind)
@@ -101,8 +96,6 @@ func countCalls(b *strings.Builder, calls []*call) {
 	}
 }
 
-func (c *call) String() string { return c.name }
-
 func (c *call) outcome() string {
 	if c.status == "" && c.sent {
 		return "cancelled, but it may have taken effect"
@@ -110,22 +103,18 @@ func (c *call) outcome() string {
 	return cmp.Or(string(c.status), "cancelled")
 }
 
-// A stack names the script <input>, as it does a text given to JSON.parse. Only
-// the script has functions, so a bare place counts just where it does not parse.
-var places = sync.OnceValue(func() []*regexp.Regexp {
-	return []*regexp.Regexp{regexp.MustCompile(`\(<input>:(\d+)`), regexp.MustCompile(`at <input>:(\d+)`)}
-})
-
 // lineOf returns the script's innermost line in a stack, or 0.
 func lineOf(stack string) int {
 	const headerLines = 2 // that the constructor of a function puts before its body
-	for _, place := range places() {
-		if found := place.FindStringSubmatch(stack); found != nil {
-			line, _ := strconv.Atoi(found[1])
-			return max(0, line-headerLines)
-		}
+	// A stack names the script <input>, as it does a text given to JSON.parse. Only
+	// the script has functions, so a bare place counts just where it does not parse.
+	_, place, found := strings.Cut(stack, "(<input>:")
+	if !found {
+		_, place, _ = strings.Cut(stack, "at <input>:")
 	}
-	return 0
+	var line int
+	_, _ = fmt.Sscanf(place, "%d", &line) // without a place it stays 0
+	return max(0, line-headerLines)
 }
 
 // clip masks before it cuts, because half a key would no longer be recognised.

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"roo-mcp-sidecar/hub/api"
 )
 
 const (
@@ -20,17 +22,6 @@ const (
 	maxCalls    = 1000
 	maxInFlight = 16
 	maxCode     = 1 << 20
-)
-
-// Status is how a script or one of its requests ended.
-type Status string
-
-// The statuses, which are those of a tool call.
-const (
-	Completed Status = "completed"
-	Failed    Status = "error"
-	Denied    Status = "denied"
-	Invalid   Status = "invalid"
 )
 
 // Method names a function of the script's object mcp.
@@ -51,9 +42,9 @@ type Request struct {
 	Arguments string // JSON, for Call
 }
 
-// Reply answers a Request. One that is Denied ends the script.
+// Reply answers a Request. One that is denied ends the script.
 type Reply struct {
-	Status Status
+	Status api.Status
 	Text   string // JSON, for Search
 	Data   string // structured content, if any
 	Sent   bool   // it may have reached a server
@@ -64,7 +55,7 @@ type Host func(context.Context, Request) Reply
 
 // Outcome is the end of a script, in words for the model.
 type Outcome struct {
-	Status Status
+	Status api.Status
 	Text   string
 	// Note accounts for the calls of a completed script that Text may not reflect.
 	Note string
@@ -90,7 +81,7 @@ func NewEngine() *Engine {
 // A script gets results unmasked. mask hides the keys in whatever the Outcome quotes.
 func (e *Engine) Run(ctx context.Context, code string, host Host, mask func(string) string) Outcome {
 	if len(code) > maxCode {
-		return Outcome{Status: Invalid, Text: "The script is longer than 1 MiB."}
+		return Outcome{Status: api.StatusInvalid, Text: "The script is longer than 1 MiB."}
 	}
 	r := &run{Engine: e, code: unfenced(code), host: host, mask: mask}
 	select {
@@ -101,7 +92,7 @@ func (e *Engine) Run(ctx context.Context, code string, host Host, mask func(stri
 	}
 	var err error
 	if r.worker, err = startWorker(); err != nil {
-		return Outcome{Status: Failed, Text: fmt.Sprintf("The script engine cannot start: %v", err)}
+		return Outcome{Status: api.StatusError, Text: fmt.Sprintf("The script engine cannot start: %v", err)}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	context.AfterFunc(ctx, r.worker.kill)
@@ -109,10 +100,10 @@ func (e *Engine) Run(ctx context.Context, code string, host Host, mask func(stri
 	cancel()
 	r.pending.Wait()
 	// A denial counts whatever else the script did in the meantime.
-	if i := slices.IndexFunc(r.calls, func(c *call) bool { return c.status == Denied }); i >= 0 {
+	if i := slices.IndexFunc(r.calls, func(c *call) bool { return c.status == api.StatusDenied }); i >= 0 {
 		c := r.calls[i]
-		text := fmt.Sprintf("The script was stopped, because its call of %s was denied: %s", c, c.failure)
-		end = ending{status: Denied, text: text, line: c.line}
+		text := fmt.Sprintf("The script was stopped, because its call of %s was denied: %s", c.name, c.failure)
+		end = ending{status: api.StatusDenied, text: text, line: c.line}
 	}
 	return r.report(end)
 }
@@ -155,19 +146,19 @@ type call struct {
 	name  string // its server and target
 	brief string // the start of its arguments
 
-	status  Status // empty if it was never served, or was cancelled
+	status  api.Status // empty if it was never served, or was cancelled
 	sent    bool
 	failure string // why it failed or was denied
 }
 
 // An ending is why a script stopped.
 type ending struct {
-	status Status
+	status api.Status
 	text   string // what it returned, or what went wrong
 	line   int
 }
 
-var cancelled = ending{status: Failed, text: "The script was cancelled."}
+var cancelled = ending{status: api.StatusError, text: "The script was cancelled."}
 
 func (e *Engine) outOfMemory() string {
 	return fmt.Sprintf("The script passed its limit of %d MB of memory, its log included.", e.limits.Memory>>20)
@@ -190,7 +181,7 @@ func (r *run) serve(ctx context.Context) ending {
 		}
 		select {
 		case c := <-answered:
-			if ctx.Err() != nil || c.status == Denied {
+			if ctx.Err() != nil || c.status == api.StatusDenied {
 				return cancelled
 			}
 			inFlight, held, c.Arguments = inFlight-1, held-len(c.Arguments), ""
@@ -199,7 +190,7 @@ func (r *run) serve(ctx context.Context) ending {
 			case ctx.Err() != nil:
 				return cancelled
 			case !ok:
-				return ending{status: Failed, text: "The script engine stopped unexpectedly."}
+				return ending{status: api.StatusError, text: "The script engine stopped unexpectedly."}
 			case m.Kind == kindLog:
 				r.log = append(r.log, m.Text)
 			case m.Kind == kindLate:
@@ -207,16 +198,13 @@ func (r *run) serve(ctx context.Context) ending {
 			case m.Kind != kindRequest:
 				return r.ending(m)
 			case len(r.calls) == maxCalls:
-				return ending{
-					status: Failed,
-					text:   "The script passed its limit of 1,000 calls.",
-					line:   lineOf(m.Stack),
-				}
+				const tooMany = "The script passed its limit of 1,000 calls."
+				return ending{status: api.StatusError, text: tooMany, line: lineOf(m.Stack)}
 			default:
 				r.calls = append(r.calls, r.newCall(m))
 				held += len(m.Request.Server) + len(m.Request.Target) + len(m.Request.Arguments)
 				if held > r.limits.Memory {
-					return ending{status: Failed, text: r.outOfMemory()}
+					return ending{status: api.StatusError, text: r.outOfMemory()}
 				}
 			}
 		}
@@ -234,38 +222,29 @@ func (r *run) newCall(m message) *call {
 func (r *run) answer(ctx context.Context, c *call) {
 	reply := r.host(ctx, c.Request)
 	c.sent = reply.Sent
-	if ctx.Err() != nil && reply.Status == Failed {
+	if ctx.Err() != nil && reply.Status == api.StatusError {
 		return
 	}
 	c.status = reply.Status
 	switch c.status {
-	case Denied:
+	case api.StatusDenied:
 		c.failure = reply.Text
 		return
-	case Failed, Invalid:
+	case api.StatusError, api.StatusInvalid:
 		c.failure = r.clip(reply.Text, 2*maxBrief)
-	case Completed:
 	}
 	r.worker.send(message{Kind: kindReply, ID: c.id, Reply: reply})
 }
 
 func (r *run) ending(m message) ending {
-	end := ending{status: Failed, text: m.Text, line: lineOf(m.Stack)}
+	end := ending{status: api.StatusError, text: m.Text, line: lineOf(m.Stack)}
 	switch m.Kind {
 	case kindReturned:
-		end.status = Completed
+		end.status = api.StatusCompleted
 	case kindUnparsed:
-		end.status, end.text = Invalid, "The script does not parse, so nothing ran. "+end.text
+		end.status, end.text = api.StatusInvalid, "The script does not parse, so nothing ran. "+end.text
 	case kindOutOfMemory:
 		end.text = r.outOfMemory()
-	case kindOutOfTime:
-		end.text = fmt.Sprintf("The script passed its limit of %v seconds of CPU time. Does a loop never end?",
-			r.limits.CPU.Seconds())
-	case kindOverslept:
-		end.text = fmt.Sprintf("The script would pass its limit of %v seconds of waiting for timers.",
-			r.limits.Sleep.Seconds())
-	case kindStalled:
-		end.text = "The script waits for a promise that can never settle: no call or timer is open."
 	}
 	return end
 }

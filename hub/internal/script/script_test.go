@@ -8,30 +8,34 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"roo-mcp-sidecar/hub/api"
 )
+
+const completed, failed, denied, invalid = api.StatusCompleted, api.StatusError, api.StatusDenied, api.StatusInvalid
 
 // echo answers with the arguments. A tool's name may ask for something else.
 func echo(ctx context.Context, r Request) Reply {
 	switch r.Target {
 	case "fail":
-		return Reply{Status: Failed, Text: "no such row", Sent: true}
+		return Reply{Status: failed, Text: "no such row", Sent: true}
 	case "deny":
-		return Reply{Status: Denied, Text: "not today"}
+		return Reply{Status: denied, Text: "not today"}
 	case "hang":
 		<-ctx.Done()
-		return Reply{Status: Failed, Sent: true}
+		return Reply{Status: failed, Sent: true}
 	case "structured":
-		return Reply{Status: Completed, Text: "words", Data: r.Arguments, Sent: true}
+		return Reply{Status: completed, Text: "words", Data: r.Arguments, Sent: true}
 	}
 	if r.Method != Call {
-		return Reply{Status: Completed, Text: fmt.Sprintf("[%q,%q]", r.Method, r.Target)}
+		return Reply{Status: completed, Text: fmt.Sprintf("[%q,%q]", r.Method, r.Target)}
 	}
-	return Reply{Status: Completed, Text: r.Arguments, Sent: true}
+	return Reply{Status: completed, Text: r.Arguments, Sent: true}
 }
 
 func hide(text string) string { return strings.ReplaceAll(text, "sk-0123456789abcdef", "***") }
 
-func expect(t *testing.T, got Outcome, status Status, parts ...string) {
+func expect(t *testing.T, got Outcome, status api.Status, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if got.Status != status || !strings.Contains(got.Text+"\n"+got.Note, part) {
@@ -59,7 +63,7 @@ func TestResults(t *testing.T) {
 		`return ["require", "process", "fetch", "std", "os", "emit", "__rejections"].filter(name => name in globalThis)`: `[]`,
 		`return Promise.any(["os", "std", "./script.go"].map(name => import(name))).catch(() => "none")`:                 `none`,
 	} {
-		if got := NewEngine().Run(t.Context(), code, echo, hide); got != (Outcome{Status: Completed, Text: want}) {
+		if got := NewEngine().Run(t.Context(), code, echo, hide); got != (Outcome{Status: completed, Text: want}) {
 			t.Errorf("%s\n got %+v\nwant %s", code, got, want)
 		}
 	}
@@ -68,18 +72,18 @@ func TestResults(t *testing.T) {
 func TestFailuresSayWhereAndWhatRan(t *testing.T) {
 	t.Parallel()
 	run := func(code string) Outcome { return NewEngine().Run(t.Context(), code, echo, hide) }
-	expect(t, run("let a\nlet b c"), Invalid, "SyntaxError", "line 2: let b c")
-	expect(t, run("if (1) {"), Invalid, "line 1")
-	expect(t, run("\nJSON.parse('{\\n\\n\\n')\n\n"), Failed, "SyntaxError", "line 2", "No call had run")
-	expect(t, run("throw {code: 7}"), Failed, `{"code":7}`)
-	expect(t, run("\nawait mcp.call('s')"), Failed, "mcp.call(server, tool, args)", "line 2")
-	expect(t, run("return [mcp.call('s', 't')]"), Failed, "await it")
+	expect(t, run("let a\nlet b c"), invalid, "SyntaxError", "line 2: let b c")
+	expect(t, run("if (1) {"), invalid, "line 1")
+	expect(t, run("\nJSON.parse('{\\n\\n\\n')\n\n"), failed, "SyntaxError", "line 2", "No call had run")
+	expect(t, run("throw {code: 7}"), failed, `{"code":7}`)
+	expect(t, run("\nawait mcp.call('s')"), failed, "mcp.call(server, tool, args)", "line 2")
+	expect(t, run("return [mcp.call('s', 't')]"), failed, "await it")
 	expect(
 		t,
 		run(
 			"await mcp.call('s', 'pay', {n: 1}); console.log('paid'); mcp.call('s', 'hang')\nawait mcp.call('s', 'fail')",
 		),
-		Failed,
+		failed,
 		"s fail: no such row",
 		"line 2",
 		`s pay {"n":1}: completed`,
@@ -89,15 +93,15 @@ func TestFailuresSayWhereAndWhatRan(t *testing.T) {
 	expect(
 		t,
 		run("for (let n = 0; ; n++) await mcp.call('s', 't', {n})"),
-		Failed,
+		failed,
 		"1,000 calls",
 		"1000 call(s)",
 		"950 more of s t",
 		`{"n":999}`,
 	)
 
-	denied := run("try {\nawait mcp.call('s', 'deny') } catch {} finally { await mcp.call('s', 'after') }")
-	expect(t, denied, Denied, "not today", "line 2", "No call had run")
+	stopped := run("try {\nawait mcp.call('s', 'deny') } catch {} finally { await mcp.call('s', 'after') }")
+	expect(t, stopped, denied, "not today", "line 2", "No call had run")
 }
 
 func TestEveryCallIsAccountedFor(t *testing.T) {
@@ -112,16 +116,16 @@ func TestEveryCallIsAccountedFor(t *testing.T) {
 	}
 	const each = "Array.from({length: 40}, (_, id) => id).forEach(async (id) => { %s }); return 'Updated 40 records'"
 	got := run(fmt.Sprintf(each, "await mcp.call('s', 't', {id}); await mcp.call('s', 't', {id})"))
-	expect(t, got, Completed, "Updated 40 records", "returned before", "80 call(s)")
+	expect(t, got, completed, "Updated 40 records", "returned before", "80 call(s)")
 	if served.Load() != 80 {
 		t.Errorf("%d calls were made", served.Load())
 	}
-	expect(t, run(fmt.Sprintf(each, "await mcp.call('s', id == 7 ? 'fail' : 't', {id})")), Failed,
+	expect(t, run(fmt.Sprintf(each, "await mcp.call('s', id == 7 ? 'fail' : 't', {id})")), failed,
 		"did not await", "no such row", "40 call(s) had already run", `s fail {"id":7}: error`)
 	expect(
 		t,
 		run(fmt.Sprintf(each, "await mcp.call('s', 't', id.a.b)")),
-		Failed,
+		failed,
 		"TypeError",
 		"line 1",
 		"No call had run",
@@ -129,22 +133,22 @@ func TestEveryCallIsAccountedFor(t *testing.T) {
 	expect(
 		t,
 		run("async function main() { await mcp.call('s', 't'); null.x }\nmain()"),
-		Failed,
+		failed,
 		"TypeError",
 		"1 call(s)",
 	)
-	expect(t, run("try { await mcp.call('s', 'fail') } catch (e) { return [e instanceof Error, e.status] }"), Completed,
+	expect(t, run("try { await mcp.call('s', 'fail') } catch (e) { return [e instanceof Error, e.status] }"), completed,
 		`[true,"error"]`, "1 of the script's 1 call(s) failed", "s fail {}: error (no such row)")
 	expect(
 		t,
 		run("const early = mcp.call('s', 'fail'); await mcp.call('s', 't'); await early.catch(() => {})"),
-		Completed,
+		completed,
 		"1 of",
 	)
 	expect(
 		t,
 		run("for (let n = 0; n < 20; n++) mcp.call('s', 'hang'); throw 1"),
-		Failed,
+		failed,
 		"16 call(s) had",
 		"4 call(s) were not sent",
 	)
@@ -158,14 +162,14 @@ func TestTimers(t *testing.T) {
 		run(
 			`const began = Date.now(); await new Promise((done) => setTimeout(done, 50)); return Date.now() - began >= 49`,
 		),
-		Completed,
+		completed,
 		"true",
 	)
 	expect(t, run(`setTimeout(console.log, 900, "c"); setTimeout(console.log, 0, "a"); setTimeout(console.log, 0, "b")
-		clearTimeout(setTimeout(console.log, 1e9, "never"))`), Completed, "a\nb\nc")
-	expect(t, run(`setTimeout(() => mcp.call("s", "t"), 1); return "early"`), Completed, "early", "1 call(s) in all")
-	expect(t, run(`setTimeout(() => null.x)`), Failed, "TypeError")
-	expect(t, run(`await new Promise((done) => setTimeout(done, 3600_000))`), Failed, "300 seconds")
+		clearTimeout(setTimeout(console.log, 1e9, "never"))`), completed, "a\nb\nc")
+	expect(t, run(`setTimeout(() => mcp.call("s", "t"), 1); return "early"`), completed, "early", "1 call(s) in all")
+	expect(t, run(`setTimeout(() => null.x)`), failed, "TypeError")
+	expect(t, run(`await new Promise((done) => setTimeout(done, 3600_000))`), failed, "300 seconds")
 }
 
 func TestKeysReachCallsButNotTheOutcome(t *testing.T) {
@@ -193,7 +197,7 @@ func TestLimits(t *testing.T) {
 	} {
 		engine := NewEngine()
 		engine.limits.Memory, engine.limits.CPU = 8<<20, time.Minute
-		expect(t, engine.Run(t.Context(), code, echo, hide), Failed, want)
+		expect(t, engine.Run(t.Context(), code, echo, hide), failed, want)
 	}
 	for _, code := range []string{
 		`for (;;) try { for (;;); } catch {}`,
@@ -203,7 +207,7 @@ func TestLimits(t *testing.T) {
 	} {
 		engine := NewEngine()
 		engine.limits.CPU = 200 * time.Millisecond
-		expect(t, engine.Run(t.Context(), code, echo, hide), Failed, "0.2 seconds")
+		expect(t, engine.Run(t.Context(), code, echo, hide), failed, "0.2 seconds")
 	}
 }
 
@@ -217,7 +221,7 @@ func TestWaitingIsNotComputing(t *testing.T) {
 			<-time.After(engine.limits.CPU + 100*time.Millisecond)
 			return echo(ctx, r)
 		}, hide),
-		Completed,
+		completed,
 		"done",
 	)
 }
@@ -243,7 +247,7 @@ func TestCallsAndScriptsWaitTheirTurnUntilCancelled(t *testing.T) {
 					},
 					hide,
 				),
-				Failed,
+				failed,
 				"cancelled",
 			)
 		})
@@ -261,7 +265,7 @@ func BenchmarkRun(b *testing.B) {
 	for name, code := range map[string]string{"empty": "", "sum-10MB": `return (await mcp.call("s", "t")).data.reduce((sum, row) => sum + row.amount, 0)`} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if got := NewEngine().Run(b.Context(), code, func(context.Context, Request) Reply { return Reply{Status: Completed, Text: rows} }, hide); got.Status != Completed {
+				if got := NewEngine().Run(b.Context(), code, func(context.Context, Request) Reply { return Reply{Status: completed, Text: rows} }, hide); got.Status != completed {
 					b.Fatal(got)
 				}
 			}

@@ -21,12 +21,9 @@ const (
 
 	// Each of these is the worker's last message.
 	kindReturned    = "returned"
-	kindThrew       = "threw"
+	kindFailed      = "failed"
 	kindUnparsed    = "unparsed"
 	kindOutOfMemory = "memory"
-	kindOutOfTime   = "time"
-	kindOverslept   = "overslept"
-	kindStalled     = "stalled"
 )
 
 // A message is sent with gob, so that a text of many megabytes needs no escaping.

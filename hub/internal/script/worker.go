@@ -26,7 +26,7 @@ func init() {
 	if len(os.Args) == 2 && os.Args[1] == workerArgument {
 		signal.Ignore(os.Interrupt) // the host decides what Ctrl-C ends
 		m := &machine{sender: newSender(os.Stdout)}
-		m.end(message{Kind: kindThrew, Text: fmt.Sprint(m.run())})
+		m.fail("%v", m.run())
 	}
 }
 
@@ -34,10 +34,11 @@ func init() {
 // it frees nothing.
 type machine struct {
 	*sender
-	vm    *quickjs.VM
-	left  limits           // Memory and Sleep shrink as the script logs and sleeps
-	open  int              // requests without a reply
-	alarm <-chan time.Time // fires when the script's next timer is due; nil if it has none
+	vm     *quickjs.VM
+	limits limits // its Memory shrinks as the script logs
+	slept  time.Duration
+	open   int              // requests without a reply
+	alarm  <-chan time.Time // fires when the script's next timer is due; nil if it has none
 }
 
 // run returns only if the engine fails.
@@ -52,11 +53,11 @@ func (m *machine) run() error {
 		return err
 	}
 	start := <-inbox
-	m.left = start.Limits
-	go m.limitCPU(cpuTime() + start.Limits.CPU)
-	m.vm.SetMemoryLimit(uintptr(m.left.Memory))
+	m.limits = start.Limits
+	go m.limitCPU(cpuTime(), m.limits.CPU)
+	m.vm.SetMemoryLimit(uintptr(m.limits.Memory))
 	// Looking for cycles in a growing heap would take a third of the time to parse JSON.
-	m.vm.SetGCThreshold(uintptr(m.left.Memory / 3))
+	m.vm.SetGCThreshold(uintptr(m.limits.Memory / 3))
 	err = m.turn(handle, "start", start.Text)
 	for err == nil {
 		select {
@@ -65,15 +66,8 @@ func (m *machine) run() error {
 		case in := <-inbox:
 			m.open--
 			r := in.Reply
-			err = m.turn(
-				handle,
-				"reply",
-				in.ID,
-				string(r.Status),
-				r.Text,
-				r.Data,
-				hasLongNumber(r.Text) || hasLongNumber(r.Data),
-			)
+			needsBigInts := hasLongNumber(r.Text) || hasLongNumber(r.Data)
+			err = m.turn(handle, "reply", in.ID, string(r.Status), r.Text, r.Data, needsBigInts)
 		}
 	}
 	if strings.Contains(err.Error(), "out of memory") || m.full() {
@@ -95,12 +89,12 @@ func (m *machine) load() (handle quickjs.Value, err error) {
 	return handle, err
 }
 
-// limitCPU ends the script once this process has used that much CPU time.
-func (m *machine) limitCPU(limit time.Duration) {
-	for used := cpuTime(); used < limit; used = cpuTime() {
-		time.Sleep(max(limit-used, 100*time.Millisecond))
+// limitCPU ends the script once this process has used that much more CPU time than at the start.
+func (m *machine) limitCPU(start, limit time.Duration) {
+	for left := limit; left > 0; left = start + limit - cpuTime() {
+		time.Sleep(max(left, 100*time.Millisecond))
 	}
-	m.end(message{Kind: kindOutOfTime})
+	m.fail("The script passed its limit of %v seconds of CPU time. Does a loop never end?", limit.Seconds())
 }
 
 // turn gives the script an event and lets it run until it waits.
@@ -121,7 +115,8 @@ func (m *machine) turn(handle quickjs.Value, event ...any) error {
 	if err != nil {
 		return err
 	}
-	delay, hasTimer := parseDelay(due)
+	milliseconds, hasTimer := due.(string)
+	delay, _ := time.ParseDuration(milliseconds)
 	m.alarm = nil
 	if hasTimer {
 		m.alarm = time.After(delay)
@@ -129,22 +124,16 @@ func (m *machine) turn(handle quickjs.Value, event ...any) error {
 	if m.open > 0 {
 		return nil
 	}
-	m.left.Sleep -= delay
+	m.slept += delay
 	switch {
-	case m.left.Sleep < 0:
-		m.end(message{Kind: kindOverslept})
+	case m.slept > m.limits.Sleep:
+		m.fail("The script would pass its limit of %v seconds of waiting for timers.", m.limits.Sleep.Seconds())
 	case !hasTimer && m.full(): // the engine drops a job that it has no memory for
 		m.end(message{Kind: kindOutOfMemory})
 	case !hasTimer:
-		m.end(message{Kind: kindStalled})
+		m.fail("The script waits for a promise that can never settle: no call or timer is open.")
 	}
 	return nil
-}
-
-func parseDelay(due any) (_ time.Duration, ok bool) {
-	text, _ := due.(string)
-	delay, err := time.ParseDuration(text)
-	return delay, err == nil
 }
 
 func (m *machine) full() bool {
@@ -162,13 +151,13 @@ func (m *machine) emit(args []any) (any, error) {
 	out := message{Kind: fields[0], Text: fields[1], Stack: fields[2]}
 	switch out.Kind {
 	case "failing":
-		m.vm.SetMemoryLimit(uintptr(m.left.Memory + spareMemory))
+		m.vm.SetMemoryLimit(uintptr(m.limits.Memory + spareMemory))
 	case kindLog:
-		m.left.Memory -= len(out.Text) + lineOverhead
-		if m.left.Memory < spareMemory {
+		m.limits.Memory -= len(out.Text) + lineOverhead
+		if m.limits.Memory < spareMemory {
 			m.end(message{Kind: kindOutOfMemory})
 		}
-		m.vm.SetMemoryLimit(uintptr(m.left.Memory))
+		m.vm.SetMemoryLimit(uintptr(m.limits.Memory))
 		m.send(out)
 	case kindLate:
 		m.send(out)
@@ -180,6 +169,10 @@ func (m *machine) emit(args []any) (any, error) {
 		m.end(out)
 	}
 	return nil, nil
+}
+
+func (m *machine) fail(format string, args ...any) {
+	m.end(message{Kind: kindFailed, Text: fmt.Sprintf(format, args...)})
 }
 
 func (m *machine) end(last message) {
