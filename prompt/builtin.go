@@ -16,7 +16,7 @@ const scriptDescription = `Run JavaScript that calls MCP tools. Use it for many 
 - await mcp.read(server, uri) gives the same for a resource.
 - await mcp.search(words) gives [{server, tool, description, inputSchema, outputSchema}].
 - console.log(…) adds a line to the result.
-Await every call; Promise.all runs them at once. A failed call throws, and a denied one ends the script. Integers beyond 2^53 are BigInts. Only standard JavaScript exists: no import, fetch, timers or files. Limits: 1,000 calls, 10 s of computing, 256 MB.`
+Await every call; Promise.all runs them at once. A failed call throws, and a denied one ends the script. Integers beyond 2^53 are BigInts. Only standard JavaScript and setTimeout exist: no import, fetch or files. Limits: 1,000 calls, 10 s of computing, 256 MB.`
 
 var builtins = map[string]*Spec{
 	UseTool: useToolSpec(),

@@ -30,6 +30,10 @@ func TestBuiltinsSuitEveryProvider(t *testing.T) {
 	}
 }
 
+func TestAModelIsToldThatAScriptCanWait(t *testing.T) {
+	mustHold(t, prompt.Builtin(prompt.RunScript).Description(), "setTimeout")
+}
+
 func TestSearchModeCostsAHundredth(t *testing.T) {
 	size := func(spec *prompt.Spec, name string) int {
 		definition, err := spec.Definition(name, prompt.FormatOpenAI)
