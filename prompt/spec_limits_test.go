@@ -95,6 +95,19 @@ func TestFanOutBelowTheRootStaysSmallAndBlocksNoCall(t *testing.T) {
 	}
 }
 
+func TestLongChainsOfReferencesBlockNoCall(t *testing.T) {
+	t.Parallel()
+	chain := series(4000, `"d<i>":{"$ref":"#/$defs/d<j>"}`)
+	source := `{"properties":{"v":{"$ref":"#/$defs/d0"}},"$defs":{` + chain +
+		`,"d4000":{"type":"array","items":{"$ref":"#/$defs/d0"}}}}`
+	// The padding pays for a million steps, each a level deeper in the stack.
+	nested := strings.Repeat("[", 250) + "1" + strings.Repeat("]", 250)
+	args := `{"v":` + nested + `,"padding":[` + series(20_000, "0") + `]}`
+	if got, err := prompt.NewSpec("", []byte(source)).CheckArguments([]byte(args)); string(got) != args {
+		t.Errorf("got %.80s, %v; want the server to decide", got, err)
+	}
+}
+
 func TestCostlyPatternsBlockNoCall(t *testing.T) {
 	for name, properties := range map[string]string{
 		"slow to compile": series(1000, `"p<i>":{"pattern":"(abcdefghij<i>){1000}"}`),
