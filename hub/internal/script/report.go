@@ -50,9 +50,8 @@ func (r *run) note() string {
 			fmt.Sprintf("That work was finished afterwards: %d call(s) in all.", len(r.calls))
 	}
 	heading := "%d of the script's " + strconv.Itoa(len(r.calls)) + " call(s) failed, and it went on:"
-	return strings.TrimSpace(
-		late + "\n" + r.list(heading, func(c *call) bool { return c.status != api.StatusCompleted }),
-	)
+	failed := r.list(heading, func(c *call) bool { return c.status != api.StatusCompleted })
+	return strings.TrimSpace(late + "\n" + failed)
 }
 
 // list returns a heading, formatted with their number, and the calls that match. It is empty if none do.
