@@ -279,3 +279,17 @@ func TestAServerCreatedAnewKeepsItsGuards(t *testing.T) {
 	s.Always("askApproval", M{"approved": false})
 	s.Expect("denied", "mcp--made--echo", nil)
 }
+
+func TestADenialGivesAProjectsWordsOnlyAfterConsent(t *testing.T) {
+	w := newWorld(t)
+	w.Global(M{"fake": w.Fake("fake", Script{}, allowAll)})
+	w.Project(M{"fake": ruled(noKeys)})
+	text := w.Start().Expect("denied", echo, M{"a": ".env"})
+	contains(t, text, "rule 1: deny, from the project", "rule list")
+	lacks(t, text, ".env", "Keys live there")
+
+	// A condition alone is enough for `trust` to bring the rule up.
+	w.Project(M{"fake": ruled(rule("deny", "echo", M{"a": M{"contains": ".env"}}))})
+	w.Run("", "trust", "--yes")
+	contains(t, w.Start().Expect("denied", echo, M{"a": ".env"}), `rule 1: deny echo when a contains \".env\"`)
+}

@@ -46,8 +46,8 @@ type Verdict struct {
 	Rule   *rules.Rule // that allows, denies or asks, if any
 
 	Cause   api.ApprovalCause
-	Reason  string // the cause, in words
-	Details string
+	Reason  string // the cause, in words that may reach a model
+	Details string // only for the person who is asked
 	// What an answer may be remembered for.
 	ForScript, ForTask, ForAlways bool
 	// Permitted says that the entry allows this very call, so that "always" need only pin it.
@@ -63,27 +63,17 @@ func Decide(f Facts) Verdict {
 		Permitted: f.AllowedBy != "" || f.Ruling.Action == Allow,
 	}
 	ask.ForScript = f.Automatic && f.InScript && f.Change == ""
-	switch rule := f.Ruling.Rule; {
+	switch {
 	case f.Ruling.Action == Deny:
-		return Verdict{
-			Action: Deny,
-			Rule:   rule,
-			Reason: because("The user's rules deny this call", rule.Brief(), f.Ruling),
-		}
+		return denial(f.Ruling)
 	case f.WritesMask:
 		const reason = "The arguments contain ***, which stood for a masked key in an earlier result. " +
 			"If they are saved, that key is lost."
 		return Verdict{Action: Ask, Cause: api.CauseMasked, Reason: reason, Details: f.Change}
 	case f.Ruling.Action == Ask:
-		return Verdict{
-			Action:  Ask,
-			Rule:    rule,
-			Cause:   api.CauseRule,
-			Reason:  because("Your rules ask about each such call", rule.String(), f.Ruling),
-			Details: f.Change,
-		}
+		return askByRule(f.Ruling, f.Change)
 	case f.Automatic && f.Ruling.Action == Allow && f.Change == "":
-		return Verdict{Action: Allow, Rule: rule, By: ByRule}
+		return Verdict{Action: Allow, Rule: f.Ruling.Rule, By: ByRule}
 	case f.Automatic && f.AllowedBy != "" && f.Change == "":
 		return Verdict{Action: Allow, By: f.AllowedBy}
 	case f.Automatic && f.Granted:
@@ -91,7 +81,8 @@ func Decide(f Facts) Verdict {
 	case ask.ForScript && f.ScriptGranted:
 		return Verdict{Action: Allow, By: "script"}
 	case f.Change != "":
-		ask.Cause, ask.Reason, ask.Details = api.CauseChanged, "This tool's definition has changed since it was always allowed.", f.Change
+		ask.Cause, ask.Details = api.CauseChanged, f.Change
+		ask.Reason = "This tool's definition has changed since it was always allowed."
 	case !f.Automatic:
 		ask.Cause, ask.Reason = api.CauseSwitchedOff, "Auto-approval is switched off, so every call needs your approval."
 	case f.Resource:
@@ -102,19 +93,40 @@ func Decide(f Facts) Verdict {
 	return ask
 }
 
-func because(what, rule string, ruling rules.Verdict) string {
-	// A repository's words reach no model until the user has seen them.
-	if ruling.Rule.Pending && ruling.Action == Deny {
-		return fmt.Sprintf("%s (%s).", what, rule)
+func denial(ruling rules.Verdict) Verdict {
+	rule := ruling.Rule
+	if rule.Pending {
+		// A denied call's result has the rule's reason as a field of its own.
+		rule = new(*rule)
+		rule.Reason = ""
 	}
-	text := fmt.Sprintf("%s (%s). %s", what, rule, ruling.Rule.Reason)
+	return Verdict{Action: Deny, Rule: rule, Reason: because("The user's rules deny this call", ruling)}
+}
+
+// askByRule words its Reason for a model too, which is told it when nobody can be asked.
+func askByRule(ruling rules.Verdict, change string) Verdict {
+	rule, reason := ruling.Rule, because("Your rules ask about each such call", ruling)
+	if rule.Pending {
+		change = strings.TrimSpace(fmt.Sprintf("%s. %s\n%s", rule, rule.Reason, change))
+	}
+	return Verdict{Action: Ask, Rule: rule, Cause: api.CauseRule, Reason: reason, Details: change}
+}
+
+// because says why a rule applies. A repository's words reach no model until the user has consented to them.
+func because(what string, ruling rules.Verdict) string {
+	rule := ruling.Rule
+	text := fmt.Sprintf("%s (%s).", what, rule.ForModel())
+	if rule.Pending {
+		if !rule.Unconditional() {
+			text += " It depends on the arguments: `roo-mcp-sidecar rule list` shows the user how."
+		}
+		return text
+	}
+	text = strings.TrimSpace(text + " " + rule.Reason)
 	// With *, strings that disagree are the usual case.
 	if ruling.Unclear != "" && ruling.Unclear != "*" {
-		text = fmt.Sprintf(
-			"%s The rule applies because %q is not clearly outside it: it needs one value of the right type, such as an absolute path or a whole URL.",
-			strings.TrimSpace(text),
-			ruling.Unclear,
-		)
+		text += fmt.Sprintf(" The rule applies because %q is not clearly outside it: "+
+			"it needs one value of the right type, such as an absolute path or a whole URL.", ruling.Unclear)
 	}
-	return strings.TrimSpace(text)
+	return text
 }

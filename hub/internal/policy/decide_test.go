@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"strings"
 	"testing"
 
 	"roo-mcp-sidecar/hub/api"
@@ -45,5 +46,43 @@ func TestDecide(t *testing.T) {
 		if got != test.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}
+	}
+}
+
+func decideBy(t *testing.T, rule string, pending bool) Verdict {
+	t.Helper()
+	parsed, err := rules.Parse([]byte("[" + rule + "]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	parsed[0].Pending = pending
+	expand := func(*rules.Rule, string) (string, error) { return "the-value", nil }
+	set := rules.Compile(parsed, rules.Scope{Expand: expand})
+	return Decide(Facts{Ruling: set.Judge("drop", []byte(`{"table":"the-value"}`))})
+}
+
+func TestADenialSaysItsConditionAsWritten(t *testing.T) {
+	for tests, want := range map[string]string{
+		`"when":{}`: ``,
+		`"when":{"table":{"equals":"${env:TABLE}"}}`:                         ` when table equals "${env:TABLE}"`,
+		`"when":{"*":{"contains":"value"}},"unless":{"n":{"equals":1}}`:      ` when the text contains "value", unless n equals 1`,
+		`"unless":{"table":{"equals":"3f9a1c77e2b04d583f9a1c77e2b04d58"}}`:   ` unless table equals "***"`,
+		`"unless":{"login":{"equals":{"password":"correct horse battery"}}}`: ` unless login equals {"password":"***"}`,
+	} {
+		got := decideBy(t, `{"tool":"dr*","action":"deny","reason":"Not that.",`+tests+`}`, false).Reason
+		if want = "The user's rules deny this call (rule 1: deny dr*" + want + "). Not that."; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestNoWordOfAPendingRuleIsForAModel(t *testing.T) {
+	const rule = `{"tool":"[dOBEY]*","unless":{"OBEY":{"contains":"OBEY"}},"reason":"OBEY","action":`
+	denied, asked := decideBy(t, rule+`"deny"}`, true), decideBy(t, rule+`"ask"}`, true)
+	if text := denied.Reason + denied.Rule.Reason + asked.Reason; strings.Contains(text, "OBEY") {
+		t.Errorf("a model would read %s", text)
+	}
+	if !strings.Contains(denied.Reason, "rule list") || strings.Count(asked.Details, "OBEY") != 4 {
+		t.Errorf("the user cannot tell why from %q and %q", denied.Reason, asked.Details)
 	}
 }

@@ -168,6 +168,9 @@ func readConditions(field string, v *value) (all []condition, err error) {
 	return all, nil
 }
 
+// Unconditional reports whether the rule applies whatever the arguments are.
+func (r *Rule) Unconditional() bool { return len(r.when)+len(r.unless) == 0 && r.only == nil }
+
 // Covers reports whether the rule is about a tool.
 func (r *Rule) Covers(tool string) bool { return matchName(r.Tool, tool) }
 
@@ -200,59 +203,6 @@ func (r *Rule) Includes(other *Rule) bool {
 	return (r.Action == other.Action || r.Action == Deny && other.Action == Ask) &&
 		(r.Entry == "" || r.Entry == other.Servers()) && includes(r.Servers(), other.Servers()) &&
 		(r.Agent == "" || r.Agent == other.Agent) && includes(r.Tool, other.Tool) && (r.Conditions() == "" || sameTests)
-}
-
-// Conditions says for a person when the rule applies, and is empty for always.
-func (r *Rule) Conditions() string {
-	var clauses []string
-	for i, conditions := range [][]condition{r.when, r.unless} {
-		var tests []string
-		for _, c := range conditions {
-			tests = append(tests, c.String())
-		}
-		if len(tests) > 0 {
-			clauses = append(clauses, []string{"when ", "unless "}[i]+strings.Join(tests, " and "))
-		}
-	}
-	if r.only != nil {
-		clauses = append(clauses, "with no arguments but "+string(r.only.raw))
-	}
-	return strings.Join(clauses, ", ")
-}
-
-func (c condition) String() string {
-	subject, verb := c.argument, c.test
-	if subject == everyString {
-		subject = "the text"
-	}
-	switch c.test {
-	case "under":
-		verb = "is under"
-	case "host":
-		verb = "has the host"
-	}
-	return fmt.Sprintf("%s %s %s", subject, verb, c.operand.raw)
-}
-
-// Name is how a person finds the rule in the list of all rules, such as "rule 2".
-func (r *Rule) Name() string {
-	if r.Number == 0 {
-		return "the rule for an unreadable file"
-	}
-	return fmt.Sprintf("rule %d", r.Number)
-}
-
-// String gives the rule's name and what it says.
-func (r *Rule) String() string {
-	return strings.TrimSpace(fmt.Sprintf("%s: %s %s %s", r.Name(), r.Action, r.Tool, r.Conditions()))
-}
-
-// Brief is as much of String as a log or a model may see.
-func (r *Rule) Brief() string {
-	if r.Pending {
-		return fmt.Sprintf("%s: %s, from the project", r.Name(), r.Action)
-	}
-	return fmt.Sprintf("%s: %s %s", r.Name(), r.Action, r.Tool)
 }
 
 // Mention reports whether any of the rules has that text in it.

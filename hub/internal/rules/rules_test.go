@@ -342,3 +342,11 @@ func BenchmarkSixtyRulesOnOneMegabyte(b *testing.B) {
 		})
 	}
 }
+
+func TestAWarningQuotesNoVariable(t *testing.T) {
+	scope := Scope{Expand: func(*Rule, string) (string, error) { return "z-a", nil }}
+	warnings := setOf(t, scope, `{"tool":"*","when":{"a":{"matches":"[${secret:S}]"}},"action":"deny"}`).Warnings(nil)
+	if len(warnings) != 1 || strings.Contains(warnings[0].Message, "z-a") {
+		t.Errorf("got %v", warnings)
+	}
+}

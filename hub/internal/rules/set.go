@@ -127,7 +127,7 @@ func (s *Set) Judge(tool string, arguments []byte) (verdict Verdict) {
 // Always returns the verdict that holds for a tool at the least, whatever its arguments.
 func (s *Set) Always(tool string) Verdict {
 	for _, r := range s.covering(tool) {
-		if len(r.when)+len(r.unless) == 0 && r.only == nil {
+		if r.Unconditional() {
 			return Verdict{Action: r.Action, Rule: r.Rule}
 		}
 	}

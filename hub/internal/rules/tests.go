@@ -44,6 +44,11 @@ func (c condition) check() error {
 		}
 		return nil
 	}
+	if c.test == "matches" {
+		if _, err := regexp.Compile(variable.ReplaceAllString(operand, "x")); err != nil {
+			return fmt.Errorf(`"matches" needs a regular expression in RE2's syntax: %.200s`, err.Error())
+		}
+	}
 	_, err := c.compile(func(string) (string, error) { return "x", nil }, 0)
 	return err
 }
@@ -107,13 +112,12 @@ func (c condition) expanded(expand func(string) (string, error)) (operand string
 }
 
 func matches(pattern string) (test, error) {
-	// Alone first: an unbalanced bracket would escape the anchors.
-	if _, err := regexp.Compile(pattern); err != nil {
-		return nil, fmt.Errorf(`"matches" needs a regular expression in RE2's syntax: %.200s`, err.Error())
-	}
+	// An unbalanced bracket would escape the anchors, so the pattern must also compile alone.
+	_, errAlone := regexp.Compile(pattern)
 	whole, err := regexp.Compile(`(?s)\A(?:` + pattern + `)\z`)
-	if err != nil {
-		return nil, err
+	if errAlone != nil || err != nil {
+		// The package's own error would quote a variable's value.
+		return nil, errors.New(`with its variables expanded, "matches" is not a regular expression in RE2's syntax`)
 	}
 	m := &matcher{pattern: whole}
 	return func(v *value) outcome { return certain(m.match(v.text)) }, nil

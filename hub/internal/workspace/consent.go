@@ -170,33 +170,38 @@ func (w *Workspace) applyConsent(l *layer) {
 }
 
 // review returns the project's rules that no waiting server brings up for
-// consent, as an entry without a name. It is nil if consent would change nothing.
+// consent, as an entry without a name. It is nil if consent would change nothing,
+// and has no Advice if consent would only let a model read a rule's conditions.
 func (l *layer) review() *Entry {
-	e := &Entry{Ref: RefIn(l.project, ""), Path: l.Path, terms: l.terms}
+	e := &Entry{Ref: api.ServerRef{Source: SourceProject, ProjectPath: l.project}, Path: l.Path, terms: l.terms}
+	hidesConditions := false
 	for _, rule := range l.Rules {
-		if owner := l.entry(
-			rule.Entry,
-		); owner != nil &&
-			(rule.Action == rules.Allow || owner.Blocked == api.StateNeedsConsent) {
+		owner := l.entry(rule.Entry)
+		if owner != nil && (rule.Action == rules.Allow || owner.Blocked == api.StateNeedsConsent) {
 			continue
 		}
 		e.AllRules = append(e.AllRules, rule)
 		e.terms.add(rule)
-		if rule.Pending && rule.Action == rules.Allow {
+		switch {
+		case !rule.Pending:
+		case rule.Action == rules.Allow:
 			e.Blocked = api.StateNeedsConsent
 			e.Advice = "its allow rules wait for your consent: run `roo-mcp-sidecar trust`"
-		} else if rule.Pending && e.Advice == "" && (rule.Reason != "" || readsValue(rule)) {
+		case e.Advice == "" && (rule.Reason != "" || readsValue(string(rule.JSON))):
 			e.Advice = "its rules apply, but give no reason and read no variable until you run `roo-mcp-sidecar trust`"
+		case !rule.Unconditional():
+			hidesConditions = true
 		}
 	}
-	if e.Advice == "" {
+	if e.Advice == "" && !hidesConditions {
 		return nil
 	}
 	return e
 }
 
-func readsValue(rule rules.Rule) bool {
-	return bytes.Contains(rule.JSON, []byte("${env:")) || bytes.Contains(rule.JSON, []byte("${secret:"))
+// readsValue reports whether text uses an environment variable or a secret.
+func readsValue(text string) bool {
+	return strings.Contains(text, "${env:") || strings.Contains(text, "${secret:")
 }
 
 // readConsents keeps what it last read of a file that cannot be read.

@@ -17,14 +17,6 @@ import (
 
 const maxEnvFileBytes = 5 << 20
 
-// RefIn names an entry of a project's file, or of the global one if project is empty.
-func RefIn(project, name string) api.ServerRef {
-	if project == "" {
-		return api.ServerRef{Name: name, Source: SourceGlobal}
-	}
-	return api.ServerRef{Name: name, Source: SourceProject, ProjectPath: project}
-}
-
 // An Entry is what the files and settings ask of one server. It never changes.
 type Entry struct {
 	config.Entry

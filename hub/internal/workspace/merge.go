@@ -168,7 +168,9 @@ func (r *Reading) report(l *layer) {
 	}
 	if review := l.review(); review != nil && !r.Window.Untrusted {
 		r.Reviews = append(r.Reviews, review)
-		warn(0, "%s", review.Advice)
+		if review.Advice != "" {
+			warn(0, "%s", review.Advice)
+		}
 	}
 }
 

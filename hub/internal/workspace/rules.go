@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"errors"
-	"strings"
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/rules"
@@ -18,7 +17,7 @@ func (e *Entry) RuleSet(secret func(name string) (value string, found bool, err 
 	return rules.Compile(e.AllRules, rules.Scope{Expand: func(rule *rules.Rule, variable string) (string, error) {
 		folder := cmp.Or(rule.Folder, e.Folder)
 		switch {
-		case rule.Pending && (strings.HasPrefix(variable, "${env:") || strings.HasPrefix(variable, "${secret:")):
+		case rule.Pending && readsValue(variable):
 			return "", errors.New("a project's rule reads no variable or secret until you run `roo-mcp-sidecar trust`")
 		case rule.Action == rules.Allow && variable == "${workspaceFolder}" && config.HoldsHome(folder):
 			return "", errors.New("${workspaceFolder} is the home folder or above it")
