@@ -2,14 +2,15 @@ package config
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/tailscale/hujson"
 
 	"roo-mcp-sidecar/hub/internal/jsonc"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // Document is a file that is being edited. It keeps every byte that an edit
@@ -19,30 +20,17 @@ type Document struct {
 	original []byte
 	root     hujson.Value
 	layout   jsonc.Layout
-	entries  map[string]hujson.ObjectMember // the one that counts, by name
-
-	changed, removed bool
+	removed  bool // an entry or a rule, so the file needs a backup
 }
 
 func newDocument(path string, raw, text []byte, root hujson.Value) *Document {
-	d := &Document{
-		path:     path,
-		original: raw,
-		root:     root,
-		layout:   jsonc.LayoutOf(text, root),
-		entries:  map[string]hujson.ObjectMember{},
-	}
+	d := &Document{path: path, original: raw, root: root, layout: jsonc.LayoutOf(text, root)}
 	if root.Value == nil {
 		d.root = hujson.Value{BeforeExtra: text, Value: &hujson.Object{}, AfterExtra: []byte(d.layout.EOL + "\n")}
 		if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
 			d.root.BeforeExtra = slices.Concat(text, []byte(d.layout.EOL))
 		}
 		d.section()
-	}
-	for _, section := range d.sections() {
-		for _, member := range jsonc.Members(section.Value) {
-			d.entries[jsonc.Text(member.Name)] = member
-		}
 	}
 	return d
 }
@@ -54,10 +42,7 @@ func (d *Document) Bytes() []byte {
 }
 
 // File is what [Load] would return if the document were saved now.
-func (d *Document) File() File {
-	file, _ := parse(d.path, d.Bytes())
-	return file
-}
+func (d *Document) File() File { return Parse(d.path, d.Bytes()) }
 
 func (d *Document) sections() (sections []*hujson.ObjectMember) {
 	members := jsonc.Members(d.root)
@@ -72,7 +57,7 @@ func (d *Document) sections() (sections []*hujson.ObjectMember) {
 // section returns the object that new entries go into, which it creates if need be.
 func (d *Document) section() hujson.ObjectMember {
 	if len(d.sections()) == 0 {
-		d.layout.AppendMember(hujson.ObjectMember{Value: d.root}, SectionKeys[0], &hujson.Object{})
+		d.layout.AppendMember(hujson.ObjectMember{Value: d.root}, ServersKey, &hujson.Object{})
 	}
 	sections := d.sections()
 	last := sections[len(sections)-1]
@@ -82,27 +67,27 @@ func (d *Document) section() hujson.ObjectMember {
 	return *last
 }
 
-func (d *Document) errNoServer(name string) error {
-	return fmt.Errorf("%s has no server named %q", d.path, name)
+// find returns the entry of that name that counts, which is the last.
+func (d *Document) find(name string) (hujson.ObjectMember, error) {
+	for _, section := range slices.Backward(d.sections()) {
+		if entry := jsonc.Member(section.Value, name); entry != nil {
+			return *entry, nil
+		}
+	}
+	return hujson.ObjectMember{}, fmt.Errorf("%s has no server named %q", d.path, name)
 }
 
+// entry is find for an entry whose fields are to be edited.
 func (d *Document) entry(name string) (hujson.ObjectMember, error) {
-	entry, found := d.entries[name]
-	if !found {
-		return entry, d.errNoServer(name)
+	entry, err := d.find(name)
+	if err == nil && jsonc.Kind(entry.Value) != '{' {
+		err = fmt.Errorf("the entry %q in %s is not an object: fix it in the file", name, d.path)
 	}
-	if jsonc.Kind(entry.Value) != '{' {
-		return entry, fmt.Errorf("the entry %q in %s is not an object: fix it in the file", name, d.path)
-	}
-	return entry, nil
+	return entry, err
 }
 
 // Set gives a field of an entry a value.
 func (d *Document) Set(name, field string, value any) error {
-	entry, err := d.entry(name)
-	if err != nil {
-		return err
-	}
 	if list, ok := value.([]string); ok && list == nil {
 		value = []string{}
 	}
@@ -110,29 +95,35 @@ func (d *Document) Set(name, field string, value any) error {
 	if err != nil {
 		return err
 	}
-	tree, err := hujson.Parse(text)
-	if err != nil {
-		return err
-	}
-	if list, ok := tree.Value.(*hujson.Array); ok {
-		for i := 1; i < len(list.Elements); i++ {
-			list.Elements[i].BeforeExtra = []byte(" ")
-		}
-	}
-	if member := jsonc.Member(entry.Value, field); member != nil {
-		member.Value.Value = tree.Value
-	} else {
-		d.layout.AppendMember(entry, field, tree.Value)
-	}
-	d.changed = true
-	return nil
+	return d.SetPath(name, []string{field}, text)
 }
 
 // Unset takes a field out of an entry.
-func (d *Document) Unset(name, field string) error {
+func (d *Document) Unset(name, field string) error { return d.SetPath(name, []string{field}, nil) }
+
+// SetPath gives a value to a member within an entry, such as sandbox.network. A nil value removes it.
+func (d *Document) SetPath(name string, path []string, value json.RawMessage) error {
 	entry, err := d.entry(name)
-	d.changed = err == nil && jsonc.Take(entry.Value, field).Value != nil || d.changed
-	return err
+	if err != nil {
+		return err
+	}
+	if value == nil {
+		parent := entry.Value
+		for _, field := range path[:len(path)-1] {
+			parent = jsonc.Field(parent, field)
+		}
+		jsonc.Take(parent, path[len(path)-1])
+		return nil
+	}
+	tree, err := hujson.Parse(value)
+	if err != nil {
+		return err
+	}
+	for i, items := 1, jsonc.Elements(tree); i < len(items); i++ {
+		items[i].BeforeExtra = []byte(" ")
+	}
+	d.layout.Set(entry, path, tree.Value)
+	return nil
 }
 
 // SetListed puts item into a list of an entry, or takes it out.
@@ -164,58 +155,73 @@ func (d *Document) SetListed(name, field, item string, present bool) error {
 	default:
 		jsonc.RemoveElements(list, item)
 	}
-	d.changed = true
 	return nil
 }
 
 // Add appends an entry. It fails if the name is taken.
 func (d *Document) Add(name string, entry json.RawMessage) error {
-	if _, taken := d.entries[name]; taken {
+	if _, err := d.find(name); err == nil {
 		return fmt.Errorf("%s has a server named %q already: choose another name", d.path, name)
 	}
 	section := d.section()
-	lead := d.layout.MemberLead(section)
-	value, err := d.layout.Format(entry, lead)
+	value, err := d.layout.Format(entry, d.layout.MemberLead(section))
 	if err != nil {
 		return fmt.Errorf("the entry %q: %w", name, err)
 	}
-	d.entries[name] = d.layout.AppendMember(section, name, value)
-	d.changed = true
+	d.layout.AppendMember(section, name, value)
 	return nil
 }
 
 // Remove deletes an entry, with any duplicates that would take its place.
 // Comments around it stay.
 func (d *Document) Remove(name string) error {
-	if _, found := d.entries[name]; !found {
-		return d.errNoServer(name)
+	if _, err := d.find(name); err != nil {
+		return err
 	}
 	for _, section := range d.sections() {
-		if object, ok := section.Value.Value.(*hujson.Object); ok {
-			jsonc.RemoveMembers(object, name)
-		}
+		jsonc.Take(section.Value, name)
 	}
-	delete(d.entries, name)
-	d.changed, d.removed = true, true
+	d.removed = true
 	return nil
 }
 
-// SetPath gives a value to a member within an entry, such as sandbox.network. A nil value removes it.
-func (d *Document) SetPath(name string, path []string, value json.RawMessage) error {
+// Replace gives an entry new content. undo puts back what was there, byte for
+// byte, in a later edit of the file.
+func (d *Document) Replace(name string, entry json.RawMessage) (undo Change, err error) {
+	value, err := d.layout.Format(entry, d.layout.MemberLead(d.section()))
+	object, isObject := value.(*hujson.Object)
+	if !isObject {
+		return nil, fmt.Errorf("the entry %q is not an object: %w", name, err)
+	}
+	earlier, err := d.swap(name, *object)
+	return func(later *Document) error {
+		_, err := later.swap(name, earlier)
+		return err
+	}, err
+}
+
+func (d *Document) swap(name string, content hujson.Object) (earlier hujson.Object, err error) {
 	entry, err := d.entry(name)
+	if err != nil {
+		return earlier, err
+	}
+	object := entry.Value.Value.(*hujson.Object)
+	earlier, *object = *object, content
+	return earlier, nil
+}
+
+// Relaunch gives an entry the launch and the origin of e, and leaves alone each
+// field that is so already.
+func (d *Document) Relaunch(name string, e Entry) error {
+	current, err := d.entry(name)
 	if err != nil {
 		return err
 	}
-	d.changed = true
-	if value == nil {
-		if parent := cmp.Or(jsonc.At(entry.Value, path[:len(path)-1]...), &entry); jsonc.Kind(parent.Value) == '{' {
-			jsonc.RemoveMembers(parent.Value.Value.(*hujson.Object), path[len(path)-1])
+	before, after := jsonc.Compact(ReadEntry(current.Value)), jsonc.Compact(e)
+	for _, field := range []string{"command", "args", "env", "url", "headers", "registry"} {
+		if value := rawjson.Member(after, field); value == nil || !bytes.Equal(value, rawjson.Member(before, field)) {
+			err = errors.Join(err, d.SetPath(name, []string{field}, value))
 		}
-		return nil
-	}
-	tree, err := hujson.Parse(value)
-	if err == nil {
-		d.layout.Set(entry, path, tree.Value)
 	}
 	return err
 }

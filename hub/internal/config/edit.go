@@ -16,34 +16,27 @@ type Change func(*Document) error
 // state share, and replaces it atomically. It creates a missing file, and never
 // writes over one that it cannot read.
 func Edit(ctx context.Context, state *store.Dir, path string, change Change) (before, after File, err error) {
-	target, unlock, err := textfile.Lock(ctx, state, path)
-	if err != nil {
-		return before, after, err
-	}
-	defer unlock()
-	err = textfile.Retry(func() (err error) {
-		before, after, err = editOnce(state, path, target, change)
-		return err
+	err = textfile.Edit(ctx, state, path, func(target string) error {
+		var doc *Document
+		before, doc = load(path)
+		if doc == nil {
+			return fmt.Errorf("%s was not changed; fix it first: %w", path, before.Problem)
+		}
+		unchanged := doc.Bytes()
+		if err := change(doc); err != nil {
+			return err
+		}
+		if before.Exists && bytes.Equal(doc.Bytes(), unchanged) {
+			after = before
+			return nil
+		}
+		after, err = save(state, target, doc)
+		if err != nil {
+			return fmt.Errorf("cannot save %s: %w", path, err)
+		}
+		return nil
 	})
 	return before, after, err
-}
-
-func editOnce(state *store.Dir, path, target string, change Change) (before, after File, err error) {
-
-	before, doc := load(path)
-	if doc == nil {
-		return before, before, fmt.Errorf("%s was not changed; fix it first: %w", path, before.Problem)
-	}
-	if err := change(doc); err != nil {
-		return before, before, err
-	}
-	if before.Exists && !doc.changed {
-		return before, before, nil
-	}
-	if after, err = save(state, target, doc); err != nil {
-		return before, before, fmt.Errorf("cannot save %s: %w", path, err)
-	}
-	return before, after, nil
 }
 
 func save(state *store.Dir, target string, doc *Document) (File, error) {
@@ -54,12 +47,9 @@ func save(state *store.Dir, target string, doc *Document) (File, error) {
 	if len(raw) > textfile.MaxBytes {
 		return File{}, fmt.Errorf("with this change %w", textfile.ErrTooLarge)
 	}
-	file, _ := parse(doc.path, raw)
+	file := Parse(doc.path, raw)
 	if file.Problem != nil {
 		return file, fmt.Errorf("with this change %s", file.Problem.Message)
-	}
-	if bytes.Equal(raw, doc.original) {
-		return file, nil
 	}
 	if doc.removed {
 		if _, err := textfile.BackUp(state, target, doc.original); err != nil {

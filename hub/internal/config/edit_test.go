@@ -161,3 +161,12 @@ func TestParallelEditsAreAllKept(t *testing.T) {
 	writers.Wait()
 	equal(t, len(Load(path).Servers[0].Entry.AlwaysAllow), 20)
 }
+
+func TestRemovingAPathThatIsNotThereRemovesNothingElse(t *testing.T) {
+	const text = `{"servers": {"a": {"command": "x", "sandbox": true, "args": []}}}`
+	_, doc := parse("", []byte(text))
+	for _, path := range [][]string{{"env", "sandbox"}, {"headers", "command"}, {"sandbox", "args"}} {
+		must(t, doc.SetPath("a", path, nil))
+	}
+	equal(t, string(doc.Bytes()), text)
+}

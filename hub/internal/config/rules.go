@@ -72,7 +72,6 @@ func (d *Document) AddRule(name string, rule json.RawMessage) error {
 	d.layout.OpenList(*member) // so that each rule gets a line
 	if indexOfRule(list.Elements, minimized(added)) < 0 {
 		d.layout.AppendElement(list, added.Value)
-		d.changed = true
 	}
 	return nil
 }
@@ -95,7 +94,7 @@ func (d *Document) RemoveRule(name string, rule json.RawMessage) error {
 	const marker = "removed" // which no rule can be, as each is an object
 	jsonc.Elements(list)[i].Value = hujson.String(marker)
 	jsonc.RemoveElements(list.Value.(*hujson.Array), marker)
-	d.changed, d.removed = true, true
+	d.removed = true
 	return nil
 }
 

@@ -91,7 +91,8 @@ func commaLike(last hujson.Value) hujson.Extra {
 	return hujson.Extra{}
 }
 
-func (l Layout) AppendMember(parent hujson.ObjectMember, name string, value hujson.ValueTrimmed) hujson.ObjectMember {
+// AppendMember adds a last member to parent's object.
+func (l Layout) AppendMember(parent hujson.ObjectMember, name string, value hujson.ValueTrimmed) {
 	object := parent.Value.Value.(*hujson.Object)
 	member := hujson.ObjectMember{
 		Name: hujson.Value{
@@ -107,7 +108,6 @@ func (l Layout) AppendMember(parent hujson.ObjectMember, name string, value hujs
 		object.AfterExtra = []byte(l.EOL + indent)
 	}
 	object.Members = append(object.Members, member)
-	return member
 }
 
 func (l Layout) AppendElement(list *hujson.Array, value hujson.ValueTrimmed) {

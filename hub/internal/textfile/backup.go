@@ -30,10 +30,8 @@ func BackUp(state *store.Dir, path string, content []byte) (backup string, err e
 	if err != nil {
 		return "", err
 	}
-	older = slices.DeleteFunc(
-		older,
-		func(entry os.DirEntry) bool { return strings.Contains(entry.Name(), LastGoodPrefix) },
-	)
+	isUndated := func(entry os.DirEntry) bool { return strings.Contains(entry.Name(), LastGoodPrefix) }
+	older = slices.DeleteFunc(older, isUndated)
 	if len(older) > 0 {
 		backup = filepath.Join(folder, older[len(older)-1].Name())
 		if newest, err := ReadBytes(backup); err == nil && bytes.Equal(newest, content) {

@@ -51,7 +51,8 @@ func ReadBytes(path string) ([]byte, error) { return read(path, MaxBytes) }
 // ReadForeign returns the bytes and the text of another program's file, which may hold its whole history.
 func ReadForeign(path string) (raw, text []byte, err error) {
 	const limit = 100 << 20
-	if raw, err = read(path, limit); err != nil {
+	raw, err = read(path, limit)
+	if err != nil {
 		return nil, nil, err
 	}
 	text, problem := Decode(raw)
@@ -94,11 +95,8 @@ func Decode(raw []byte) ([]byte, *Problem) {
 	for offset := 0; offset < len(text); {
 		r, size := utf8.DecodeRune(text[offset:])
 		if r == 0 || r == utf8.RuneError && size == 1 {
-			return nil, ProblemAt(
-				text,
-				offset,
-				"the text is not UTF-8, or UTF-16 with a byte order mark: save it as UTF-8",
-			)
+			const message = "the text is not UTF-8, or UTF-16 with a byte order mark: save it as UTF-8"
+			return nil, ProblemAt(text, offset, message)
 		}
 		offset += size
 	}

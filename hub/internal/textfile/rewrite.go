@@ -17,27 +17,30 @@ import (
 // maxAttempts is how often an edit starts over because another program wrote the file.
 const maxAttempts = 20
 
-// Retry repeats an edit for as long as it fails with [store.ErrChanged].
-func Retry(edit func() error) (err error) {
-	for range maxAttempts {
-		err = edit()
-		if !errors.Is(err, store.ErrChanged) {
-			break
+// Edit calls edit under the lock that all of our edits of a file share, and again for as long as
+// it fails with [store.ErrChanged]. target is the file to replace, with links followed.
+func Edit(ctx context.Context, state *store.Dir, path string, edit func(target string) error) error {
+	target, err := followLinks(path)
+	if err != nil {
+		return fmt.Errorf("cannot save %s: %w", path, err)
+	}
+	unlock, err := state.LockBriefly(ctx, "config:"+target)
+	if err != nil {
+		return fmt.Errorf("cannot lock %s: %w", path, err)
+	}
+	defer unlock()
+	for attempt := 1; ; attempt++ {
+		if err := edit(target); !errors.Is(err, store.ErrChanged) || attempt == maxAttempts {
+			return err
 		}
 		time.Sleep(rand.N(20 * time.Millisecond))
 	}
-	return err
 }
 
 // Rewrite replaces the text of another program's file with what change makes of it, in the
 // same encoding. A missing file's text is nil, and nil removes a file. change may run again.
 func Rewrite(ctx context.Context, state *store.Dir, path string, change func(text []byte) ([]byte, error)) error {
-	target, unlock, err := Lock(ctx, state, path)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return Retry(func() error {
+	return Edit(ctx, state, path, func(target string) error {
 		original, before, err := ReadForeign(target)
 		var after []byte
 		if err == nil || errors.Is(err, fs.ErrNotExist) {
@@ -56,22 +59,12 @@ func Rewrite(ctx context.Context, state *store.Dir, path string, change func(tex
 		} else if after == nil {
 			return os.Remove(target)
 		}
-		if after, err = EncodeLike(original, after); err != nil {
+		raw, err := EncodeLike(original, after)
+		if err != nil {
 			return err
 		}
-		return Replace(target, original, after)
+		return Replace(target, original, raw)
 	})
-}
-
-// Lock takes the lock that all of our edits of a file share, and returns the file to replace.
-func Lock(ctx context.Context, state *store.Dir, path string) (target string, unlock func(), err error) {
-	if target, err = followLinks(path); err != nil {
-		return "", nil, fmt.Errorf("cannot save %s: %w", path, err)
-	}
-	if unlock, err = state.LockBriefly(ctx, "config:"+target); err != nil {
-		return "", nil, fmt.Errorf("cannot lock %s: %w", path, err)
-	}
-	return target, unlock, nil
 }
 
 // followLinks returns the file to replace, and creates its folder.
