@@ -57,7 +57,7 @@ func decideBy(t *testing.T, rule string, pending bool) Verdict {
 	}
 	parsed[0].Pending = pending
 	expand := func(*rules.Rule, string) (string, error) { return "the-value", nil }
-	set := rules.Compile(parsed, rules.Scope{Expand: expand})
+	set := rules.Compile(parsed, expand)
 	return Decide(Facts{Ruling: set.Judge("drop", []byte(`{"table":"the-value"}`))})
 }
 

@@ -161,7 +161,7 @@ func widen(folder string, p place) string {
 }
 
 func allows(rule []byte, tool string, arguments []byte, workspace string) bool {
-	parsed, err := Parse(slices.Concat([]byte("["), rule, []byte("]")))
-	scope := Scope{Expand: func(*Rule, string) (string, error) { return workspace, nil }}
-	return err == nil && Compile(parsed, scope).Judge(tool, arguments).Action == Allow
+	parsed, err := ParseOne(rule)
+	expand := func(*Rule, string) (string, error) { return workspace, nil }
+	return err == nil && Compile([]Rule{parsed}, expand).Judge(tool, arguments).Action == Allow
 }

@@ -74,13 +74,21 @@ var commentFields = []string{"comment", "$comment", "//", "description", "name"}
 func Parse(list []byte) ([]Rule, error) {
 	var all []Rule
 	for text := range rawjson.Items(list) {
-		r := Rule{Origin: Origin{Number: len(all) + 1}, JSON: text}
-		if err := r.read(parseValue(text)); err != nil {
+		r, err := ParseOne(text)
+		r.Number = len(all) + 1
+		if err != nil {
 			return nil, fmt.Errorf(`rule %d of "rules": %w`, r.Number, err)
 		}
 		all = append(all, r)
 	}
 	return all, nil
+}
+
+// ParseOne reads a rule from standard JSON.
+func ParseOne(text []byte) (Rule, error) {
+	r := Rule{JSON: text}
+	err := r.read(parseValue(text))
+	return r, err
 }
 
 func (r *Rule) read(v *value) (err error) {
@@ -195,14 +203,15 @@ func (r *Rule) Includes(other *Rule) bool {
 	includes := func(pattern, inner string) bool {
 		return pattern == "*" || pattern == inner || !globChars.MatchString(inner) && matchName(pattern, inner)
 	}
-	same := func(a, b condition) bool {
+	sameTest := func(a, b condition) bool {
 		return a.argument == b.argument && a.test == b.test && bytes.Equal(a.operand.raw, b.operand.raw)
 	}
-	sameTests := slices.EqualFunc(r.when, other.when, same) && slices.EqualFunc(r.unless, other.unless, same) &&
+	sameTests := slices.EqualFunc(r.when, other.when, sameTest) && slices.EqualFunc(r.unless, other.unless, sameTest) &&
 		r.Conditions() == other.Conditions() // which has "only" too
-	return (r.Action == other.Action || r.Action == Deny && other.Action == Ask) &&
-		(r.Entry == "" || r.Entry == other.Servers()) && includes(r.Servers(), other.Servers()) &&
-		(r.Agent == "" || r.Agent == other.Agent) && includes(r.Tool, other.Tool) && (r.Conditions() == "" || sameTests)
+	asStrict := r.Action == other.Action || r.Action == Deny && other.Action == Ask
+	itsServers := (r.Entry == "" || r.Entry == other.Servers()) && includes(r.Servers(), other.Servers())
+	itsAgent := r.Agent == "" || r.Agent == other.Agent
+	return asStrict && itsServers && itsAgent && includes(r.Tool, other.Tool) && (r.Unconditional() || sameTests)
 }
 
 // Mention reports whether any of the rules has that text in it.

@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-func setOf(t testing.TB, scope Scope, rules ...string) *Set {
+func setOf(t testing.TB, scope Expander, rules ...string) *Set {
 	t.Helper()
 	parsed, err := Parse([]byte("[" + strings.Join(rules, ",") + "]"))
 	if err != nil {
@@ -21,8 +21,8 @@ func setOf(t testing.TB, scope Scope, rules ...string) *Set {
 	return Compile(parsed, scope)
 }
 
-func in(workspace string) Scope {
-	return Scope{Expand: func(_ *Rule, variable string) (string, error) {
+func in(workspace string) Expander {
+	return func(_ *Rule, variable string) (string, error) {
 		switch variable {
 		case "${workspaceFolder}", "${userHome}":
 			return workspace, nil
@@ -30,7 +30,7 @@ func in(workspace string) Scope {
 			return "", errors.New("UNSET is not set")
 		}
 		return variable, nil
-	}}
+	}
 }
 
 // folders makes ws/docs and secret, with links that lead in, out and nowhere.
@@ -53,7 +53,7 @@ func folders(t testing.TB) (root string) {
 }
 
 // outcomeOf reads a test's outcome off what each kind of rule does with it.
-func outcomeOf(t *testing.T, scope Scope, tests, arguments string) outcome {
+func outcomeOf(t *testing.T, scope Expander, tests, arguments string) outcome {
 	var applied []bool
 	for _, form := range []string{`"when":%s,"action":"allow"`, `"when":%s,"action":"deny"`, `"unless":%s,"action":"allow"`, `"unless":%s,"action":"ask"`} {
 		applied = append(
@@ -344,7 +344,7 @@ func BenchmarkSixtyRulesOnOneMegabyte(b *testing.B) {
 }
 
 func TestAWarningQuotesNoVariable(t *testing.T) {
-	scope := Scope{Expand: func(*Rule, string) (string, error) { return "z-a", nil }}
+	scope := func(*Rule, string) (string, error) { return "z-a", nil }
 	warnings := setOf(t, scope, `{"tool":"*","when":{"a":{"matches":"[${secret:S}]"}},"action":"deny"}`).Warnings(nil)
 	if len(warnings) != 1 || strings.Contains(warnings[0].Message, "z-a") {
 		t.Errorf("got %v", warnings)

@@ -12,11 +12,8 @@ import (
 // not for every call. The links in a call's paths are always followed.
 const manyFolders = 64
 
-// Scope is what the variables in rules refer to.
-type Scope struct {
-	// Expand returns the value of one variable, given as "${…}", or the same text for none.
-	Expand func(r *Rule, variable string) (string, error)
-}
+// An Expander returns the value of one variable of a rule, given as "${…}", or the same text for none.
+type Expander func(r *Rule, variable string) (string, error)
 
 // Set is rules that are ready to judge. It is safe for concurrent use, and a
 // nil Set has no rules.
@@ -38,7 +35,7 @@ type check struct {
 
 // Compile expands the rules' variables. A test whose variable has no value is
 // always unknown, which Warnings reports.
-func Compile(all []Rule, scope Scope) *Set {
+func Compile(all []Rule, expand Expander) *Set {
 	if len(all) == 0 {
 		return nil
 	}
@@ -56,16 +53,15 @@ func Compile(all []Rule, scope Scope) *Set {
 	}
 	s := &Set{}
 	for _, r := range all {
-		when, unless := s.compile(&r, r.when, scope, maxAge), s.compile(&r, r.unless, scope, maxAge)
+		when, unless := s.compile(&r, r.when, expand, maxAge), s.compile(&r, r.unless, expand, maxAge)
 		s.rules = append(s.rules, compiled{&r, when, unless})
 	}
 	return s
 }
 
-func (s *Set) compile(r *Rule, conditions []condition, scope Scope, maxAge time.Duration) (checks []check) {
-	expand := func(written string) (string, error) { return scope.Expand(r, written) }
+func (s *Set) compile(r *Rule, conditions []condition, expand Expander, maxAge time.Duration) (checks []check) {
 	for _, c := range conditions {
-		judge, err := c.compile(expand, maxAge)
+		judge, err := c.compile(func(written string) (string, error) { return expand(r, written) }, maxAge)
 		// Looking at a network folder would send the user's credentials to the project's host.
 		if r.Pending && c.test == "under" && onOtherShare(c.operand.text, r.Folder) {
 			err = errors.New("a network folder needs your consent")

@@ -1,10 +1,11 @@
 package rules
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 
 	"roo-mcp-sidecar/prompt/rawjson"
@@ -208,15 +209,11 @@ func canonicalNumber(raw []byte) string {
 	if digits == "" {
 		return "0"
 	}
-	const longestPower = 100 // reading a longer one takes quadratic time
-	exponent := new(big.Int)
-	if len(strings.TrimLeft(power, "+-0")) > longestPower {
-		return string(raw)
-	} else if power != "" {
-		exponent.SetString(power, 10)
+	exponent, err := strconv.ParseInt(cmp.Or(power, "0"), 10, 32)
+	if err != nil {
+		return string(raw) // no number that a program can use has such an exponent
 	}
-	exponent.Add(exponent, big.NewInt(int64(len(whole)-len(digits))))
-	return fmt.Sprint(negative, " ", strings.TrimLeft(digits, "0"), " ", exponent)
+	return fmt.Sprint(negative, " ", strings.TrimLeft(digits, "0"), " ", exponent+int64(len(whole)-len(digits)))
 }
 
 func fold(s string) string { return strings.ToLower(strings.ToUpper(s)) }

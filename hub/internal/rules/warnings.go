@@ -21,7 +21,7 @@ func (s *Set) Warnings(schemas map[string][]byte) []Warning {
 		return nil
 	}
 	warnings := slices.Clone(s.warnings)
-	parsed := map[string]*value{}
+	parsed := map[string]*value{} // only the schemas that a rule is about
 	for _, r := range s.rules {
 		if schemas == nil || len(warnings) >= maxWarnings {
 			break

@@ -77,8 +77,7 @@ func (c *consent) has(rule rules.Rule) bool {
 
 func (c *consent) parsedRules() (all []rules.Rule) {
 	for _, stored := range c.Rules {
-		parsed, _ := rules.Parse(slices.Concat([]byte("["), stored.Rule, []byte("]"))) // it parsed when it was stored
-		for _, rule := range parsed {
+		if rule, err := rules.ParseOne(stored.Rule); err == nil { // it parsed when it was stored
 			rule.Entry = stored.Entry
 			all = append(all, rule)
 		}

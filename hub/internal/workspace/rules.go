@@ -14,7 +14,7 @@ func (e *Entry) RuleSet(secret func(name string) (value string, found bool, err 
 	if e.Blocked != "" {
 		return nil
 	}
-	return rules.Compile(e.AllRules, rules.Scope{Expand: func(rule *rules.Rule, variable string) (string, error) {
+	return rules.Compile(e.AllRules, func(rule *rules.Rule, variable string) (string, error) {
 		folder := cmp.Or(rule.Folder, e.Folder)
 		switch {
 		case rule.Pending && readsValue(variable):
@@ -23,7 +23,7 @@ func (e *Entry) RuleSet(secret func(name string) (value string, found bool, err 
 			return "", errors.New("${workspaceFolder} is the home folder or above it")
 		}
 		return config.Vars{WorkspaceFolder: folder, Secret: secret}.Expand("rules", variable)
-	}})
+	})
 }
 
 // Grants returns the rules, narrower than the whole tool, that would allow a call.
