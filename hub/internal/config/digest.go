@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"roo-mcp-sidecar/hub/internal/digest"
 	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
@@ -46,12 +47,7 @@ func (e Entry) ConsentDigest(envDigest string) string {
 	if others := string(jsonc.Compact(powers)); others != "{}" {
 		parts = append(parts, others)
 	}
-	var text strings.Builder
-	for _, part := range parts {
-		fmt.Fprintf(&text, "%d:%s", len(part), part)
-	}
-	sum := sha256.Sum256([]byte(text.String()))
-	return hex.EncodeToString(sum[:16])
+	return digest.Of(parts...)
 }
 
 // SameLaunch reports whether two clients mean one server.

@@ -140,11 +140,16 @@ func (e Entry) Target() string {
 	if e.Command == "" {
 		return quoteUnless(plainURL, e.URL)
 	}
-	words := []string{QuoteWord(e.Command)}
-	for _, arg := range e.Args {
-		words = append(words, QuoteWord(arg))
+	return CommandLine(append([]string{e.Command}, e.Args...))
+}
+
+// CommandLine shows a command and its arguments, as [Entry.Target] does.
+func CommandLine(words []string) string {
+	var quoted []string
+	for _, word := range words {
+		quoted = append(quoted, QuoteWord(word))
 	}
-	return strings.Join(words, " ")
+	return strings.Join(quoted, " ")
 }
 
 // QuoteWord shows a word of a command line, in quotes if it needs them.

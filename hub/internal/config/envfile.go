@@ -22,10 +22,8 @@ var (
 // a password short and lets a few lines double a value without end, and it drops
 // backslashes. Decoded text has no NUL, so that can mark the stand-ins.
 func protect(text string) string {
-	text = quotedPath.ReplaceAllStringFunc(
-		text,
-		func(path string) string { return strings.ReplaceAll(path, `\`, "\x00b") },
-	)
+	hideBackslashes := func(path string) string { return strings.ReplaceAll(path, `\`, "\x00b") }
+	text = quotedPath.ReplaceAllStringFunc(text, hideBackslashes)
 	text = backslash.ReplaceAllStringFunc(text, func(pair string) string {
 		if strings.ContainsAny(pair[1:], `nr"'$\`) {
 			return pair

@@ -16,6 +16,7 @@ import (
 	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
+// EveryTool stands for all tools in "alwaysAllow".
 const EveryTool = "*"
 
 // Synonyms are other clients' names for our fields.
@@ -42,6 +43,8 @@ var Synonyms = map[string]string{
 // remarks are fields that people and other clients add, and that need no warning.
 var remarks = []string{"name", "description", "comment", "$comment", "//", "version", "gallery"}
 
+func isComment(key string) bool { return slices.Contains(remarks, key) || strings.HasPrefix(key, "_") }
+
 // meantGuard returns the protection that an unknown field was meant to be.
 func meantGuard(name string) string {
 	switch strings.ToLower(name) {
@@ -53,6 +56,7 @@ func meantGuard(name string) string {
 	return ""
 }
 
+// FieldsByName returns a struct's fields by their names in JSON.
 func FieldsByName(of reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for field := range of.Fields() {
@@ -71,11 +75,8 @@ func (r *reader) readFields(prefix string, object hujson.Value, into any) {
 		field, known := fields[name]
 		switch {
 		case !known && meantGuard(name) != "":
-			r.refuse(
-				"%.60q would be ignored, and protect nothing: write %q in the entry.",
-				prefix+name,
-				meantGuard(name),
-			)
+			const format = "%.60q would be ignored, and protect nothing: write %q in the entry."
+			r.refuse(format, prefix+name, meantGuard(name))
 		case !known && prefix == "sandbox." && !slices.Contains(remarks, name):
 			r.refuse(`Unknown field %.60q: a sandbox has "write", "read", "denyRead" and "network".`, prefix+name)
 		case !known:
@@ -98,7 +99,7 @@ func (r *reader) distinctFields(prefix string, object hujson.Value) []hujson.Obj
 
 func (r *reader) warnUnknown(prefix string, at hujson.Value, fields map[string]reflect.StructField) {
 	name := jsonc.Text(at)
-	if len(r.warnings) == maxWarnings || slices.Contains(remarks, name) || strings.HasPrefix(name, "_") {
+	if len(r.warnings) == maxWarnings || isComment(name) {
 		return
 	}
 	meant := Synonyms[name]
@@ -184,7 +185,7 @@ func (r *reader) readValue(field string, v hujson.Value, tag reflect.StructTag, 
 	case *Network:
 		*into = r.network(v)
 	case *json.RawMessage:
-		*into = r.rules(v)
+		*into = r.rulesText(v)
 	}
 }
 
@@ -230,13 +231,12 @@ func (r *reader) number(field string, v hujson.Value, tag reflect.StructTag) (fl
 }
 
 func (r *reader) list(field string, v hujson.Value) (items []string) {
-	array, isArray := v.Value.(*hujson.Array)
 	switch {
-	case isArray:
+	case jsonc.Kind(v) == '[':
 		if field == "sandbox.write" || field == "sandbox.read" || field == "enabledTools" {
 			items = []string{} // an empty list is not the same as none
 		}
-		for i, element := range array.Elements {
+		for i, element := range jsonc.Elements(v) {
 			items = append(items, r.text(field+"["+strconv.Itoa(i)+"]", element))
 		}
 	case field == "alwaysAllow" && jsonc.Text(v) == "true":

@@ -12,8 +12,8 @@ import (
 	"roo-mcp-sidecar/hub/internal/textfile"
 )
 
-// LoadAndKeep is [Load], and keeps a private copy of the last content that had a valid server, for when another program
-// corrupts, empties or deletes the file.
+// LoadAndKeep is [Load], and keeps a private copy of the last content that had a
+// valid server, for when another program corrupts, empties or deletes the file.
 func LoadAndKeep(state *store.Dir, path string) File {
 	file, doc := load(path)
 	kept := lastGoodPath(state, path)
@@ -37,10 +37,8 @@ func LastGood(state *store.Dir, path string) string {
 
 func lastGoodPath(state *store.Dir, path string) string {
 	sum := sha256.Sum256([]byte(path))
-	return state.Path(
-		textfile.BackupFolder,
-		fmt.Sprintf("%s%x-%s", textfile.LastGoodPrefix, sum[:6], filepath.Base(path)),
-	)
+	name := fmt.Sprintf("%s%x-%s", textfile.LastGoodPrefix, sum[:6], filepath.Base(path))
+	return state.Path(textfile.BackupFolder, name)
 }
 
 func (f File) hasValidServer() bool {
@@ -58,7 +56,7 @@ func keep(state *store.Dir, kept string, file File, content []byte) error {
 	for _, server := range file.Servers {
 		valid[server.Name] = server.Invalid == ""
 	}
-	old, _ := parse(kept, previous)
+	old := Parse(kept, previous)
 	if slices.ContainsFunc(old.Servers, func(s Server) bool { return s.Invalid == "" && !valid[s.Name] }) {
 		if _, err := textfile.BackUp(state, file.Path, previous); err != nil {
 			return err

@@ -15,15 +15,18 @@ import (
 )
 
 const (
+	// ServersKey is the top-level key under which new entries are written.
 	ServersKey = "mcpServers"
+	// MaxServers is how many servers a file may have.
+	MaxServers = 1000
 
-	MaxServers  = 1000
 	maxWarnings = 20 // of one entry, and of one file
 )
 
 var (
+	// SectionKeys are the top-level keys that hold entries.
 	SectionKeys = []string{ServersKey, "servers"}
-
+	// ErrTooManyServers is the error for a file with more than [MaxServers].
 	ErrTooManyServers = errors.New("it has more than the limit of 1,000 servers")
 )
 
@@ -40,7 +43,6 @@ type File struct {
 
 	Rules          []rules.Rule // those at its top and those of its entries, in file order
 	AllowedServers []string     // nil allows all
-
 }
 
 // Server is a named entry.
@@ -68,11 +70,8 @@ func load(path string) (File, *Document) {
 	raw, err := textfile.ReadBytes(path)
 	missing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 	if err != nil && !missing {
-		return File{
-			Path:    path,
-			Exists:  true,
-			Problem: &Problem{Path: path, Message: "cannot be read: " + err.Error()},
-		}, nil
+		problem := &Problem{Path: path, Message: "cannot be read: " + err.Error()}
+		return File{Path: path, Exists: true, Problem: problem}, nil
 	}
 	file, doc := parse(path, raw)
 	file.Exists = !missing
@@ -113,11 +112,8 @@ func (f *File) readServers(text []byte, root hujson.Value) *Problem {
 		switch key := jsonc.Text(member.Name); {
 		case slices.Contains(SectionKeys, key):
 			if kind := jsonc.Kind(member.Value); kind != '{' && kind != 'n' {
-				return textfile.ProblemAt(
-					text,
-					member.Value.StartOffset,
-					fmt.Sprintf(`%q must be an object of servers by name: {"name": {"command": …}}`, key),
-				)
+				message := fmt.Sprintf(`%q must be an object of servers by name: {"name": {"command": …}}`, key)
+				return textfile.ProblemAt(text, member.Value.StartOffset, message)
 			}
 			entries = append(entries, jsonc.Members(member.Value)...)
 		case LooksLikeEntry(member.Value):
@@ -132,15 +128,12 @@ func (f *File) readServers(text []byte, root hujson.Value) *Problem {
 	}
 	lostGuards := map[string]int{} // the line of an ignored entry that restricts
 	entries = jsonc.Distinct(entries, func(earlier, later hujson.ObjectMember) {
+		name, line := jsonc.Text(later.Name), r.line(earlier.Name)
 		if isGuarded(earlier.Value) {
-			lostGuards[jsonc.Text(later.Name)] = r.line(earlier.Name)
+			lostGuards[name] = line
 		}
-		r.warn(
-			later.Name,
-			"duplicate server name %.60q: this entry is used, and the one on line %d is ignored",
-			jsonc.Text(later.Name),
-			r.line(earlier.Name),
-		)
+		const format = "duplicate server name %.60q: this entry is used, and the one on line %d is ignored"
+		r.warn(later.Name, format, name, line)
 	})
 	if len(entries) > MaxServers {
 		return textfile.ProblemAt(text, entries[MaxServers].Name.StartOffset, ErrTooManyServers.Error())
@@ -149,10 +142,8 @@ func (f *File) readServers(text []byte, root hujson.Value) *Problem {
 		s := r.server(member)
 		if line := lostGuards[s.Name]; line > 0 {
 			s.Guarded, s.OnlyRestricts, s.MissingType = true, false, false
-			s.Invalid = fmt.Sprintf(
-				"The name is also on line %d, whose restrictions would be lost: join the entries.",
-				line,
-			)
+			const format = "The name is also on line %d, whose restrictions would be lost: join the entries."
+			s.Invalid = fmt.Sprintf(format, line)
 		}
 		f.Servers, f.Rules = append(f.Servers, s), append(f.Rules, s.rules...)
 	}
@@ -161,6 +152,7 @@ func (f *File) readServers(text []byte, root hujson.Value) *Problem {
 	return nil
 }
 
+// LooksLikeEntry reports whether v has a command or a URL.
 func LooksLikeEntry(v hujson.Value) bool {
 	return jsonc.Kind(jsonc.Field(v, "command")) == '"' || jsonc.Kind(jsonc.Field(v, "url")) == '"'
 }

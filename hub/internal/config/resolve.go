@@ -62,7 +62,7 @@ func (e Entry) Resolve(v Vars) (Launch, error) {
 		return Launch{}, x.err
 	}
 	l := Launch{
-		Type: e.Type, Command: e.Command, Args: e.Args, Env: e.Env,
+		Type: e.Type, Command: e.Command, Args: e.Args, Env: e.Env, Sandbox: e.Sandbox,
 		URL: e.URL, Headers: e.Headers, CAFile: within(v.DefaultCwd, e.CAFile), OAuth: e.OAuth,
 		ClientCertFile: within(v.DefaultCwd, e.ClientCertFile), ClientKeyFile: within(v.DefaultCwd, e.ClientKeyFile),
 		ProtocolVersion: e.ProtocolVersion,
@@ -70,45 +70,33 @@ func (e Entry) Resolve(v Vars) (Launch, error) {
 	if e.Type == Stdio {
 		l.Cwd = cmp.Or(within(v.DefaultCwd, e.Cwd), v.DefaultCwd)
 	} else if !isWebAddress(e.URL) {
-		return Launch{}, errors.New("with its variables expanded, " + urlAdvice)
+		return Launch{}, errors.New(`with its variables expanded, "url" ` + addressAdvice)
 	}
 	if l.OAuth != nil {
 		l.OAuth.PrivateKeyFile = within(v.DefaultCwd, l.OAuth.PrivateKeyFile)
 	}
-	if e.Sandbox != nil {
-		var err error
-		if l.Sandbox, err = e.Sandbox.located(v); err != nil {
+	if l.Sandbox != nil {
+		if err := l.Sandbox.locate(v.DefaultCwd); err != nil {
 			return Launch{}, err
 		}
 	}
 	if path := within(v.DefaultCwd, e.EnvFile); path != "" {
-		var err error
-		if l.Env, err = readEnvFile(path); err != nil {
+		env, err := readEnvFile(path)
+		if err != nil {
 			return Launch{}, fmt.Errorf(`"envFile" %s cannot be read: %w`, redact.NewMasker(x.secrets).Mask(path), err)
 		}
-		maps.Copy(l.Env, e.Env)
+		maps.Copy(env, e.Env)
+		l.Env, e.Env = env, env
 	}
-	e.Env = l.Env
 	x.noteEntry(e)
 	l.Secrets, l.Keys = slices.Compact(slices.Sorted(slices.Values(x.secrets))), redact.Distinct(x.keys)
 	return l, nil
 }
 
-func within(folder, path string) string {
-	switch {
-	case path == "":
-		return ""
-	case filepath.IsAbs(path):
-		return filepath.Clean(path)
-	}
-	return filepath.Join(folder, path)
-}
-
 // expandPath is empty if a variable has no value. Resolve says which.
 func expandPath(v Vars, folder, path string) string {
-	x := expander{Vars: v}
-	path = x.expand("", path)
-	if x.err != nil {
+	path, err := v.Expand("", path)
+	if err != nil {
 		return ""
 	}
 	return within(folder, path)

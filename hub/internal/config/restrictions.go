@@ -1,6 +1,8 @@
 package config
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 
 	"roo-mcp-sidecar/hub/internal/jsonc"
 	"roo-mcp-sidecar/hub/internal/rules"
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 const (
@@ -19,8 +22,7 @@ const (
 // restrictingFields are all that an entry without a command or URL may have.
 var restrictingFields = []string{rulesKey, "disabledTools", "enabledTools", "disabled"}
 
-func isComment(key string) bool { return slices.Contains(remarks, key) || strings.HasPrefix(key, "_") }
-
+// onlyRestricts reports whether an entry has restricting fields, and no others.
 func onlyRestricts(entry hujson.Value) bool {
 	fields := slices.DeleteFunc(slices.Clone(jsonc.Members(entry)), func(m hujson.ObjectMember) bool {
 		return isComment(jsonc.Text(m.Name))
@@ -54,19 +56,34 @@ func (f *File) readPolicy(r *reader, root hujson.Value, member hujson.ObjectMemb
 		return fmt.Errorf("%q is given twice, and the first would restrict nothing: join them", key)
 	case jsonc.Kind(member.Value) == 'n':
 	case key == rulesKey:
-		f.Rules = append(f.Rules, own.placedRules(own.rules(member.Value), member.Value, "")...)
+		f.Rules = append(f.Rules, own.parseRules(own.rulesText(member.Value), member.Value, "")...)
 	default:
 		f.AllowedServers = append([]string{}, own.list(key, member.Value)...)
 	}
 	if own.problem != "" {
-		return fmt.Errorf("%s", strings.TrimSuffix(own.problem, "."))
+		return errors.New(strings.TrimSuffix(own.problem, "."))
 	}
 	return nil
 }
 
-// placedRules parses the compact text of a list of rules, and gives each its line.
-func (r *reader) placedRules(text []byte, list hujson.Value, entry string) []rules.Rule {
-	all, _ := rules.Parse(text) // reader.rules has reported any error
+// rulesText reads the list as compact JSON, so that comments and layout do not
+// count for consent. An empty list is none.
+func (r *reader) rulesText(list hujson.Value) json.RawMessage {
+	if jsonc.Kind(list) != '[' {
+		r.refuse(`"rules" must be a list, such as [{"tool": "delete_*", "action": "deny"}].`)
+	}
+	if len(jsonc.Elements(list)) == 0 {
+		return nil
+	}
+	return minimized(list)
+}
+
+// parseRules parses the rulesText of a list, and gives each rule its line.
+func (r *reader) parseRules(text []byte, list hujson.Value, entry string) []rules.Rule {
+	all, err := rules.Parse(text)
+	if err != nil {
+		r.refuse("Fix %v.", err)
+	}
 	for i := range all {
 		all[i].Entry, all[i].Line = entry, r.line(jsonc.Elements(list)[i])
 		if entry != "" && all[i].Server != "" {
@@ -74,4 +91,28 @@ func (r *reader) placedRules(text []byte, list hujson.Value, entry string) []rul
 		}
 	}
 	return all
+}
+
+// KeepGuards gives entry, which takes the place of s, its restrictions and its sandbox.
+func (s Server) KeepGuards(entry json.RawMessage) (json.RawMessage, error) {
+	if s.Guarded && s.Invalid != "" {
+		const format = "the entry %q has rules or a sandbox to keep, but is invalid, so the user must fix it first: %s"
+		return nil, fmt.Errorf(format, s.Name, s.Invalid)
+	}
+	tree, err := hujson.Parse(slices.Clone(entry))
+	if err != nil {
+		return nil, err
+	}
+	guards := Entry{DisabledTools: s.Entry.DisabledTools, EnabledTools: s.Entry.EnabledTools, Sandbox: s.Entry.Sandbox}
+	for field, value := range rawjson.Members(jsonc.Compact(guards)) {
+		jsonc.Put(tree, field, json.RawMessage(value))
+	}
+	var kept []json.RawMessage
+	for _, rule := range rules.Restrictions(s.rules) {
+		kept = append(kept, rule.JSON)
+	}
+	if len(kept) > 0 {
+		jsonc.Put(tree, rulesKey, kept)
+	}
+	return tree.Pack(), nil
 }

@@ -4,9 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -102,8 +100,7 @@ func (r *reader) sandbox(v hujson.Value) *Sandbox {
 		r.refuse(`"sandbox" must be true, false or an object, such as {"network": ["api.example.com"]}.`)
 	}
 	for _, name := range []string{"write", "read", "denyRead"} {
-		if list, isList := jsonc.Field(v, name).Value.(*hujson.Array); isList &&
-			slices.ContainsFunc(list.Elements, isNoPath) {
+		if slices.ContainsFunc(jsonc.Elements(jsonc.Field(v, name)), isNoPath) {
 			r.refuse(`Each item of "sandbox.%s" must be the path of a file or folder, with no "*".`, name)
 		}
 	}
@@ -126,10 +123,8 @@ func (r *reader) network(v hujson.Value) Network {
 	hosts := r.list("sandbox.network", v)
 	for _, host := range hosts {
 		if !VariablePattern.MatchString(host) && !IsHostPattern(host) {
-			r.refuse(
-				`%.60q in "sandbox.network" is not a host: write "api.example.com" or "*.example.com", with no scheme, port or path.`,
-				host,
-			)
+			r.refuse(`%.60q in "sandbox.network" is not a host: `+
+				`write "api.example.com" or "*.example.com", with no scheme, port or path.`, host)
 		}
 	}
 	return Network{Hosts: hosts}
@@ -143,38 +138,18 @@ func IsHostPattern(text string) bool {
 	return err == nil || hostPattern.MatchString(text)
 }
 
-// located makes the paths of an expanded sandbox absolute, in place.
-func (s *Sandbox) located(v Vars) (*Sandbox, error) {
+// locate makes the paths of an expanded sandbox absolute, in place.
+func (s *Sandbox) locate(folder string) error {
 	for _, paths := range [][]string{s.Write, s.Read, s.DenyRead} {
 		for i, path := range paths {
-			paths[i] = within(v.DefaultCwd, path)
+			paths[i] = within(folder, path)
 			if !filepath.IsAbs(paths[i]) {
-				return nil, errors.New(
-					`with its variables expanded, a path in "sandbox" is empty or has no folder to start from`,
-				)
+				return errors.New(`with its variables expanded, a path in "sandbox" is empty ` +
+					`or has no folder to start from`)
 			}
 		}
 	}
-	return s, nil
-}
-
-// HoldsHome reports whether folder is the user's home folder or above it. Such
-// a workspace is too wide to earn a server anything.
-func HoldsHome(folder string) bool {
-	home, homeErr := os.UserHomeDir()
-	info, err := os.Stat(folder)
-	if homeErr != nil || err != nil {
-		return homeErr != nil
-	}
-	real, _ := filepath.EvalSymlinks(home)
-	for _, path := range []string{home, real} {
-		for last := ""; path != last; last, path = path, filepath.Dir(path) {
-			if above, err := os.Stat(path); err == nil && filepath.IsAbs(path) && os.SameFile(info, above) {
-				return true
-			}
-		}
-	}
-	return false
+	return nil
 }
 
 // Narrowed returns a sandbox that reaches no more than s. Of own, which may be
@@ -203,16 +178,4 @@ func (s Sandbox) Narrowed(own *Sandbox) *Sandbox {
 		})
 	}
 	return &s
-}
-
-// HasContent reports whether path exists and is more than an empty folder, which may be a sandbox's placeholder.
-func HasContent(path string) bool {
-	folder, err := os.Open(path + string(filepath.Separator) + ".")
-	if err != nil {
-		_, err = os.Lstat(path)
-		return err == nil
-	}
-	defer folder.Close()
-	_, err = folder.Readdirnames(1)
-	return !errors.Is(err, io.EOF)
 }

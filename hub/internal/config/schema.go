@@ -40,3 +40,29 @@ func Schema() json.RawMessage {
 	describeRules(schema.Properties.Value("rules"))
 	return jsonc.Compact(schema)
 }
+
+// ruleShape and testsShape describe a rule to an editor.
+type ruleShape struct {
+	Server string                `json:"server,omitempty" jsonschema_description:"In a top-level rule, a server's name or a pattern such as db*. The default is *."`
+	Agent  string                `json:"agent,omitempty" jsonschema_description:"The rule applies only to the gateway with this --agent name."`
+	Tool   string                `json:"tool" jsonschema_description:"A tool's name, or a pattern such as read_* or *."`
+	When   map[string]testsShape `json:"when,omitempty" jsonschema_description:"Tests that must all pass, by argument. Dots lead to nested ones, and * is every string."`
+	Unless map[string]testsShape `json:"unless,omitempty" jsonschema_description:"The rule does not apply if all of these pass."`
+	Only   []string              `json:"only,omitempty" jsonschema_description:"An allow rule applies only if the call has no arguments but these."`
+	Action string                `json:"action" jsonschema:"enum=allow,enum=ask,enum=deny" jsonschema_description:"deny beats ask, and ask beats allow, whatever their order."`
+	Reason string                `json:"reason,omitempty" jsonschema_description:"Shown in the prompt, and told to the model with a denial."`
+}
+
+type testsShape struct {
+	Equals   any    `json:"equals,omitempty" jsonschema_description:"This JSON value."`
+	Matches  string `json:"matches,omitempty" jsonschema_description:"A regular expression (RE2) for the whole text."`
+	Contains string `json:"contains,omitempty" jsonschema_description:"This text, in any letter case."`
+	Under    string `json:"under,omitempty" jsonschema_description:"A path in this folder, after .. and symbolic links."`
+	Host     string `json:"host,omitempty" jsonschema_description:"A URL with this host, or with one below *.example.com."`
+}
+
+func describeRules(field *jsonschema.Schema) {
+	reflector := jsonschema.Reflector{Anonymous: true, DoNotReference: true, AllowAdditionalProperties: true}
+	field.Type, field.Items = "array", reflector.Reflect(ruleShape{})
+	field.Items.Version = ""
+}

@@ -2,11 +2,9 @@ package config
 
 import (
 	"cmp"
-	"maps"
 	"net/url"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,7 +15,7 @@ import (
 	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
-const urlAdvice = `"url" must be a whole address that begins with http:// or https://`
+const addressAdvice = "must be a whole address that begins with http:// or https://"
 
 var transports = map[string]string{"stdio": Stdio, "sse": SSE, "streamablehttp": StreamableHTTP, "http": StreamableHTTP}
 
@@ -36,7 +34,7 @@ func (r *reader) server(member hujson.ObjectMember) Server {
 	}
 	own.readFields("", member.Value, &s.Entry)
 	if s.Name != "" {
-		s.rules = own.placedRules(s.Entry.Rules, jsonc.Field(member.Value, rulesKey), s.Name)
+		s.rules = own.parseRules(s.Entry.Rules, jsonc.Field(member.Value, rulesKey), s.Name)
 	}
 	s.OnlyRestricts = own.problem == "" && onlyRestricts(member.Value)
 	own.checkTransport(&s.Entry)
@@ -53,7 +51,7 @@ func (r *reader) server(member hujson.ObjectMember) Server {
 
 func (r *reader) checkTransport(e *Entry) {
 	e.Command, e.URL = strings.TrimSpace(e.Command), strings.TrimSpace(e.URL)
-	if kind, known := transports[fold(e.Type)]; known {
+	if kind := Transport(e.Type); kind != "" {
 		e.Type = kind
 	} else if e.Type != "" {
 		r.refuse(`Unknown "type" %.60q: use "stdio", "streamable-http" or "sse".`, e.Type)
@@ -65,9 +63,8 @@ func (r *reader) checkTransport(e *Entry) {
 	}
 	switch {
 	case e.Command != "" && e.URL != "":
-		r.refuse(
-			`The entry has both "command" and "url": keep "command" for a local server, or "url" for a remote one.`,
-		)
+		r.refuse(`The entry has both "command" and "url": ` +
+			`keep "command" for a local server, or "url" for a remote one.`)
 	case e.Command != "":
 		if e.Type == "" {
 			e.Type = Stdio
@@ -94,19 +91,16 @@ func (r *reader) checkTransport(e *Entry) {
 }
 
 func (r *reader) checkValues(e Entry) {
-	if e.URL != "" && !VariablePattern.MatchString(e.URL) && !isWebAddress(e.URL) {
-		r.refuse("%s.", urlAdvice)
-	}
-	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+	r.checkAddress("url", e.URL)
+	for name := range e.Env {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
 			r.refuse(`A name in "env" is empty or holds "=": write {"NAME": "value"}.`)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
+	for name := range e.Headers {
 		if !httpguts.ValidHeaderFieldName(name) {
-			r.refuse(
-				`A name in "headers" is not a header's name: write {"Name": "value"}, without spaces or a colon in the name.`,
-			)
+			r.refuse(`A name in "headers" is not a header's name: ` +
+				`write {"Name": "value"}, without spaces or a colon in the name.`)
 		}
 	}
 	if e.ClientKeyFile != "" && e.ClientCertFile == "" {
@@ -126,36 +120,21 @@ func (r *reader) checkValues(e Entry) {
 
 // ownParams bind a sign-in to this client, attempt and server.
 var ownParams = []string{
-	"client_id",
-	"client_secret",
-	"code_challenge",
-	"code_challenge_method",
-	"grant_type",
-	"redirect_uri",
-	"resource",
-	"response_type",
-	"scope",
-	"state",
+	"client_id", "client_secret", "code_challenge", "code_challenge_method", "grant_type",
+	"redirect_uri", "resource", "response_type", "scope", "state",
 }
 
 func (r *reader) checkOAuth(o OAuth) {
-	for _, field := range [][2]string{{"redirectUri", o.RedirectURI}, {"metadataUrl", o.MetadataURL}} {
-		if address := field[1]; address != "" && !VariablePattern.MatchString(address) && !isWebAddress(address) {
-			r.refuse(`"oauth.%s" must be a whole address that begins with http:// or https://.`, field[0])
-		}
-	}
-	if address, err := url.Parse(
-		o.RedirectURI,
-	); err == nil && address.Port() != "" && o.CallbackPort != 0 &&
-		address.Port() != strconv.Itoa(o.CallbackPort) {
+	r.checkAddress("oauth.redirectUri", o.RedirectURI)
+	r.checkAddress("oauth.metadataUrl", o.MetadataURL)
+	redirect, err := url.Parse(o.RedirectURI)
+	if err == nil && redirect.Port() != "" && o.CallbackPort != 0 && redirect.Port() != strconv.Itoa(o.CallbackPort) {
 		r.refuse(`"oauth.redirectUri" and "oauth.callbackPort" name different ports: remove "callbackPort".`)
 	}
 	for _, name := range ownParams {
 		if _, set := o.AuthorizationParams[name]; set {
-			r.refuse(
-				`"oauth.authorizationParams" cannot set %q, which the sign-in sets itself: remove it, and see "scopes", "redirectUri" and "resource".`,
-				name,
-			)
+			r.refuse(`"oauth.authorizationParams" cannot set %q, which the sign-in sets itself: `+
+				`remove it, and see "scopes", "redirectUri" and "resource".`, name)
 		}
 	}
 	if o.PrivateKeyFile != "" && (o.ClientID == "" || o.ClientSecret != "") {
@@ -169,6 +148,13 @@ func (r *reader) checkOAuth(o OAuth) {
 		}
 	default:
 		r.refuse(`Unknown "oauth.grant" %.60q: use %q, or leave it out.`, o.Grant, GrantClientCredentials)
+	}
+}
+
+// checkAddress passes an address with a variable, which cannot be judged yet.
+func (r *reader) checkAddress(field, address string) {
+	if address != "" && !VariablePattern.MatchString(address) && !isWebAddress(address) {
+		r.refuse("%q %s.", field, addressAdvice)
 	}
 }
 
@@ -190,49 +176,35 @@ func (r *reader) lint(field, text string, at hujson.Value) {
 	if swallowedBackslash.MatchString(text) {
 		r.warn(at, `%.60q looks like a Windows path whose backslash was read as an escape: write \\ or /`, field)
 	}
-	if list, _, _ := strings.Cut(
-		field,
-		"[",
-	); (list == "alwaysAllow" && text != EveryTool || list == "disabledTools") &&
-		strings.ContainsAny(text, "*?") {
-		r.warn(
-			at,
-			`%.60q in %q is taken as a name, not a pattern: to match several tools, write it as the "tool" of one of the "rules"`,
-			text,
-			list,
-		)
+	list, _, _ := strings.Cut(field, "[")
+	namesTool := list == "alwaysAllow" && text != EveryTool || list == "disabledTools"
+	if namesTool && strings.ContainsAny(text, "*?") {
+		r.warn(at, `%.60q in %q is taken as a name, not a pattern: `+
+			`to match several tools, write it as the "tool" of one of the "rules"`, text, list)
 	}
 	if strings.Contains(text, "${input:") {
 		r.warn(at, "${input:…} in %.60q is not expanded: write ${secret:NAME} to be asked for a value", field)
 	}
 	// An argument may be a script, which expands such names itself.
-	if strings.HasPrefix(field, "args[") {
+	if list == "args" {
 		return
 	}
 	if match := shellVariable.FindStringSubmatch(text); match != nil {
-		r.warn(
-			at,
-			"%.60s in %.60q is not expanded: did you mean ${env:%.60s}?",
-			strings.Trim(match[0], " /:"),
-			field,
-			cmp.Or(match[1:]...),
-		)
+		written, name := strings.Trim(match[0], " /:"), cmp.Or(match[1:]...)
+		r.warn(at, "%.60s in %.60q is not expanded: did you mean ${env:%.60s}?", written, field, name)
 	}
 }
 
 // lintContainer warns of `docker run -e NAME`, which passes on a variable that docker itself does not get.
 func (r *reader) lintContainer(e Entry, at hujson.Value) {
-	if program := strings.TrimSuffix(
-		filepath.Base(e.Command),
-		".exe",
-	); program != "docker" && program != "podman" ||
-		e.EnvFile != "" {
+	program := strings.TrimSuffix(filepath.Base(e.Command), ".exe")
+	if program != "docker" && program != "podman" || e.EnvFile != "" {
 		return
 	}
 	for i := 1; i < len(e.Args); i++ {
-		name := e.Args[i]
-		if _, given := e.Env[name]; !given && (e.Args[i-1] == "-e" || e.Args[i-1] == "--env") &&
-			variableName.MatchString(name) {
+		option, name := e.Args[i-1], e.Args[i]
+		_, given := e.Env[name]
+		if (option == "-e" || option == "--env") && variableName.MatchString(name) && !given {
 			r.warn(at, `the container gets no value for "-e %s": add "%[1]s": "${env:%[1]s}" to "env"`, name)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"roo-mcp-sidecar/hub/internal/redact"
 )
 
+// VariablePattern matches a variable that is expanded.
 var VariablePattern = regexp.MustCompile(
 	`\$\{(?:env:([\w()]+)(:-(?:[^{}]|\$\{secret:[\w.-]+\})*)?|` +
 		`secret:([\w.-]+)|(workspaceFolder|workspaceFolderBasename|userHome|pathSeparator|/))\}`)
@@ -146,28 +147,6 @@ func (e Entry) UsesWorkspace() bool {
 	return uses
 }
 
-// InWorkspace reports whether a path, as it is written, starts from the workspace folder.
-func InWorkspace(path string) bool {
-	return strings.HasPrefix(path, "${workspaceFolder}") ||
-		path != "" && !filepath.IsAbs(path) && !startsAtHome(path) && !strings.HasPrefix(path, "${")
-}
-
-// UserPath makes absolute a path as a person types or pastes it. A relative one starts from folder.
-func UserPath(path, folder string) string {
-	path = strings.Trim(strings.TrimSpace(path), `"`)
-	if home, err := os.UserHomeDir(); err == nil && startsAtHome(path) {
-		path = home + path[1:]
-	}
-	if absolute, err := filepath.Abs(within(folder, path)); err == nil {
-		return absolute
-	}
-	return path
-}
-
-func startsAtHome(value string) bool {
-	return value == "~" || len(value) > 1 && value[0] == '~' && os.IsPathSeparator(value[1])
-}
-
 // An expander keeps the first error, and the values that must not be shown.
 type expander struct {
 	Vars
@@ -205,10 +184,8 @@ func (x *expander) lookUp(field string, v variable) (string, error) {
 		if value == "" && v.hasFallback {
 			value = x.replace(secretVariable, field, v.fallback)
 		} else if !set {
-			return "", fmt.Errorf(
-				"the environment variable %s is not set: set it and restart the editor, or use ${secret:%[1]s} to be asked for it",
-				v.env,
-			)
+			return "", fmt.Errorf("the environment variable %s is not set: "+
+				"set it and restart the editor, or use ${secret:%[1]s} to be asked for it", v.env)
 		}
 		x.note(value, redact.InValue(v.env, asLiteral(value)))
 		return value, nil

@@ -18,6 +18,7 @@ const whitespace = " \t\r\n"
 // A Layout is how a file ends its lines and indents one level.
 type Layout struct{ EOL, step string }
 
+// LayoutOf returns the layout of a text, given its tree.
 func LayoutOf(text []byte, root hujson.Value) Layout {
 	l := Layout{EOL: "\n", step: "  "}
 	if line, _, found := bytes.Cut(text, []byte("\n")); found && bytes.HasSuffix(line, []byte("\r")) {
@@ -94,11 +95,9 @@ func commaLike(last hujson.Value) hujson.Extra {
 // AppendMember adds a last member to parent's object.
 func (l Layout) AppendMember(parent hujson.ObjectMember, name string, value hujson.ValueTrimmed) {
 	object := parent.Value.Value.(*hujson.Object)
+	lead := makeRoom(&object.AfterExtra, l.MemberLead(parent))
 	member := hujson.ObjectMember{
-		Name: hujson.Value{
-			BeforeExtra: makeRoom(&object.AfterExtra, l.MemberLead(parent)),
-			Value:       hujson.String(name),
-		},
+		Name:  hujson.Value{BeforeExtra: lead, Value: hujson.String(name)},
 		Value: hujson.Value{BeforeExtra: []byte(" "), Value: value},
 	}
 	if n := len(object.Members); n > 0 {
@@ -110,6 +109,7 @@ func (l Layout) AppendMember(parent hujson.ObjectMember, name string, value hujs
 	object.Members = append(object.Members, member)
 }
 
+// AppendElement adds a last item to a list.
 func (l Layout) AppendElement(list *hujson.Array, value hujson.ValueTrimmed) {
 	element := hujson.Value{Value: value}
 	var lead []byte
@@ -138,11 +138,13 @@ func (l Layout) Format(value json.RawMessage, lead []byte) (hujson.ValueTrimmed,
 	return tree.Value, err
 }
 
+// RemoveMembers drops every member of that name.
 func RemoveMembers(object *hujson.Object, name string) {
 	object.Members = removeItems(object.Members, &object.AfterExtra, name,
 		func(m *hujson.ObjectMember) (first, last *hujson.Value) { return &m.Name, &m.Value })
 }
 
+// RemoveElements drops every item whose [Text] is text.
 func RemoveElements(list *hujson.Array, text string) {
 	list.Elements = removeItems(list.Elements, &list.AfterExtra, text,
 		func(v *hujson.Value) (first, last *hujson.Value) { return v, v })

@@ -55,26 +55,16 @@ func explainSyntax(err error) string {
 	return message
 }
 
+// checkNesting guards the parser, which recurses without a limit.
 func checkNesting(text []byte) *textfile.Problem {
-	if offset := tooDeepAt(text); offset >= 0 {
-		return textfile.ProblemAt(
-			text,
-			offset,
-			fmt.Sprintf("it is nested deeper than the limit of %d levels", maxNesting),
-		)
-	}
-	return nil
-}
-
-// tooDeepAt guards the parser, which recurses without a limit.
-func tooDeepAt(text []byte) int {
 	depth := 0
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '{' || c == '[':
 			depth++
 			if depth > maxNesting {
-				return i
+				message := fmt.Sprintf("it is nested deeper than the limit of %d levels", maxNesting)
+				return textfile.ProblemAt(text, i, message)
 			}
 		case c == '}' || c == ']':
 			depth--
@@ -91,12 +81,12 @@ func tooDeepAt(text []byte) int {
 			}
 			length := bytes.Index(text[i+2:], []byte(end))
 			if length < 0 {
-				return -1
+				return nil
 			}
 			i += 1 + length + len(end)
 		}
 	}
-	return -1
+	return nil
 }
 
 // ParseTree is [Parse] for a caller that needs only an error.

@@ -24,6 +24,7 @@ func Field(v hujson.Value, name string) hujson.Value {
 	return hujson.Value{}
 }
 
+// Member is [Field] for a caller that changes the member. It is nil if there is none.
 func Member(v hujson.Value, name string) *hujson.ObjectMember {
 	members := Members(v)
 	for i := range slices.Backward(members) {
@@ -77,10 +78,8 @@ func Put(v hujson.Value, name string, value any) {
 	if member := Member(v, name); member != nil {
 		member.Value.Value = tree.Value
 	} else if isObject {
-		object.Members = append(
-			object.Members,
-			hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{Value: tree.Value}},
-		)
+		key := hujson.Value{Value: hujson.String(name)}
+		object.Members = append(object.Members, hujson.ObjectMember{Name: key, Value: hujson.Value{Value: tree.Value}})
 	}
 }
 

@@ -81,15 +81,13 @@ func InValue(name, value string) []Key {
 // InArgument finds the keys in args[i]. args begins with the command.
 func InArgument(args []string, i int) []Key {
 	f, name := newFinder(args[i]), nameOfArgument(args[:i])
-	if start := len(authScheme.FindString(f.text)); isKey(name, f.text[start:]) && !operand.MatchString(f.text) &&
-		!strings.EqualFold(f.text, "bearer") {
+	start := len(authScheme.FindString(f.text))
+	if isKey(name, f.text[start:]) && !operand.MatchString(f.text) && !strings.EqualFold(f.text, "bearer") {
 		f.add(name, start, len(f.text), true)
 	}
 	// No shell splits an argument, so the value in --password=a&b goes on to its end.
-	if m := assignment.FindStringSubmatch(
-		f.text,
-	); m != nil && name != "-c" &&
-		!strings.HasPrefix(f.text[len(m[0]):], "=") {
+	m := assignment.FindStringSubmatch(f.text)
+	if m != nil && name != "-c" && !strings.HasPrefix(f.text[len(m[0]):], "=") {
 		start, end := len(m[0])+len(authScheme.FindString(f.text[len(m[0]):])), len(f.text)
 		if next := nextPair.FindStringIndex(f.text[start:]); next != nil && !flagWord.MatchString(m[1]) {
 			end = start + next[0]

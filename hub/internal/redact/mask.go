@@ -54,13 +54,8 @@ func NewMasker(values []string) *Masker {
 		for _, part := range partsOf(value) {
 			if len(part) >= minSecretLength {
 				quoted := jsonc.Compact(part)
-				forms = append(
-					forms,
-					part,
-					string(quoted[1:len(quoted)-1]),
-					url.QueryEscape(part),
-					url.PathEscape(part),
-				)
+				escaped := string(quoted[1 : len(quoted)-1])
+				forms = append(forms, part, escaped, url.QueryEscape(part), url.PathEscape(part))
 			}
 		}
 	}

@@ -6,16 +6,16 @@ package scaffold
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"roo-mcp-sidecar/hub/internal/config"
+	"roo-mcp-sidecar/hub/internal/jsonc"
 	"roo-mcp-sidecar/hub/internal/launcher"
 )
 
@@ -28,7 +28,6 @@ const (
 var (
 	validName   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$`)
 	validSecret = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	plainWord   = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
 )
 
 // Project is a server to create.
@@ -65,7 +64,7 @@ func Parse(args json.RawMessage, stateDir string) (*Project, error) {
 	case len(p.Files) > maxFiles:
 		return nil, fmt.Errorf("there are more than %d files", maxFiles)
 	case strings.TrimSpace(p.Command) == "":
-		return nil, fmt.Errorf("%q is empty", "command")
+		return nil, errors.New(`"command" is empty`)
 	}
 	for _, file := range p.Files {
 		if !filepath.IsLocal(file.Path) || strings.ContainsAny(file.Path, "\\\n\r\x00") {
@@ -79,10 +78,8 @@ func Parse(args json.RawMessage, stateDir string) (*Project, error) {
 	}
 	for _, host := range p.Hosts {
 		if !config.IsHostPattern(host) {
-			return nil, fmt.Errorf(
-				"the host %.60q must be a name such as api.example.com, with no scheme, port or path",
-				host,
-			)
+			const format = "the host %.60q must be a name such as api.example.com, with no scheme, port or path"
+			return nil, fmt.Errorf(format, host)
 		}
 	}
 	p.Folder, p.stateDir = filepath.Join(stateDir, launcher.CreatedFolder, p.Name), stateDir
@@ -94,47 +91,27 @@ func (p *Project) Describe() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "Folder: %s\n", p.Folder)
 	if len(p.Install) > 0 {
-		fmt.Fprintf(&text, "Install command: %s\n", commandLine(p.Install))
+		fmt.Fprintf(&text, "Install command: %s\n", config.CommandLine(p.Install))
 	}
-	fmt.Fprintf(&text, "Launch command: %s\n", commandLine(append([]string{p.Command}, p.Args...)))
+	fmt.Fprintf(&text, "Launch command: %s\n", config.CommandLine(append([]string{p.Command}, p.Args...)))
 	if len(p.Secrets) > 0 {
 		fmt.Fprintf(&text, "Secrets passed to it: %s\n", strings.Join(p.Secrets, ", "))
 	}
 	for _, file := range p.Files {
 		// Content is indented, so that it cannot pass for one of these headings.
-		fmt.Fprintf(
-			&text,
-			"\nFile %s:\n    %s\n",
-			file.Path,
-			strings.ReplaceAll(strings.TrimRight(file.Content, "\n"), "\n", "\n    "),
-		)
+		content := strings.ReplaceAll(strings.TrimRight(file.Content, "\n"), "\n", "\n    ")
+		fmt.Fprintf(&text, "\nFile %s:\n    %s\n", file.Path, content)
 	}
 	return text.String()
 }
 
-func commandLine(words []string) string {
-	quoted := slices.Clone(words)
-	for i, word := range quoted {
-		if !plainWord.MatchString(word) {
-			quoted[i] = strconv.Quote(word)
-		}
-	}
-	return strings.Join(quoted, " ")
-}
-
 // Entry is the config entry that launches the project.
-func (p *Project) Entry() any {
+func (p *Project) Entry() json.RawMessage {
 	env := map[string]string{}
 	for _, name := range p.Secrets {
 		env[name] = "${secret:" + name + "}"
 	}
-	return struct {
-		Command string            `json:"command"`
-		Args    []string          `json:"args,omitempty"`
-		Cwd     string            `json:"cwd"`
-		Env     map[string]string `json:"env,omitempty"`
-		Sandbox *config.Sandbox   `json:"sandbox,omitempty"`
-	}{p.Command, p.Args, p.Folder, env, p.sandbox}
+	return jsonc.Compact(config.Entry{Command: p.Command, Args: p.Args, Env: env, Cwd: p.Folder, Sandbox: p.sandbox})
 }
 
 // Build writes the files and runs the install command.
