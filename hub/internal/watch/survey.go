@@ -104,9 +104,7 @@ func (s survey) addTree(root string, files *int) {
 		case len(s.folders) >= maxWatchedFolders:
 			return filepath.SkipAll
 		case err != nil || !entry.IsDir():
-		case path != root && slices.Contains(unwatched, entry.Name()):
-			return filepath.SkipDir
-		case !affords(path, files):
+		case path != root && slices.Contains(unwatched, entry.Name()), !affords(path, files):
 			return filepath.SkipDir
 		default:
 			s.folders[path] = true

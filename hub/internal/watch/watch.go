@@ -65,9 +65,7 @@ func (w *Watcher) Watch(paths []string, changed func()) (stop func()) {
 	w.arming.Lock()
 	defer w.arming.Unlock()
 	w.mu.Lock()
-	if w.subscriptions != nil {
-		w.subscriptions[s] = true
-	}
+	w.subscriptions[s] = true
 	w.mu.Unlock()
 	w.arm(s)
 	return func() {
@@ -75,7 +73,6 @@ func (w *Watcher) Watch(paths []string, changed func()) (stop func()) {
 		defer w.arming.Unlock()
 		w.mu.Lock()
 		delete(w.subscriptions, s)
-		s.cancelTimer()
 		w.mu.Unlock()
 		w.adopt(s, survey{})
 	}
@@ -89,20 +86,11 @@ func (w *Watcher) Close() error {
 	w.arming.Lock()
 	defer w.arming.Unlock()
 	w.mu.Lock()
-	for s := range w.subscriptions {
-		s.cancelTimer()
-	}
-	w.subscriptions = nil
+	clear(w.subscriptions)
 	w.mu.Unlock()
 	err := w.system.Close()
 	<-w.drained
 	return err
-}
-
-func (s *subscription) cancelTimer() {
-	if s.timer != nil {
-		s.timer.Stop()
-	}
 }
 
 // arm watches the folders that matter now. It looks again afterwards, since one
@@ -181,6 +169,7 @@ func (w *Watcher) schedule(judge func(survey) (concerned, direct bool)) {
 	}
 }
 
+// settle runs once events have stopped. It does nothing for a watch that has ended meanwhile.
 func (w *Watcher) settle(s *subscription) {
 	w.arming.Lock()
 	w.mu.Lock()
