@@ -46,7 +46,7 @@ func (w *Workspace) Edit(ctx context.Context, path, project string, change confi
 			_, _, err := config.Edit(ctx, w.State, path, change)
 			return err
 		}
-		unlock, err := w.State.Lock(ctx, projectEditLock)
+		unlock, err := w.State.LockBriefly(ctx, projectEditLock)
 		if err != nil {
 			return err
 		}

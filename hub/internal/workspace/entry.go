@@ -1,8 +1,8 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,9 +13,8 @@ import (
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/digest"
 	"roo-mcp-sidecar/hub/internal/rules"
+	"roo-mcp-sidecar/hub/internal/textfile"
 )
-
-const maxEnvFileBytes = 5 << 20
 
 // An Entry is what the files and settings ask of one server. It never changes.
 type Entry struct {
@@ -45,12 +44,12 @@ type Entry struct {
 	Blocked   api.State // why it may not run; empty if it may
 	Advice    string    // what to do about that
 
-	envDigest string
-	terms     consent // what consent to it would cover, without what other layers add
 	// EarlierTarget is the command line or URL that the user last consented to, if any.
 	EarlierTarget string
 
-	hadConsent bool // to this or an earlier version
+	envDigest  string
+	terms      consent // what consent to it would cover, without what other layers add
+	hadConsent bool    // to this or an earlier version
 }
 
 // Remote reports whether the entry has a URL in place of a command.
@@ -65,7 +64,7 @@ func (w *Workspace) newEntry(server config.Server, l *layer, settings Settings) 
 		MissingType:  server.MissingType,
 		Warnings:     problems(server.Warnings...),
 		Advice:       server.Invalid,
-		IsLazy:       or(server.Entry.Lazy, settings.Lazy),
+		IsLazy:       *cmp.Or(server.Entry.Lazy, &settings.Lazy),
 		AutoApproves: settings.AutoApprovalEnabled && settings.AlwaysAllowMCP,
 	}
 	if server.Invalid != "" {
@@ -93,13 +92,6 @@ func (w *Workspace) newEntry(server config.Server, l *layer, settings Settings) 
 	e.LaunchID, e.terms = e.launchID(), termsOf(e.Entry, e.envDigest)
 	e.Consented = l.source != SourceProject
 	return e
-}
-
-func or(own *bool, setting bool) bool {
-	if own != nil {
-		return *own
-	}
-	return setting
 }
 
 func (w *Workspace) variablesOf(e *Entry) (v config.Vars) {
@@ -183,16 +175,9 @@ func (e *Entry) SecretNames() (names []string) {
 
 // readEnvDigest is empty when there is no env file to read; the launch says why.
 func (e *Entry) readEnvDigest() string {
-	path := e.EnvFilePath(e.Vars)
-	// A repository can point this at a device or a pipe, which would never end.
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	file, err := os.Open(path)
+	content, err := textfile.ReadBytes(e.EnvFilePath(e.Vars))
 	if err != nil {
 		return ""
 	}
-	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(file, maxEnvFileBytes))
 	return digest.Of(string(content))
 }

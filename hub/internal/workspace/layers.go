@@ -106,10 +106,8 @@ func (w *Workspace) readLayer(l *layer, earlier layer) {
 		l.File = config.LoadAndKeep(w.State, path)
 	}
 	if l.required && !l.Exists {
-		l.Exists, l.Problem = true, &config.Problem{
-			Path:    path,
-			Message: PolicyVariable + " names this file, but it is missing",
-		}
+		l.Exists = true
+		l.Problem = &config.Problem{Path: path, Message: PolicyVariable + " names this file, but it is missing"}
 	}
 	if l.Problem == nil {
 		return

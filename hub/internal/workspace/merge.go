@@ -21,7 +21,7 @@ func merge(layers []*layer, settings Settings, window Window, agent string) *Rea
 			r.Rules = append(r.Rules, l.Rules[i])
 		}
 		if l.AllowedServers != nil || l.neverParsed && l.source == SourceManaged {
-			r.allowLists = append(r.allowLists, allowList{l.Path, l.AllowedServers, l.AllowedServers == nil})
+			r.allowLists = append(r.allowLists, allowList{l.Path, l.AllowedServers})
 		}
 	}
 	for _, l := range layers {
@@ -176,9 +176,8 @@ func (r *Reading) report(l *layer) {
 
 // An allowList is one layer's "allowedServers".
 type allowList struct {
-	path       string
-	patterns   []string
-	unreadable bool
+	path     string
+	patterns []string // nil if the file cannot be read
 }
 
 // CheckAllowed says why a server may not be started or contacted, if it may not.
@@ -192,7 +191,7 @@ func (r *Reading) CheckAllowed(entry config.Entry) error {
 		return matched
 	}
 	for _, list := range r.allowLists {
-		if list.unreadable {
+		if list.patterns == nil {
 			return fmt.Errorf("the managed policy %s cannot be read, so no server may run until it is fixed", list.path)
 		}
 		if !slices.ContainsFunc(list.patterns, matches) {

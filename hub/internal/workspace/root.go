@@ -18,8 +18,7 @@ func ProjectFile(folder string) string { return filepath.Join(folder, ".roo", "m
 // LocalFile is the user's private config file for a workspace folder. All
 // worktrees of a repository share it.
 func LocalFile(state *store.Dir, folder string) string {
-	key := projectKey(folder)
-	return state.Path("projects", digest.Of(key)+".json")
+	return state.Path("projects", digest.Of(projectKey(folder))+".json")
 }
 
 // FindRoot returns the workspace of a command that runs in an absolute folder:
@@ -38,7 +37,7 @@ func FindRoot(state *store.Dir, start string) string {
 // repository's root and below the home folder.
 func parents(folder string) (above []string) {
 	folder = realFolder(folder)
-	for !config.HasContent(filepath.Join(folder, ".git")) && !IsHomeOrRoot(folder) && !IsHomeOrRoot(filepath.Dir(folder)) {
+	for !isRepository(folder) && !IsHomeOrRoot(folder) && !IsHomeOrRoot(filepath.Dir(folder)) {
 		folder = filepath.Dir(folder)
 		above = append(above, folder)
 	}
@@ -51,6 +50,8 @@ func IsHomeOrRoot(folder string) bool {
 	folder = realFolder(folder)
 	return folder == filepath.Dir(folder) || err == nil && folder == realFolder(home)
 }
+
+func isRepository(folder string) bool { return config.HasContent(filepath.Join(folder, ".git")) }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
@@ -69,7 +70,7 @@ func realFolder(folder string) string {
 func projectKey(folder string) string {
 	folder = realFolder(folder)
 	for top := folder; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if config.HasContent(filepath.Join(top, ".git")) {
+		if isRepository(top) {
 			return filepath.Join(cmp.Or(mainWorktree(top), top), folder[len(top):])
 		}
 	}

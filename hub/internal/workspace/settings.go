@@ -1,12 +1,14 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"os"
+	"reflect"
 	"regexp"
 
 	"roo-mcp-sidecar/hub/api"
+	"roo-mcp-sidecar/hub/internal/jsonc"
 	"roo-mcp-sidecar/hub/internal/store"
 )
 
@@ -39,30 +41,13 @@ type SettingsPatch struct {
 	RegistryURL *string `json:"registryUrl,omitempty"`
 }
 
-func (p *SettingsPatch) fields() []**bool {
-	return []**bool{
-		&p.MCPEnabled,
-		&p.EnableMCPServerCreation,
-		&p.AutoApprovalEnabled,
-		&p.AlwaysAllowMCP,
-		&p.Lazy,
-		&p.Shared,
-		&p.LogContent,
-	}
-}
-
+// effectiveSettings lays the saved settings over the defaults, and the overrides over those.
 func effectiveSettings(overrides, saved SettingsPatch) Settings {
-	on, off := new(true), new(false)
-	return Settings{
-		MCPEnabled:              *cmp.Or(overrides.MCPEnabled, saved.MCPEnabled, on),
-		EnableMCPServerCreation: *cmp.Or(overrides.EnableMCPServerCreation, saved.EnableMCPServerCreation, on),
-		AutoApprovalEnabled:     *cmp.Or(overrides.AutoApprovalEnabled, saved.AutoApprovalEnabled, on),
-		AlwaysAllowMCP:          *cmp.Or(overrides.AlwaysAllowMCP, saved.AlwaysAllowMCP, on),
-		Lazy:                    *cmp.Or(overrides.Lazy, saved.Lazy, off),
-		Shared:                  *cmp.Or(overrides.Shared, saved.Shared, off),
-		LogContent:              *cmp.Or(overrides.LogContent, saved.LogContent, off),
-		RegistryURL:             *cmp.Or(overrides.RegistryURL, saved.RegistryURL, new("")),
+	s := Settings{MCPEnabled: true, EnableMCPServerCreation: true, AutoApprovalEnabled: true, AlwaysAllowMCP: true}
+	for _, patch := range []SettingsPatch{saved, overrides} {
+		_ = json.Unmarshal(jsonc.Compact(patch), &s) // both types have the same fields
 	}
+	return s
 }
 
 var switchedOff = regexp.MustCompile(`"mcpEnabled"\s*:\s*f`)
@@ -87,16 +72,14 @@ func (w *Workspace) readSettings() []api.Problem {
 // of the same setting, or the switch would seem stuck.
 func (w *Workspace) UpdateSettings(ctx context.Context, patch SettingsPatch) error {
 	return w.change(func() error {
-		return store.Update(ctx, w.State, settingsFile, func(saved *SettingsPatch) error {
-			for i, field := range patch.fields() {
-				if *field != nil {
-					*saved.fields()[i], *w.Overrides.fields()[i] = *field, nil
-				}
-			}
-			if patch.RegistryURL != nil {
-				saved.RegistryURL, w.Overrides.RegistryURL = patch.RegistryURL, nil
-			}
-			return nil
+		err := store.Update(ctx, w.State, settingsFile, func(saved *SettingsPatch) error {
+			return json.Unmarshal(jsonc.Compact(patch), saved)
 		})
+		for field, value := range reflect.ValueOf(patch).Fields() {
+			if err == nil && !value.IsNil() {
+				reflect.ValueOf(&w.Overrides).Elem().FieldByIndex(field.Index).SetZero()
+			}
+		}
+		return err
 	})
 }

@@ -143,7 +143,7 @@ func (w *Workspace) readSettled() *Reading {
 	if w.ReadOnly || !slices.ContainsFunc(slices.Concat(reading.Entries, reading.Reviews), needsConsent) {
 		return reading
 	}
-	unlock, err := w.State.Lock(w.ctx, projectEditLock)
+	unlock, err := w.State.LockBriefly(w.ctx, projectEditLock)
 	if err != nil {
 		return reading
 	}

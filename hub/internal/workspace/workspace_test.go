@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/config"
@@ -445,5 +447,36 @@ func TestNoneOfTheseEverLetsMoreRun(t *testing.T) {
 		if len(seen) != 4 || stricter == 0 {
 			t.Errorf("%s: the cases gave only %v, and %d stricter outcomes", name, seen, stricter)
 		}
+	}
+}
+
+func TestASuspendedEditorDoesNotBlockTheOthers(t *testing.T) {
+	m := newMachine(t)
+	m.write(m.project, openDB)
+	unlock, err := m.state.Lock(t.Context(), projectEditLock)
+	must(t, err)
+	defer unlock()
+	synctest.Test(t, func(t *testing.T) {
+		w, r := m.open(m.repo)
+		_, err := w.AddRule(t.Context(), SourceProject, "", []byte(denyDrop))
+		if len(r.Entries) != 1 || !errors.Is(err, store.ErrBusy) {
+			t.Errorf("read %v, and the edit gave %v", r.Entries, err)
+		}
+	})
+}
+
+func TestASavedSettingEndsOnlyItsOwnOverride(t *testing.T) {
+	m := newMachine(t)
+	w, r := m.open(m.repo)
+	w.Overrides = SettingsPatch{AlwaysAllowMCP: new(false), Lazy: new(true)}
+	m.write(m.state.Path(settingsFile), "{")
+	if w.UpdateSettings(t.Context(), SettingsPatch{Lazy: new(false)}) == nil || !r.Settings.Lazy {
+		t.Errorf("a change that was not saved gave %+v", r.Settings)
+	}
+	must(t, os.Remove(m.state.Path(settingsFile)))
+	must(t, w.UpdateSettings(t.Context(), SettingsPatch{MCPEnabled: new(false), RegistryURL: new("a")}))
+	must(t, w.UpdateSettings(t.Context(), SettingsPatch{Lazy: new(false), RegistryURL: new("")}))
+	if want := (Settings{EnableMCPServerCreation: true, AutoApprovalEnabled: true}); r.Settings != want {
+		t.Errorf("got %+v", r.Settings)
 	}
 }
