@@ -22,17 +22,20 @@ func (p *Project) KeepPrevious() error {
 	if err := p.DropPrevious(); err != nil {
 		return err
 	}
-	err := os.Rename(p.Folder, p.previous())
-	if errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(p.Folder); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err == nil {
-		err = errors.Join(os.Mkdir(p.Folder, 0o700), os.CopyFS(p.Folder, os.DirFS(p.previous())))
-	}
+	// The copy is made first, so that a kill in its midst leaves the folder whole.
+	draft := p.Folder + ".copy"
+	defer os.RemoveAll(draft)
+	err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700), os.CopyFS(draft, os.DirFS(p.Folder)))
 	if err != nil {
 		return fmt.Errorf("cannot keep a copy of the earlier version: %w", err)
 	}
-	return nil
+	if err := os.Rename(p.Folder, p.previous()); err != nil {
+		return fmt.Errorf("cannot set the earlier version aside: %w", err)
+	}
+	return os.Rename(draft, p.Folder)
 }
 
 // RestorePrevious undoes all that has happened to the folder since [Project.KeepPrevious].
