@@ -93,7 +93,12 @@ func (p *Pins) Accept(ctx context.Context, tool *catalog.Tool) error {
 }
 
 // Forget drops all pins, so that another server of the same name starts afresh.
-func (p *Pins) Forget() error { return store.Write(p.state, p.file, map[string]pin{}) }
+func (p *Pins) Forget() error {
+	p.mu.Lock()
+	clear(p.compared)
+	p.mu.Unlock()
+	return store.Write(p.state, p.file, map[string]pin{})
+}
 
 func (p *Pins) compare(ctx context.Context, tools []*catalog.Tool, replace bool) (changes []string, err error) {
 	pins, err := store.Read[map[string]pin](p.state, p.file)
