@@ -95,6 +95,9 @@ func (d *Document) Set(name, field string, value any) error {
 	if err != nil {
 		return err
 	}
+	if items := slices.Collect(rawjson.Items(text)); len(items) > 1 {
+		text = fmt.Appendf(nil, "[%s]", bytes.Join(items, []byte(", ")))
+	}
 	return d.SetPath(name, []string{field}, text)
 }
 
@@ -118,9 +121,6 @@ func (d *Document) SetPath(name string, path []string, value json.RawMessage) er
 	tree, err := hujson.Parse(value)
 	if err != nil {
 		return err
-	}
-	for i, items := 1, jsonc.Elements(tree); i < len(items); i++ {
-		items[i].BeforeExtra = []byte(" ")
 	}
 	d.layout.Set(entry, path, tree.Value)
 	return nil
@@ -219,8 +219,10 @@ func (d *Document) Relaunch(name string, e Entry) error {
 	}
 	before, after := jsonc.Compact(ReadEntry(current.Value)), jsonc.Compact(e)
 	for _, field := range []string{"command", "args", "env", "url", "headers", "registry"} {
-		if value := rawjson.Member(after, field); value == nil || !bytes.Equal(value, rawjson.Member(before, field)) {
-			err = errors.Join(err, d.SetPath(name, []string{field}, value))
+		if value := rawjson.Member(after, field); value == nil {
+			err = errors.Join(err, d.Unset(name, field))
+		} else if !bytes.Equal(value, rawjson.Member(before, field)) {
+			err = errors.Join(err, d.Set(name, field, json.RawMessage(value)))
 		}
 	}
 	return err
