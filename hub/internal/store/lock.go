@@ -26,8 +26,7 @@ func (d *Dir) Lock(ctx context.Context, key string) (unlock func(), err error) {
 	if err := os.MkdirAll(d.Path("locks"), 0o700); err != nil {
 		return nil, err
 	}
-	name := sha256.Sum256([]byte(key))
-	file := flock.New(d.Path("locks", hex.EncodeToString(name[:12])+".lock"))
+	file := flock.New(d.lockPath(key))
 	if _, err := file.TryLockContext(ctx, lockRetry); err != nil {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
@@ -37,9 +36,31 @@ func (d *Dir) Lock(ctx context.Context, key string) (unlock func(), err error) {
 	return func() { _ = file.Unlock() }, nil
 }
 
-// LockBriefly is Lock for a lock that is held only for a moment. After ten seconds it fails with [ErrBusy].
+// LockBriefly is Lock for a lock that is held only for a moment.
+// It fails with [ErrBusy] once a single holder has kept it for ten seconds.
 func (d *Dir) LockBriefly(ctx context.Context, key string) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, ErrBusy)
-	defer cancel()
-	return d.Lock(ctx, key)
+	// Waiters do not take turns, so one may wait long behind many holders. Each marks the file, for them to see.
+	lastMark := func() (mark time.Time) {
+		if info, err := os.Stat(d.lockPath(key)); err == nil {
+			mark = info.ModTime()
+		}
+		return mark
+	}
+	for {
+		mark := lastMark()
+		limited, cancel := context.WithTimeoutCause(ctx, lockTimeout, ErrBusy)
+		unlock, err = d.Lock(limited, key)
+		cancel()
+		if err == nil {
+			_ = os.Chtimes(d.lockPath(key), time.Time{}, time.Now()) // without it, a waiter only gives up sooner
+		}
+		if !errors.Is(err, ErrBusy) || lastMark().Equal(mark) {
+			return unlock, err
+		}
+	}
+}
+
+func (d *Dir) lockPath(key string) string {
+	name := sha256.Sum256([]byte(key))
+	return d.Path("locks", hex.EncodeToString(name[:12])+".lock")
 }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 func add(ctx context.Context, d *Dir, name string, meanwhile func()) error {
@@ -62,4 +63,20 @@ func TestASuspendedHolderKeepsItsLockAndNoEditIsLost(t *testing.T) {
 	if names, _ := Read[[]string](d, "names.json"); err != nil || !slices.Equal(names, []string{"stopped", "later"}) {
 		t.Errorf("read %q, %v", names, err)
 	}
+}
+
+func TestAWaiterOutlastsManyBriefHolders(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := open(t)
+		go func() {
+			for range 5 {
+				_ = add(t.Context(), d, "other", func() { time.Sleep(lockTimeout/2 + time.Microsecond) })
+			}
+		}()
+		synctest.Wait()
+		if err := add(t.Context(), d, "waiter", func() {}); err != nil {
+			t.Error(err)
+		}
+		time.Sleep(5 * lockTimeout) // lets the others end
+	})
 }
