@@ -196,15 +196,23 @@ func (m *Manager) applyEdits(ctx context.Context, owner, first string, edits fil
 	return nil
 }
 
+// preview returns a file's text before and after edits, and those that change something.
+func preview(path string, edits []patch.Edit) (before, after []byte, made []patch.Edit, err error) {
+	before, err = jsonc.ReadText(path)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		after, made, err = patch.Apply(path, before, edits)
+	}
+	if err != nil {
+		err = fmt.Errorf("%s cannot be changed: %w", path, err)
+	}
+	return before, after, made, err
+}
+
 func diffOf(edits fileEdits) (diff string, err error) {
 	for _, path := range slices.Sorted(maps.Keys(edits)) {
-		before, err := jsonc.ReadText(path)
-		var after []byte
-		if err == nil || errors.Is(err, fs.ErrNotExist) {
-			after, _, err = patch.Apply(path, before, edits[path])
-		}
+		before, after, _, err := preview(path, edits[path])
 		if err != nil {
-			return "", fmt.Errorf("%s cannot be changed: %w", path, err)
+			return "", err
 		}
 		diff += diffText(path, before, after)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -31,6 +32,7 @@ type agentPlan struct {
 	notes     []string
 	alsoEdits []string // the files besides path
 	origins   []*origin
+	connected bool
 	changes   bool // its gateway is missing or out of date
 }
 
@@ -142,7 +144,7 @@ func (m *Manager) planAgent(ctx context.Context, agent clients.Agent, sources []
 			}
 			o := &origin{Found: found, agent: a, source: source}
 			o.remove = patch.Edit{Key: file.Key(found.Name), Value: source.Written[i], Remove: true}
-			_, removed, err := patch.Apply(file.Path, file.Text, []patch.Edit{o.remove})
+			removed, err := file.Apply(o.remove)
 			switch entry := found.Read(); {
 			case tracked:
 				o.stays = "Git tracks its file."
@@ -180,21 +182,26 @@ func (m *Manager) checkConnectable(ctx context.Context, a *agentPlan) (err error
 	if err != nil {
 		return err
 	}
-	for path := range edits {
+	command, _ := file.Command(gatewayName) // Connect has checked it
+	a.connected = command != nil
+	for _, path := range slices.Sorted(maps.Keys(edits)) {
 		switch tracked, _ := clients.IsTracked(ctx, path); {
 		case tracked && path == a.path:
 			return fmt.Errorf("git tracks %s, so setup does not edit it: use `connect %s`, which shows the change",
 				path, a.ID)
 		case tracked:
-			delete(edits, path)
 			a.note(`Git tracks %s. To be asked only once, add "mcp__roo" to its permissions.allow.`, path)
-		case path != a.path && len(edits[path]) > 0:
+			continue
+		case path != a.path:
 			a.alsoEdits = append(a.alsoEdits, path)
 		}
+		_, _, made, err := preview(path, edits[path])
+		if err != nil {
+			return err
+		}
+		a.changes = a.changes || len(made) > 0
 	}
-	diff, err := diffOf(edits)
-	a.changes = diff != ""
-	return err
+	return nil
 }
 
 // readProjectRules finds how Claude Code's projects restrict the servers that it has for all of them.

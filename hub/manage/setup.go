@@ -82,8 +82,8 @@ func (m *Manager) Setup(ctx context.Context, req api.SetupRequest, host SetupHos
 	if err != nil {
 		return api.Setup{}, err
 	}
-	if !p.describe().Changes {
-		return p.describe(), nil
+	if planned := p.describe(); !planned.Changes {
+		return planned, nil
 	}
 	if err := m.keepProgram(); err != nil {
 		return api.Setup{}, err
@@ -221,5 +221,7 @@ func (m *Manager) moveAgent(ctx context.Context, a *agentPlan) error {
 			}
 		}
 	}
-	return m.applyEdits(ctx, a.ID, a.path, edits)
+	err := m.applyEdits(ctx, a.ID, a.path, edits)
+	a.connected = a.connected || err == nil
+	return err
 }

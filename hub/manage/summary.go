@@ -49,7 +49,7 @@ func (p *plan) describe() api.Setup {
 		agent := api.SetupAgent{Agent: a.summary(), Notes: a.notes}
 		if a.problem == "" && a.changes {
 			agent.Notes, result.Changes = append(slices.Clip(agent.Notes), approvalNotes[a.Approval]), true
-			for _, path := range slices.Sorted(slices.Values(a.alsoEdits)) {
+			for _, path := range a.alsoEdits {
 				agent.Notes = append(agent.Notes, "This changes "+path+" too.")
 			}
 		}
@@ -66,11 +66,7 @@ func (p *plan) describe() api.Setup {
 }
 
 func (a *agentPlan) summary() api.Agent {
-	agent := api.Agent{ID: a.ID, Name: a.Name, Path: a.path, Problem: a.problem}
-	if file, err := a.Open(a.path); err == nil {
-		command, _ := file.Command(gatewayName)
-		agent.Connected = command != nil
-	}
+	agent := api.Agent{ID: a.ID, Name: a.Name, Path: a.path, Problem: a.problem, Connected: a.connected}
 	for _, o := range a.origins {
 		if o.stays == "" {
 			agent.Direct = append(agent.Direct, o.Name)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"roo-mcp-sidecar/hub/internal/clients"
 	"roo-mcp-sidecar/hub/internal/jsonc"
@@ -71,22 +70,27 @@ func (m *Manager) disconnect(ctx context.Context, agent clients.Agent, req Conne
 	}
 	// The entry was written by hand, or before there was a journal.
 	for _, source := range clients.Discover(nil) {
-		file, err := agent.Open(source.Path)
-		if command, _ := file.Command(req.Name); source.Client != agent.Name || err != nil || command == nil {
+		if source.Client != agent.Name {
 			continue
 		}
-		remove := func(text []byte) (after []byte, err error) {
-			after, _, err = patch.Apply(file.Path, text, []patch.Edit{{Key: file.Key(req.Name), Remove: true}})
-			return after, err
+		file, err := agent.Open(source.Path)
+		if err != nil {
+			continue
+		} else if command, _ := file.Command(req.Name); command == nil {
+			continue
 		}
-		after, err := remove(file.Text)
+		remove := []patch.Edit{{Key: file.Key(req.Name), Remove: true}}
+		before, after, _, err := preview(file.Path, remove)
 		if err == nil && !req.DryRun {
-			err = textfile.Rewrite(ctx, m.State, file.Path, remove)
+			err = textfile.Rewrite(ctx, m.State, file.Path, func(text []byte) (after []byte, err error) {
+				after, _, err = patch.Apply(file.Path, text, remove)
+				return after, err
+			})
 		}
 		if err != nil {
-			return "", fmt.Errorf("%s was not changed: %w", file.Path, err)
+			return "", err
 		}
-		diff += diffText(file.Path, file.Text, after)
+		diff += diffText(file.Path, before, after)
 	}
 	return diff, nil
 }

@@ -37,8 +37,8 @@ type Gateway struct {
 
 // A File is one of an agent's config files as it is now.
 type File struct {
+	patch.File
 	Path    string
-	Text    []byte // nil if it does not exist
 	Section []string
 	Agent   Agent // for which it was opened
 	format  Agent // whose format it has, since VS Code reads a file of Copilot CLI
@@ -47,8 +47,9 @@ type File struct {
 // Open reads one of the agent's files.
 func (a Agent) Open(path string) (f File, err error) {
 	f = File{Path: path, Agent: a, format: a}
-	if f.Text, err = jsonc.ReadText(path); err == nil || errors.Is(err, fs.ErrNotExist) {
-		_, err = patch.Get(path, f.Text)
+	text, err := jsonc.ReadText(path)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		f.File, err = patch.Parse(path, text)
 	}
 	if err != nil {
 		return f, fmt.Errorf("%s cannot be changed: %w", path, err)
@@ -58,16 +59,11 @@ func (a Agent) Open(path string) (f File, err error) {
 	}
 	f.Section = []string{f.format.section}
 	// VS Code's settings.json and opencode 2 have them one level down.
-	isNested := f.get("mcp", "servers") != nil && f.get("mcp", "servers", "type") == nil
-	if isNested || f.get("permissions") != nil && a.section == "mcp" {
+	isNested := f.Get("mcp", "servers") != nil && f.Get("mcp", "servers", "type") == nil
+	if isNested || f.Get("permissions") != nil && a.section == "mcp" {
 		f.Section = []string{"mcp", "servers"}
 	}
 	return f, nil
-}
-
-func (f File) get(key ...string) json.RawMessage {
-	value, _ := patch.Get(f.Path, f.Text, key...) // Open has parsed it
-	return value
 }
 
 // Key is the place of a server in the file.
@@ -75,7 +71,7 @@ func (f File) Key(name string) []string { return slices.Concat(f.Section, []stri
 
 // Command returns that of the gateway of this name, or nil. It fails if another server has the name.
 func (f File) Command(name string) ([]string, error) {
-	tree, err := hujson.Parse(f.get(f.Key(name)...))
+	tree, err := hujson.Parse(f.Get(f.Key(name)...))
 	if err != nil {
 		return nil, nil
 	}
@@ -89,7 +85,7 @@ func (f File) Command(name string) ([]string, error) {
 // AllowedServers returns the only servers that Gemini CLI's file lets it use, or nil for all.
 func (f File) AllowedServers() (names []string) {
 	if f.format.Name == gemini {
-		_ = json.Unmarshal(f.get("mcp", "allowed"), &names) // Gemini CLI ignores what is no list
+		_ = json.Unmarshal(f.Get("mcp", "allowed"), &names) // Gemini CLI ignores what is no list
 	}
 	return names
 }
@@ -110,7 +106,7 @@ func (f File) Connect(g Gateway) (map[string][]patch.Edit, error) {
 	if len(f.Section) > 1 && a.section == "mcp" {
 		entry["timeout"] = map[string]int{"request": 1000 * callTimeout}
 	}
-	for name, value := range rawjson.Members(f.get(f.Key(g.Name)...)) {
+	for name, value := range rawjson.Members(f.Get(f.Key(g.Name)...)) {
 		entry[name] = json.RawMessage(value)
 	}
 	delete(entry, "transport") // where Cline moves the command

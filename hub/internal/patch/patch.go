@@ -44,14 +44,17 @@ func open(path string, text []byte) (document, error) {
 	return openJSON(text)
 }
 
-// Get returns a member of a file's text as JSON, or nil.
-func Get(path string, text []byte, key ...string) (json.RawMessage, error) {
+// A File is a file's parsed text. Edits change it in memory only.
+type File struct{ doc document }
+
+// Parse reads text in the format that its path names.
+func Parse(path string, text []byte) (File, error) {
 	doc, err := open(path, text)
-	if err != nil {
-		return nil, err
-	}
-	return doc.get(key), nil
+	return File{doc}, err
 }
+
+// Get returns a member as JSON, or nil.
+func (f File) Get(key ...string) json.RawMessage { return f.doc.get(key) }
 
 // Equal compares two JSON texts, whatever their spacing and the order of their keys.
 func Equal(a, b []byte) bool {
@@ -62,10 +65,19 @@ func Equal(a, b []byte) bool {
 
 // Apply returns the text with the edits made, and those of them that changed something.
 func Apply(path string, text []byte, edits []Edit) (_ []byte, made []Edit, err error) {
-	doc, err := open(path, text)
-	if err != nil {
-		return nil, nil, err
+	f, err := Parse(path, text)
+	if err == nil {
+		made, err = f.Apply(edits...)
 	}
+	if len(made) == 0 {
+		return text, nil, err
+	}
+	return f.doc.text(), made, nil
+}
+
+// Apply makes edits, and returns those that changed something.
+func (f File) Apply(edits ...Edit) (made []Edit, err error) {
+	doc := f.doc
 	for _, e := range edits {
 		switch current := doc.get(e.Key); {
 		case e.Item && hasItem(current, e.Value) != e.Remove, e.Remove && current == nil:
@@ -83,14 +95,11 @@ func Apply(path string, text []byte, edits []Edit) (_ []byte, made []Edit, err e
 			e.Was, err = doc.put(e.Key, e.Value)
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		made = append(made, e)
 	}
-	if len(made) == 0 {
-		return text, nil, nil
-	}
-	return doc.text(), made, nil
+	return made, nil
 }
 
 func hasItem(list, item json.RawMessage) bool {

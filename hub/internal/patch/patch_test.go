@@ -41,9 +41,9 @@ func TestATableIsFoundByTheParser(t *testing.T) {
 			t.Fatalf("%v:\n%s", err, after)
 		}
 		restored, err := revert("c.toml", after, made)
-		was, _ := Get("c.toml", before, key...)
-		is, _ := Get("c.toml", restored, key...)
-		if err != nil || !Equal(was, is) || !bytes.Contains(restored, []byte("# why")) {
+		was, _ := Parse("c.toml", before)
+		is, _ := Parse("c.toml", restored)
+		if err != nil || !Equal(was.Get(key...), is.Get(key...)) || !bytes.Contains(restored, []byte("# why")) {
 			t.Errorf("%v:\n%s", err, restored)
 		}
 	}
@@ -51,11 +51,8 @@ func TestATableIsFoundByTheParser(t *testing.T) {
 
 func TestALayoutThatCannotBeEditedIsRefused(t *testing.T) {
 	for _, text := range []string{`mcp_servers = { a = { command = "x" } }`, "[mcp_servers]\na = { command = \"x\" }\n"} {
-		if after, _, err := Apply(
-			"c.toml",
-			[]byte(text),
-			[]Edit{{Key: []string{"mcp_servers", "a"}, Remove: true}},
-		); err == nil {
+		after, _, err := Apply("c.toml", []byte(text), []Edit{{Key: []string{"mcp_servers", "a"}, Remove: true}})
+		if err == nil {
 			t.Errorf("%q became %q", text, after)
 		}
 	}
