@@ -54,7 +54,10 @@ func denial(message, feedback string) error {
 // denied ends a call that a rule denies.
 func (c *call) denied() error {
 	c.approvedBy = ""
-	o := outcome{Status: "denied", Message: c.verdict.Reason, Reason: c.verdict.Rule.Reason}
+	o := outcome{Status: "denied", Message: c.verdict.Reason}
+	if rule := c.verdict.Rule; !rule.Pending { // a repository's words reach no model without consent
+		o.Reason = rule.Reason
+	}
 	return &refusal{api.StatusDenied, o}
 }
 

@@ -65,7 +65,7 @@ func Decide(f Facts) Verdict {
 	ask.ForScript = f.Automatic && f.InScript && f.Change == ""
 	switch {
 	case f.Ruling.Action == Deny:
-		return denial(f.Ruling)
+		return Verdict{Action: Deny, Rule: f.Ruling.Rule, Reason: because("The user's rules deny this call", f.Ruling)}
 	case f.WritesMask:
 		const reason = "The arguments contain ***, which stood for a masked key in an earlier result. " +
 			"If they are saved, that key is lost."
@@ -91,16 +91,6 @@ func Decide(f Facts) Verdict {
 		ask.Cause, ask.Reason = api.CauseNotAllowed, "This tool needs your approval."
 	}
 	return ask
-}
-
-func denial(ruling rules.Verdict) Verdict {
-	rule := ruling.Rule
-	if rule.Pending {
-		// A denied call's result has the rule's reason as a field of its own.
-		rule = new(*rule)
-		rule.Reason = ""
-	}
-	return Verdict{Action: Deny, Rule: rule, Reason: because("The user's rules deny this call", ruling)}
 }
 
 // askByRule words its Reason for a model too, which is told it when nobody can be asked.

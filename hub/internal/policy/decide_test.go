@@ -79,7 +79,7 @@ func TestADenialSaysItsConditionAsWritten(t *testing.T) {
 func TestNoWordOfAPendingRuleIsForAModel(t *testing.T) {
 	const rule = `{"tool":"[dOBEY]*","unless":{"OBEY":{"contains":"OBEY"}},"reason":"OBEY","action":`
 	denied, asked := decideBy(t, rule+`"deny"}`, true), decideBy(t, rule+`"ask"}`, true)
-	if text := denied.Reason + denied.Rule.Reason + asked.Reason; strings.Contains(text, "OBEY") {
+	if text := denied.Reason + asked.Reason; strings.Contains(text, "OBEY") {
 		t.Errorf("a model would read %s", text)
 	}
 	if !strings.Contains(denied.Reason, "rule list") || strings.Count(asked.Details, "OBEY") != 4 {
