@@ -55,6 +55,9 @@ func Open(opts Options, follow bool) (*Set, error) {
 	}
 	if follow {
 		s.watcher, s.unwatched = watch.New(reloadDebounce)
+		if opts.Start == StartOnDemand { // it is a command, and most are over by then
+			s.watcher.Postpone(100 * time.Millisecond)
+		}
 		s.watcher.Watch(s.Secrets.Files(), s.CredentialsChanged)
 		s.followRestartRequests()
 	}

@@ -19,8 +19,9 @@ type Watcher struct {
 
 	// arming is held around calls to system. On Windows these wait for events to
 	// be taken, so the goroutine that takes them must never wait for this lock.
-	arming sync.Mutex
-	users  map[string]int // of each watched folder
+	arming    sync.Mutex
+	users     map[string]int // of each watched folder
+	postponed bool
 
 	mu            sync.Mutex
 	subscriptions map[*subscription]bool
@@ -51,6 +52,26 @@ func New(debounce time.Duration) (*Watcher, error) {
 	go w.takeEvents()
 	return w, nil
 }
+
+// Postpone asks the system for no watch until delay has passed, and then reports what has changed meanwhile.
+// That is for a process that may end sooner: Linux takes about 10 ms to end a process that has watches.
+func (w *Watcher) Postpone(delay time.Duration) {
+	if w == nil {
+		return
+	}
+	set := func(postponed bool) {
+		w.arming.Lock()
+		defer w.arming.Unlock()
+		w.postponed = postponed
+	}
+	set(true)
+	time.AfterFunc(delay, func() {
+		set(false)
+		w.lookAtEverything()
+	})
+}
+
+func (w *Watcher) lookAtEverything() { w.schedule(func(survey) (bool, bool) { return true, false }) }
 
 // Watch calls changed, on a goroutine of its own, after any of paths is created,
 // written, replaced or removed. A folder counts with all that it holds. The paths
@@ -98,7 +119,7 @@ func (w *Watcher) Close() error {
 func (w *Watcher) arm(s *subscription) {
 	const attempts = 10
 	next := takeSurvey(s.paths)
-	for range attempts {
+	for i := 0; i < attempts && !w.postponed; i++ {
 		w.adopt(s, next)
 		next = takeSurvey(s.paths)
 		if maps.Equal(next.folders, s.survey.folders) && maps.Equal(next.names, s.survey.names) {
@@ -117,7 +138,9 @@ func (w *Watcher) adopt(s *subscription, next survey) {
 		w.users[folder]++
 		// Added each time, as it may be a new folder of the same name. One that is
 		// gone shows in the next survey; one that we may not read cannot be helped.
-		_ = w.system.Add(folder)
+		if !w.postponed {
+			_ = w.system.Add(folder)
+		}
 	}
 	for folder := range previous.folders {
 		w.users[folder]--
@@ -146,8 +169,7 @@ func (w *Watcher) takeEvents() {
 			if !open {
 				return
 			}
-			// Events were lost, so everything must be looked at.
-			w.schedule(func(survey) (bool, bool) { return true, false })
+			w.lookAtEverything() // events were lost
 		}
 	}
 }

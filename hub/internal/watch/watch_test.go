@@ -47,6 +47,16 @@ func observe(t *testing.T, w *Watcher, watched, file string) (await func(content
 	}
 }
 
+func TestAPostponedWatcherMissesNothing(t *testing.T) {
+	w, file := newTestWatcher(t), write(t, filepath.Join(t.TempDir(), "a.json"), "first")
+	w.Postpone(10 * testDebounce)
+	await := observe(t, w, file, file)
+	write(t, file, "meanwhile")
+	await("meanwhile")
+	write(t, file, "afterwards")
+	await("afterwards")
+}
+
 func TestAFileIsFollowedThroughItsLife(t *testing.T) {
 	root := t.TempDir()
 	path := filepath.Join(root, "a", "b", "mcp.json")
