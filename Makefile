@@ -37,9 +37,14 @@ generate: build $(MODULES)
 quick:
 	go test ./prompt/... ./hub/internal/policy ./hub/internal/rules ./hub/internal/config ./hub/internal/supervisor ./test/layout
 
+# These spend their time computing on one goroutine, which the race detector slows tenfold.
+# The end-to-end tests run them concurrently, in a binary that has the detector.
+COMPUTING = $(shell go list ./prompt/... ./hub/internal/config ./hub/internal/rules ./hub/internal/script)
+
 # Go cannot tell that an end-to-end test depends on the binary that it builds, so nothing is cached.
 test: build bundle
-	go test -race -count=1 ./...
+	go test -count=1 $(COMPUTING)
+	go test -race -count=1 $(filter-out $(COMPUTING),$(shell go list ./...))
 	node extension/shared/generate.mjs --check
 	node --test test/shim/*.test.mjs test/clients/*.test.mjs
 	node --test test/npm/*.test.mjs
