@@ -17,13 +17,6 @@ import (
 	"roo-mcp-sidecar/rpc/internal/editors"
 )
 
-var (
-	errNoElicitation = errors.New("this client has no elicitation, so nobody can be asked")
-	errDismissed     = errors.New(
-		"the client dismissed the prompt unanswered, as an agent does by itself when it runs headless",
-	)
-)
-
 // caller is the way to the client's user. listed says that the client knew
 // exactly what it was calling.
 func (g *gateway) caller(x *exchange, listed bool) api.Caller {
@@ -44,10 +37,7 @@ func (g *gateway) caller(x *exchange, listed bool) api.Caller {
 			} else if x.canAsk("form") {
 				answer, err = x.approve(ctx, q)
 			}
-			if errors.Is(err, errNoElicitation) || errors.Is(err, errDismissed) || errors.Is(err, editors.ErrNoWindow) {
-				err = fmt.Errorf("%s But %w. The user can %s", q.Reason, err, g.advice(q, clientCouldAsk))
-			}
-			return answer, err
+			return answer, g.withAdvice(err, q, clientCouldAsk)
 		},
 	}
 	if x.canElicit != nil {
@@ -86,37 +76,6 @@ func (g *gateway) askEditor(ctx context.Context, x *exchange, q api.ApprovalRequ
 	return editors.Ask(ctx, s.StateDir, q)
 }
 
-// advice says how a call that nobody could be asked about can be made to run.
-func (g *gateway) advice(q api.ApprovalRequest, clientCouldAsk bool) string {
-	advice := fmt.Sprintf(`add %q to "alwaysAllow" of server %q`, q.Tool, q.Server)
-	if agent := g.hub.Agent; agent != "" {
-		advice = fmt.Sprintf("allow it for this agent with `roo-mcp-sidecar rule add allow %q %q --agent %s`, or %s",
-			q.Server, q.Tool, agent, advice)
-	}
-	switch {
-	case q.Cause == api.CauseCreation:
-		advice = "create the server in the editor, or from a client that has elicitation"
-	case q.Cause == api.CauseChanged:
-		advice = "review the change in the MCP view, or call the tool once with `roo-mcp-sidecar call` and answer \"always\""
-	case q.Cause == api.CauseRule:
-		advice = fmt.Sprintf(`change the "rules" of server %q`, q.Server)
-	case q.Cause == api.CauseMasked:
-		advice = "make this change by hand"
-	case q.Cause == api.CauseSwitchedOff:
-		advice = "switch auto-approval on in the MCP view"
-	case q.URI != "":
-		advice = fmt.Sprintf(`set "alwaysAllowResources": true for server %q`, q.Server)
-	}
-	if g.opts.EditorAsks {
-		return "open an editor window that has the Roo MCP extension, or " + advice + "."
-	}
-	advice += ", or start the gateway with --approval editor to be asked in an editor window"
-	if clientCouldAsk {
-		advice += ", or with --approval client if this client asks by itself"
-	}
-	return advice + "."
-}
-
 func (x *exchange) approve(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
 	fields := map[string]any{}
 	if len(q.CanRemember) > 0 {
@@ -150,18 +109,18 @@ func (x *exchange) approve(ctx context.Context, q api.ApprovalRequest) (api.Appr
 	if err != nil {
 		return api.Approval{}, err
 	}
-	if result.Action == "cancel" {
+	switch result.Action {
+	case "accept":
+	case "cancel":
 		return api.Approval{}, errDismissed
+	default:
+		return api.Approval{}, errDeclined
 	}
 	remember, _ := result.Content["remember"].(string)
 	if slices.ContainsFunc(q.Grants, func(g api.Grant) bool { return g.ID == remember }) {
-		return api.Approval{Approved: result.Action == "accept", Grant: remember}, nil
+		return api.Approval{Approved: true, Grant: remember}, nil
 	}
-	return api.Approval{
-		Approved: result.Action == "accept",
-		Remember: api.Remember(remember),
-		Sandbox:  result.Content["confine"] == true,
-	}, nil
+	return api.Approval{Approved: true, Remember: api.Remember(remember), Sandbox: result.Content["confine"] == true}, nil
 }
 
 // wording starts with the arguments on one line, since Claude Code shows only

@@ -51,6 +51,31 @@ func TestAskModeAsksThroughElicitation(t *testing.T) {
 	})
 }
 
+func TestADeclinedPromptSaysHowAHeadlessUserCanAllowTheTool(t *testing.T) {
+	inBothEras(t, func(t *testing.T, w world) {
+		w.Global(M{"fake": w.Fake("fake", Script{})})
+		declined := w.connect("--agent=copilot").refused("fake__echo", M{}, decline)
+		contains(t, declined, `"denied"`, "do not retry", "headless", "Only the user may do that")
+		contains(t, declined, `rule add allow \"fake\" \"echo\" --agent \"copilot\"`)
+		lacks(t, declined, "feedback")
+		equal(t, "calls", w.calls("fake"), 0)
+
+		w.Run("", "rule", "add", "allow", "fake", "echo", "--agent", "copilot")
+		w.connectMute("--agent=copilot").call("fake__echo", M{})
+	})
+}
+
+func TestNoCommandIsSuggestedForANameThatWouldExpand(t *testing.T) {
+	w := newWorld(t, legacy)
+	w.Global(M{"fake": w.Fake("fake", Script{Tools: named("a$HOME", "get*")})})
+	c := w.connectMute("--agent=copilot")
+	for _, tool := range []string{"a$HOME", "get*"} {
+		denial := c.refused("use_mcp_tool", M{"server_name": "fake", "tool_name": tool})
+		contains(t, denial, "alwaysAllow")
+		lacks(t, denial, "rule add")
+	}
+}
+
 func TestAskModeWithoutElicitationSaysWhatToDo(t *testing.T) {
 	inBothEras(t, func(t *testing.T, w world) {
 		w.Global(M{"fake": w.Fake("fake", Script{Resources: true})})
