@@ -16,46 +16,38 @@ import (
 
 // The methods in this file serve an agent loop.
 
-// snapshot lets await wait for as long as the request allows.
-func (s *session) snapshot(
-	ctx context.Context,
-	wait wire.Wait,
-	await func(*hub.Hub, context.Context) *hub.Snapshot,
-) *hub.Snapshot {
-	const longest = 24 * time.Hour // keeps "for ever" from overflowing
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(wait.WaitMs*float64(time.Millisecond), float64(longest))))
+// waitLimit returns a context that ends when the request may wait no longer for servers.
+func waitLimit(ctx context.Context, wait wire.Wait) (context.Context, context.CancelFunc) {
+	const longestMs = 24 * 60 * 60 * 1000 // keeps "for ever" from overflowing
+	return context.WithTimeout(ctx, time.Duration(min(wait.WaitMs, longestMs)*float64(time.Millisecond)))
+}
+
+func (s *session) awaitLists(ctx context.Context, wait wire.Wait) *hub.Snapshot {
+	ctx, cancel := waitLimit(ctx, wait)
 	defer cancel()
-	return await(s.hub, ctx)
+	return s.hub.AwaitLists(ctx)
 }
 
 func (s *session) definitions(ctx context.Context, p *wire.DefinitionsParams) (hub.Definitions, error) {
 	s.offeredScripts.Store(p.Scripts)
-	d, err := s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists).Definitions(hub.DefinitionOptions{
+	definitions, err := s.awaitLists(ctx, p.Wait).Definitions(hub.DefinitionOptions{
 		Format: p.Format, Separator: p.Separator, Discovery: p.Discovery, Servers: p.Servers, Scripts: p.Scripts,
 	})
-	if err != nil {
-		return d, invalidParams(err)
-	}
-	return d, nil
+	return definitions, invalidParams(err)
 }
 
 func (s *session) systemPrompt(ctx context.Context, p *wire.SystemParams) (wire.Text, error) {
 	if p.Scripts {
 		s.offeredScripts.Store(true)
 	}
-	text, err := s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists).SystemPrompt(hub.PromptOptions{
+	text, err := s.awaitLists(ctx, p.Wait).SystemPrompt(hub.PromptOptions{
 		Servers: p.Servers, Discovery: p.Discovery, TextTools: p.TextTools, Scripts: p.Scripts,
 	})
-	if err != nil {
-		return wire.Text{}, invalidParams(err)
-	}
-	return wire.Text{Text: text}, nil
+	return wire.Text{Text: text}, invalidParams(err)
 }
 
 func (s *session) search(ctx context.Context, p *wire.SearchParams) (wire.SearchResult, error) {
-	return wire.SearchResult{
-		Matches: s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists).Search(p.Query, p.Limit, p.Servers),
-	}, nil
+	return wire.SearchResult{Matches: s.awaitLists(ctx, p.Wait).Search(p.Query, p.Limit, p.Servers)}, nil
 }
 
 func (s *session) call(ctx context.Context, p *wire.CallParams) (wire.CallResult, error) {
@@ -77,7 +69,8 @@ func (s *session) saveOutput(_ context.Context, p *wire.SaveParams) (saved wire.
 			return saved, invalidParams(errors.New(`"dataUrl" must be an image in base64`))
 		}
 		extension = start[1]
-		if content, err = base64.StdEncoding.DecodeString(p.DataURL[len(start[0]):]); err != nil {
+		content, err = base64.StdEncoding.DecodeString(p.DataURL[len(start[0]):])
+		if err != nil {
 			return saved, invalidParams(err)
 		}
 	}
@@ -89,22 +82,14 @@ func (s *session) preview(_ context.Context, p *wire.PreviewParams) (wire.Previe
 	if p.ExecutionID == "" {
 		return wire.Preview{}, invalidParams(errors.New(`a preview needs the "executionId" that its call will have`))
 	}
-	preview := s.hub.Preview(p.ExecutionID, p.Name, p.Arguments)
-	return wire.Preview{
-		ServerName: preview.Server,
-		ToolName:   preview.Tool,
-		URI:        preview.URI,
-		Arguments:  preview.Arguments,
-	}, nil
+	seen := s.hub.Preview(p.ExecutionID, p.Name, p.Arguments)
+	return wire.Preview{ServerName: seen.Server, ToolName: seen.Tool, URI: seen.URI, Arguments: seen.Arguments}, nil
 }
 
 func (s *session) parse(_ context.Context, p *wire.Text) (wire.ParseResult, error) {
 	result := wire.ParseResult{Calls: []wire.ParsedCall{}}
 	for _, call := range prompt.ParseCalls(p.Text) {
-		result.Calls = append(
-			result.Calls,
-			wire.ParsedCall{Name: call.Name, Arguments: call.Arguments, Partial: call.Partial},
-		)
+		result.Calls = append(result.Calls, wire.ParsedCall(call))
 	}
 	return result, nil
 }

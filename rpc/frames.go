@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 
@@ -15,8 +14,11 @@ const bufferBytes = 64 << 10
 
 var lengthHeader = []byte("content-length:")
 
-// A badFrame is input that has been skipped. The next frame can be read.
-type badFrame struct{ error }
+// After these errors the input has been skipped, and the next frame can be read.
+var (
+	errNoHeader = errors.New(`a message must follow a "Content-Length: N" header and an empty line, as in LSP`)
+	errTooLarge = errors.New("the message is over the limit of 128 MiB")
+)
 
 // A frameReader splits a stream into the bodies of Content-Length frames.
 type frameReader struct {
@@ -28,7 +30,7 @@ func newFrameReader(in io.Reader) *frameReader {
 	return &frameReader{in: bufio.NewReaderSize(in, bufferBytes)}
 }
 
-// next returns a body, a badFrame, or the error that ended the stream.
+// next returns a body, errNoHeader, errTooLarge, or the error that ended the stream.
 func (r *frameReader) next() ([]byte, error) {
 	if r.skip > 0 {
 		if _, err := io.CopyN(io.Discard, r.in, r.skip); err != nil {
@@ -42,7 +44,7 @@ func (r *frameReader) next() ([]byte, error) {
 	}
 	if length > guard.MaxMessageBytes {
 		r.skip = length
-		return nil, badFrame{fmt.Errorf("the message has %d bytes, over the limit of 128 MiB", length)}
+		return nil, errTooLarge
 	}
 	body := make([]byte, length)
 	_, err = io.ReadFull(r.in, body)
@@ -69,9 +71,7 @@ func (r *frameReader) header() (length int64, err error) {
 		case len(line) == 0 && lines == 0:
 			continue
 		case len(line) == 0 || line[0] == '{' && length < 0:
-			return 0, badFrame{
-				errors.New(`a message must follow a "Content-Length: N" header and an empty line, as in LSP`),
-			}
+			return 0, errNoHeader
 		}
 		lines++
 	}

@@ -18,7 +18,7 @@ const refused = "(refused)"
 func readFrames(t *testing.T, in io.Reader) (bodies []string) {
 	for reader := newFrameReader(in); ; {
 		body, err := reader.next()
-		if _, bad := errors.AsType[badFrame](err); bad {
+		if errors.Is(err, errNoHeader) || errors.Is(err, errTooLarge) {
 			body = []byte(refused)
 		} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return bodies

@@ -16,7 +16,7 @@ import (
 	"roo-mcp-sidecar/webviewmsg"
 )
 
-// hostMessages are the signatures of all that is declared below.
+// hostMessages holds, for the schema, the signature of each message that is declared below.
 var hostMessages = map[string]signature{}
 
 // What the sidecar asks and tells its host.
@@ -28,15 +28,15 @@ var (
 	openURL        = hostRequest[wire.Address, wire.Empty]("openUrl")
 	externalURL    = hostRequest[wire.Address, wire.Address]("externalUrl")
 
-	post         = notification[wire.Post]("webview/post", whenRoomy)
-	toolsChanged = notification[wire.Empty]("tools/changed", whenRoomy)
-	openFile     = notification[wire.FileLocation]("openFile", whenRoomy)
-	showDocument = notification[webviewmsg.Document]("showDocument", whenRoomy)
-	withdraw     = notification[wire.CancelParams](cancelMethod, whenRoomy)
+	post         = notification[wire.Post]("webview/post", waitForRoom)
+	toolsChanged = notification[wire.Empty]("tools/changed", waitForRoom)
+	openFile     = notification[wire.FileLocation]("openFile", waitForRoom)
+	showDocument = notification[webviewmsg.Document]("showDocument", waitForRoom)
+	withdraw     = notification[wire.CancelParams](cancelMethod, waitForRoom)
 	// A server decides how many of these there are.
-	progressed      = notification[wire.Progressed]("tools/progress", ifRoomy)
-	logged          = notification[wire.Logged]("servers/logged", ifRoomy)
-	resourceUpdated = notification[wire.Resource]("resources/updated", ifRoomy)
+	progressed      = notification[wire.Progressed]("tools/progress", dropIfFull)
+	logged          = notification[wire.Logged]("servers/logged", dropIfFull)
+	resourceUpdated = notification[wire.Resource]("resources/updated", dropIfFull)
 )
 
 func notification[Params any](method string, how delivery) func(*session, Params) {
@@ -44,7 +44,7 @@ func notification[Params any](method string, how delivery) func(*session, Params
 	return func(s *session, params Params) { s.stream.send(how, envelope{Method: method, Params: params}) }
 }
 
-// hostRequest's request is withdrawn when its context ends.
+// hostRequest returns a function that sends the request, and withdraws it when its context ends.
 func hostRequest[Params, Result any](method string) func(context.Context, *session, Params) (Result, error) {
 	hostMessages[method] = signature{reflect.TypeFor[Params](), reflect.TypeFor[Result]()}
 	return func(ctx context.Context, s *session, params Params) (result Result, err error) {

@@ -18,16 +18,17 @@ import (
 )
 
 func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (result wire.InitializeResult, err error) {
-	// Held throughout, so that a hub cannot come into being behind stop's back.
+	// Held throughout, so that stop cannot miss a hub that is being created.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.hub != nil || s.ended {
-		return result, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "initialize has been sent already"}
+		return result, rpcError(jsonrpc2.CodeInvalidRequest, "initialize has been sent already")
 	}
 	opts := s.defaults
 	opts.GlobalConfigPath = cmp.Or(p.GlobalConfigPath, opts.GlobalConfigPath)
 	opts.StateDir = cmp.Or(p.StateDir, opts.StateDir)
-	opts.Window, opts.Settings, opts.Host = updated(opts.Window, &p.Workspace), p.Settings, s.hubHost(p.Capabilities)
+	opts.Window = updated(opts.Window, &p.Workspace)
+	opts.Settings, opts.Host = p.Settings, s.hubHost(p.Capabilities)
 	opts.Agent = cmp.Or(p.Agent, opts.Agent)
 	if p.Servers != nil && string(p.Servers) != "null" {
 		if p.Servers[0] != '{' {
@@ -37,7 +38,8 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 	}
 	// Servers start before gateway/open, whose client may draw their apps.
 	opts.Extensions = map[string]json.RawMessage{prompt.AppsExtension: json.RawMessage(prompt.AppsSettings)}
-	if s.hub, err = hub.New(opts); err != nil {
+	s.hub, err = hub.New(opts)
+	if err != nil {
 		return result, err
 	}
 	s.view = webviewmsg.New(s.hub, s.viewHost(p.Capabilities))
@@ -45,7 +47,8 @@ func (s *session) initialize(_ context.Context, p *wire.InitializeParams) (resul
 	go s.view.Follow(s.ctx)
 	if p.Capabilities.Approvals {
 		window := editors.Window{Folders: func() []string { return s.hub.Snapshot().Window.Folders }, Ask: s.approve}
-		if s.stopApprovals, err = window.Listen(s.hub.Snapshot().StateDir); err != nil {
+		s.stopApprovals, err = window.Listen(s.hub.Snapshot().StateDir)
+		if err != nil {
 			log.Printf("cannot take the prompts of gateways: %v", err)
 		}
 	}
@@ -104,11 +107,11 @@ func (s *session) openGateway(_ context.Context, p *wire.GatewayParams) (wire.Ga
 	open := s.gateway.Load()
 	if open == nil || open.params != *p {
 		listener, err := gateway.Listen(s.hub, gateway.Options{
-			Version:    s.defaults.Version,
-			Discovery:  p.Discovery,
-			Scripts:    p.Scripts,
-			ClientAsks: true,
-			Fallback:   s.caller(),
+			Version:     s.defaults.Version,
+			Discovery:   p.Discovery,
+			Scripts:     p.Scripts,
+			ClientAsks:  true,
+			AskApproval: s.approve,
 		})
 		if err != nil {
 			return wire.GatewayAddress{}, err

@@ -10,58 +10,58 @@ import (
 const (
 	// maxPendingBytes is how far a host may fall behind before senders wait.
 	maxPendingBytes = 4 << 20
-	// maxOverdraftBytes is how much a host that is that far behind may still be
-	// owed by the read loop. Past it, the host is taken for dead.
-	maxOverdraftBytes = 16 << 20
+	// maxExcessBytes is how much the read loop may still queue for a host that is
+	// that far behind. Past it, the host is taken for dead.
+	maxExcessBytes = 16 << 20
 )
 
 // delivery is what a frame's sender does about a host that reads slowly.
 type delivery int
 
 const (
-	whenRoomy  delivery = iota // waits for room
-	ifRoomy                    // never waits: the frame is dropped instead
-	regardless                 // never waits, so that the read loop sees stdin end
+	waitForRoom delivery = iota // waits for room
+	dropIfFull                  // never waits: the frame is dropped instead
+	exceedLimit                 // never waits, so that the read loop sees stdin end
 )
 
 // An outbox is the one writer of stdout. Frames leave in the order given.
 type outbox struct {
 	out    *bufio.Writer
 	failed func()
-	turn   sync.Mutex // of the senders that wait for room
+	turn   sync.Mutex // lets the senders that wait for room encode one at a time
 
-	mu        sync.Mutex
-	moved     sync.Cond
-	bodies    [][]byte
-	pending   int // their bytes
-	overdraft int // those that did not wait for room
-	writing   bool
-	draining  bool // nobody waits for room any more
-	broken    bool
+	mu       sync.Mutex
+	changed  sync.Cond
+	bodies   [][]byte
+	pending  int // their bytes
+	excess   int // those that were queued over the limit
+	writing  bool
+	draining bool // nobody waits for room any more
+	broken   bool
 }
 
 func newOutbox(out io.Writer, failed func()) *outbox {
 	o := &outbox{out: bufio.NewWriterSize(out, bufferBytes), failed: failed}
-	o.moved.L = &o.mu
+	o.changed.L = &o.mu
 	return o
 }
 
 // send encodes only once there is room, so that large results which wait are
 // not each held twice.
 func (o *outbox) send(how delivery, encode func() []byte) {
-	if how == whenRoomy {
+	if how == waitForRoom {
 		o.turn.Lock()
 		defer o.turn.Unlock()
 	}
-	if how != regardless && !o.hasRoom(how == whenRoomy) {
+	if how != exceedLimit && !o.hasRoom(how == waitForRoom) {
 		return
 	}
 	body := encode()
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if how == regardless && o.pending > maxPendingBytes {
-		o.overdraft += len(body)
-		if o.overdraft > maxOverdraftBytes {
+	if how == exceedLimit && o.pending > maxPendingBytes {
+		o.excess += len(body)
+		if o.excess > maxExcessBytes {
 			o.failLocked()
 		}
 	}
@@ -79,7 +79,7 @@ func (o *outbox) hasRoom(wait bool) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for wait && o.pending > maxPendingBytes && !o.draining {
-		o.moved.Wait()
+		o.changed.Wait()
 	}
 	return o.pending <= maxPendingBytes
 }
@@ -89,8 +89,8 @@ func (o *outbox) write() {
 	defer o.mu.Unlock()
 	for len(o.bodies) > 0 {
 		bodies := o.bodies
-		o.bodies, o.pending, o.overdraft = nil, 0, 0
-		o.moved.Broadcast()
+		o.bodies, o.pending, o.excess = nil, 0, 0
+		o.changed.Broadcast()
 		o.mu.Unlock()
 		for _, body := range bodies {
 			writeFrame(o.out, body)
@@ -102,7 +102,7 @@ func (o *outbox) write() {
 		}
 	}
 	o.writing = false
-	o.moved.Broadcast()
+	o.changed.Broadcast()
 }
 
 // writeFrame leaves errors to the Flush that follows.
@@ -113,7 +113,7 @@ func writeFrame(out io.Writer, body []byte) {
 
 func (o *outbox) failLocked() {
 	o.broken, o.bodies, o.pending = true, nil, 0
-	o.moved.Broadcast()
+	o.changed.Broadcast()
 	o.failed()
 }
 
@@ -122,7 +122,7 @@ func (o *outbox) flush() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for o.writing {
-		o.moved.Wait()
+		o.changed.Wait()
 	}
 }
 
@@ -132,5 +132,5 @@ func (o *outbox) drain() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.draining = true
-	o.moved.Broadcast()
+	o.changed.Broadcast()
 }

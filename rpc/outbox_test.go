@@ -97,7 +97,7 @@ func TestLargeResultsWaitTheirTurnUnencoded(t *testing.T) {
 	out := newOutbox(host, func() { t.Error("the host was given up") })
 	var written, encoded atomic.Int32
 	for range 8 {
-		go out.send(whenRoomy, func() []byte {
+		go out.send(waitForRoom, func() []byte {
 			// One is being written, one is queued, and the count of writes may lag by one.
 			if ahead := encoded.Add(1) - written.Load(); ahead > 3 {
 				t.Errorf("%d results are encoded at once", ahead)
@@ -118,11 +118,11 @@ func TestASenderIsNotHeldByWhatFollowsIt(t *testing.T) {
 		out := newOutbox(host, func() { t.Error("the host was given up") })
 		var returned atomic.Bool
 		go func() {
-			out.send(whenRoomy, sized(5))
+			out.send(waitForRoom, sized(5))
 			returned.Store(true)
 		}()
 		synctest.Wait()
-		out.send(ifRoomy, sized(8))
+		out.send(dropIfFull, sized(8))
 		host <- struct{}{}
 		synctest.Wait()
 		if !returned.Load() {
@@ -137,14 +137,14 @@ func TestAHostThatOnlyWritesIsGivenUp(t *testing.T) {
 	defer close(host)
 	out := newOutbox(host, func() { failed = true })
 	megabyte := sized(1 << 20)
-	go out.send(whenRoomy, megabyte)
+	go out.send(waitForRoom, megabyte)
 	harness.Eventually(t, "the first write", func() bool {
 		out.mu.Lock()
 		defer out.mu.Unlock()
 		return out.writing && out.pending == 0
 	})
-	for range (maxPendingBytes+maxOverdraftBytes)>>20 + 2 {
-		out.send(regardless, megabyte)
+	for range (maxPendingBytes+maxExcessBytes)>>20 + 2 {
+		out.send(exceedLimit, megabyte)
 	}
 	if !failed || out.pending > 0 {
 		t.Errorf("failed = %t, with %d bytes kept", failed, out.pending)

@@ -50,13 +50,11 @@ func Schema() (json.RawMessage, error) {
 	definitions["HostRequests"] = object(hostRequests)
 	definitions["Notifications"] = object(notifications)
 
-	root := object(
-		members{
-			"requests":      reference("Requests"),
-			"hostRequests":  reference("HostRequests"),
-			"notifications": reference("Notifications"),
-		},
-	)
+	root := object(members{
+		"requests":      reference("Requests"),
+		"hostRequests":  reference("HostRequests"),
+		"notifications": reference("Notifications"),
+	})
 	root.Version, root.Title, root.Definitions = jsonschema.Version, "Protocol", definitions
 	return json.MarshalIndent(root, "", "  ")
 }

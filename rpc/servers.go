@@ -17,7 +17,9 @@ import (
 // The methods in this file show servers, and their prompts and resources.
 
 func (s *session) listServers(ctx context.Context, p *wire.Wait) (wire.ServerList, error) {
-	snapshot := s.snapshot(ctx, *p, (*hub.Hub).Settle)
+	ctx, cancel := waitLimit(ctx, *p)
+	defer cancel()
+	snapshot := s.hub.Settle(ctx)
 	return wire.ServerList{
 		MCPServers: s.view.Servers(snapshot),
 		Problems:   append([]api.Problem{}, snapshot.Problems...),
@@ -34,15 +36,13 @@ func (s *session) serverLog(_ context.Context, ref *api.ServerRef) (wire.ServerL
 }
 
 func (s *session) listed(ctx context.Context, p *wire.ListParams) ([]*hub.Server, error) {
-	snapshot := s.snapshot(ctx, p.Wait, (*hub.Hub).AwaitLists)
+	snapshot := s.awaitLists(ctx, p.Wait)
+	servers := snapshot.Listed(p.Servers)
 	if p.ServerName == "" {
-		return snapshot.Listed(p.Servers), nil
+		return servers, nil
 	}
 	_, err := snapshot.Find(api.ServerRef{Name: p.ServerName})
-	return slices.DeleteFunc(
-		snapshot.Listed(p.Servers),
-		func(server *hub.Server) bool { return server.Name != p.ServerName },
-	), err
+	return slices.DeleteFunc(servers, func(server *hub.Server) bool { return server.Name != p.ServerName }), err
 }
 
 func (s *session) listPrompts(ctx context.Context, p *wire.ListParams) (wire.PromptList, error) {
@@ -50,13 +50,8 @@ func (s *session) listPrompts(ctx context.Context, p *wire.ListParams) (wire.Pro
 	servers, err := s.listed(ctx, p)
 	for _, server := range servers {
 		if len(server.Lists.Prompts) > 0 {
-			list.Servers = append(
-				list.Servers,
-				wire.ServerPrompts{
-					ServerName: server.Name,
-					Prompts:    webviewmsg.ShapedList[webviewmsg.McpPrompt](server.Lists.Prompts),
-				},
-			)
+			prompts := webviewmsg.ShapedList[webviewmsg.McpPrompt](server.Lists.Prompts)
+			list.Servers = append(list.Servers, wire.ServerPrompts{ServerName: server.Name, Prompts: prompts})
 		}
 	}
 	return list, err
@@ -105,21 +100,14 @@ func (s *session) readResource(ctx context.Context, p *wire.ReadParams) (wire.Re
 	if err != nil {
 		return wire.ReadResult{}, invalidParams(err)
 	}
-	r := s.hub.Call(ctx, api.CallRequest{
-		Server:      p.ServerName,
-		URI:         uri,
-		TaskID:      p.TaskID,
-		ExecutionID: p.ExecutionID,
-		Servers:     p.Servers,
-		Caller:      s.caller(),
+	result := s.hub.Call(ctx, api.CallRequest{
+		Server: p.ServerName, URI: uri, Servers: p.Servers,
+		TaskID: p.TaskID, ExecutionID: p.ExecutionID, Caller: s.caller(),
 	})
 	var read struct{ Contents []json.RawMessage }
-	_ = json.Unmarshal(r.Raw, &read) // Text says what went wrong
+	_ = json.Unmarshal(result.Raw, &read) // Text says what went wrong
 	return wire.ReadResult{
-		Status:   r.Status,
-		URI:      uri,
-		Text:     r.Text,
-		Summary:  r.Summary,
+		Status: result.Status, URI: uri, Text: result.Text, Summary: result.Summary,
 		Contents: webviewmsg.ShapedList[wire.ResourceContents](read.Contents),
 	}, nil
 }

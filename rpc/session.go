@@ -6,9 +6,9 @@ package rpc
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,8 +27,8 @@ const (
 	codeFailed         = -32803
 	codeCancelled      = -32800
 
-	// farewell is how long the last replies may take to be read.
-	farewell = time.Second
+	// gracePeriod is how long the last replies may take to be read.
+	gracePeriod = time.Second
 )
 
 // A session is one host's use of one hub.
@@ -44,14 +44,14 @@ type session struct {
 	view        *webviewmsg.View
 	initialized atomic.Bool
 
-	lines          sync.Map // for each line, a channel that is closed when its latest request is done
+	queues         sync.Map // for each queue, a channel that is closed when its latest request is done
 	handlers       sync.WaitGroup
-	offeredScripts atomic.Bool // the host's model was last told of them
+	offeredScripts atomic.Bool // the latest definitions or system prompt offered scripts
 	gateway        atomic.Pointer[openGateway]
 
 	mu            sync.Mutex
 	ended         bool
-	open          int
+	open          int // the number of requests that are not answered yet
 	byID          map[string]*request
 	subscriptions map[wire.Subscription]func()
 	stopApprovals func()
@@ -63,19 +63,13 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, defaults hub.Option
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	s := &session{
-		defaults:      defaults,
-		ctx:           ctx,
-		byID:          map[string]*request{},
-		subscriptions: map[wire.Subscription]func(){},
+		defaults: defaults, ctx: ctx, byID: map[string]*request{}, subscriptions: map[wire.Subscription]func(){},
 	}
-	connected := make(chan struct{})
-	s.stream = &stream{frames: newFrameReader(in), out: newOutbox(out, end), handle: func(req *request) {
-		<-connected
-		s.handle(req)
-	}}
+	s.stream = &stream{frames: newFrameReader(in), out: newOutbox(out, end), handle: s.handle}
+	// An option runs before the first read, and so before any handler can need the connection.
+	keep := func(conn *jsonrpc2.Conn) { s.conn = conn }
 	// The library would log each late answer to a withdrawn prompt.
-	s.conn = jsonrpc2.NewConn(ctx, s.stream, nil, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
-	close(connected)
+	jsonrpc2.NewConn(ctx, s.stream, nil, keep, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
 
 	<-s.conn.DisconnectNotify()
 	s.stream.out.drain()
@@ -89,7 +83,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, defaults hub.Option
 	}()
 	select {
 	case <-answered:
-	case <-time.After(farewell):
+	case <-time.After(gracePeriod):
 	}
 }
 
@@ -114,91 +108,101 @@ func (s *session) handle(req *request) {
 		s.cancel(req)
 		return
 	}
-	ctx, cancel := context.WithCancel(s.ctx)
-	req.cancel = cancel
-	job, err := s.admit(req)
-	if err != nil {
-		cancel()
-		s.answer(regardless, req, nil, err)
+	m, known := methods[req.method]
+	if !known {
+		s.answer(exceedLimit, req, nil, rpcError(jsonrpc2.CodeMethodNotFound, "unknown method %.100q", req.method))
 		return
 	}
-	finish := func(how delivery) {
-		defer s.handlers.Done()
-		result, err := guard.Run(func() (any, error) { return job.run(ctx) })
-		if err != nil && ctx.Err() != nil {
-			err = &jsonrpc2.Error{Code: codeCancelled, Message: "the request was cancelled"}
-		}
-		cancel()
-		// It stays open while it waits for room, which bounds how many can.
-		s.answer(how, req, result, err)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.open--
-		if s.byID[string(req.id)] == req {
-			delete(s.byID, string(req.id))
-		}
+	params := reflect.New(m.params).Interface()
+	ctx, err := s.admit(req, params)
+	if err != nil {
+		s.answer(exceedLimit, req, nil, err)
+		return
 	}
-	switch job.order {
+	run := func(how delivery) {
+		// It stays open while its answer waits for room, which bounds how many can.
+		defer s.release(req)
+		result, err := guard.Run(func() (any, error) { return m.run(s, ctx, params) })
+		if err != nil && ctx.Err() != nil {
+			err = rpcError(codeCancelled, "the request was cancelled")
+		}
+		s.answer(how, req, result, err)
+	}
+	switch placed, queue := m.place(params); placed {
 	case atOnce:
-		finish(regardless)
-	case inLine:
-		done := make(chan struct{})
-		before, busy := s.lines.Swap(job.line, done)
-		go func() {
-			defer close(done)
-			defer s.lines.CompareAndDelete(job.line, done)
-			if busy {
-				<-before.(chan struct{})
-			}
-			finish(whenRoomy)
-		}()
+		run(exceedLimit)
+	case inOrder:
+		s.enqueue(queue, func() { run(waitForRoom) })
 	default:
-		go finish(whenRoomy)
+		go run(waitForRoom)
 	}
 }
 
-func (s *session) admit(req *request) (job, error) {
-	m, known := methods[req.method]
-	if !known {
-		return job{}, &jsonrpc2.Error{
-			Code:    jsonrpc2.CodeMethodNotFound,
-			Message: fmt.Sprintf("unknown method %.100q", req.method),
+// enqueue starts work once the earlier work of its queue is done.
+func (s *session) enqueue(queue any, work func()) {
+	done := make(chan struct{})
+	before, busy := s.queues.Swap(queue, done)
+	go func() {
+		defer close(done)
+		defer s.queues.CompareAndDelete(queue, done)
+		if busy {
+			<-before.(chan struct{})
 		}
-	}
-	prepared, err := m.prepare(s, req.params)
+		work()
+	}()
+}
+
+// admit reads a request's params and counts it as open, or says why it is refused.
+func (s *session) admit(req *request, params any) (ctx context.Context, err error) {
+	err = decodeParams(req.params, params)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch lifecycle := req.method == "initialize" || req.method == "shutdown"; {
 	case s.ended:
-		return job{}, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "the sidecar has been shut down"}
+		return nil, rpcError(jsonrpc2.CodeInvalidRequest, "the sidecar has been shut down")
 	case s.hub == nil && !lifecycle:
-		return job{}, &jsonrpc2.Error{Code: codeNotInitialized, Message: "send initialize first"}
+		return nil, rpcError(codeNotInitialized, "send initialize first")
 	case err != nil:
-		return job{}, err
+		return nil, err
 	case s.open >= guard.MaxOpenRequests && !lifecycle:
-		return job{}, guard.ErrTooMany
+		return nil, guard.ErrTooMany
 	}
+	ctx, req.cancel = context.WithCancel(s.ctx)
 	s.open++
 	if req.id != nil {
 		s.byID[string(req.id)] = req
 	}
 	s.handlers.Add(1)
-	return prepared, nil
+	return ctx, nil
+}
+
+func (s *session) release(req *request) {
+	defer s.handlers.Done()
+	req.cancel()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open--
+	if s.byID[string(req.id)] == req {
+		delete(s.byID, string(req.id))
+	}
 }
 
 func (s *session) answer(how delivery, req *request, result any, err error) {
-	failure, coded := errors.AsType[*jsonrpc2.Error](err)
-	if errors.Is(err, guard.ErrPanic) {
-		failure = &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
-	} else if err != nil && !coded {
-		failure = &jsonrpc2.Error{Code: codeFailed, Message: err.Error()}
+	if req.id == nil {
+		return
 	}
-	if err != nil {
-		result = nil
+	reply := envelope{ID: req.id}
+	switch failure, coded := errors.AsType[*jsonrpc2.Error](err); {
+	case err == nil:
+		reply.Result = result
+	case coded:
+		reply.Error = failure
+	case errors.Is(err, guard.ErrPanic):
+		reply.Error = rpcError(jsonrpc2.CodeInternalError, "%v", err)
+	default:
+		reply.Error = rpcError(codeFailed, "%v", err)
 	}
-	if req.id != nil {
-		s.stream.send(how, envelope{ID: req.id, Result: result, Error: failure})
-	}
+	s.stream.send(how, reply)
 }
 
 func (s *session) cancel(req *request) {
@@ -209,5 +213,5 @@ func (s *session) cancel(req *request) {
 		open.cancel()
 	}
 	s.mu.Unlock()
-	s.answer(regardless, req, wire.Empty{}, err)
+	s.answer(exceedLimit, req, wire.Empty{}, err)
 }

@@ -32,7 +32,7 @@ func TestAPanicFailsOnlyItsRequest(t *testing.T) {
 	defer log.SetOutput(log.Writer())
 	log.SetOutput(io.Discard)
 	var names []string
-	for _, placed := range []order{anyTime, inLine, atOnce} {
+	for _, placed := range []order{anyTime, inOrder, atOnce} {
 		name := fmt.Sprint("panic/", placed)
 		names = append(names, name)
 		methods[name] = handler(

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	fastjson "github.com/segmentio/encoding/json"
 	"github.com/sourcegraph/jsonrpc2"
 
 	"roo-mcp-sidecar/prompt/rawjson"
@@ -45,11 +44,14 @@ type stream struct {
 func (s *stream) ReadObject(answer any) error {
 	for {
 		body, err := s.frames.next()
-		if bad, ok := errors.AsType[badFrame](err); ok {
-			s.refuse(nil, jsonrpc2.CodeParseError, bad.Error())
-		} else if err != nil {
+		if errors.Is(err, errNoHeader) || errors.Is(err, errTooLarge) {
+			s.refuse(nil, jsonrpc2.CodeParseError, "%v", err)
+			continue
+		}
+		if err != nil {
 			return err
-		} else if s.route(body, answer) {
+		}
+		if isAnswer := s.route(body, answer); isAnswer {
 			return nil
 		}
 	}
@@ -64,14 +66,10 @@ func (s *stream) route(body []byte, answer any) (isAnswer bool) {
 	id := members["id"]
 	method, _ := rawjson.String(members["method"])
 	switch {
-	case scanner.Depth-1 > maxNesting: // first, since the fast decoder recurses without bound
-		s.refuse(
-			id,
-			jsonrpc2.CodeInvalidRequest,
-			fmt.Sprintf("the message is nested deeper than the limit of %d", maxNesting),
-		)
-	case (scanner.Broken || !fastjson.Valid(body)) && !json.Valid(body):
-		s.refuse(nil, jsonrpc2.CodeParseError, "the message is not valid JSON: "+json.Unmarshal(body, new(any)).Error())
+	case scanner.Depth-1 > maxNesting:
+		s.refuse(id, jsonrpc2.CodeInvalidRequest, "the message is nested deeper than the limit of %d", maxNesting)
+	case !json.Valid(body):
+		s.refuse(nil, jsonrpc2.CodeParseError, "the message is not valid JSON: %v", json.Unmarshal(body, new(any)))
 	case method != "" && id != nil && !isID(id):
 		s.refuse(nil, jsonrpc2.CodeInvalidRequest, `"id" must be a number or a string`)
 	case method != "":
@@ -79,11 +77,8 @@ func (s *stream) route(body []byte, answer any) (isAnswer bool) {
 	case id != nil && (members["result"] != nil || members["error"] != nil):
 		return decodeAnswer(members, answer)
 	default:
-		s.refuse(
-			id,
-			jsonrpc2.CodeInvalidRequest,
-			`a message must be one object with a "method", a "result" or an "error"; batches are not supported`,
-		)
+		const reason = `a message must be one object with a "method", a "result" or an "error"`
+		s.refuse(id, jsonrpc2.CodeInvalidRequest, "%s; batches are not supported", reason)
 	}
 	return false
 }
@@ -105,7 +100,7 @@ func decodeAnswer(members map[string]json.RawMessage, answer any) bool {
 func (s *stream) WriteObject(request any) error {
 	body, err := json.Marshal(request)
 	if err == nil {
-		s.out.send(whenRoomy, func() []byte { return body })
+		s.out.send(waitForRoom, func() []byte { return body })
 	}
 	return err
 }
@@ -117,10 +112,7 @@ func (s *stream) send(how delivery, message envelope) {
 	s.out.send(how, func() []byte {
 		body, err := rawjson.Marshal(message)
 		if err != nil {
-			message.Params, message.Result, message.Error = nil, nil, &jsonrpc2.Error{
-				Code:    jsonrpc2.CodeInternalError,
-				Message: err.Error(),
-			}
+			message.Params, message.Result, message.Error = nil, nil, rpcError(jsonrpc2.CodeInternalError, "%v", err)
 			return rawjson.MustMarshal(message)
 		}
 		return body
@@ -128,11 +120,15 @@ func (s *stream) send(how delivery, message envelope) {
 }
 
 // refuse is how the read loop answers a frame that it cannot use.
-func (s *stream) refuse(id json.RawMessage, code int64, message string) {
+func (s *stream) refuse(id json.RawMessage, code int64, format string, args ...any) {
 	if !isID(id) {
 		id = json.RawMessage("null")
 	}
-	s.send(regardless, envelope{ID: id, Error: &jsonrpc2.Error{Code: code, Message: message}})
+	s.send(exceedLimit, envelope{ID: id, Error: rpcError(code, format, args...)})
+}
+
+func rpcError(code int64, format string, args ...any) *jsonrpc2.Error {
+	return &jsonrpc2.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
 func isID(id json.RawMessage) bool {

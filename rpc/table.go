@@ -4,11 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"strings"
 
-	fastjson "github.com/segmentio/encoding/json"
 	"github.com/sourcegraph/jsonrpc2"
 
 	"roo-mcp-sidecar/rpc/internal/wire"
@@ -20,9 +18,9 @@ const cancelMethod = "$/cancelRequest"
 // methods are the host's requests.
 var methods = map[string]method{
 	"initialize":       handler(atOnce, (*session).initialize),
-	"workspace/update": handler(inLine, (*session).updateWorkspace),
-	"shutdown":         handler(inLine, (*session).shutdown),
-	"webview/message":  handler(inLine, (*session).viewMessage),
+	"workspace/update": handler(inOrder, (*session).updateWorkspace),
+	"shutdown":         handler(inOrder, (*session).shutdown),
+	"webview/message":  handler(inOrder, (*session).viewMessage),
 
 	"servers/list": handler(anyTime, (*session).listServers),
 	"servers/log":  handler(anyTime, (*session).serverLog),
@@ -41,11 +39,11 @@ var methods = map[string]method{
 	"completion/complete":   handler(anyTime, (*session).complete),
 	"resources/list":        handler(anyTime, (*session).listResources),
 	"resources/read":        handler(anyTime, (*session).readResource),
-	"resources/subscribe":   handler(inLine, (*session).subscribe),
-	"resources/unsubscribe": handler(inLine, (*session).unsubscribe),
+	"resources/subscribe":   handler(inOrder, (*session).subscribe),
+	"resources/unsubscribe": handler(inOrder, (*session).unsubscribe),
 
-	"gateway/open":  handler(inLine, (*session).openGateway),
-	"gateway/close": handler(inLine, (*session).stopGateway),
+	"gateway/open":  handler(inOrder, (*session).openGateway),
+	"gateway/close": handler(inOrder, (*session).stopGateway),
 }
 
 // order is how a request is placed among the others.
@@ -53,65 +51,59 @@ type order int
 
 const (
 	anyTime order = iota
-	inLine        // after the earlier ones of its line
+	inOrder       // after the earlier ones of its queue
 	atOnce        // before the next frame is read
 )
 
 type method struct {
 	signature
-	prepare func(*session, json.RawMessage) (job, error)
+	order order
+	run   func(s *session, ctx context.Context, params any) (any, error)
 }
 
 // A signature is what the schema says of a message. A notification has no result.
 type signature struct{ params, result reflect.Type }
 
-// A job is a request whose params have been read.
-type job struct {
-	order order
-	line  any // nil is the common one
-	run   func(context.Context) (any, error)
+func handler[Params, Result any](placed order, handle func(*session, context.Context, *Params) (Result, error)) method {
+	run := func(s *session, ctx context.Context, params any) (any, error) {
+		return handle(s, ctx, params.(*Params))
+	}
+	return method{signature{reflect.TypeFor[Params](), reflect.TypeFor[Result]()}, placed, run}
 }
 
-func handler[Params, Result any](placed order, handle func(*session, context.Context, *Params) (Result, error)) method {
-	return method{
-		signature{reflect.TypeFor[Params](), reflect.TypeFor[Result]()},
-		func(s *session, raw json.RawMessage) (job, error) {
-			params := new(Params)
-			err := decodeParams(raw, params)
-			prepared := job{
-				order: placed,
-				run:   func(ctx context.Context) (any, error) { return handle(s, ctx, params) },
-			}
-			if message, ok := any(params).(*webviewmsg.ViewMessage); ok && message.MayWait() {
-				prepared.order = anyTime
-			}
-			// A subscription waits for its server, so only its own end may wait for it.
-			if subscription, ok := any(params).(*wire.Subscription); ok {
-				prepared.line = *subscription
-			}
-			return prepared, err
-		},
+// place returns a request's order, and the key of its queue. Most share the queue nil.
+func (m method) place(params any) (placed order, queue any) {
+	switch params := params.(type) {
+	case *webviewmsg.ViewMessage:
+		if params.MayWait() {
+			return anyTime, nil
+		}
+	case *wire.Subscription:
+		// A subscription waits for its server, so only its own end may wait for it.
+		return inOrder, *params
 	}
+	return m.order, nil
 }
 
 func decodeParams(raw json.RawMessage, params any) error {
 	if raw == nil {
 		return nil
 	}
-	if _, err := fastjson.Parse(raw, params, fastjson.DontCopyRawMessage); err == nil {
-		return nil
-	}
-	// The standard decoder names the field.
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](
-		json.Unmarshal(raw, params),
-	); ok &&
-		mistyped.Field != "" {
+	err := json.Unmarshal(raw, params)
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
 		field := mistyped.Field[strings.LastIndexByte(mistyped.Field, '.')+1:]
-		return invalidParams(fmt.Errorf("the parameter %q cannot be a JSON %s", field, mistyped.Value))
+		return rpcError(jsonrpc2.CodeInvalidParams, "the parameter %q cannot be a JSON %s", field, mistyped.Value)
 	}
-	return invalidParams(errors.New("params must be one object"))
+	if err != nil {
+		return rpcError(jsonrpc2.CodeInvalidParams, "params must be one object")
+	}
+	return nil
 }
 
+// invalidParams gives an error that code. It returns nil for nil.
 func invalidParams(err error) error {
-	return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()}
+	if err == nil {
+		return nil
+	}
+	return rpcError(jsonrpc2.CodeInvalidParams, "%v", err)
 }

@@ -23,21 +23,7 @@ func (g *gateway) caller(x *exchange, listed bool) api.Caller {
 	caller := api.Caller{
 		Agent: x.agent, OnProgress: x.report, Meta: x.meta,
 		AskApproval: func(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
-			clientCouldAsk := listed && !q.Generic && q.IsRoutine()
-			switch {
-			case g.opts.ClientAsks && clientCouldAsk:
-				return api.Approval{Approved: true, By: "client"}, nil
-			case g.opts.Fallback.AskApproval != nil:
-				return g.opts.Fallback.AskApproval(ctx, q)
-			}
-			var answer api.Approval
-			err := errNoElicitation
-			if g.opts.EditorAsks {
-				answer, err = g.askEditor(ctx, x, q)
-			} else if x.canAsk("form") {
-				answer, err = x.approve(ctx, q)
-			}
-			return answer, g.withAdvice(err, q, clientCouldAsk)
+			return g.approve(ctx, x, q, listed && !q.Generic && q.IsRoutine())
 		},
 	}
 	if x.canElicit != nil {
@@ -51,6 +37,25 @@ func (g *gateway) caller(x *exchange, listed bool) api.Caller {
 		}
 	}
 	return caller
+}
+
+// approve asks whoever the options name. clientCouldAsk says that the client's own approval would cover the call.
+func (g *gateway) approve(
+	ctx context.Context, x *exchange, q api.ApprovalRequest, clientCouldAsk bool,
+) (answer api.Approval, err error) {
+	switch {
+	case g.opts.ClientAsks && clientCouldAsk:
+		return api.Approval{Approved: true, By: "client"}, nil
+	case g.opts.AskApproval != nil:
+		return g.opts.AskApproval(ctx, q)
+	case g.opts.EditorAsks:
+		answer, err = g.askEditor(ctx, x, q)
+	case x.canAsk("form"):
+		answer, err = x.askClient(ctx, q)
+	default:
+		err = errNoElicitation
+	}
+	return answer, g.withAdvice(err, q, clientCouldAsk)
 }
 
 type asker = func(context.Context, api.ApprovalRequest) (api.Approval, error)
@@ -76,7 +81,7 @@ func (g *gateway) askEditor(ctx context.Context, x *exchange, q api.ApprovalRequ
 	return editors.Ask(ctx, s.StateDir, q)
 }
 
-func (x *exchange) approve(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
+func (x *exchange) askClient(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
 	fields := map[string]any{}
 	if len(q.CanRemember) > 0 {
 		choices := append([]api.Remember{"once"}, q.CanRemember...)
@@ -103,29 +108,29 @@ func (x *exchange) approve(ctx context.Context, q api.ApprovalRequest) (api.Appr
 	}
 	result, err := x.ask(ctx, &mcp.ElicitParams{
 		Mode:            "form",
-		Message:         wording(q) + "\n\nAccept to allow it.",
+		Message:         promptText(q) + "\n\nAccept to allow it.",
 		RequestedSchema: map[string]any{"type": "object", "properties": fields},
 	})
 	if err != nil {
 		return api.Approval{}, err
 	}
-	switch result.Action {
-	case "accept":
-	case "cancel":
+	if result.Action == "cancel" {
 		return api.Approval{}, errDismissed
-	default:
+	}
+	if result.Action != "accept" {
 		return api.Approval{}, errDeclined
 	}
 	remember, _ := result.Content["remember"].(string)
 	if slices.ContainsFunc(q.Grants, func(g api.Grant) bool { return g.ID == remember }) {
 		return api.Approval{Approved: true, Grant: remember}, nil
 	}
-	return api.Approval{Approved: true, Remember: api.Remember(remember), Sandbox: result.Content["confine"] == true}, nil
+	sandbox := result.Content["confine"] == true
+	return api.Approval{Approved: true, Remember: api.Remember(remember), Sandbox: sandbox}, nil
 }
 
-// wording starts with the arguments on one line, since Claude Code shows only
+// promptText starts with the arguments on one line, since Claude Code shows only
 // three. A long value is clipped there, so that it cannot hide the others.
-func wording(q api.ApprovalRequest) string {
+func promptText(q api.ApprovalRequest) string {
 	if q.URI != "" || q.Cause == api.CauseCreation {
 		return q.String()
 	}

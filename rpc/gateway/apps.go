@@ -1,12 +1,9 @@
 package gateway
 
 import (
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/prompt"
@@ -28,7 +25,8 @@ func (c *catalog) noteApps(tools []tool) {
 		return
 	}
 	for _, t := range tools {
-		c.hasApp[t.server], c.byOwnName[t.Name] = true, append(c.byOwnName[t.Name], t)
+		c.hasApp[t.server] = true
+		c.byOwnName[t.Name] = t
 		if rivals := c.rivals[t.Name]; !slices.Contains(rivals, t.server) {
 			c.rivals[t.Name] = append(slices.Clip(rivals), t.server)
 		}
@@ -42,26 +40,23 @@ func (c *catalog) noteApps(tools []tool) {
 // forApp finds a tool by its server's own name. One that apps may not call still
 // makes a name ambiguous, or its app's call would go to the other server.
 func (c *catalog) forApp(name string) (tool, error) {
-	tools := c.byOwnName[name]
 	if rivals := c.rivals[name]; len(rivals) > 1 {
-		return tool{}, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf(
-			"the tool %.200q is ambiguous, so nothing was run: servers %q and %q both have it, and an app. Give each a gateway of its own with --servers",
-			name,
-			rivals[0],
-			rivals[1],
-		)}
+		const ambiguous = "the tool %.200q is ambiguous, so nothing was run: servers %q and %q both have it, " +
+			"and an app. Give each a gateway of its own with --servers"
+		return tool{}, invalidParams(ambiguous, name, rivals[0], rivals[1])
 	}
-	if _, taken := c.tools[name]; taken || prompt.Builtin(name) != nil || len(tools) == 0 || !tools[0].App.ForApp {
+	t, found := c.byOwnName[name]
+	if _, taken := c.tools[name]; taken || prompt.Builtin(name) != nil || !found || !t.App.ForApp {
 		return tool{}, unknown("tool", name)
 	}
-	return tools[0], nil
+	return t, nil
 }
 
 func (c *catalog) listForApps() (list []object) {
 	for _, name := range slices.Sorted(maps.Keys(c.byOwnName)) {
 		if t, err := c.forApp(name); err == nil && t.usable() {
 			definition := c.describe(name, t)
-			restrict(definition, "app")
+			setVisibility(definition, "app")
 			list = append(list, definition)
 		}
 	}
@@ -78,7 +73,7 @@ func (c *catalog) isPage(server, uri string) bool {
 	return false
 }
 
-func restrict(definition object, to string) { setUI(definition, "visibility", []string{to}) }
+func setVisibility(definition object, to string) { setUI(definition, "visibility", []string{to}) }
 
 // relinkApp keeps a tool from showing another server's page of the same URI.
 func (c *catalog) relinkApp(definition object, t tool) {
@@ -96,14 +91,4 @@ func (c *catalog) relinkApp(definition object, t tool) {
 func setUI(definition object, key string, value any) {
 	meta := definition["_meta"]
 	definition["_meta"] = with(meta, "ui", with(rawjson.Member(meta, "ui"), key, value))
-}
-
-// with sets one member. Anything but an object counts as an empty one.
-func with(raw json.RawMessage, key string, value any) json.RawMessage {
-	members := object{}
-	for key, value := range rawjson.Members(raw) {
-		members[key] = value
-	}
-	members[key] = toJSON(value)
-	return toJSON(members)
 }

@@ -13,8 +13,6 @@ import (
 	"roo-mcp-sidecar/prompt/rawjson"
 )
 
-type object = map[string]json.RawMessage
-
 // appTools stands for the list of tools that a client gets if it draws apps.
 const appTools = "appTools"
 
@@ -25,8 +23,8 @@ type catalog struct {
 	search   bool
 	lists    map[string]func() json.RawMessage // by the member that holds each in a result
 
-	tools     map[string]tool
-	byOwnName map[string][]tool // of the servers that have an app
+	tools     map[string]tool // by the name that clients call
+	byOwnName map[string]tool // of the servers that have an app
 	// rivals are the servers that have ever had each of those names, since an app stays open when its server has gone.
 	rivals    map[string][]string
 	hasApp    map[string]bool
@@ -40,25 +38,26 @@ func newCatalog(s *hub.Snapshot, opts Options, previous *catalog) *catalog {
 		snapshot:  s,
 		opts:      opts,
 		tools:     map[string]tool{},
-		byOwnName: map[string][]tool{},
+		byOwnName: map[string]tool{},
+		rivals:    map[string][]string{},
 		hasApp:    map[string]bool{},
 		owners:    map[string]string{},
 	}
-	c.rivals = map[string][]string{}
 	if previous != nil {
 		maps.Copy(c.rivals, previous.rivals)
 	}
 	c.search, _ = s.UsesSearch(opts.Discovery, opts.Servers) // checked by newGateway
+	servers := s.Listed(opts.Servers)
 	resources, templates := []object{}, []object{}
-	for _, server := range s.Listed(c.opts.Servers) {
+	for _, server := range servers {
 		resources = append(resources, c.claim(server.Name, server.Lists.Resources, "uri")...)
 		templates = append(templates, c.claim(server.Name, server.Lists.Templates, "uriTemplate")...)
 	}
 	for _, template := range templates {
-		c.templates = append(c.templates, text(template["uriTemplate"]))
+		c.templates = append(c.templates, rawjson.Text(template["uriTemplate"]))
 	}
-	c.nameTools()
-	prompts := c.listPrompts()
+	c.addTools(servers)
+	prompts := c.addPrompts(servers)
 	c.lists = map[string]func() json.RawMessage{
 		"tools":             sync.OnceValue(func() json.RawMessage { return toJSON(c.listTools(false)) }),
 		appTools:            sync.OnceValue(func() json.RawMessage { return toJSON(c.listTools(true)) }),
@@ -69,11 +68,11 @@ func newCatalog(s *hub.Snapshot, opts Options, previous *catalog) *catalog {
 	return c
 }
 
-func (c *catalog) listPrompts() []object {
+func (c *catalog) addPrompts(servers []*hub.Server) []object {
 	prompts := map[prompt.ToolID]object{}
-	for _, server := range c.snapshot.Listed(c.opts.Servers) {
+	for _, server := range servers {
 		for _, item := range wellFormed[mcp.Prompt](server.Lists.Prompts, "name") {
-			prompts[prompt.ToolID{Server: server.Name, Tool: text(item["name"])}] = item
+			prompts[prompt.ToolID{Server: server.Name, Tool: rawjson.Text(item["name"])}] = item
 		}
 	}
 	c.prompts = byName(prompts)
@@ -86,6 +85,7 @@ func (c *catalog) listPrompts() []object {
 	return list
 }
 
+// byName gives each item the name that clients know it by.
 func byName[T any](items map[prompt.ToolID]T) map[string]prompt.ToolID {
 	ids := map[string]prompt.ToolID{}
 	for id, name := range prompt.GatewayNames(slices.Collect(maps.Keys(items))) {
@@ -98,16 +98,10 @@ func byName[T any](items map[prompt.ToolID]T) map[string]prompt.ToolID {
 func wellFormed[Shape any](list []json.RawMessage, key string) (items []object) {
 	for _, raw := range list {
 		var item object
-		if json.Unmarshal(raw, new(Shape)) == nil && json.Unmarshal(raw, &item) == nil && text(item[key]) != "" {
+		if json.Unmarshal(raw, new(Shape)) == nil && json.Unmarshal(raw, &item) == nil &&
+			rawjson.Text(item[key]) != "" {
 			items = append(items, item)
 		}
 	}
 	return items
 }
-
-func text(raw json.RawMessage) string {
-	s, _ := rawjson.String(raw)
-	return s
-}
-
-func toJSON(value any) json.RawMessage { return rawjson.MustMarshal(value) }

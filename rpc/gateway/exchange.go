@@ -7,7 +7,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"roo-mcp-sidecar/hub/api"
@@ -71,15 +70,9 @@ func (g *gateway) converse(ctx context.Context, r round, operate operation) (mcp
 	session := r.GetSession().(*mcp.ServerSession)
 	report := func(p api.Progress) {
 		if r.progressToken != nil {
-			_ = session.NotifyProgress(
-				ctx,
-				&mcp.ProgressNotificationParams{
-					ProgressToken: r.progressToken,
-					Progress:      p.Progress,
-					Total:         p.Total,
-					Message:       p.Message,
-				},
-			)
+			_ = session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
+				ProgressToken: r.progressToken, Progress: p.Progress, Total: p.Total, Message: p.Message,
+			})
 		}
 	}
 	for {
@@ -97,7 +90,7 @@ func (g *gateway) converse(ctx context.Context, r round, operate operation) (mcp
 					"inputRequests": mcp.InputRequestMap{inputKey: q.params},
 				}), nil
 			}
-			go q.put(ctx, session)
+			go q.send(ctx, session)
 		case <-x.done:
 			for len(x.progress) > 0 {
 				report(<-x.progress)
@@ -110,14 +103,12 @@ func (g *gateway) converse(ctx context.Context, r round, operate operation) (mcp
 	}
 }
 
+// exchangeFor resumes the exchange that the round answers, or else starts one.
 func (g *gateway) exchangeFor(r round, operate operation) (*exchange, error) {
 	if r.state != "" {
 		x := g.unpark(r.state)
 		if x == nil {
-			return nil, &jsonrpc.Error{
-				Code:    jsonrpc.CodeInvalidParams,
-				Message: "this requestState has expired or been used: make the request anew",
-			}
+			return nil, invalidParams("this requestState has expired or been used: send the request again")
 		}
 		if result, ok := r.answers[inputKey].(*mcp.ElicitResult); ok {
 			x.asked.answer <- answer{result: result}
@@ -155,6 +146,7 @@ func (g *gateway) resumes(req mcp.Request) bool {
 	return g.parked[round.RequestState] != nil
 }
 
+// park keeps an exchange until its client comes back with the returned state.
 func (g *gateway) park(x *exchange, q elicitation) (state string) {
 	state = rand.Text()
 	g.mu.Lock()
@@ -179,8 +171,8 @@ func (g *gateway) unpark(state string) *exchange {
 	return x
 }
 
-// put asks within a request, whose context routes the elicitation to its stream.
-func (q elicitation) put(request context.Context, session *mcp.ServerSession) {
+// send asks within a request, whose context routes the elicitation to its stream.
+func (q elicitation) send(request context.Context, session *mcp.ServerSession) {
 	ctx, cancel := context.WithCancel(request)
 	defer cancel()
 	defer context.AfterFunc(q.ctx, cancel)()
@@ -191,14 +183,15 @@ func (q elicitation) put(request context.Context, session *mcp.ServerSession) {
 // ask puts an elicitation to the client's user, in whichever round is open.
 func (x *exchange) ask(ctx context.Context, params *mcp.ElicitParams) (*mcp.ElicitResult, error) {
 	q := elicitation{ctx, params, make(chan answer, 1)}
-	for elicitations := x.elicitations; ; elicitations = nil {
-		select {
-		case elicitations <- q:
-		case a := <-q.answer:
-			return a.result, a.err
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+	select {
+	case x.elicitations <- q:
+	case <-ctx.Done():
+	}
+	select {
+	case a := <-q.answer:
+		return a.result, a.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -18,20 +17,14 @@ import (
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/hub/api"
-	"roo-mcp-sidecar/prompt"
 	"roo-mcp-sidecar/rpc/internal/guard"
 )
 
 const (
 	// firstListWait stays under the 30 s after which common clients give up.
-	firstListWait = 15 * time.Second
-	// instructionsWait is short, since a client that probes for the revision soon gives up.
-	instructionsWait = 2 * time.Second
-	modernProtocol   = "2026-07-28"
+	firstListWait  = 15 * time.Second
+	modernProtocol = "2026-07-28"
 )
-
-// instructionLimits are for the clients that cut off what is longer.
-var instructionLimits = map[string]int{"claude-code": 4000}
 
 // Options shape what a client is offered, and who asks the user.
 type Options struct {
@@ -50,9 +43,9 @@ type Options struct {
 	OffersSearch bool
 	// FollowsRoots takes the workspace from the client's roots.
 	FollowsRoots bool
-	// Fallback, if set, takes the approval prompts in place of the client.
-	Fallback api.Caller
-	// OnOpen, if set, is shown the servers as the first client finds them.
+	// AskApproval, if set, takes the approval prompts in place of the client.
+	AskApproval func(context.Context, api.ApprovalRequest) (api.Approval, error)
+	// OnOpen, if set, is given the first snapshot of the hub that [Serve] starts.
 	OnOpen func(*hub.Snapshot)
 }
 
@@ -60,11 +53,8 @@ type gateway struct {
 	opts   Options
 	server *mcp.Server
 	ctx    context.Context
-	// sessionless is the task of requests that name no session: that of the one
-	// client on stdio, and none over HTTP, where nothing tells their senders apart.
-	sessionless string
-	// rawParams, if set, returns the bytes of an open request's params.
-	rawParams func(jsonrpc.ID) json.RawMessage
+	cancel context.CancelFunc
+	stdio  *lineConn // nil over HTTP
 	// open returns the hub. can is what the first request said of its client.
 	open    func(can *mcp.ClientCapabilities) (*hub.Hub, error)
 	opening sync.Once
@@ -76,19 +66,17 @@ type gateway struct {
 
 	mu      sync.Mutex
 	catalog *catalog
-	listed  map[string]json.RawMessage // as clients last heard of each
-	parked  map[string]*exchange
-	serving int // requests
+	listed  map[string]json.RawMessage // each list as clients were last given it
+	parked  map[string]*exchange       // by request state
+	serving int                        // the number of requests that are being handled
 }
 
 func newGateway(ctx context.Context, opts Options) (*gateway, error) {
 	if _, err := new(hub.Snapshot).UsesSearch(opts.Discovery, nil); err != nil {
 		return nil, err
 	}
-	g := &gateway{
-		opts: opts, ctx: ctx,
-		listed: map[string]json.RawMessage{}, parked: map[string]*exchange{},
-	}
+	g := &gateway{opts: opts, listed: map[string]json.RawMessage{}, parked: map[string]*exchange{}}
+	g.ctx, g.cancel = context.WithCancel(ctx)
 	g.server = mcp.NewServer(&mcp.Implementation{Name: "roo-mcp-sidecar", Version: opts.Version}, &mcp.ServerOptions{
 		InitializedHandler:      func(_ context.Context, req *mcp.InitializedRequest) { go g.followRoots(req.Session) },
 		RootsListChangedHandler: func(_ context.Context, req *mcp.RootsListChangedRequest) { go g.followRoots(req.Session) },
@@ -167,6 +155,7 @@ func (g *gateway) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
+// start opens the hub at the first request.
 func (g *gateway) start(req mcp.Request) error {
 	g.opening.Do(func() {
 		var can *mcp.ClientCapabilities
@@ -178,50 +167,13 @@ func (g *gateway) start(req mcp.Request) error {
 		g.opened = time.Now()
 		g.hub, g.openErr = g.open(cmp.Or(can, new(mcp.ClientCapabilities)))
 		if g.openErr == nil {
-			if g.opts.OnOpen != nil {
-				g.opts.OnOpen(g.hub.Snapshot())
-			}
 			go g.announceChanges()
 		}
 	})
 	if g.hub == nil && g.openErr == nil {
-		return context.Canceled // the gateway ended before this request
+		return errors.New("the gateway is shutting down")
 	}
 	return g.openErr
-}
-
-// instructions are given once, so they must not say that servers which are only
-// starting are not there.
-func (g *gateway) instructions(ctx context.Context, to client) string {
-	ctx, cancel := context.WithDeadline(ctx, g.opened.Add(instructionsWait))
-	defer cancel()
-	s, o := g.hub.AwaitLists(
-		ctx,
-	), hub.PromptOptions{
-		Scripts:   g.opts.Scripts,
-		Discovery: g.opts.Discovery,
-		Servers:   g.opts.Servers,
-	}
-	waiting := describeWaiting(s, o.Servers)
-	if len(s.Servers) > 0 && len(s.Listed(o.Servers)) == 0 {
-		return waiting
-	}
-	whole, _ := s.SystemPrompt(o) // checked by newGateway
-	limit := instructionLimits[nameOf(to)]
-	if limit == 0 || len(waiting)+len(whole) <= limit {
-		return waiting + whole
-	}
-	note := ""
-	if file, err := g.hub.SaveOutput("txt", []byte(whole)); err == nil {
-		note = fmt.Sprintf(
-			"\nThese notes are shortened. Before you use a server, read them whole: call %s with file %s\n",
-			prompt.ReadOutput,
-			file,
-		)
-	}
-	o.MaxChars = max(limit-len(note)-len(waiting), 1)
-	short, _ := s.SystemPrompt(o)
-	return waiting + short + note
 }
 
 func nameOf(c client) string {
@@ -238,33 +190,4 @@ type client interface {
 	ClientInfo() *mcp.Implementation
 	GetID() jsonrpc.ID
 	ProtocolVersion() string
-}
-
-// A reply is a result whose members pass through as they are.
-type reply struct {
-	mcp.ResultBase
-	members map[string]any
-}
-
-func newReply(to client, members map[string]any) *reply {
-	if _, set := members["resultType"]; !set && to.ProtocolVersion() >= modernProtocol {
-		members["resultType"] = "complete"
-	}
-	return &reply{members: members}
-}
-
-// uncached marks a list or a read as changing at any time.
-func uncached(to client, members map[string]any) map[string]any {
-	if to.ProtocolVersion() >= modernProtocol {
-		members["ttlMs"], members["cacheScope"] = 0, "private"
-	}
-	return members
-}
-
-func (r *reply) MarshalJSON() ([]byte, error) {
-	for key, value := range r.Meta {
-		theirs, _ := r.members["_meta"].(json.RawMessage)
-		r.members["_meta"] = with(theirs, key, value)
-	}
-	return toJSON(r.members), nil
 }

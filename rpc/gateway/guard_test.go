@@ -23,9 +23,8 @@ func TestAPanicFailsOnlyItsRequest(t *testing.T) {
 		},
 	} {
 		_, err := g.guarded(handle)(t.Context(), "tools/call", req)
-		if failure, _ := errors.AsType[*jsonrpc.Error](
-			err,
-		); failure == nil || failure.Code != jsonrpc.CodeInternalError ||
+		failure, _ := errors.AsType[*jsonrpc.Error](err)
+		if failure == nil || failure.Code != jsonrpc.CodeInternalError ||
 			failure.Message != "internal error: on purpose" {
 			t.Errorf("a panic %s gives %v", name, err)
 		}

@@ -18,7 +18,7 @@ func (g *gateway) current() *catalog {
 	return g.currentLocked()
 }
 
-// currentLocked builds the catalog anew only if the hub has changed.
+// currentLocked rebuilds the catalog only if the hub has changed.
 func (g *gateway) currentLocked() *catalog {
 	if s := g.hub.Snapshot(); g.catalog == nil || g.catalog.snapshot != s {
 		g.catalog = newCatalog(s, g.opts, g.catalog)
@@ -46,7 +46,7 @@ func (g *gateway) list(ctx context.Context, req client, member string) (mcp.Resu
 }
 
 // refreshLocked returns a list. If clients were given another, it tells them
-// all: one that asks anew is not the only one.
+// all: the one that asks is not the only one.
 func (g *gateway) refreshLocked(member string) json.RawMessage {
 	given, list := g.listed[member], g.currentLocked().lists[member]()
 	g.listed[member] = list

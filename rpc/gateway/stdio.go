@@ -17,25 +17,22 @@ import (
 
 	"roo-mcp-sidecar/hub"
 	"roo-mcp-sidecar/prompt"
+	"roo-mcp-sidecar/prompt/rawjson"
 	"roo-mcp-sidecar/rpc/internal/guard"
 )
 
-// farewell is how long requests may take once the input has ended. With the
+// gracePeriod is how long requests may take once the input has ended. With the
 // time that a stubborn server takes to end, it stays under five seconds.
-const farewell = time.Second
-
-var errLeaving = errors.New("the gateway is shutting down")
+const gracePeriod = time.Second
 
 // Serve runs a hub for the client on in and out until that client leaves or ctx
 // ends, and returns once every server has stopped.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, hubOptions hub.Options, opts Options) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	g, err := newGateway(ctx, opts)
 	if err != nil {
 		return err
 	}
-	g.sessionless = "stdio"
+	defer g.cancel()
 	// Servers are told what the client can do, so they start once it has said.
 	g.open = func(can *mcp.ClientCapabilities) (*hub.Hub, error) {
 		hubOptions.Servers, hubOptions.Host.OnResourceUpdated = opts.Servers, g.resourceUpdated
@@ -45,38 +42,30 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, hubOptions hub.Opti
 		if drawsApps(can) {
 			hubOptions.Extensions = object{prompt.AppsExtension: toJSON(can.Extensions[prompt.AppsExtension])}
 		}
-		return hub.New(hubOptions)
+		h, err := hub.New(hubOptions)
+		if err == nil && opts.OnOpen != nil {
+			opts.OnOpen(h.Snapshot())
+		}
+		return h, err
 	}
-	lines := &lineConn{
-		in: bufio.NewReader(in), out: out, broken: cancel,
+	g.stdio = &lineConn{
+		in: bufio.NewReader(in), out: out, broken: g.cancel,
 		open: map[jsonrpc.ID]*jsonrpc.Request{}, ended: make(chan struct{}), answered: make(chan struct{}),
 	}
-	g.rawParams = lines.params
-	if _, err := g.server.Connect(context.WithoutCancel(ctx), lines, nil); err != nil {
+	if _, err := g.server.Connect(context.WithoutCancel(ctx), g.stdio, nil); err != nil {
 		return err
 	}
-	awaitAnswers := func(timeout context.Context) {
-		select {
-		case <-lines.answered:
-		case <-timeout.Done():
-		case <-time.After(farewell):
-		}
-	}
 	select {
-	case <-lines.ended:
-		awaitAnswers(ctx)
-	case <-ctx.Done():
+	case <-g.stdio.ended:
+		g.stdio.awaitAnswers(g.ctx)
+		// Those that are still open will say that they were cancelled.
+		defer g.stdio.awaitAnswers(context.Background())
+	case <-g.ctx.Done():
 	}
-	cancel()
-	g.opening.Do(func() { g.openErr = errLeaving })
+	g.cancel()
+	g.opening.Do(func() {}) // no later request may start a hub
 	if g.hub != nil {
 		g.hub.Close()
-	}
-	if isClosed(lines.ended) {
-		awaitAnswers(context.Background()) // which now say that they were cancelled
-	}
-	if errors.Is(g.openErr, errLeaving) {
-		return nil
 	}
 	return g.openErr
 }
@@ -90,11 +79,12 @@ type lineConn struct {
 	writing sync.Mutex
 	out     io.Writer
 
-	mu       sync.Mutex
-	open     map[jsonrpc.ID]*jsonrpc.Request // those that may be answered
-	due      int
-	ended    chan struct{} // closed at the end of input
-	answered chan struct{} // closed once, after that, nothing is due
+	mu   sync.Mutex
+	open map[jsonrpc.ID]*jsonrpc.Request // those that may be answered
+
+	due      sync.WaitGroup // the answers that the end of input waits for
+	ended    chan struct{}  // closed at the end of input
+	answered chan struct{}  // closed once, after that, nothing is due
 }
 
 func (c *lineConn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
@@ -106,21 +96,26 @@ func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
 		line, err := c.readLine()
 		switch {
 		case errors.Is(err, bufio.ErrTooLong):
-			c.refuse(
-				nil,
-				jsonrpc.CodeInvalidRequest,
-				fmt.Sprintf("a message is over the limit of %d MiB", guard.MaxMessageBytes>>20),
-			)
+			limit := guard.MaxMessageBytes >> 20
+			c.refuse(nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("a message is over the limit of %d MiB", limit))
 		case len(line) > 0:
 			if message := c.accept(line); message != nil {
 				return message, nil
 			}
 		case err != nil:
 			close(c.ended)
-			c.owe(0)
-			<-c.answered // the SDK writes nothing once Read has failed
+			c.due.Wait() // the SDK writes nothing once Read has failed
+			close(c.answered)
 			return nil, io.EOF
 		}
+	}
+}
+
+func (c *lineConn) awaitAnswers(ctx context.Context) {
+	select {
+	case <-c.answered:
+	case <-ctx.Done():
+	case <-time.After(gracePeriod):
 	}
 }
 
@@ -149,9 +144,7 @@ func (c *lineConn) accept(line []byte) jsonrpc.Message {
 	}
 	message, err := jsonrpc.DecodeMessage(line)
 	if err != nil {
-		var from struct{ ID json.RawMessage }
-		_ = json.Unmarshal(line, &from)
-		c.refuse(from.ID, jsonrpc.CodeInvalidRequest, "a line is not a single JSON-RPC 2.0 message")
+		c.refuse(rawjson.Member(line, "id"), jsonrpc.CodeInvalidRequest, "a line is not a single JSON-RPC 2.0 message")
 		return nil
 	}
 	request, _ := message.(*jsonrpc.Request)
@@ -159,20 +152,16 @@ func (c *lineConn) accept(line []byte) jsonrpc.Message {
 	case request == nil:
 	case request.IsCall():
 		if !c.admit(request) {
-			c.refuse(
-				nil,
-				jsonrpc.CodeInvalidRequest,
-				fmt.Sprintf("the id %v belongs to a request that is still open", request.ID.Raw()),
-			)
+			reason := fmt.Sprintf("the id %v belongs to a request that is still open", request.ID.Raw())
+			c.refuse(nil, jsonrpc.CodeInvalidRequest, reason)
 			return nil
 		}
 	case request.Method == "notifications/cancelled":
 		var params mcp.CancelledParams
 		_ = json.Unmarshal(request.Params, &params)
-		if id, err := jsonrpc.MakeID(params.RequestID); err == nil {
-			if isDue(c.take(id)) {
-				c.owe(-1)
-			}
+		id, _ := jsonrpc.MakeID(params.RequestID) // an invalid one names no request
+		if cancelled := c.take(id); isDue(cancelled) {
+			c.due.Done()
 		}
 	}
 	return message
@@ -186,7 +175,7 @@ func (c *lineConn) admit(request *jsonrpc.Request) bool {
 	}
 	c.open[request.ID] = request
 	if isDue(request) {
-		c.due++
+		c.due.Add(1)
 	}
 	return true
 }
@@ -196,6 +185,7 @@ func isDue(request *jsonrpc.Request) bool {
 	return request != nil && request.Method != "subscriptions/listen"
 }
 
+// take closes a request. It returns nil for one that is not open.
 func (c *lineConn) take(id jsonrpc.ID) *jsonrpc.Request {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -209,24 +199,6 @@ func (c *lineConn) params(id jsonrpc.ID) json.RawMessage {
 	return cmp.Or(c.open[id], new(jsonrpc.Request)).Params
 }
 
-func (c *lineConn) owe(more int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.due += more
-	if c.due == 0 && isClosed(c.ended) && !isClosed(c.answered) {
-		close(c.answered)
-	}
-}
-
-func isClosed(c chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
 // Write drops the answer to a request that was cancelled, as MCP asks.
 func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 	if response, ok := message.(*jsonrpc.Response); ok {
@@ -235,7 +207,7 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 			return nil
 		}
 		if isDue(request) {
-			defer c.owe(-1)
+			defer c.due.Done()
 		}
 	}
 	line, err := jsonrpc.EncodeMessage(message)
@@ -246,9 +218,8 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 }
 
 func (c *lineConn) refuse(id json.RawMessage, code int64, message string) {
-	c.writeLine(
-		toJSON(map[string]any{"jsonrpc": "2.0", "id": id, "error": jsonrpc.Error{Code: code, Message: message}}),
-	)
+	failure := jsonrpc.Error{Code: code, Message: message}
+	c.writeLine(toJSON(map[string]any{"jsonrpc": "2.0", "id": id, "error": failure}))
 }
 
 func (c *lineConn) writeLine(line []byte) {

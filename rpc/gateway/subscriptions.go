@@ -5,14 +5,14 @@ import (
 	"slices"
 	"sync"
 
-	"roo-mcp-sidecar/prompt"
-
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"roo-mcp-sidecar/prompt"
 )
 
 // subscriptions are the resources that clients follow. The SDK knows whom to tell.
 type subscriptions struct {
-	telling sync.Mutex // held while a client is slow to read
+	sending sync.Mutex // held while a client is slow to read
 
 	mu   sync.Mutex
 	held []*subscription
@@ -21,9 +21,9 @@ type subscriptions struct {
 type subscription struct {
 	session     *mcp.ServerSession
 	uri         string // as the client wrote it
-	server, own string
+	server, own string // the server, and its own form of the URI
 	end         func()
-	due         bool // an update waits to be told, and stands for any that follow
+	due         bool // an update waits to be sent, and stands for any that follow
 }
 
 func (g *gateway) subscribe(ctx context.Context, req *mcp.SubscribeRequest) (err error) {
@@ -56,8 +56,8 @@ func (g *gateway) unsubscribe(_ context.Context, req *mcp.UnsubscribeRequest) er
 func (s *subscriptions) end(which func(*subscription) bool) {
 	var ended []*subscription
 	s.mu.Lock()
-	s.held = slices.DeleteFunc(s.held, func(sub *subscription) (ends bool) {
-		ends = which(sub)
+	s.held = slices.DeleteFunc(s.held, func(sub *subscription) bool {
+		ends := which(sub)
 		if ends {
 			ended = append(ended, sub)
 		}
@@ -81,15 +81,15 @@ func (g *gateway) resourceUpdated(server, own string) {
 		told[sub.uri] = true
 		if !sub.due {
 			sub.due = true
-			go g.tellUpdate(sub)
+			go g.sendUpdate(sub)
 		}
 	}
 }
 
-func (g *gateway) tellUpdate(sub *subscription) {
+func (g *gateway) sendUpdate(sub *subscription) {
 	s := &g.subscriptions
-	s.telling.Lock()
-	defer s.telling.Unlock()
+	s.sending.Lock()
+	defer s.sending.Unlock()
 	s.mu.Lock()
 	sub.due = false
 	s.mu.Unlock()

@@ -1,9 +1,7 @@
 package gateway
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -23,14 +21,15 @@ type tool struct {
 
 func (t tool) usable() bool { return t.Enabled && t.Problem() == "" }
 
-// nameTools names disabled tools too, so that switching one off renames no other.
-func (c *catalog) nameTools() {
+// addTools names disabled tools too, so that switching one off renames no other.
+func (c *catalog) addTools(servers []*hub.Server) {
 	tools := map[prompt.ToolID]tool{}
-	for _, server := range c.snapshot.Listed(c.opts.Servers) {
+	for _, server := range servers {
 		var own []tool
 		for i := range server.Tools {
 			t := tool{&server.Tools[i], server.Name}
-			tools[prompt.ToolID{Server: server.Name, Tool: t.Name}], own = t, append(own, t)
+			tools[prompt.ToolID{Server: server.Name, Tool: t.Name}] = t
+			own = append(own, t)
 		}
 		c.noteApps(own)
 	}
@@ -51,7 +50,7 @@ func (c *catalog) listTools(drawsApps bool) []object {
 		if t := c.tools[name]; c.shows(t, drawsApps) {
 			definition := c.describe(name, t)
 			if drawsApps && !c.hasApp[t.server] {
-				restrict(definition, "model")
+				setVisibility(definition, "model")
 			}
 			list = append(list, definition)
 		}
@@ -66,7 +65,7 @@ func (c *catalog) listTools(drawsApps bool) []object {
 			definition["annotations"] = json.RawMessage(`{"readOnlyHint":true}`)
 		}
 		if drawsApps {
-			restrict(definition, "model")
+			setVisibility(definition, "model")
 		}
 		list = append(list, definition)
 	}
@@ -119,28 +118,16 @@ func (c *catalog) describe(name string, t tool) object {
 // withObjectProperties spells out a parameter's schema that is true or false,
 // over which the TypeScript SDK refuses a whole list.
 func withObjectProperties(schema json.RawMessage) json.RawMessage {
-	spelt := map[string][]byte{"true": []byte(`{}`), "false": []byte(`{"not":{}}`)}
+	spelled := map[string][]byte{"true": []byte(`{}`), "false": []byte(`{"not":{}}`)}
 	return mapMembers(schema, func(key string, value []byte) []byte {
 		if key != "properties" || value[0] != '{' {
 			return value
 		}
 		return mapMembers(value, func(_ string, property []byte) []byte {
-			if object := spelt[string(property)]; object != nil {
+			if object := spelled[string(property)]; object != nil {
 				return object
 			}
 			return property
 		})
 	})
-}
-
-// mapMembers keeps an object's order. It drops a member that is replaced by nil.
-func mapMembers(object []byte, replace func(key string, value []byte) []byte) json.RawMessage {
-	var members [][]byte
-	for key, value := range rawjson.Members(object) {
-		value = replace(key, value)
-		if value != nil {
-			members = append(members, fmt.Appendf(nil, "%s:%s", toJSON(key), value))
-		}
-	}
-	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(",")))
 }

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/yosida95/uritemplate/v3"
+
+	"roo-mcp-sidecar/prompt/rawjson"
 )
 
 // A qualifier starts a URI that also names its server, in hex. Only a URI that an
@@ -31,8 +32,8 @@ func qualify(server, uri string) string {
 func (c *catalog) claim(server string, list []json.RawMessage, key string) []object {
 	items := wellFormed[mcp.Resource](list, key)
 	for _, item := range items {
-		uri := text(item[key])
-		if text(item["name"]) == "" {
+		uri := rawjson.Text(item[key])
+		if rawjson.Text(item["name"]) == "" {
 			item["name"] = item[key]
 		}
 		if c.owners[uri] == "" {
@@ -49,10 +50,8 @@ func (c *catalog) locate(uri string) (server, own string) {
 	for _, prefix := range []string{qualifier, pageQualifier} {
 		rest, qualified := strings.CutPrefix(uri, prefix)
 		encoded, own, _ := strings.Cut(rest, "/")
-		if name, err := hex.DecodeString(
-			encoded,
-		); qualified && err == nil &&
-			(c.opts.Servers == nil || slices.Contains(c.opts.Servers, string(name))) {
+		name, err := hex.DecodeString(encoded)
+		if qualified && err == nil && (c.opts.Servers == nil || slices.Contains(c.opts.Servers, string(name))) {
 			return string(name), own
 		}
 	}
@@ -82,21 +81,19 @@ func (c *catalog) locate(uri string) (server, own string) {
 func (c *catalog) relink(server string, blocks []json.RawMessage, revision string) {
 	const firstWithLinks = "2025-06-18"
 	for i, raw := range blocks {
-		var block object
-		if !bytes.Contains(raw, []byte("resource_link")) || json.Unmarshal(raw, &block) != nil ||
-			text(block["type"]) != "resource_link" {
+		if rawjson.Text(raw, "type") != "resource_link" {
 			continue
 		}
-		uri := text(block["uri"])
+		uri := rawjson.Text(raw, "uri")
 		// A client may fetch a web address by itself.
 		isWeb := strings.HasPrefix(uri, "https://") || strings.HasPrefix(uri, "http://")
 		if owner, _ := c.locate(uri); server != "" && owner != server && (owner != "" || !isWeb) {
 			uri = qualify(server, uri)
-			block["uri"] = toJSON(uri)
-			blocks[i] = toJSON(block)
+			blocks[i] = with(raw, "uri", uri)
 		}
 		if revision < firstWithLinks {
-			blocks[i] = toJSON(&mcp.TextContent{Text: fmt.Sprintf("Resource %q: %s", text(block["name"]), uri)})
+			text := fmt.Sprintf("Resource %q: %s", rawjson.Text(raw, "name"), uri)
+			blocks[i] = toJSON(&mcp.TextContent{Text: text})
 		}
 	}
 }
@@ -109,7 +106,7 @@ func asRequested(contents json.RawMessage, own, requested string) json.RawMessag
 		return contents
 	}
 	for _, item := range items {
-		if text(item["uri"]) == own && item != nil {
+		if rawjson.Text(item["uri"]) == own && item != nil {
 			item["uri"] = toJSON(requested)
 		}
 	}

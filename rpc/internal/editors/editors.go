@@ -86,17 +86,14 @@ func Ask(ctx context.Context, stateDir string, request api.ApprovalRequest) (ans
 		if err != nil {
 			continue
 		}
+		defer conn.Close()
 		if fit := nearness(folders, request.AgentFolder); fit > best {
-			conn, chosen, best = chosen, conn, fit
-		}
-		if conn != nil {
-			conn.Close()
+			chosen, best = conn, fit
 		}
 	}
 	if chosen == nil {
 		return answer, ErrNoWindow
 	}
-	defer chosen.Close()
 	if chosen.Call(ctx, methodApprove, request, &answer) != nil {
 		return api.Approval{}, errClosed
 	}
@@ -118,7 +115,8 @@ func greet(ctx context.Context, stateDir, name string) (conn *jsonrpc2.Conn, fol
 		return nil, nil, err
 	}
 	conn = jsonrpc2.NewConn(ctx, jsonrpc2.NewPlainObjectStream(socket), jsonrpc2.HandlerWithError(refuse), quiet)
-	if err = conn.Call(greeting, methodFolders, nil, &folders); err != nil {
+	err = conn.Call(greeting, methodFolders, nil, &folders)
+	if err != nil {
 		conn.Close()
 	}
 	return conn, folders, err
