@@ -25,6 +25,7 @@ func waitingForConsent(s *Snapshot, include func(*workspace.Entry) bool) map[str
 	return waiting
 }
 
+// versionOf identifies an entry together with all that consent to it would allow.
 func versionOf(e *workspace.Entry) string { return e.Path + "\x00" + e.Ref.Name + "\x00" + e.Powers() }
 
 // RequestConsent asks now about an entry that waits for consent, even if it was

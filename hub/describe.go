@@ -60,34 +60,23 @@ func describe(e *workspace.Entry) api.ConsentServer {
 		say(true, "Reads your %s %s and passes it to %s in %s", kind, ref.Name, destination, ref.Field)
 	}
 	say(e.CAFile != "", "Trusts the certificates in %s", e.CAFile)
-	if e.OAuth != nil {
-		say(
-			true,
-			"Signs in with its own OAuth settings (client %q, scopes %q)",
-			e.OAuth.ClientID+e.OAuth.ClientMetadataURL,
-			e.OAuth.Scopes,
-		)
-		say(e.OAuth.MetadataURL != "", "Trusts the issuer that %s describes, unchecked", e.OAuth.MetadataURL)
-		say(e.OAuth.Resource != nil && !*e.OAuth.Resource, "Asks for a token that is not bound to this server")
-		say(
-			len(e.OAuth.AuthorizationParams) > 0,
-			"Adds to the sign-in: %s",
-			rawjson.MustMarshal(e.OAuth.AuthorizationParams),
-		)
-		say(e.OAuth.PrivateKeyFile != "", "Signs with the private key in %s", e.OAuth.PrivateKeyFile)
-		say(e.OAuth.Grant == "client_credentials", "Signs in by itself, with no browser")
+	if o := e.OAuth; o != nil {
+		client := o.ClientID + o.ClientMetadataURL
+		say(true, "Signs in with its own OAuth settings (client %q, scopes %q)", client, o.Scopes)
+		say(o.MetadataURL != "", "Trusts the issuer that %s describes, unchecked", o.MetadataURL)
+		say(o.Resource != nil && !*o.Resource, "Asks for a token that is not bound to this server")
+		say(len(o.AuthorizationParams) > 0, "Adds to the sign-in: %s", rawjson.MustMarshal(o.AuthorizationParams))
+		say(o.PrivateKeyFile != "", "Signs with the private key in %s", o.PrivateKeyFile)
+		say(o.Grant == "client_credentials", "Signs in by itself, with no browser")
 	}
-	say(
-		e.ClientCertFile != "",
-		"Shows the certificate in %s, with the key in %s",
-		e.ClientCertFile,
-		cmp.Or(e.ClientKeyFile, e.ClientCertFile),
-	)
-	say(e.Shared == config.SharedInWorkspace, "Is shared with your other agents in this workspace")
-	say(
-		e.Shared == config.SharedEverywhere,
-		"Is shared with your other windows and agents, and stays for a while after the last has gone",
-	)
+	keyFile := cmp.Or(e.ClientKeyFile, e.ClientCertFile)
+	say(e.ClientCertFile != "", "Shows the certificate in %s, with the key in %s", e.ClientCertFile, keyFile)
+	switch e.Shared {
+	case config.SharedInWorkspace:
+		say(true, "Is shared with your other agents in this workspace")
+	case config.SharedEverywhere:
+		say(true, "Is shared with your other windows and agents, and stays for a while after the last has gone")
+	}
 	say(e.Roots, "Is told the workspace folders")
 	if slices.Contains(e.AlwaysAllow, config.EveryTool) {
 		say(true, `Runs every tool without asking ("*")`)

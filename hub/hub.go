@@ -87,11 +87,12 @@ func New(opts Options) (*Hub, error) {
 	return h, nil
 }
 
-// follow acts on what the servers report, until ctx ends.
+// follow saves the transports that servers detect and shows the prompts that they need, until ctx ends.
 func (h *Hub) follow(ctx context.Context) {
 	var shown map[string]bool
 	tried := map[*workspace.Entry]bool{}
 	for {
+		// A type that was detected just before the end is still saved.
 		closing, s := ctx.Err() != nil, h.Snapshot()
 		for _, server := range s.Servers {
 			if server.DetectedType == "" || server.Entry.Path == "" || tried[server.Entry] {
@@ -106,6 +107,16 @@ func (h *Hub) follow(ctx context.Context) {
 			return
 		}
 		shown = h.promptForNeeds(ctx, s, shown)
+		select {
+		case <-s.Superseded():
+		case <-ctx.Done():
+		}
+	}
+}
+
+// WaitUntil returns once a snapshot meets the condition, or ctx ends.
+func (h *Hub) WaitUntil(ctx context.Context, condition func(*Snapshot) bool) {
+	for s := h.Snapshot(); !condition(s) && ctx.Err() == nil; s = h.Snapshot() {
 		select {
 		case <-s.Superseded():
 		case <-ctx.Done():

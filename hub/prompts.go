@@ -22,18 +22,14 @@ func (h *Hub) prompt(
 ) error {
 	asking, withdraw := h.Bind(ctx)
 	defer withdraw()
-	if earlier, found := h.prompts.open.Swap(subject, &withdraw); found {
+	earlier, found := h.prompts.open.Swap(subject, &withdraw)
+	if found {
 		(*earlier.(*context.CancelFunc))()
 	}
 	defer h.prompts.open.CompareAndDelete(subject, &withdraw)
 	go func() {
-		defer withdraw()
-		for s := h.Snapshot(); needed(s) && asking.Err() == nil; s = h.Snapshot() {
-			select {
-			case <-s.Superseded():
-			case <-asking.Done():
-			}
-		}
+		h.WaitUntil(asking, func(s *Snapshot) bool { return !needed(s) })
+		withdraw()
 	}()
 	err := ask(asking)
 	if err != nil && asking.Err() != nil {
@@ -52,10 +48,11 @@ func (h *Hub) promptForNeeds(ctx context.Context, s *Snapshot, previous map[stri
 		}
 		shown[need] = true
 	}
-	for _, entries := range waitingForConsent(s, func(e *workspace.Entry) bool {
+	shouldAsk := func(e *workspace.Entry) bool {
 		_, declined := h.prompts.declined.Load(versionOf(e))
 		return !declined && e.Blocked == api.StateNeedsConsent && h.Host.AskConsent != nil && h.Start != StartOnDemand
-	}) {
+	}
+	for _, entries := range waitingForConsent(s, shouldAsk) {
 		versions := ""
 		for _, e := range entries {
 			versions += versionOf(e)

@@ -32,7 +32,7 @@ type executionStatus struct {
 // Report is the hub's OnExecution. It posts only for the steps that the call's
 // own goroutine reports, so a slow host holds up that call and no server.
 func (v *View) Report(e api.Execution) {
-	if _, quiet := v.documents.reads.Load(e.ID); quiet {
+	if strings.HasPrefix(e.ID, documentReadPrefix) {
 		return
 	}
 	v.calls.note(e)
@@ -69,7 +69,7 @@ type recentCalls struct {
 	mu      sync.Mutex
 	calls   []*keptCall // oldest first
 	watched bool        // a view has launched
-	due     bool
+	due     bool        // the view has not been sent the latest change
 }
 
 type keptCall struct {
@@ -92,11 +92,8 @@ func (r *recentCalls) note(e api.Execution) {
 		call.Status, call.Progress = "running", new(e.Progress)
 	case api.PhaseFinished:
 		call.Status, call.finished, call.Progress = string(e.Result.Status), true, nil
-		call.Output, call.OutputFile, call.Images = cmp.Or(
-			e.Result.Summary,
-			e.Result.Text,
-		), e.Result.OutputFile, e.Result.Images
-		call.AppNote, call.Files = e.Result.AppNote, e.Result.Files
+		call.Output, call.AppNote = cmp.Or(e.Result.Summary, e.Result.Text), e.Result.AppNote
+		call.OutputFile, call.Files, call.Images = e.Result.OutputFile, e.Result.Files, e.Result.Images
 		if e.Result.Cancelled {
 			call.Status = "cancelled"
 		}
@@ -118,13 +115,8 @@ func (r *recentCalls) open(id string) *keptCall {
 	}
 	if len(r.calls) == keptCalls {
 		// A running call stays if it can, since the list is where it is cancelled.
-		i := max(
-			0,
-			slices.IndexFunc(
-				r.calls,
-				func(c *keptCall) bool { return c.finished || c.Status == string(api.PhasePreview) },
-			),
-		)
+		isIdle := func(c *keptCall) bool { return c.finished || c.Status == string(api.PhasePreview) }
+		i := max(0, slices.IndexFunc(r.calls, isIdle))
 		r.calls = slices.Delete(r.calls, i, i+1)
 	}
 	call := &keptCall{RecentCall: RecentCall{ExecutionID: id, StartedAt: time.Now().UnixMilli()}}

@@ -65,26 +65,23 @@ func Describe(s *hub.Server) McpServer {
 		ErrorHistory: append([]api.LogEntry{}, s.History...),
 		Warnings:     []string{},
 
-		ProtocolVersion: s.Lists.ProtocolVersion,
-		Instructions:    s.Lists.Instructions,
-		EstimatedTokens: s.EstimatedTokens(),
-		Rules:           s.Rules(),
-		Tools:           make([]Shaped[McpTool], len(s.Tools)),
-		Resources: ShapedList[McpResource](
-			s.Lists.Resources,
-		),
+		ProtocolVersion:   s.Lists.ProtocolVersion,
+		Instructions:      s.Lists.Instructions,
+		EstimatedTokens:   s.EstimatedTokens(),
+		Rules:             s.Rules(),
+		Secrets:           s.Entry.SecretNames(),
+		Tools:             make([]Shaped[McpTool], len(s.Tools)),
+		Resources:         ShapedList[McpResource](s.Lists.Resources),
 		ResourceTemplates: Templates(s),
 		Prompts:           ShapedList[McpPrompt](s.Lists.Prompts),
 	}
-	server.Secrets = s.Entry.SecretNames()
 	if box := s.Entry.Sandbox; box != nil {
 		server.Sandbox = &Sandbox{
-			box.Write,
-			box.Read,
-			box.DenyRead,
-			box.Network.Hosts,
-			box.Network.Any,
-			s.RefusedHosts(),
+			Write: box.Write, DenyRead: box.DenyRead,
+			Hosts: box.Network.Hosts, AnyHost: box.Network.Any, Refused: s.RefusedHosts(),
+		}
+		if box.Read != nil {
+			server.Sandbox.Read = &box.Read
 		}
 	}
 	if s.Entry.DetectType && s.State == api.StateConnecting {
@@ -175,10 +172,8 @@ func overview(s *hub.Snapshot) Overview {
 			o.Waiting = append(o.Waiting, server.Name)
 		}
 		if server.State == api.StateInvalid || server.State == api.StateFailed {
-			underline(
-				"error",
-				api.Problem{Path: server.Entry.Path, Line: server.Entry.Line, Message: server.Problem.Message},
-			)
+			problem := api.Problem{Path: server.Entry.Path, Line: server.Entry.Line, Message: server.Problem.Message}
+			underline("error", problem)
 		}
 		underline("warning", server.Warnings...)
 	}

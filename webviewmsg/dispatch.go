@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/invopop/jsonschema"
@@ -70,8 +70,10 @@ func inOrder[Fields any](handle func(*View, context.Context, *Fields) error) han
 		fields := new(Fields)
 		err := json.Unmarshal(raw, fields)
 		if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			return fmt.Errorf("the field %q cannot be a JSON %s", path.Ext("." + mistyped.Field)[1:], mistyped.Value)
-		} else if err != nil {
+			field := mistyped.Field[strings.LastIndexByte(mistyped.Field, '.')+1:]
+			return fmt.Errorf("the field %q cannot be a JSON %s", field, mistyped.Value)
+		}
+		if err != nil {
 			return err
 		}
 		return handle(v, ctx, fields)

@@ -7,8 +7,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"sync"
 	"time"
 
 	"github.com/yosida95/uritemplate/v3"
@@ -18,8 +16,12 @@ import (
 	"roo-mcp-sidecar/prompt"
 )
 
-// rereadPause turns a burst of updates into one read.
-const rereadPause = 200 * time.Millisecond
+const (
+	// rereadPause turns a burst of updates into one read.
+	rereadPause = 200 * time.Millisecond
+	// documentReadPrefix starts the execution id of a document's read, which is not listed as a call.
+	documentReadPrefix = "document-read-"
+)
 
 // Document is a resource that the user has opened, as its editor should show it
 // now: Text, or Blob in base64, or else the Error that keeps it from being current.
@@ -38,15 +40,10 @@ type openDocument struct {
 	close           context.CancelFunc
 }
 
-type documents struct {
-	open  sync.Map // of *openDocument, by id
-	reads sync.Map // the execution ids of their reads, which are not listed as calls
-}
-
 // ExpandURI fills in a resource template. Without variables, uri is no template.
 func ExpandURI(uri string, variables map[string]string) (string, error) {
 	if uri == "" {
-		return "", fmt.Errorf("the parameter %q is missing", "uri")
+		return "", errors.New(`the parameter "uri" is missing`)
 	}
 	if variables == nil {
 		return uri, nil
@@ -67,13 +64,10 @@ func (v *View) openDocument(ctx context.Context, m *openResource) error {
 	if err != nil {
 		return err
 	}
-	if v.host.ShowDocument == nil {
-		return errors.New("this host shows no documents")
-	}
-	v.documents.close(m.DocumentID)
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	v.closeDocument(m.DocumentID)
+	ctx, cancel := v.hub.Bind(context.WithoutCancel(ctx))
 	d := &openDocument{id: m.DocumentID, server: m.ServerName, uri: uri, updated: make(chan struct{}, 1), close: cancel}
-	v.documents.open.Store(d.id, d)
+	v.documents.Store(d.id, d)
 	go func() {
 		for ctx.Err() == nil {
 			v.followDocument(ctx, d)
@@ -82,21 +76,16 @@ func (v *View) openDocument(ctx context.Context, m *openResource) error {
 	return nil
 }
 
-func (all *documents) close(id any) {
-	if d, open := all.open.LoadAndDelete(id); open {
+func (v *View) closeDocument(id string) {
+	d, wasOpen := v.documents.LoadAndDelete(id)
+	if wasOpen {
 		d.(*openDocument).close()
-	}
-}
-
-func (all *documents) closeAll() {
-	for id := range all.open.Range {
-		all.close(id)
 	}
 }
 
 // ResourceUpdated is the hub's OnResourceUpdated. uri may name a part of a document.
 func (v *View) ResourceUpdated(server, uri string) {
-	for _, value := range v.documents.open.Range {
+	for _, value := range v.documents.Range {
 		if d := value.(*openDocument); d.server == server && prompt.URICovers(d.uri, uri) {
 			select {
 			case d.updated <- struct{}{}:
@@ -134,15 +123,12 @@ func (v *View) followDocument(ctx context.Context, d *openDocument) {
 				v.host.ShowDocument(Document{DocumentID: d.id, URI: d.uri, Error: "Its server is not running."})
 			}
 		}
-		v.awaitServer(ctx, d)
+		v.hub.WaitUntil(ctx, d.serverRuns)
 		return
 	}
 }
 
 func (v *View) readDocument(ctx context.Context, d *openDocument) *api.Result {
-	executionID := rand.Text()
-	v.documents.reads.Store(executionID, nil)
-	defer v.documents.reads.Delete(executionID)
 	caller := v.host.Caller
 	caller.AskApproval = func(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
 		// Opening it answers the usual prompt, and none that a rule demands.
@@ -151,7 +137,8 @@ func (v *View) readDocument(ctx context.Context, d *openDocument) *api.Result {
 		}
 		return v.host.Caller.AskApproval(ctx, q)
 	}
-	return v.hub.Call(ctx, api.CallRequest{Server: d.server, URI: d.uri, ExecutionID: executionID, Caller: caller})
+	id := documentReadPrefix + rand.Text()
+	return v.hub.Call(ctx, api.CallRequest{Server: d.server, URI: d.uri, ExecutionID: id, Caller: caller})
 }
 
 func (d *openDocument) serverRuns(s *hub.Snapshot) bool {
@@ -170,15 +157,6 @@ func (v *View) awaitUpdate(ctx context.Context, d *openDocument) bool {
 		}
 	}
 	return false
-}
-
-func (v *View) awaitServer(ctx context.Context, d *openDocument) {
-	for s := v.hub.Snapshot(); !d.serverRuns(s) && ctx.Err() == nil; s = v.hub.Snapshot() {
-		select {
-		case <-s.Superseded():
-		case <-ctx.Done():
-		}
-	}
 }
 
 // describe shows a resource of several parts as MCP's own result.

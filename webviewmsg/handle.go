@@ -11,7 +11,8 @@ import (
 
 var handlers = map[string]handler{
 	"webviewDidLaunch": inOrder(func(v *View, _ context.Context, _ *none) error {
-		v.launch()
+		v.calls.showAll()
+		v.resendState()
 		return nil
 	}),
 	"updateSettings": inOrder(func(v *View, ctx context.Context, m *updateSettings) error {
@@ -120,7 +121,7 @@ var handlers = map[string]handler{
 	}),
 	"openMcpResource": inOrder((*View).openDocument),
 	"closeMcpResource": inOrder(func(v *View, _ context.Context, m *document) error {
-		v.documents.close(m.DocumentID)
+		v.closeDocument(m.DocumentID)
 		return nil
 	}),
 
@@ -141,9 +142,10 @@ var handlers = map[string]handler{
 		})
 		return err
 	}),
-	"findMcpRegistry": mayWait(func(v *View, ctx context.Context, m *text) (err error) {
-		post := RegistryPost{Type: "mcpRegistry", Query: m.Text}
-		if post.Servers, err = v.hub.SearchRegistry(ctx, m.Text); err != nil {
+	"findMcpRegistry": mayWait(func(v *View, ctx context.Context, m *text) error {
+		servers, err := v.hub.SearchRegistry(ctx, m.Text)
+		post := RegistryPost{Type: "mcpRegistry", Query: m.Text, Servers: servers}
+		if err != nil {
 			post.Error = err.Error()
 		}
 		v.host.Post(post)

@@ -59,11 +59,12 @@ type McpTool struct {
 	AutoApproved    bool   `json:"unasked"` // as far as is known, a call would run without a prompt
 	EstimatedTokens int    `json:"estimatedTokens"`
 	Fingerprint     string `json:"fingerprint"`
-	Change          string `json:"change,omitempty"`                                                        // a unified diff from the definition that was allowed
-	Ruled           string `json:"ruled,omitempty" jsonschema:"enum=allow,enum=ask,enum=deny,enum=depends"` // what its rules make of it
-	Problem         string `json:"problem,omitempty"`                                                       // why models are not offered it
-	AppNote         string `json:"appNote,omitempty"`                                                       // where its MCP App can be seen
-	AppOnly         bool   `json:"appOnly,omitempty"`                                                       // only that app may call it
+	Change          string `json:"change,omitempty"`  // a unified diff from the definition that was allowed
+	Problem         string `json:"problem,omitempty"` // why models are not offered it
+	AppNote         string `json:"appNote,omitempty"` // where its MCP App can be seen
+	AppOnly         bool   `json:"appOnly,omitempty"` // only that app may call it
+	// Ruled is what its rules make of it.
+	Ruled string `json:"ruled,omitempty" jsonschema:"enum=allow,enum=ask,enum=deny,enum=depends"`
 }
 
 // McpResource is MCP's, as the server sent it.
@@ -96,10 +97,10 @@ type McpPrompt struct {
 
 // Sandbox is an entry's sandbox as it is written, and the hosts that it has refused.
 type Sandbox struct {
-	Write    []string `json:"write,omitempty"`
-	Read     []string `json:"read,omitzero"`
-	DenyRead []string `json:"denyRead,omitempty"`
-	Hosts    []string `json:"hosts,omitempty"`
-	AnyHost  bool     `json:"anyHost,omitempty"`
-	Refused  []string `json:"refused,omitempty"`
+	Write    []string  `json:"write,omitempty"`
+	Read     *[]string `json:"read,omitempty"` // an empty list differs from none
+	DenyRead []string  `json:"denyRead,omitempty"`
+	Hosts    []string  `json:"hosts,omitempty"`
+	AnyHost  bool      `json:"anyHost,omitempty"`
+	Refused  []string  `json:"refused,omitempty"`
 }

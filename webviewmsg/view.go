@@ -33,7 +33,7 @@ type View struct {
 	hub       *hub.Hub
 	host      Host
 	calls     recentCalls
-	documents documents
+	documents sync.Map // of *openDocument, by id
 
 	stopActivity atomic.Pointer[context.CancelFunc]
 
@@ -41,20 +41,19 @@ type View struct {
 	shapes  map[*hub.Server]Shaped[McpServer] // those of the latest list
 
 	postMu     sync.Mutex
-	offered    *hub.Snapshot // as of the last ToolsChanged
+	announced  *hub.Snapshot // as of the last ToolsChanged
 	posted     *hub.Snapshot // nil when the list is due
 	stateIsDue bool
 }
 
 // New returns a view that posts nothing before [View.Follow] or [View.Sync].
 func New(h *hub.Hub, host Host) *View {
-	return &View{hub: h, host: host, offered: h.Snapshot(), calls: recentCalls{changed: make(chan struct{}, 1)}}
+	return &View{hub: h, host: host, announced: h.Snapshot(), calls: recentCalls{changed: make(chan struct{}, 1)}}
 }
 
 // Follow posts changes until ctx ends. A slow host skips states, and so needs
 // no queue.
 func (v *View) Follow(ctx context.Context) {
-	defer v.documents.closeAll()
 	for ctx.Err() == nil {
 		time.Sleep(postPause)
 		select {
@@ -70,10 +69,10 @@ func (v *View) Sync() *hub.Snapshot {
 	v.postMu.Lock()
 	defer v.postMu.Unlock()
 	now := v.hub.Snapshot()
-	if !now.Same(&v.offered.Catalog) {
+	if !now.Same(&v.announced.Catalog) {
 		v.host.ToolsChanged()
 	}
-	if v.stateIsDue || now.Settings != v.offered.Settings {
+	if v.stateIsDue || now.Settings != v.announced.Settings {
 		post := StatePost{Type: "state"}
 		post.State.Settings, post.State.MCPServers = now.Settings, v.Servers(now)
 		v.host.Post(post)
@@ -81,16 +80,11 @@ func (v *View) Sync() *hub.Snapshot {
 	if now != v.posted {
 		v.host.Post(ServersPost{Type: "mcpServers", MCPServers: v.Servers(now), Overview: overview(now)})
 	}
-	v.offered, v.posted, v.stateIsDue = now, now, false
+	v.announced, v.posted, v.stateIsDue = now, now, false
 	if post, due := v.calls.drain(); due {
 		v.host.Post(post)
 	}
 	return now
-}
-
-func (v *View) launch() {
-	v.calls.showAll()
-	v.resendState()
 }
 
 func (v *View) resendState() {

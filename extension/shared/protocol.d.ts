@@ -525,10 +525,10 @@ export interface McpTool {
   estimatedTokens: number;
   fingerprint: string;
   change?: string;
-  ruled?: "allow" | "ask" | "deny" | "depends";
   problem?: string;
   appNote?: string;
   appOnly?: boolean;
+  ruled?: "allow" | "ask" | "deny" | "depends";
 }
 export interface McpResource {
   uri: string;

@@ -63,11 +63,9 @@ func (q ApprovalRequest) ScriptText() string {
 	if q.Script == "" {
 		return ""
 	}
-	return "\nThe call is part of this script:" + strings.ReplaceAll(
-		"\n"+Visible(strings.TrimSpace(q.Script)),
-		"\n",
-		"\n│ ",
-	)
+	const margin = "\n│ "
+	script := Visible(strings.TrimSpace(q.Script))
+	return "\nThe call is part of this script:" + margin + strings.ReplaceAll(script, "\n", margin)
 }
 
 // Escaped returns the request with [Visible] applied to the text that a server or a model chose.

@@ -203,3 +203,14 @@ func TestRecentCallsAreBounded(t *testing.T) {
 	ids := lists[len(lists)-1].IDs
 	equal(t, "count and last", []any{len(ids), ids[len(ids)-1]}, []any{50, "oldest"})
 }
+
+func TestASandboxWithoutAReadListIsPostedWithoutOne(t *testing.T) {
+	w := newWorld(t)
+	w.Global(M{
+		"open":    w.Fake("open", Script{}, M{"disabled": true, "sandbox": M{}}),
+		"limited": w.Fake("limited", Script{}, M{"disabled": true, "sandbox": M{"read": []string{}}}),
+	})
+	var list struct{ MCPServers []struct{ Sandbox M } }
+	w.Start().Must("servers/list", M{}, &list)
+	contains(t, harness.JSON(list), `{"Sandbox":{}}`, `{"Sandbox":{"read":[]}}`)
+}
