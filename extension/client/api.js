@@ -10,6 +10,15 @@ const { Cancelled } = require("./sidecar");
 /** @import { Sidecar } from "./sidecar" */
 
 /**
+ * A server may name only the part of a resource that changed. The sidecar matches in the same way.
+ * @param {string} subscribed
+ * @param {string} updated
+ */
+function covers(subscribed, updated) {
+  return updated.startsWith(subscribed) && (subscribed.endsWith("/") || /^([/#?]|$)/.test(updated.slice(subscribed.length)));
+}
+
+/**
  * @param {Sidecar} sidecar
  * @param {Approvals} approvals
  * @returns {RooMcpApi}
@@ -59,7 +68,7 @@ function createApi(sidecar, approvals) {
     // If this fails the server is gone, and has no updates to miss.
     const resubscribe = () => sidecar.request("resources/subscribe", params).then(() => ended || listener(), () => {});
     const listeners = [
-      sidecar.on("resources/updated", (updated) => updated.serverName === serverName && updated.uri === uri && listener()),
+      sidecar.on("resources/updated", (updated) => updated.serverName === serverName && covers(uri, updated.uri) && listener()),
       sidecar.onDidStart(() => void resubscribe()),
     ];
     return {

@@ -157,3 +157,14 @@ test("a subscription survives the end of another one, and a restart of the sidec
   await until(() => seen(journal, "resources/unsubscribe").length === 1);
   await assert.rejects(api.subscribe({ ...resource, serverName: "absent" }, assert.fail), /absent/);
 });
+
+test("a subscriber hears of a change to a part of its resource, and not to a namesake", async (t) => {
+  const { api } = startShim(t, { servers });
+  let updates = 0;
+  let last = false;
+  await api.subscribe({ serverName: "fake", uri: "fake://readme" }, () => updates++);
+  await api.subscribe({ serverName: "fake", uri: "fake://last" }, () => (last = true));
+  for (const uri of ["fake://readme/part", "fake://readme2", "fake://last"]) await api.call({ name: "mcp--fake--touch", arguments: { uri } }, approve);
+  await until(() => last);
+  assert.equal(updates, 1);
+});
