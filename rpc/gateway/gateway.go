@@ -77,7 +77,9 @@ func newGateway(ctx context.Context, opts Options) (*gateway, error) {
 	}
 	g := &gateway{opts: opts, listed: map[string]json.RawMessage{}, parked: map[string]*exchange{}}
 	g.ctx, g.cancel = context.WithCancel(ctx)
-	g.server = mcp.NewServer(&mcp.Implementation{Name: "roo-mcp-sidecar", Version: opts.Version}, &mcp.ServerOptions{
+	// VS Code starts each tool's name with the title, and cuts the whole at 64 characters.
+	self := &mcp.Implementation{Name: "roo-mcp-sidecar", Title: "roo", Version: opts.Version}
+	g.server = mcp.NewServer(self, &mcp.ServerOptions{
 		InitializedHandler:      func(_ context.Context, req *mcp.InitializedRequest) { go g.followRoots(req.Session) },
 		RootsListChangedHandler: func(_ context.Context, req *mcp.RootsListChangedRequest) { go g.followRoots(req.Session) },
 		SubscribeHandler:        g.subscribe,
