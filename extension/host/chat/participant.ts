@@ -71,6 +71,14 @@ class Turn {
   }
 
   async run(conversation: vscode.LanguageModelChatMessage[]): Promise<void> {
+    try {
+      await this.runSteps(conversation);
+    } finally {
+      if (!this.token.isCancellationRequested) this.report.waitingServers((await this.api.servers({}, this.token)).mcpServers);
+    }
+  }
+
+  private async runSteps(conversation: vscode.LanguageModelChatMessage[]): Promise<void> {
     while (!this.token.isCancellationRequested) {
       if (this.steps.length === MAX_STEPS) throw new Error(`Paused after ${MAX_STEPS} steps. Send another message to continue.`);
       const { instructions, tools } = await this.fetchTools();
@@ -89,12 +97,11 @@ class Turn {
     }
   }
 
-  /** Runs before every step, since the last may have created a server, or met one that needs a sign-in. */
+  /** Runs before every step, since the last may have created a server. */
   private async fetchTools(): Promise<{ instructions: vscode.LanguageModelChatMessage; tools: vscode.LanguageModelChatTool[] }> {
     const waitMs = this.steps.length === 0 ? WAIT_FOR_SERVERS_MS : 0;
     const definitions = await this.api.definitions({ discovery: "auto", scripts: this.scripts, waitMs }, this.token);
     const system = await this.api.systemPrompt({ discovery: definitions.discovery, scripts: this.scripts }, this.token);
-    this.report.waitingServers((await this.api.servers({}, this.token)).mcpServers);
     return {
       // The stable API has no system role.
       instructions: vscode.LanguageModelChatMessage.User(`${INSTRUCTIONS}\n\n${system}`),

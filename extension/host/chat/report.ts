@@ -26,7 +26,6 @@ const remedyLabels: Partial<Record<NonNullable<McpServer["remedy"]>, string>> = 
 };
 
 export class Report {
-  private readonly mentioned = new Set<string>();
   private lastProgress = "";
 
   constructor(
@@ -49,16 +48,19 @@ export class Report {
     this.lastProgress = line;
   }
 
-  /** Names each server that waits for the user once, with the button that lets it go on. */
+  /**
+   * Names each server that waits for the user, with the button that lets it go on.
+   * The buttons come last, since VS Code folds away whatever precedes a reply's last run of text.
+   */
   waitingServers(servers: McpServer[]): void {
+    const buttons: vscode.Command[] = [];
     for (const { name, source, projectPath, remedy, stateText } of servers) {
       const label = remedy && remedyLabels[remedy];
-      const title = `${label} ${name}`;
-      if (!label || this.mentioned.has(title)) continue;
-      this.mentioned.add(title);
+      if (!label) continue;
       this.block(`<p>The server <b>${escape(name)}</b> ${escape(stateText.toLowerCase())}.</p>`);
-      this.stream.button({ title, command: "rooMcp.applyRemedy", arguments: [remedy, { serverName: name, source, projectPath }] });
+      buttons.push({ title: `${label} ${name}`, command: "rooMcp.applyRemedy", arguments: [remedy, { serverName: name, source, projectPath }] });
     }
+    buttons.forEach((button) => this.stream.button(button));
   }
 
   async result(tool: string, result: CallResult): Promise<void> {
