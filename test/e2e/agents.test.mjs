@@ -86,8 +86,7 @@ editor.test("cancelling the reply cancels the call at its server", async () => {
   await editor.chat("@mcp", "wait for ever", [{ name: "mcp--fake--hang", input: {} }]);
   await until(() => seen(editor.journal, "tools/call").length);
   await replies("Calling hang (fake)…");
-  await editor.page.keyboard.press("Control+Escape");
-  await replies("Cancelled.");
+  await editor.cancelChat();
   await editor.screenshot("cancelled");
   await until(() => seen(editor.journal, "notifications/cancelled").length);
 });

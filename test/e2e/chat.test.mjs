@@ -58,8 +58,7 @@ editor.test("a reply that fails in mid-stream runs no call, and what came before
 editor.test("so does a reply that is cancelled in mid-stream", async () => {
   await editor.chat("@mcp", "think slowly", [["Let me see", call("echo", { n: 5 }), { awaitFile: "thought" }]]);
   await replies("Let me see");
-  await editor.page.keyboard.press("Control+Escape");
-  await replies("Cancelled.");
+  await editor.cancelChat();
   release("thought");
   await editor.chat("@mcp", "never mind", ["Fine."]);
   await replies("Fine.");
@@ -75,8 +74,7 @@ editor.test("cancelling an install that is slow to stop keeps the turn, and drop
   await editor.answer("Allow once");
   await until(() => existsSync(started));
   await editor.page.locator(".interactive-input-part .monaco-editor").click();
-  await editor.page.keyboard.press("Control+Escape");
-  await replies("Cancelled.");
+  await editor.cancelChat();
   await editor.chat("@mcp", "where were we", ["At the install."]);
   await replies("At the install.");
   const [prompt, said, results] = lastMessages(4);
@@ -110,8 +108,12 @@ editor.test("every image is shown or named, and can be enlarged", async () => {
   await editor.chat("@mcp", "show three", [images(140, 140, 300), "Three pictures."]);
   await replies("Three pictures.");
   await until(() => editor.chatReply.locator("img[src^=data]").evaluateAll((all) => all.filter((img) => img.naturalWidth === 140).length === 2));
-  await follow("Image 3");
   const gallery = editor.page.locator(".monaco-modal-editor-block");
+  // The chat still scrolls as it lays out the images, so a click may miss.
+  await until(async () => {
+    await follow("Image 3");
+    return gallery.waitFor({ timeout: 5000 }).then(() => true, () => false);
+  });
   await until(() => gallery.locator("img").evaluateAll((all) => all.some((img) => img.width === 300)));
   await editor.screenshot("chat-images");
   await gallery.getByRole("button", { name: /^Close/ }).click();

@@ -213,6 +213,13 @@ export class Editor {
     await this.page.locator(".interactive-request").filter({ hasText: prompt }).waitFor({ state: "attached" });
   }
 
+  async cancelChat() {
+    await this.page.keyboard.press("Control+Escape");
+    await this.page.locator(".chat-most-recent-response:not(.chat-response-loading)").waitFor();
+    // The editor that `make tools` installs shows a cancelled reply's note. Newer ones drop it.
+    if (!process.env.CODE_SERVER) await this.chatReply.getByText("Cancelled.").first().waitFor();
+  }
+
   get chatReply() {
     return this.page.locator(".interactive-response.chat-most-recent-response");
   }

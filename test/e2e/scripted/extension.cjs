@@ -60,9 +60,14 @@ async function probe({ prompt, toolInvocationToken }, _context, stream, token) {
   stream.markdown(`The tool said: ${results.flatMap(({ content }) => content.map(describe)).join(" ")}`);
 }
 
+let opened = false;
+
 async function openChat(wanted) {
   const [{ vendor, id, family }] = await vscode.lm.selectChatModels({ vendor: "scripted", id: wanted }); // puts it in the chat's picker
   await vscode.commands.executeCommand("workbench.action.chat.open");
+  // Since 1.143 a new chat uses Copilot's harness, which has neither participants nor this model.
+  if (!opened) await vscode.commands.executeCommand("workbench.action.chat.newLocalChat");
+  opened = true;
   await vscode.commands.executeCommand("workbench.action.chat.changeModel", { vendor, id, family });
 }
 
