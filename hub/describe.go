@@ -86,7 +86,9 @@ func describe(e *workspace.Entry) api.ConsentServer {
 	say(e.AlwaysAllowReadOnly, "Runs the tools that it calls read-only without asking")
 	say(e.AlwaysAllowResources, "Has its resources read without asking")
 	for _, rule := range e.AllRules {
-		say(true, "Has %s", rule.String())
+		// Consent lets a model read the reason.
+		say(rule.Reason == "", "Has %s", rule.String())
+		say(rule.Reason != "", "Has %s, with the reason %q", rule.String(), rule.Reason)
 	}
 	say(e.MaskResults != nil && !*e.MaskResults, "Passes its keys on to the model if a result has them")
 	return server

@@ -33,7 +33,7 @@ func (a *app) setupCommand() *cobra.Command {
 	undo := flags.Bool("undo", false, "put everything back")
 	flags.StringSliceVar(&request.Share, "share", nil,
 		"run one process of these `servers` for each workspace; '*' for all")
-	logContent := flags.Bool("log-content", false, "keep arguments and the start of results in the activity log")
+	flags.BoolVar(&request.LogContent, "log-content", false, "keep arguments and the start of results in the activity log")
 	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
 		if *undo {
 			return a.undoSetup(ctx, m, args, *dryRun, *yes)
@@ -59,7 +59,7 @@ func (a *app) setupCommand() *cobra.Command {
 		request.PlanID = plan.PlanID
 		host := manage.SetupHost{Progress: func(line string) { say(os.Stderr, "%s", faint(line)) }}
 		if !*yes {
-			if err := askAboutSetup(ctx, plan, &request, logContent); err != nil {
+			if err := askAboutSetup(ctx, plan, &request); err != nil {
 				return err
 			}
 			m.Host.OpenURL = openURL
@@ -70,9 +70,6 @@ func (a *app) setupCommand() *cobra.Command {
 		result, err := m.Setup(ctx, request, host)
 		if result.Agents == nil {
 			return err
-		}
-		if *logContent {
-			err = errors.Join(err, m.SetSetting(ctx, "logContent", "true"))
 		}
 		if !a.json {
 			say(os.Stdout, "")
@@ -85,8 +82,8 @@ func (a *app) setupCommand() *cobra.Command {
 }
 
 // askAboutSetup asks once. The options are letters of the one answer.
-func askAboutSetup(ctx context.Context, plan api.Setup, request *api.SetupRequest, logContent *bool) error {
-	say(os.Stderr, "Each of these agents can then use all of these servers.")
+func askAboutSetup(ctx context.Context, plan api.Setup, request *api.SetupRequest) error {
+	say(os.Stderr, "Each of these agents can then use all of these servers, unless a note says otherwise.")
 	say(os.Stderr, "Answer y to go ahead, and add letters for these options, as in \"ysl\":")
 	if slices.ContainsFunc(plan.Servers, func(s api.SetupServer) bool { return s.CanShare }) && request.Share == nil {
 		say(os.Stderr, "  s  Share each local server: the agents in one workspace use one process. That saves memory,")
@@ -109,7 +106,7 @@ func askAboutSetup(ctx context.Context, plan api.Setup, request *api.SetupReques
 	if strings.Contains(options, "s") && request.Share == nil {
 		request.Share = []string{"*"}
 	}
-	*logContent = *logContent || strings.Contains(options, "l")
+	request.LogContent = request.LogContent || strings.Contains(options, "l")
 	return nil
 }
 

@@ -175,6 +175,7 @@ export type ViewMessage =
       type: "planMcpSetup";
       agents?: string[];
       share?: string[];
+      logContent?: boolean;
       planId?: string;
     }
   | {
@@ -208,6 +209,7 @@ export type ViewMessage =
       type: "runMcpSetup";
       agents?: string[];
       share?: string[];
+      logContent?: boolean;
       planId?: string;
       signIn?: boolean;
     }
@@ -274,6 +276,7 @@ export type ViewMessage =
       type: "undoMcpSetup";
       agents?: string[];
       share?: string[];
+      logContent?: boolean;
       planId?: string;
     }
   | {

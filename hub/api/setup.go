@@ -18,6 +18,8 @@ type SetupRequest struct {
 	Agents []string `json:"agents,omitempty"`
 	// Share names the servers that get one process for each workspace. "*" means all that can.
 	Share []string `json:"share,omitempty"`
+	// LogContent switches that setting on, until setup is undone.
+	LogContent bool `json:"logContent,omitempty"`
 	// PlanID, if set, is that of the plan that the user was shown. Setup fails if it no longer holds.
 	PlanID string `json:"planId,omitempty"`
 }

@@ -23,6 +23,7 @@ import (
 type plan struct {
 	agents  []*agentPlan
 	servers []*serverPlan
+	guards  []guard
 }
 
 type agentPlan struct {
@@ -59,8 +60,6 @@ type origin struct {
 	// elsewhere are the rules that projects have for it, by folder.
 	elsewhere map[string][]foreign.Rule
 }
-
-const switchedOff = "It is switched off there."
 
 // chooseAgents returns the named agents, or else the installed ones.
 func chooseAgents(ids []string) (agents []clients.Agent, err error) {
@@ -100,16 +99,10 @@ func (m *Manager) plan(ctx context.Context, ids []string) (*plan, error) {
 			}
 		}
 	}
-	// A server that an agent has switched off must not come back to it by way of another.
-	for _, a := range p.agents {
-		for _, o := range a.origins {
-			i := slices.IndexFunc(p.servers, func(s *serverPlan) bool { return s.entry.SameLaunch(o.Read()) })
-			if o.stays == switchedOff && i >= 0 {
-				o.server, p.servers[i].origins = p.servers[i], append(p.servers[i].origins, o)
-			}
-		}
-	}
-	p.servers = slices.DeleteFunc(p.servers, func(s *serverPlan) bool { return len(s.origins) == 0 })
+	p.guards = slices.Concat(m.projectGuards(p), m.twinGuards(p, snapshot))
+	p.servers = slices.DeleteFunc(p.servers, func(s *serverPlan) bool {
+		return len(s.origins) == 0 && !slices.ContainsFunc(p.guards, func(g guard) bool { return g.server == s })
+	})
 	return p, nil
 }
 
@@ -151,7 +144,7 @@ func (m *Manager) planAgent(ctx context.Context, agent clients.Agent, sources []
 			case source.Workspace != "" && !source.Private && !inRepository:
 				o.stays = "Its file may have come with the project. To copy it and review it, use import."
 			case entry.Disabled:
-				o.stays = switchedOff
+				o.stays = "It is switched off there."
 			case found.Problem() != "":
 				o.stays = found.Problem()
 			case a.problem != "":
@@ -219,10 +212,13 @@ func (a *agentPlan) readProjectRules() {
 			continue
 		}
 		o.stays, o.elsewhere = cmp.Or(o.stays, unexpressed[o.Name]), map[string][]foreign.Rule{}
-		for folder, rules := range byFolder {
-			o.elsewhere[folder] = slices.DeleteFunc(slices.Clone(rules), func(r foreign.Rule) bool {
-				return r.Server != o.Name
-			})
+		o.Unexpressed = o.Unexpressed || unexpressed[o.Name] != ""
+		for folder, all := range byFolder {
+			for _, rule := range all {
+				if rule.Server == o.Name {
+					o.elsewhere[folder] = append(o.elsewhere[folder], rule)
+				}
+			}
 		}
 	}
 }
@@ -245,6 +241,9 @@ func (p *plan) place(o *origin, destination string, snapshot *Snapshot) {
 		}
 		if taken(name) {
 			name = freeName(name+"-"+strings.Split(o.agent.ID, "-")[0], taken)
+		}
+		if j := slices.IndexFunc(p.servers, func(s *serverPlan) bool { return s.entry.SameLaunch(entry) }); j >= 0 {
+			o.Notes = append(o.Notes, "It runs the same as "+p.servers[j].name+", but differs in its tools or roots.")
 		}
 		i = len(p.servers)
 		p.servers = append(p.servers, &serverPlan{name: name, destination: destination, entry: entry})
@@ -278,9 +277,6 @@ func restricts(ours, theirs config.Entry) bool {
 
 // rules carries over what the origin's agent denied, asked about and allowed.
 func (o *origin) rules() []foreign.Rule {
-	if o.stays == switchedOff {
-		return []foreign.Rule{{Agent: o.agent.ID, Tool: "*", Action: "deny"}}
-	}
 	all := o.Rules(o.agent.ID)
 	for _, tool := range o.Read().DisabledTools {
 		if !slices.Contains(o.server.entry.DisabledTools, tool) {

@@ -13,7 +13,6 @@ import (
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/foreign"
 	"roo-mcp-sidecar/hub/internal/patch"
-	"roo-mcp-sidecar/hub/internal/rules"
 	"roo-mcp-sidecar/hub/internal/workspace"
 	"roo-mcp-sidecar/prompt/rawjson"
 )
@@ -88,8 +87,7 @@ func (m *Manager) Setup(ctx context.Context, req api.SetupRequest, host SetupHos
 	if err := m.keepProgram(); err != nil {
 		return api.Setup{}, err
 	}
-	// An agent that is connected already gets a new entry at once, so its projects' restrictions come first.
-	for _, edits := range []fileEdits{m.projectRules(p), p.newEntries(req.Share)} {
+	for _, edits := range []fileEdits{m.guardEdits(p), p.newEntries(req.Share)} {
 		if err := m.editOwn(ctx, edits); err != nil {
 			return api.Setup{}, err
 		}
@@ -103,6 +101,9 @@ func (m *Manager) Setup(ctx context.Context, req api.SetupRequest, host SetupHos
 		return api.Setup{}, err
 	}
 	var errs []error
+	if req.LogContent {
+		errs = append(errs, m.editOwn(ctx, fileEdits{m.State.Path(workspace.SettingsFile): stateEdits(true, "logContent")}))
+	}
 	for _, a := range p.agents {
 		if err := m.moveAgent(ctx, a); err != nil {
 			a.problem, errs = err.Error(), append(errs, err)
@@ -151,40 +152,58 @@ func (p *plan) newEntries(share []string) fileEdits {
 	return edits
 }
 
-func (m *Manager) projectRules(p *plan) fileEdits {
+// guardEdits also note the servers that we name differently, since a project's rules go by the agent's names.
+func (m *Manager) guardEdits(p *plan) fileEdits {
 	edits := fileEdits{}
-	for _, s := range p.servers {
-		for _, o := range s.origins {
-			for folder, all := range o.elsewhere {
-				s.addRules(edits, workspace.LocalFile(m.State, folder), all)
+	for _, g := range p.guards {
+		edits[g.path] = append(edits[g.path], g.server.ruleEdit(g.rule))
+	}
+	names := m.State.Path(clients.NamesFile)
+	for _, a := range p.agents {
+		for _, o := range a.moving() {
+			if o.Name != o.server.name && o.source.Workspace == "" {
+				edits[names] = append(edits[names], stateEdits(o.server.name, a.ID, o.Name)...)
 			}
 		}
 	}
 	return edits
+}
+
+// stateEdits set a value in a file of the state folder. Undo leaves the file's version.
+func stateEdits(value any, key ...string) []patch.Edit {
+	return []patch.Edit{
+		{Key: []string{"version"}, Value: []byte("1"), Kept: true},
+		{Key: append([]string{"data"}, key...), Value: rawjson.MustMarshal(value)},
+	}
 }
 
 // settleOwn takes out the new entries that no agent can use, and gives the agents' rules to the entries that we had.
 func (m *Manager) settleOwn(p *plan) fileEdits {
 	edits := fileEdits{}
+	isUnused := func(s *serverPlan) bool {
+		return !s.exists && !slices.ContainsFunc(s.origins, func(o *origin) bool { return o.stays == "" })
+	}
 	for _, s := range p.servers {
-		if !s.exists && !slices.ContainsFunc(s.origins, func(o *origin) bool { return o.stays == "" }) {
+		if isUnused(s) {
 			edits[s.destination] = append(edits[s.destination], patch.Edit{Key: s.key(), Remove: true})
 		}
 		for _, o := range s.origins {
-			if s.exists && !s.hasRules(o.rules()) {
-				s.addRules(edits, m.destinationOf(o), o.rules())
+			if !s.exists || s.hasRules(o.rules()) {
+				continue
+			}
+			for _, rule := range o.rules() {
+				edits[m.destinationOf(o)] = append(edits[m.destinationOf(o)], s.ruleEdit(rule))
 			}
 		}
 	}
-	return edits
-}
-
-func (s *serverPlan) addRules(edits fileEdits, path string, all []foreign.Rule) {
-	for _, rule := range all {
-		rule.Server = rules.Escape(s.name)
-		item := patch.Edit{Key: []string{"rules"}, Item: true, Value: rawjson.MustMarshal(rule)}
-		edits[path] = append(edits[path], item)
+	for _, g := range p.guards {
+		if g.provisional && isUnused(g.server) {
+			removal := g.server.ruleEdit(g.rule)
+			removal.Remove = true
+			edits[g.path] = append(edits[g.path], removal)
+		}
 	}
+	return edits
 }
 
 // hasRules reports whether our entry has the rules already, as it does after an interrupted setup.

@@ -27,6 +27,7 @@ func (p *plan) describe() api.Setup {
 	var identity []string
 	for _, s := range p.servers {
 		server := api.SetupServer{Name: s.name, Target: s.entry.Masked().Target(), CanShare: s.canShare()}
+		server.From = []api.SetupOrigin{}
 		for _, o := range s.origins {
 			server.From = append(server.From, from(o))
 			identity = append(identity, string(o.remove.Value))
@@ -41,6 +42,11 @@ func (p *plan) describe() api.Setup {
 			for _, rule := range o.rules() {
 				who := cmp.Or(rule.Agent, "every agent")
 				server.Notes = append(server.Notes, fmt.Sprintf("Rule for %s: %s %s", who, rule.Action, rule.Tool))
+			}
+		}
+		for _, g := range p.guards {
+			if g.server == s {
+				server.Notes = append(server.Notes, g.note)
 			}
 		}
 		result.Servers = append(result.Servers, server)

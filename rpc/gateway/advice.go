@@ -11,8 +11,7 @@ import (
 
 var (
 	errNoElicitation = errors.New("this client has no elicitation, so nobody can be asked")
-	errDismissed     = errors.New("the client dismissed the prompt unanswered, as a headless agent does by itself")
-	errDeclined      = errors.New("the client declined the prompt")
+	errDeclined      = errors.New("the prompt was declined or dismissed")
 
 	// literalName matches the names that neither a shell nor a rule's glob would expand.
 	literalName = regexp.MustCompile(`^\w[\w .:/@-]*$`)
@@ -32,10 +31,10 @@ func (g *gateway) withAdvice(err error, q api.ApprovalRequest, clientCouldAsk bo
 	}
 	switch {
 	case errors.Is(err, errDeclined):
-		// Copilot CLI declines by itself when it runs headless, which cannot be told from its user's refusal.
+		// A client that runs headless does so by itself, which cannot be told from its user's refusal.
 		return fmt.Errorf("%w. Take that as the user's refusal, and do not retry. "+
-			"If this agent runs headless and nobody saw the prompt, the user can %s. %s", err, advice, onlyTheUser)
-	case errors.Is(err, errNoElicitation), errors.Is(err, errDismissed), errors.Is(err, editors.ErrNoWindow):
+			"If nobody saw the prompt, as when an agent runs headless or with prompts off, the user can %s. %s", err, advice, onlyTheUser)
+	case errors.Is(err, errNoElicitation), errors.Is(err, editors.ErrNoWindow):
 		return fmt.Errorf("%s But %w. The user can %s. %s", q.Reason, err, advice, onlyTheUser)
 	}
 	return err

@@ -1,15 +1,12 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -51,7 +48,7 @@ func (g *gateway) approve(
 	case g.opts.EditorAsks:
 		answer, err = g.askEditor(ctx, x, q)
 	case x.canAsk("form"):
-		answer, err = x.askClient(ctx, q)
+		answer, err = g.askClient(ctx, x, q)
 	default:
 		err = errNoElicitation
 	}
@@ -79,77 +76,6 @@ func (g *gateway) askEditor(ctx context.Context, x *exchange, q api.ApprovalRequ
 		q.AgentFolder = s.Window.Folders[0]
 	}
 	return editors.Ask(ctx, s.StateDir, q)
-}
-
-func (x *exchange) askClient(ctx context.Context, q api.ApprovalRequest) (api.Approval, error) {
-	fields := map[string]any{}
-	if len(q.CanRemember) > 0 {
-		choices := append([]api.Remember{"once"}, q.CanRemember...)
-		meanings := `"task" lasts until this client disconnects.`
-		for _, grant := range q.Grants {
-			choices = append(choices, api.Remember(grant.ID))
-			meanings += fmt.Sprintf(" %q: %s.", grant.ID, grant.Label)
-		}
-		fields["remember"] = map[string]any{
-			"type":        "string",
-			"title":       "Allow",
-			"description": meanings,
-			"enum":        choices,
-			"default":     "once",
-		}
-	}
-	if q.Sandbox != "" {
-		fields["confine"] = map[string]any{
-			"type":        "boolean",
-			"title":       "Run it in a sandbox",
-			"description": api.Visible(q.Sandbox),
-			"default":     false,
-		}
-	}
-	result, err := x.ask(ctx, &mcp.ElicitParams{
-		Mode:            "form",
-		Message:         promptText(q) + "\n\nAccept to allow it.",
-		RequestedSchema: map[string]any{"type": "object", "properties": fields},
-	})
-	if err != nil {
-		return api.Approval{}, err
-	}
-	if result.Action == "cancel" {
-		return api.Approval{}, errDismissed
-	}
-	if result.Action != "accept" {
-		return api.Approval{}, errDeclined
-	}
-	remember, _ := result.Content["remember"].(string)
-	if slices.ContainsFunc(q.Grants, func(g api.Grant) bool { return g.ID == remember }) {
-		return api.Approval{Approved: true, Grant: remember}, nil
-	}
-	sandbox := result.Content["confine"] == true
-	return api.Approval{Approved: true, Remember: api.Remember(remember), Sandbox: sandbox}, nil
-}
-
-// promptText starts with the arguments on one line, since Claude Code shows only
-// three. A long value is clipped there, so that it cannot hide the others.
-func promptText(q api.ApprovalRequest) string {
-	if q.URI != "" || q.Cause == api.CauseCreation {
-		return q.String()
-	}
-	const maxValue = 80
-	var arguments bytes.Buffer
-	_ = json.Compact(&arguments, []byte(q.Arguments)) // the hub has read them
-	clipped := false
-	brief := mapMembers(arguments.Bytes(), func(_ string, value []byte) []byte {
-		if len(value) <= maxValue {
-			return value
-		}
-		clipped = true
-		return fmt.Appendf(nil, "%s… (%d bytes)", bytes.ToValidUTF8(value[:maxValue], nil), len(value))
-	})
-	lines := []string{fmt.Sprintf("%s for tool %q of server %q", brief, q.Tool, q.Server), q.Reason, q.Details}
-	if clipped {
-		lines = append(lines, "The arguments in full:", api.FormatArguments(q.Arguments))
-	}
-	return api.Visible(strings.TrimSpace(strings.Join(lines, "\n"))) + q.ScriptText()
 }
 
 // elicitOutsideCalls takes a server's elicitation that belongs to no one call.

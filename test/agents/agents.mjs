@@ -20,7 +20,7 @@ export const agents = {
     command: [join(modules, `@anthropic-ai/claude-code-linux-${process.arch}/claude`), "-p", prompt],
   }),
 
-  Codex: ({ url }) => {
+  Codex: ({ url, flags = [] }) => {
     const settings = ["mcp_servers.roo.required=true"];
     const table = ({ command, args }) =>
       `[mcp_servers.files]\ncommand = "${command}"\nargs = ${JSON.stringify(args)}\ndisabled_tools = ["write_file"]\n` +
@@ -31,7 +31,7 @@ export const agents = {
       files: {
         ".codex/config.toml": `model = "scripted"\nmodel_provider = "scripted"\n[model_providers.scripted]\nname = "scripted"\nbase_url = "${url}"\nwire_api = "responses"\n`,
       },
-      command: [join(modules, ".bin/codex"), "exec", "--skip-git-repo-check", ...settings.flatMap((setting) => ["-c", setting]), prompt],
+      command: [join(modules, ".bin/codex"), "exec", "--skip-git-repo-check", ...flags, ...settings.flatMap((setting) => ["-c", setting]), prompt],
     };
   },
 
@@ -108,7 +108,7 @@ export async function installAgent(t, name, world, server) {
     read: (path) => readFileSync(join(home, path), "utf8"),
     sidecar: (command, ...args) => run([world.command, command, "--yes", "--state-dir", world.dir, ...args]),
     /** With `approves`, an agent that has a prompt of its own answers it with yes. */
-    start: ({ approves = true } = {}) => converse(model, run(agents[name]({ url: model.url, approves }).command)),
+    start: ({ approves = true, flags } = {}) => converse(model, run(agents[name]({ url: model.url, approves, flags }).command)),
   };
 }
 

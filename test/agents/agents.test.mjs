@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { newWorld, realServer } from "../clients/world.mjs";
@@ -62,8 +62,7 @@ for (const name of Object.keys(agents)) {
     assert.match(await model.call("read_mcp_output", { file, offset: 60_000, limit: 100 }), /row 06000/);
 
     const denial = await model.call("files__write_file", { path: world.note, content: "rewritten" });
-    // Copilot CLI declines by itself, which cannot be told from its user's refusal.
-    assert.match(denial, name === "Copilot CLI" ? /denied/ : /denied.*(headless|no elicitation).*alwaysAllow.*--approval editor/);
+    assert.match(denial, /denied.*(headless|no elicitation).*alwaysAllow.*--approval editor/);
     assert.equal(readFileSync(world.note, "utf8"), "a note on disk");
     await model.finish();
   });
@@ -101,6 +100,29 @@ test("codex exec runs a harmless tool, and only that, with --hints server", limi
   assert.match(await model.call("files__read_text_file", { path: world.note }), /a note on disk/);
   await model.call("files__write_file", { path: world.note, content: "rewritten" });
   assert.equal(readFileSync(world.note, "utf8"), "a note on disk");
+  await model.finish();
+});
+
+test("codex --yolo does not answer an ask rule for its user", limit, async (t) => {
+  const world = filesWorld(t, { rules: [{ tool: "write_file", action: "ask" }] });
+  const agent = await installAgent(t, "Codex", world);
+  await agent.sidecar("connect", "codex");
+  const model = await agent.start({ flags: ["--yolo"] });
+  assert.match(await model.call("files__write_file", { path: world.note, content: "rewritten" }), /denied.*prompts off/);
+  assert.equal(readFileSync(world.note, "utf8"), "a note on disk");
+  await model.finish();
+});
+
+test("a deny that a project gains after setup holds in Claude Code", limit, async (t) => {
+  const world = newWorld({});
+  t.after(world.remove);
+  const agent = await installAgent(t, "Claude Code", world, realServer("server-filesystem", world.workspace));
+  await agent.sidecar("setup", agent.client);
+  mkdirSync(join(world.workspace, ".claude"));
+  writeFileSync(join(world.workspace, ".claude/settings.json"), JSON.stringify({ permissions: { deny: ["mcp__files__read_text_file"] } }));
+  const model = await agent.start();
+  assert.equal(model.tool("files__read_text_file"), undefined);
+  assert.ok(model.tool("files__list_directory"));
   await model.finish();
 });
 

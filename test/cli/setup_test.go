@@ -203,21 +203,6 @@ func TestSetupLeavesWhatItCannotMoveSafely(t *testing.T) {
 	w.run(denied, "call", "notes__env", "--yes")
 }
 
-func TestAProjectsRestrictionIsSavedBeforeItsServer(t *testing.T) {
-	w := withAgents(t)
-	w.Write(filepath.Join(w.Workspace, ".claude", "settings.json"), `{"permissions": {"deny": ["mcp__notes__echo"]}}`)
-	w.Write(w.claude, harness.JSON(M{"projects": M{w.Workspace: M{}}, "mcpServers": M{
-		"notes": w.Fake("notes", Script{}),
-		"hangs": M{"command": "sh", "args": []string{"-c", "cat >/dev/null"}},
-	}}))
-	cmd := w.Command(append([]string{"setup", "claude-code", "--yes"}, w.Flags()...)...)
-	equal(t, "the start's error", cmd.Start(), nil)
-	w.AwaitEvents("notes", "tools/list", 1)
-	contains(t, w.asAgent("claude-code", "notes__echo", "--servers", "notes"), "deny echo")
-	_ = cmd.Process.Signal(os.Interrupt)
-	_ = cmd.Wait()
-}
-
 func TestSetupKnowsEachClientsHabits(t *testing.T) {
 	w := newWorld(t)
 	file := func(name string) string { return filepath.Join(w.Home, name) }
@@ -262,6 +247,9 @@ func TestSetupCanSwitchOnLogContent(t *testing.T) {
 	w.setup(done, "--yes", "--log-content")
 	w.run(done, "call", "notes__echo", "word=tea", "--yes")
 	contains(t, w.run(done, "log", "--json").stdout, "tea")
+	w.run(done, "set", "lazy", "true")
+	w.run(done, "setup", "--undo", "--yes")
+	contains(t, w.run(done, "set").stdout, `"logContent": false`, `"lazy": true`)
 }
 
 func TestSetupAddsNoSecondEntryAroundLimitsMadeHere(t *testing.T) {

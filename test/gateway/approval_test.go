@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -113,7 +114,7 @@ func TestCreatingAServerAlwaysAsks(t *testing.T) {
 		c := w.connect(mode)
 		contains(t, c.refused("create_mcp_server", creation, decline), "denied")
 		contains(t, c.questions[0], "run.sh", "exit 1")
-		lacks(t, c.questions[0], "remember")
+		contains(t, c.questions[0], `"enum":["once"]`)
 	})
 }
 
@@ -202,13 +203,16 @@ func TestReadOnlyHintIsPassedOnlyForWhatTheUserAllows(t *testing.T) {
 	)
 }
 
-func TestAQuestionsFirstLineHasEveryArgument(t *testing.T) {
+func TestAPromptsFirstLinesNameTheToolAndEveryArgument(t *testing.T) {
 	w := newWorld(t, legacy)
 	w.Global(M{"fake": w.Fake("fake", Script{})})
-	c := w.connect()
+	c := w.connect("--agent=claude-code")
 	c.call("fake__echo", M{"content": strings.Repeat("line\n", 500) + "the end", "path": "/etc/motd"}, accept)
-	first, rest, _ := strings.Cut(decode[struct{ Message string }](t, []byte(c.questions[0])).Message, "\n")
-	contains(t, first[:min(200, len(first))], `{"content":"line\n`, `"path":"/etc/motd"}`, `"echo"`, `"fake"`)
+	lines := strings.SplitN(decode[struct{ Message string }](t, []byte(c.questions[0])).Message, "\n", 4)
+	contains(t, fmt.Sprintf("%.80s%.80s%.80s", lines[0], lines[1], lines[2]),
+		`"echo" of server "fake"`, "Ctrl+O", `"content": "line\n`, `"path": "/etc/motd"`)
+	contains(t, c.questions[0], "Always, for every agent")
+	rest := lines[3]
 	contains(t, rest, "the end")
 }
 

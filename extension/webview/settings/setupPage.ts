@@ -20,6 +20,7 @@ export function planSetup(): void {
 }
 
 const share = (): Input<boolean> => bindCheckbox(key, "share", "Share each local server among the agents of one workspace", false);
+const logContent = (): Input<boolean> => bindCheckbox(key, "logContent", "Keep arguments and the start of results in your private activity log", false);
 const signIn = (): Input<boolean> => bindCheckbox(key, "signIn", "Open the browser for servers that need a sign-in", true);
 
 export function setupPage(): TemplateResult {
@@ -37,7 +38,7 @@ function body(): unknown {
   if (!setup) return isBusy(key) ? html`<p class="muted" role="status">${progress ?? "Looking for your agents…"}</p>` : again;
   if (setup.agents.length === 0) return html`<p role="status">No other agent is installed.</p>`;
   const isPlan = stage === "planned" && setup.changes;
-  const plan = "Each server moves into one shared config, and its agent gets the gateway in its place. Each agent can then use all of them. A server stays where it is unless it starts through the gateway.";
+  const plan = "Each server moves into one shared config, and its agent gets the gateway in its place. Each agent can then use all of them, unless a note says otherwise. A server stays where it is unless it starts through the gateway.";
   return html`<p role="status">${isPlan ? plan : stage === "done" ? "Setup is done. Restart your agents." : "There is nothing to move."}</p>
     <section class="stack" aria-label="Agents"><h2>Agents</h2>${setup.agents.map(agentItem)}</section>
     ${setup.servers.length > 0 ? html`<section class="stack" aria-label="Servers"><h2>Servers</h2>${setup.servers.map(serverItem)}</section>` : nothing}
@@ -58,13 +59,13 @@ function serverItem({ name, target, from, notes = [] }: SetupServer): TemplateRe
 
 function choices({ servers }: Setup): TemplateResult {
   const help = prose("One process then serves them all, which saves memory. What one agent does there, the others see.", "muted");
-  return html`${servers.some(({ canShare }) => canShare) ? labelledCheckbox(share(), html`${share().label}${help}`) : nothing}${labelledCheckbox(signIn())}`;
+  return html`${servers.some(({ canShare }) => canShare) ? labelledCheckbox(share(), html`${share().label}${help}`) : nothing}${labelledCheckbox(logContent())}${labelledCheckbox(signIn())}`;
 }
 
 function runButton({ planId }: Setup): TemplateResult {
   const press = (): void => {
     page.update({ setup: undefined });
-    void send(key, { type: "runMcpSetup", planId, share: share().value ? ["*"] : [], signIn: signIn().value });
+    void send(key, { type: "runMcpSetup", planId, share: share().value ? ["*"] : [], logContent: logContent().value, signIn: signIn().value });
   };
   return button({ key: "run setup", label: "Set up", disabled: isBusy(key), press });
 }

@@ -70,7 +70,7 @@ func (v *verdicts) readClaudeSettings(path, server string, mayAllow bool) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		v.unexpressed = fmt.Sprintf("Its permissions cannot be read from %s: %v.", path, err)
 	}
-	v.off = v.off || lists(settings, "disabledMcpServers", server) || lists(settings, "disabledMcpjsonServers", server)
+	v.readClaudeSwitches(settings, server)
 	prefix := "mcp__" + ClaudeName(server)
 	for action, tools := range map[string]*[]string{"deny": &v.denied, "ask": &v.asked, "allow": &v.allowed} {
 		for _, rule := range jsonc.Texts(jsonc.Field(jsonc.Field(settings, "permissions"), action)) {
@@ -94,21 +94,32 @@ func (v *verdicts) readClaudeSettings(path, server string, mayAllow bool) {
 	}
 }
 
+// readClaudeSwitches keeps a refused server of a project's .mcp.json apart from the user's own of that name.
+func (v *verdicts) readClaudeSwitches(settings hujson.Value, server string) {
+	v.off = v.off || lists(settings, "disabledMcpServers", server) ||
+		v.inProjectFile && lists(settings, "disabledMcpjsonServers", server)
+}
+
 // readClaudeProject adds what Claude Code's settings for one folder say of a server.
 func (v *verdicts) readClaudeProject(folder string, own hujson.Value, server string, mayAllow bool) {
-	v.off = v.off || lists(own, "disabledMcpServers", server) || lists(own, "disabledMcpjsonServers", server)
+	v.readClaudeSwitches(own, server)
 	v.readClaudeSettings(filepath.Join(folder, ".claude", "settings.json"), server, false)
 	v.readClaudeSettings(filepath.Join(folder, ".claude", "settings.local.json"), server, mayAllow)
 }
 
-func (t *translation) readClaude() {
-	t.readClaudeSettings(claudeSettingsFile(), t.name, true)
-	managed := map[string]string{
+func claudeManagedFile() string {
+	folders := map[string]string{
 		"linux":   "/etc/claude-code",
 		"darwin":  "/Library/Application Support/ClaudeCode",
 		"windows": `C:\Program Files\ClaudeCode`,
 	}
-	t.readClaudeSettings(filepath.Join(managed[runtime.GOOS], "managed-settings.json"), t.name, false)
+	return filepath.Join(folders[runtime.GOOS], "managed-settings.json")
+}
+
+func (t *translation) readClaude() {
+	t.inProjectFile = filepath.Base(t.path) == ".mcp.json"
+	t.readClaudeSettings(claudeSettingsFile(), t.name, true)
+	t.readClaudeSettings(claudeManagedFile(), t.name, false)
 	for _, folder := range t.folders {
 		_, own := claudeProject(t.claudeFile(), folder)
 		t.readClaudeProject(folder, own, t.name, t.private)
@@ -135,11 +146,7 @@ func ClaudeProjectRules(servers []string) (rules map[string][]foreign.Rule, unex
 			var v verdicts
 			v.readClaudeProject(folder, project.Value, server, false)
 			unexpressed[server] = cmp.Or(unexpressed[server], v.unexpressed)
-			found := foreign.Found{Denied: v.denied, Asked: v.asked}.Rules("claude-code")
-			if v.off {
-				found = append(found, foreign.Rule{Agent: "claude-code", Tool: "*", Action: "deny"})
-			}
-			for _, rule := range found {
+			for _, rule := range v.rules("claude-code") {
 				rule.Server = server
 				rules[folder] = append(rules[folder], rule)
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"roo-mcp-sidecar/hub/internal/foreign"
 	"roo-mcp-sidecar/hub/internal/jsonc"
 )
 
@@ -20,6 +21,16 @@ type verdicts struct {
 	denied, asked, allowed []string // patterns
 	off                    bool
 	unexpressed            string // names a restriction that no rule of ours could stand for
+	inProjectFile          bool   // the server is one of a project's .mcp.json
+}
+
+// rules returns the restrictions as ours.
+func (v *verdicts) rules(agent string) []foreign.Rule {
+	rules := foreign.Found{Denied: v.denied, Asked: v.asked}.Rules(agent)
+	if v.off {
+		rules = append(rules, foreign.Rule{Agent: agent, Tool: "*", Action: "deny"})
+	}
+	return rules
 }
 
 func distinct(lists ...[]string) []string {
@@ -82,21 +93,25 @@ func (t *translation) refuseIfNamed(settings hujson.Value, name, where string) {
 	}
 }
 
-func (t *translation) readGemini() {
-	folder := filepath.Dir(t.path)
-	if files := userFiles(gemini); len(files) > 0 {
-		folder = filepath.Dir(files[0])
-	}
+func (t *translation) readGeminiSettings() {
 	mcp := jsonc.Field(t.root, "mcp")
-	switches, _ := readTree(filepath.Join(folder, "mcp-server-enablement.json"))
 	t.off = lists(mcp, "excluded", t.name) ||
-		text(jsonc.Field(switches, strings.ToLower(t.name)), "enabled") == "false" ||
 		len(jsonc.Elements(jsonc.Field(mcp, "allowed"))) > 0 && !lists(mcp, "allowed", t.name)
 	for _, pattern := range jsonc.Texts(jsonc.Field(jsonc.Field(t.root, "tools"), "exclude")) {
 		for _, prefix := range []string{"mcp_" + t.name + "_", t.name + "__"} {
 			t.denied = append(t.denied, toolPatterns(pattern, prefix)...)
 		}
 	}
+}
+
+func (t *translation) readGemini() {
+	folder := filepath.Dir(t.path)
+	if files := userFiles(gemini); len(files) > 0 {
+		folder = filepath.Dir(files[0])
+	}
+	t.readGeminiSettings()
+	switches, _ := readTree(filepath.Join(folder, "mcp-server-enablement.json"))
+	t.off = t.off || text(jsonc.Field(switches, strings.ToLower(t.name)), "enabled") == "false"
 	policies, _ := fs.Glob(os.DirFS(folder), "policies/*.toml")
 	for _, file := range policies {
 		policy, _ := readTree(filepath.Join(folder, file))

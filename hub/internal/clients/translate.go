@@ -111,7 +111,7 @@ func (t *translation) run() foreign.Found {
 	found.Notes, found.DoubtedType = append(t.notes, found.Notes...), triesBoth
 	found.AlwaysAllow = append(found.AlwaysAllow, t.allowed...)
 	found.Denied, found.Asked = distinct(t.denied), distinct(found.Asked, t.asked)
-	refusal = cmp.Or(refusal, t.unexpressed)
+	refusal, found.Unexpressed = cmp.Or(refusal, t.unexpressed), t.unexpressed != ""
 	if refusal != "" {
 		found.Invalid, found.MissingType = refusal, false
 	}

@@ -34,6 +34,7 @@ type Found struct {
 	DoubtedType   bool // its client would try the other transport too
 	Notes         []string
 	Invalid       string
+	Unexpressed   bool // it is invalid because it has a restriction that no rule of ours could stand for
 }
 
 // Problem says why the entry cannot be added, if it cannot.

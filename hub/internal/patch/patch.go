@@ -19,6 +19,8 @@ type Edit struct {
 	Remove bool            `json:"remove,omitempty"` // a member is removed only if it still equals Value, if that is given
 	// Owned has undo take the member out even if someone has changed it.
 	Owned bool `json:"owned,omitempty"`
+	// Kept has undo leave the member in a file that someone else has changed.
+	Kept bool `json:"kept,omitempty"`
 	// Was is the member's earlier text, or empty if there was none. Apply fills it in.
 	Was string `json:"was,omitempty"`
 }
@@ -113,6 +115,7 @@ func revert(path string, text []byte, edits []Edit) ([]byte, error) {
 	doc, err := open(path, text)
 	for i := len(edits) - 1; i >= 0 && err == nil; i-- {
 		switch e, current := edits[i], doc.get(edits[i].Key); {
+		case e.Kept:
 		case e.Item:
 			if hasItem(current, e.Value) != e.Remove {
 				err = doc.setItem(e.Key, e.Value, e.Remove)

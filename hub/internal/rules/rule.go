@@ -47,7 +47,7 @@ type Rule struct {
 
 // Origin says where a rule is written.
 type Origin struct {
-	Number int // from 1; 0 for a rule that stands in for an unreadable file
+	Number int // from 1; 0 for one that stands in for an unreadable file, or for an agent's own setting
 	Layer  string
 	Path   string
 	Line   int

@@ -14,7 +14,7 @@ import (
 // Name is how a person finds the rule in the list of all rules, such as "rule 2".
 func (r *Rule) Name() string {
 	if r.Number == 0 {
-		return "the rule for an unreadable file"
+		return "a rule for " + r.Path
 	}
 	return fmt.Sprintf("rule %d", r.Number)
 }

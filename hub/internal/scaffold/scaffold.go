@@ -89,11 +89,11 @@ func Parse(args json.RawMessage, stateDir string) (*Project, error) {
 // Describe shows everything that Build and the entry would write or run.
 func (p *Project) Describe() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "Folder: %s\n", p.Folder)
 	if len(p.Install) > 0 {
 		fmt.Fprintf(&text, "Install command: %s\n", config.CommandLine(p.Install))
 	}
 	fmt.Fprintf(&text, "Launch command: %s\n", config.CommandLine(append([]string{p.Command}, p.Args...)))
+	fmt.Fprintf(&text, "Folder: %s\n", p.Folder)
 	if len(p.Secrets) > 0 {
 		fmt.Fprintf(&text, "Secrets passed to it: %s\n", strings.Join(p.Secrets, ", "))
 	}

@@ -75,7 +75,7 @@ func (w *Workspace) listLayers() (layers []layer) {
 func (w *Workspace) readLayers() {
 	layers := w.listLayers()
 	// Watch before reading, or a change in between would be missed.
-	watched := []string{w.State.Path(settingsFile), w.State.Path(consentFile)}
+	watched := append(w.agentFiles(), w.State.Path(SettingsFile), w.State.Path(consentFile))
 	for _, l := range layers {
 		watched = append(watched, l.Path)
 	}

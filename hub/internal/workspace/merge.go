@@ -16,6 +16,9 @@ import (
 func merge(layers []*layer, settings Settings, window Window, agent string) *Reading {
 	r := &Reading{Settings: settings, Window: window}
 	for _, l := range slices.Backward(layers) {
+		if l.source == sourceAgent {
+			continue
+		}
 		for i := range l.Rules {
 			l.Rules[i].Number = len(r.Rules) + 1
 			r.Rules = append(r.Rules, l.Rules[i])

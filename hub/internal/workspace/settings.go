@@ -12,7 +12,8 @@ import (
 	"roo-mcp-sidecar/hub/internal/store"
 )
 
-const settingsFile = "settings.json"
+// SettingsFile is where the state folder keeps the settings.
+const SettingsFile = "settings.json"
 
 // Settings are the switches that hold for every frontend and window.
 type Settings struct {
@@ -55,12 +56,12 @@ var switchedOff = regexp.MustCompile(`"mcpEnabled"\s*:\s*f`)
 // readSettings grants nothing on a file that cannot be read: every call asks,
 // and MCP stays off if what is left of the file says so.
 func (w *Workspace) readSettings() []api.Problem {
-	saved, err := store.Read[SettingsPatch](w.State, settingsFile)
+	saved, err := store.Read[SettingsPatch](w.State, SettingsFile)
 	if err == nil {
 		w.saved = saved
 		return nil
 	}
-	off, path := new(false), w.State.Path(settingsFile)
+	off, path := new(false), w.State.Path(SettingsFile)
 	w.saved.AutoApprovalEnabled, w.saved.AlwaysAllowMCP, w.saved.EnableMCPServerCreation = off, off, off
 	if remains, _ := os.ReadFile(path); switchedOff.Match(remains) {
 		w.saved.MCPEnabled = off
@@ -72,7 +73,7 @@ func (w *Workspace) readSettings() []api.Problem {
 // of the same setting, or the switch would seem stuck.
 func (w *Workspace) UpdateSettings(ctx context.Context, patch SettingsPatch) error {
 	return w.change(func() error {
-		err := store.Update(ctx, w.State, settingsFile, func(saved *SettingsPatch) error {
+		err := store.Update(ctx, w.State, SettingsFile, func(saved *SettingsPatch) error {
 			return json.Unmarshal(jsonc.Compact(patch), saved)
 		})
 		for field, value := range reflect.ValueOf(patch).Fields() {

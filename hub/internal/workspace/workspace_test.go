@@ -469,11 +469,11 @@ func TestASavedSettingEndsOnlyItsOwnOverride(t *testing.T) {
 	m := newMachine(t)
 	w, r := m.open(m.repo)
 	w.Overrides = SettingsPatch{AlwaysAllowMCP: new(false), Lazy: new(true)}
-	m.write(m.state.Path(settingsFile), "{")
+	m.write(m.state.Path(SettingsFile), "{")
 	if w.UpdateSettings(t.Context(), SettingsPatch{Lazy: new(false)}) == nil || !r.Settings.Lazy {
 		t.Errorf("a change that was not saved gave %+v", r.Settings)
 	}
-	must(t, os.Remove(m.state.Path(settingsFile)))
+	must(t, os.Remove(m.state.Path(SettingsFile)))
 	must(t, w.UpdateSettings(t.Context(), SettingsPatch{MCPEnabled: new(false), RegistryURL: new("a")}))
 	must(t, w.UpdateSettings(t.Context(), SettingsPatch{Lazy: new(false), RegistryURL: new("")}))
 	if want := (Settings{EnableMCPServerCreation: true, AutoApprovalEnabled: true}); r.Settings != want {
