@@ -33,12 +33,16 @@ func (g *gateway) askClient(ctx context.Context, x *exchange, q api.ApprovalRequ
 	for _, span := range q.CanRemember {
 		choices, titles = append(choices, string(span)), append(titles, spanTitles[span])
 	}
+	// A client may cut a title short, or show none, so what a grant covers is in the description too.
+	var meanings []string
 	for _, grant := range q.Grants {
 		choices, titles = append(choices, grant.ID), append(titles, grant.Label+", for every agent")
+		meanings = append(meanings, fmt.Sprintf("%q: %s.", grant.ID, grant.Label))
 	}
 	// The form is never empty, since Codex accepts an empty one by itself when it runs with --yolo.
 	fields := map[string]any{"remember": map[string]any{
 		"type": "string", "title": "Allow", "enum": choices, "enumNames": titles, "default": "once",
+		"description": strings.Join(meanings, " "),
 	}}
 	if q.Sandbox != "" {
 		fields["confine"] = map[string]any{
