@@ -24,12 +24,14 @@ editor.test("a project's server waits for trust, and then for consent to its exa
   await viewButton("Manage trust for local").click();
   await editor.page.locator(".workspace-trust-editor").getByRole("button", { name: "Trust", exact: true }).click();
   await asks(fake().command);
-  // A newer editor keeps the prompt behind its dialog.
-  await editor.page.locator(".monaco-modal-editor-block").getByRole("button", { name: /^Close Modal/ }).click();
+  // In 1.114 the prompt covers the dialog's Close button, and in 1.151 the dialog covers the prompt.
+  const close = editor.page.locator(".monaco-modal-editor-block").getByRole("button", { name: /^Close Modal/ });
+  const closed = await close.click({ timeout: 10_000 }).then(() => true, () => false);
   await editor.answer("Deny");
   await editor.tab("MCP: Start Project Servers").waitFor({ state: "detached" });
   assert.deepEqual(seen(editor.journal, "start"), []);
 
+  if (!closed) await close.click();
   await viewButton("Review local").click();
   await editor.answer("Allow");
   await editor.statusItem.getByText("13 tools").waitFor();
