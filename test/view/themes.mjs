@@ -23,7 +23,7 @@ const colours = {
   "textLink-foreground editorInfo-foreground": ["#4daafc", "#005fb8", "#21a6ff"],
   "editorWarning-foreground inputValidation-warningBorder": ["#cca700", "#bf8803", "#ffd370"],
   "inputValidation-errorBackground": ["#5a1d1d", "#f2dede", "#000"],
-  "testing-iconPassed": ["#73c991", "#388a34", "#73c991"],
+  "charts-green": ["#89d185", "#388a34", "#89d185"],
   "inputOption-activeBackground": ["#2489db82", "#bed6ed", "transparent"],
   "inputOption-activeBorder": ["#2488db", "#005fb8", "#6fc3df"],
   "diffEditor-insertedTextBackground": ["#9ccc2c33", "#9ccc2c40", null],
