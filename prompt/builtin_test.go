@@ -9,11 +9,7 @@ import (
 )
 
 var builtinNames = []string{
-	prompt.SearchTools,
-	prompt.UseTool,
-	prompt.AccessResource,
-	prompt.ReadOutput,
-	prompt.CreateServer,
+	prompt.SearchTools, prompt.UseTool, prompt.AccessResource, prompt.ReadOutput, prompt.CreateServer,
 }
 
 func TestBuiltinsSuitEveryProvider(t *testing.T) {
@@ -72,9 +68,7 @@ func TestUseToolLeavesInnerArgumentsAlone(t *testing.T) {
 			t.Errorf("%s became %s, %v", args, got, err)
 		}
 	}
-	if _, err := spec.CheckArguments(
-		[]byte(`{"server_name":"s"}`),
-	); err == nil ||
+	if _, err := spec.CheckArguments([]byte(`{"server_name":"s"}`)); err == nil ||
 		!strings.Contains(err.Error(), "tool_name") {
 		t.Errorf("without a tool: %v", err)
 	}

@@ -77,20 +77,7 @@ func TestNamesEqualRoos(t *testing.T) {
 func TestRandomNamesAreUniqueAndIndependentOfOrder(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{
-		"a",
-		"b",
-		"-",
-		"_",
-		"--",
-		"__",
-		".",
-		" ",
-		"7",
-		"天",
-		"\xff",
-		"mcp",
-		prompt.UseTool,
-		strings.Repeat("x", 21),
+		"a", "b", "-", "_", "--", "__", ".", " ", "7", "天", "\xff", "mcp", prompt.UseTool, strings.Repeat("x", 21),
 		strings.Repeat("y", 42),
 	}
 	word := func() (s string) {
@@ -138,10 +125,7 @@ func TestToolCannotTakeAnothersHashedName(t *testing.T) {
 func TestMisspeltNames(t *testing.T) {
 	long := strings.Repeat("t", 70)
 	ids := []prompt.ToolID{
-		toolOf("my-server", "get-it"),
-		toolOf("s", "a-b"),
-		toolOf("s", "a_b"),
-		toolOf("s", "fs.read"),
+		toolOf("my-server", "get-it"), toolOf("s", "a-b"), toolOf("s", "a_b"), toolOf("s", "fs.read"),
 		toolOf("s", long),
 	}
 	names := prompt.NewNames(ids)

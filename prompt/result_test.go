@@ -143,17 +143,8 @@ func TestBinaryIsNeverPasted(t *testing.T) {
 		`{"type":"video","data":"`+data+`"}`,
 		imageContent("image/png", data),
 	), `{"file":"`+data+`","pages":3}`), prompt.Limits{})
-	mustHold(
-		t,
-		out.Text,
-		"x://a.exe",
-		"/saved/0.bin",
-		"video",
-		"/saved/1.json",
-		"not shown",
-		"/saved/2.png",
-		`"pages":3`,
-	)
+	mustHold(t, out.Text, "x://a.exe", "/saved/0.bin", "video", "/saved/1.json", "not shown", "/saved/2.png",
+		`"pages":3`)
 	if strings.Contains(out.Text, data[:40]) || len(out.Images) != 0 || files["/saved/0.bin"] != content {
 		t.Errorf("got %q and %d images", out.Text, len(out.Images))
 	}
@@ -162,10 +153,7 @@ func TestBinaryIsNeverPasted(t *testing.T) {
 func TestLongTextIsCutAndSaved(t *testing.T) {
 	const limit = 2000
 	fitting := strings.Repeat("😀", limit)
-	if out, files := render(
-		resultOf(textContent(fitting)),
-		prompt.Limits{MaxChars: limit},
-	); out.Text != fitting ||
+	if out, files := render(resultOf(textContent(fitting)), prompt.Limits{MaxChars: limit}); out.Text != fitting ||
 		len(files) > 0 {
 		t.Error("a text of exactly the limit was cut")
 	}
@@ -185,20 +173,11 @@ func TestLongTextIsCutAndSaved(t *testing.T) {
 		if n := utf8.RuneCountInString(out.Text); n > limit || n < limit/2 || !utf8.ValidString(out.Text) {
 			t.Errorf("got %d characters: %q", n, out.Text)
 		}
-		mustHold(
-			t,
-			notice,
-			fmt.Sprint(len(whole), " bytes"),
-			fmt.Sprint("offset ", len(head)),
-			out.OutputFile,
-			prompt.ReadOutput,
-		)
+		mustHold(t, notice, fmt.Sprint(len(whole), " bytes"), fmt.Sprint("offset ", len(head)), out.OutputFile,
+			prompt.ReadOutput)
 	}
-	out := prompt.FormatToolResult(
-		[]byte(resultOf(textContent(strings.Repeat("a", 50_001)))),
-		prompt.Limits{},
-		fixedSaver{errors.New("disk full")},
-	)
+	out := prompt.FormatToolResult([]byte(resultOf(textContent(strings.Repeat("a", 50_001)))), prompt.Limits{},
+		fixedSaver{errors.New("disk full")})
 	mustHold(t, out.Text, "aaa", "disk full")
 }
 
@@ -235,10 +214,8 @@ func TestImagesOfOneResultFitARequest(t *testing.T) {
 	heavy := base64.StdEncoding.EncodeToString(data.Bytes())
 	embedded := `{"type":"resource","resource":{"uri":"x://a","mimeType":"image/png","blob":"` + heavy + `"}}`
 	out, files := render(
-		resultOf(
-			strings.Repeat(imageContent("image/png", heavy)+",", 5)+embedded,
-			imageContent("image/png", blankPNG(t, 1, 1)),
-		),
+		resultOf(strings.Repeat(imageContent("image/png", heavy)+",", 5)+embedded,
+			imageContent("image/png", blankPNG(t, 1, 1))),
 		prompt.Limits{Blocks: true},
 	)
 	size := 0
@@ -253,10 +230,8 @@ func TestImagesOfOneResultFitARequest(t *testing.T) {
 
 func TestNoLoneSurrogateReachesAProvider(t *testing.T) {
 	const written, sent = `"a\uD83D \ude00 \ud83d\ude00 \\ud800` + "\xff" + `"`, `"a\ufffd \ufffd \ud83d\ude00 \\ud800` + "\uFFFD" + `"`
-	out, _ := render(
-		withStructured(resultOf(`{"type":"text","text":`+written+`}`), `{"a":`+written+`}`),
-		prompt.Limits{Blocks: true},
-	)
+	out, _ := render(withStructured(resultOf(`{"type":"text","text":`+written+`}`), `{"a":`+written+`}`),
+		prompt.Limits{Blocks: true})
 	mustHold(t, string(out.Blocks[0]), sent)
 	mustHold(t, string(out.Structured), sent)
 	spec := prompt.NewSpec("", []byte(`{"properties":{"p":{"type":"string","enum":[`+written+`]}}}`))
@@ -273,10 +248,7 @@ func TestBlocksStayBlocks(t *testing.T) {
 	}
 	raw := resultOf(
 		`{"type":"text","text":"a","annotations":{"priority":1.0,"lastModified":"2025-01-12T15:00:58.5+01:00"}}`,
-		media[0],
-		media[1],
-		`{"type":"resource_link","uri":"x://a","name":"a"}`,
-	)
+		media[0], media[1], `{"type":"resource_link","uri":"x://a","name":"a"}`)
 	if out, _ := render(raw, prompt.Limits{Blocks: true}); `{"content":`+jsonText(out.Blocks)+`}` != raw {
 		t.Errorf("got %s", out.Blocks)
 	}
@@ -302,11 +274,8 @@ func TestFloodsAreBounded(t *testing.T) {
 func TestResourceContents(t *testing.T) {
 	files := savedFiles{}
 	const pdf = `{"uri":"x://c","mimeType":"application/pdf","blob":"JVBERg=="}`
-	raw := `{"contents":[{"uri":"x://a","text":"A"},{"uri":"x://b","mimeType":"image/png","blob":"` + blankPNG(
-		t,
-		1,
-		1,
-	) + `"},` + pdf + `]}`
+	raw := `{"contents":[{"uri":"x://a","text":"A"},{"uri":"x://b","mimeType":"image/png","blob":"` + blankPNG(t, 1,
+		1) + `"},` + pdf + `]}`
 	out := prompt.FormatResource([]byte(raw), prompt.Limits{Blocks: true}, files)
 	if out.Text != "A\n\n[Resource x://c (application/pdf). 4 bytes. Saved as /saved/0.pdf]" || len(out.Images) != 1 ||
 		files["/saved/0.pdf"] != "%PDF" {
@@ -320,11 +289,8 @@ func TestResourceContents(t *testing.T) {
 
 func FuzzFormatToolResult(f *testing.F) {
 	raw := withStructured(
-		resultOf(
-			textContent(`{"a":"\\"}`),
-			imageContent("image/png", "AAAA"),
-			`{"type":"resource","resource":{"text":"é"}}`,
-		),
+		resultOf(textContent(`{"a":"\\"}`), imageContent("image/png", "AAAA"),
+			`{"type":"resource","resource":{"text":"é"}}`),
 		`{"a":["\\"]}`,
 	)
 	for end := 0; end <= len(raw); end += 7 {
@@ -376,10 +342,7 @@ func TestASloppyBlockBecomesText(t *testing.T) {
 	} {
 		out, _ := render(resultOf(block), prompt.Limits{Blocks: true})
 		var members map[string]string
-		if err := json.Unmarshal(
-			out.Blocks[0],
-			&members,
-		); err != nil || len(members) != 2 ||
+		if err := json.Unmarshal(out.Blocks[0], &members); err != nil || len(members) != 2 ||
 			!strings.Contains(members["text"], says) {
 			t.Errorf("%s gives %s", block, out.Blocks)
 		}

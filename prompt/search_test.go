@@ -23,12 +23,8 @@ var searchDocs = []prompt.Doc{
 	searchDoc("forge", "deleteBranch", "", ""),
 	searchDoc("forge", "create_branch", "", ""),
 	searchDoc("forge", "checkout", "", ""),
-	searchDoc(
-		"forge",
-		"manage",
-		"",
-		`{"properties":{"action":{"enum":["archive"]},"milestoneId":{"description":"A deadline."}}}`,
-	),
+	searchDoc("forge", "manage", "",
+		`{"properties":{"action":{"enum":["archive"]},"milestoneId":{"description":"A deadline."}}}`),
 	searchDoc("tracker", "list_issues", "Lists the issues of a project.", `{"broken`),
 	searchDoc("web", "getHTTPHeaders", "", ""),
 	searchDoc("web", "take_heapsnapshot", "", ""),
@@ -117,12 +113,8 @@ func BenchmarkSearch(b *testing.B) {
 				like := searchDocs[tool%len(searchDocs)]
 				docs = append(
 					docs,
-					searchDoc(
-						fmt.Sprint("s", server),
-						fmt.Sprint(like.ID.Tool, "_n", tool),
-						like.Description,
-						string(like.InputSchema),
-					),
+					searchDoc(fmt.Sprint("s", server), fmt.Sprint(like.ID.Tool, "_n", tool), like.Description,
+						string(like.InputSchema)),
 				)
 			}
 			indexes = append(indexes, prompt.NewIndex(docs))

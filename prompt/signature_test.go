@@ -13,10 +13,7 @@ func signature(input, output string, described bool) string {
 		Name:         "t",
 		Spec:         prompt.NewSpec("", []byte(input)),
 		OutputSchema: []byte(output),
-	}.Signature(
-		"s",
-		described,
-	)
+	}.Signature("s", described)
 }
 
 func TestSignatures(t *testing.T) {

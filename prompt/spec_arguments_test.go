@@ -108,9 +108,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		{`{"oneOf":[{},{}]}`, `1`, `/v: fits more than one variant, but must fit exactly one`},
 	} {
 		want := "the arguments do not match the tool's schema:\n- " + c.want
-		if got, err := specOfValue(
-			c.schema,
-		).CheckArguments([]byte(`{"v":` + c.value + `}`)); err == nil ||
+		if got, err := specOfValue(c.schema).CheckArguments([]byte(`{"v":` + c.value + `}`)); err == nil ||
 			err.Error() != want {
 			t.Errorf("%s against %s: got %s, %v\nwant %s", c.value, c.schema, got, err, c.want)
 		}

@@ -205,14 +205,8 @@ func checkVerdicts(t *testing.T, source []byte, group suiteGroup) {
 		}
 		checked, err := spec.CheckArguments(args)
 		if untouched := err == nil && bytes.Equal(checked, args); untouched != c.Valid {
-			t.Errorf(
-				"%s: valid is %v, but CheckArguments gave %s, %v\n%s",
-				c.Description,
-				c.Valid,
-				checked,
-				err,
-				source,
-			)
+			t.Errorf("%s: valid is %v, but CheckArguments gave %s, %v\n%s",
+				c.Description, c.Valid, checked, err, source)
 		} else if err == nil && validator.Validate(decodeExactly(t, checked)) != nil {
 			t.Errorf("%s: repaired to %s, which is not valid", c.Description, checked)
 		}

@@ -19,10 +19,8 @@ func series(n int, pattern string) string {
 
 // fanOut returns definitions of which d0 stands for 2^60 copies of leaf.
 func fanOut(keyword, leaf string) string {
-	return `"$defs":{` + series(
-		60,
-		`"d<i>":{"`+keyword+`":[{"$ref":"#/$defs/d<j>"},{"$ref":"#/$defs/d<j>"}]}`,
-	) + `,"d60":` + leaf + `}`
+	return `"$defs":{` + series(60,
+		`"d<i>":{"`+keyword+`":[{"$ref":"#/$defs/d<j>"},{"$ref":"#/$defs/d<j>"}]}`) + `,"d60":` + leaf + `}`
 }
 
 // hostileSchemas would take years, or all memory, without the limits.
@@ -39,16 +37,8 @@ var hostileSchemas = []struct{ name, schema, refusal string }{
 	},
 	{
 		"references are sought at every level",
-		strings.Repeat(
-			`{"not":`,
-			240,
-		) + `{"allOf":[` + series(
-			2000,
-			`{"$ref":"#/a/b<i>"}`,
-		) + `]}` + strings.Repeat(
-			`}`,
-			240,
-		),
+		strings.Repeat(`{"not":`, 240) + `{"allOf":[` + series(2000, `{"$ref":"#/a/b<i>"}`) + `]}` + strings.Repeat(`}`,
+			240),
 		"too large",
 	},
 	{"dynamic scopes multiply", `{"$ref":"a0","$defs":{` + series(40, `
@@ -115,9 +105,7 @@ func TestCostlyPatternsBlockNoCall(t *testing.T) {
 	} {
 		const args = `{"p0":"-"}`
 		if got, err := prompt.NewSpec("", []byte(`{"properties":{`+properties+`}}`)).
-			CheckArguments([]byte(args)); string(
-			got,
-		) != args {
+			CheckArguments([]byte(args)); string(got) != args {
 			t.Errorf("%s: got %s, %v; want the server to decide", name, got, err)
 		}
 	}

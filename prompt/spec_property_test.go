@@ -68,16 +68,8 @@ func (m schemaMaker) keyword(depth int, inPart bool) (key, value string) {
 	}
 	switch m.IntN(kinds) {
 	case 0, 1:
-		return "type", m.pick(
-			`"object"`,
-			`"array"`,
-			`"string"`,
-			`"integer"`,
-			`"boolean"`,
-			`["string","null"]`,
-			`["object","array"]`,
-			`["integer","number","object"]`,
-		)
+		return "type", m.pick(`"object"`, `"array"`, `"string"`, `"integer"`, `"boolean"`, `["string","null"]`,
+			`["object","array"]`, `["integer","number","object"]`)
 	case 2:
 		return "enum", `["y",` + m.value(1) + `]`
 	case 3:
@@ -124,19 +116,11 @@ func (m schemaMaker) tool() []byte {
 	}
 	if m.rootUnion {
 		variant := func() string {
-			return fmt.Sprintf(
-				`{"properties":{%s:%s}%s}`,
-				m.name(),
-				m.schema(1, true),
-				m.pick(``, `,"required":[`+m.name()+`]`, `,"additionalProperties":false`),
-			)
+			return fmt.Sprintf(`{"properties":{%s:%s}%s}`, m.name(), m.schema(1, true),
+				m.pick(``, `,"required":[`+m.name()+`]`, `,"additionalProperties":false`))
 		}
-		head += fmt.Sprintf(
-			`%q:[%s,%s],`,
-			m.pick("anyOf", "oneOf", "allOf"),
-			variant(),
-			m.pick(variant(), m.schema(2, false)),
-		)
+		head += fmt.Sprintf(`%q:[%s,%s],`, m.pick("anyOf", "oneOf", "allOf"), variant(),
+			m.pick(variant(), m.schema(2, false)))
 	}
 	return fmt.Appendf(nil, `{%s"type":"object","properties":{"a":%s,"b":%s},"definitions":{"x":%s,"y":%s}}`,
 		head, m.schema(2, false), m.schema(2, true), m.schema(2, false), m.schema(1, false))
@@ -156,10 +140,8 @@ func TestRandomSchemasKeepTheirMeaning(t *testing.T) {
 		intended := original
 		if m.rootUnion {
 			if intended, err = compileSchema(
-				decodeExactly(
-					t,
-					fmt.Appendf(nil, `{"unevaluatedProperties":false,"allOf":[{"$id":"tool",%s]}`, source[1:]),
-				),
+				decodeExactly(t,
+					fmt.Appendf(nil, `{"unevaluatedProperties":false,"allOf":[{"$id":"tool",%s]}`, source[1:])),
 			); err != nil {
 				t.Fatal(err)
 			}

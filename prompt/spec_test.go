@@ -109,10 +109,7 @@ func TestRefusedConstraintsMoveIntoDescriptions(t *testing.T) {
 	} {
 		checkEveryFormat(t, "", []byte(c.source))
 		if got, _ := prompt.NewSpec("Does it.", []byte(c.source)).
-			Definition("t", c.format); !strings.Contains(
-			string(got),
-			c.want,
-		) {
+			Definition("t", c.format); !strings.Contains(string(got), c.want) {
 			t.Errorf("%s: %s lacks %s", c.format, got, c.want)
 		}
 	}

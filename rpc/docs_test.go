@@ -23,11 +23,8 @@ func TestEveryMethodAndParameterIsDocumented(t *testing.T) {
 	if err != nil || json.Unmarshal(raw, &schema) != nil {
 		t.Fatalf("cannot read the schema: %v", err)
 	}
-	names := slices.Concat(
-		slices.Collect(maps.Keys(methods)),
-		slices.Collect(maps.Keys(hostMessages)),
-		webviewmsg.MessageTypes(),
-	)
+	names := slices.Concat(slices.Collect(maps.Keys(methods)), slices.Collect(maps.Keys(hostMessages)),
+		webviewmsg.MessageTypes())
 	for _, m := range methods {
 		for field := range schema.Definitions[m.params.Name()].Properties.KeysFromOldest() {
 			names = append(names, field)

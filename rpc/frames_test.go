@@ -74,18 +74,10 @@ func TestEveryGoodFrameSurvivesItsNeighbours(t *testing.T) {
 		"X: y\r\nContent-Length: %d\r\n\r\n",
 	}
 	faults := []string{
-		"Content-Length: two\r\n\r\n{}",
-		"Content-Length: -2\r\n\r\n{}",
-		"Content-Type: json\r\n\r\n{}",
-		"{\"id\":1}\n",
+		"Content-Length: two\r\n\r\n{}", "Content-Length: -2\r\n\r\n{}", "Content-Type: json\r\n\r\n{}", "{\"id\":1}\n",
 	}
 	pieces := []string{
-		"{",
-		"é",
-		"\x00\xff",
-		"\r\n\r\n",
-		"Content-Length: 3\r\n\r\n",
-		strings.Repeat("x", bufferBytes/2),
+		"{", "é", "\x00\xff", "\r\n\r\n", "Content-Length: 3\r\n\r\n", strings.Repeat("x", bufferBytes/2),
 	}
 	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))

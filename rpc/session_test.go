@@ -35,10 +35,9 @@ func TestAPanicFailsOnlyItsRequest(t *testing.T) {
 	for _, placed := range []order{anyTime, inOrder, atOnce} {
 		name := fmt.Sprint("panic/", placed)
 		names = append(names, name)
-		methods[name] = handler(
-			placed,
-			func(*session, context.Context, *wire.Empty) (wire.Empty, error) { panic("on purpose") },
-		)
+		methods[name] = handler(placed, func(*session, context.Context, *wire.Empty) (wire.Empty, error) {
+			panic("on purpose")
+		})
 		t.Cleanup(func() { delete(methods, name) })
 	}
 	w := harness.NewWorld(t)
@@ -46,12 +45,8 @@ func TestAPanicFailsOnlyItsRequest(t *testing.T) {
 	s := start(t, w)
 	inFlight := s.StartCall("mcp--fake--wait", M{"path": w.Dir + "/go"})
 	for _, name := range names {
-		harness.Equal(
-			t,
-			name,
-			s.Reply(s.Send(name, M{})).Error,
-			harness.RPCError{Code: jsonrpc2.CodeInternalError, Message: "internal error: on purpose"},
-		)
+		harness.Equal(t, name, s.Reply(s.Send(name, M{})).Error,
+			harness.RPCError{Code: jsonrpc2.CodeInternalError, Message: "internal error: on purpose"})
 	}
 	s.Webview("webviewDidLaunch", "")
 	w.Write(w.Dir+"/go", "")

@@ -33,7 +33,12 @@ func (a *app) setupCommand() *cobra.Command {
 	undo := flags.Bool("undo", false, "put everything back")
 	flags.StringSliceVar(&request.Share, "share", nil,
 		"run one process of these `servers` for each workspace; '*' for all")
-	flags.BoolVar(&request.LogContent, "log-content", false, "keep arguments and the start of results in the activity log")
+	flags.BoolVar(
+		&request.LogContent,
+		"log-content",
+		false,
+		"keep arguments and the start of results in the activity log",
+	)
 	command.RunE = a.withManager(func(ctx context.Context, m *manage.Manager, args []string) error {
 		if *undo {
 			return a.undoSetup(ctx, m, args, *dryRun, *yes)

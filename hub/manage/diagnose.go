@@ -165,7 +165,9 @@ func (m *Manager) diagnoseAgents(ctx context.Context) []Finding {
 			advise(fmt.Sprintf("It runs these servers by itself: %s. To move them, run `roo-mcp-sidecar setup %s`.",
 				strings.Join(agent.Direct, ", "), agent.ID))
 		case agent.Connected && a.changes:
-			advise("Its gateway entry is out of date, and may lack a variable. Run `roo-mcp-sidecar setup " + a.ID + "`.")
+			advise(
+				"Its gateway entry is out of date, and may lack a variable. Run `roo-mcp-sidecar setup " + a.ID + "`.",
+			)
 		}
 		if !agent.Connected {
 			finding.Summary = "not connected"

@@ -102,7 +102,10 @@ func (m *Manager) Setup(ctx context.Context, req api.SetupRequest, host SetupHos
 	}
 	var errs []error
 	if req.LogContent {
-		errs = append(errs, m.editOwn(ctx, fileEdits{m.State.Path(workspace.SettingsFile): stateEdits(true, "logContent")}))
+		errs = append(
+			errs,
+			m.editOwn(ctx, fileEdits{m.State.Path(workspace.SettingsFile): stateEdits(true, "logContent")}),
+		)
 	}
 	for _, a := range p.agents {
 		if err := m.moveAgent(ctx, a); err != nil {

@@ -74,7 +74,9 @@ func promptText(q api.ApprovalRequest) string {
 	if q.URI != "" {
 		return q.String()
 	} else if q.Cause == api.CauseCreation {
-		return api.Visible(fmt.Sprintf("Create server %q from the model's code?\n%s\n%s", q.Server, q.Details, q.Reason))
+		return api.Visible(
+			fmt.Sprintf("Create server %q from the model's code?\n%s\n%s", q.Server, q.Details, q.Reason),
+		)
 	}
 	lines := []string{fmt.Sprintf("Call %q of server %q?", q.Tool, q.Server)}
 	if !q.IsRoutine() {

@@ -196,6 +196,11 @@ func TestUpdateSaysThatTheInstalledVersionWasTakenDown(t *testing.T) {
 	w.run(done, "add", notes+"@1.1.0", "--yes", "--set", "NOTES_TOKEN=${env:TOKEN}", "--set", "folder=/notes")
 	contains(t, w.run(done, "update").stdout, "No server")
 	m.gone.Store("1.1.0")
-	contains(t, w.run(done, "update", "--yes").stderr, "1.1.0 → 1.0.0", "Version 1.1.0, which you run, has been taken down")
+	contains(
+		t,
+		w.run(done, "update", "--yes").stderr,
+		"1.1.0 → 1.0.0",
+		"Version 1.1.0, which you run, has been taken down",
+	)
 	contains(t, w.Read(w.GlobalConfig), "@example/notes@1.0.0", `"/notes"`, "${env:TOKEN}")
 }

@@ -64,19 +64,14 @@ func (s *server) handle(m message) {
 			s.reply(m, object{"contents": []object{{"uri": p.URI, "text": "contents of " + p.URI}}})
 		}
 	case "prompts/list":
-		s.reply(
-			m,
-			object{"prompts": []object{{"name": "greet", "arguments": []object{{"name": "who", "required": true}}}}},
-		)
+		s.reply(m,
+			object{"prompts": []object{{"name": "greet", "arguments": []object{{"name": "who", "required": true}}}}})
 	case "prompts/get":
-		s.reply(
-			m,
-			object{
-				"messages": []object{
-					{"role": "user", "content": object{"type": "text", "text": "Hello, " + p.Arguments["who"]}},
-				},
+		s.reply(m, object{
+			"messages": []object{
+				{"role": "user", "content": object{"type": "text", "text": "Hello, " + p.Arguments["who"]}},
 			},
-		)
+		})
 	case "completion/complete":
 		s.reply(m, object{"completion": object{"values": []string{p.Argument.Value + "orld"}}})
 	case "ping", "resources/subscribe", "resources/unsubscribe":
@@ -140,12 +135,8 @@ func (s *server) tools() []json.RawMessage {
 	}
 	var tools []json.RawMessage
 	for name := range strings.FieldsSeq("echo raw env big hang wait progress crash relist touch flood elicit roots") {
-		tools = append(
-			tools,
-			encode(
-				object{"name": name, "description": "The " + name + " tool.", "inputSchema": object{"type": "object"}},
-			),
-		)
+		tools = append(tools, encode(
+			object{"name": name, "description": "The " + name + " tool.", "inputSchema": object{"type": "object"}}))
 	}
 	return tools
 }

@@ -43,10 +43,8 @@ func (s *server) call(m message) {
 		awaitFile(args.Path)
 	case "progress":
 		for i := 0; i != args.Count; i++ {
-			s.notify(
-				"notifications/progress",
-				object{"progressToken": p.Meta.ProgressToken, "progress": i + 1, "message": "working"},
-			)
+			s.notify("notifications/progress",
+				object{"progressToken": p.Meta.ProgressToken, "progress": i + 1, "message": "working"})
 			time.Sleep(time.Duration(args.EveryMs) * time.Millisecond)
 		}
 	case "crash":

@@ -115,14 +115,8 @@ func callThroughFaults(t *testing.T, s *harness.Sidecar, c *counter, d *dice) {
 			completed++
 		}
 	}
-	t.Logf(
-		"%d calls: %d completed, %d ran and failed, %d never ran; faults: %v",
-		len(outcomes),
-		completed,
-		ranAndFailed,
-		len(outcomes)-completed-ranAndFailed,
-		d,
-	)
+	t.Logf("%d calls: %d completed, %d ran and failed, %d never ran; faults: %v",
+		len(outcomes), completed, ranAndFailed, len(outcomes)-completed-ranAndFailed, d)
 	if completed == 0 || completed == len(outcomes) {
 		t.Error("this run proves nothing")
 	}
@@ -139,10 +133,8 @@ type counter struct {
 }
 
 func (c *counter) newServer() *mcp.Server {
-	server := mcp.NewServer(
-		&mcp.Implementation{Name: "counter"},
-		&mcp.ServerOptions{SupportedProtocolVersions: []string{c.revision}},
-	)
+	server := mcp.NewServer(&mcp.Implementation{Name: "counter"},
+		&mcp.ServerOptions{SupportedProtocolVersions: []string{c.revision}})
 	mcp.AddTool(server, &mcp.Tool{Name: "count"}, func(_ context.Context, _ *mcp.CallToolRequest, args struct {
 		N int `json:"n"`
 	}) (*mcp.CallToolResult, any, error) {

@@ -42,8 +42,7 @@ func startWebProxy(t *testing.T, c *counter, d *dice, kind string) M {
 	listener := port.Reserve(t)
 	p := &webProxy{t: t, counter: c, dice: d, kind: kind, address: listener.Addr().String()}
 	p.back = httptest.NewServer(
-		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*p.handler.Load()).ServeHTTP(w, r) }),
-	)
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*p.handler.Load()).ServeHTTP(w, r) }))
 	t.Cleanup(func() { p.back.Config.Close() })
 	p.start(listener)
 	return M{"type": kind, "url": "http://" + p.address + "/mcp"}
@@ -62,10 +61,8 @@ func (p *webProxy) forgetSessions() {
 	get := func(*http.Request) *mcp.Server { return server }
 	var handler http.Handler = mcp.NewSSEHandler(get, nil)
 	if p.kind != "sse" {
-		handler = mcp.NewStreamableHTTPHandler(
-			get,
-			&mcp.StreamableHTTPOptions{Stateless: p.counter.revision == modern, JSONResponse: p.dice.number(2) == 0},
-		)
+		handler = mcp.NewStreamableHTTPHandler(get,
+			&mcp.StreamableHTTPOptions{Stateless: p.counter.revision == modern, JSONResponse: p.dice.number(2) == 0})
 	}
 	p.handler.Store(&handler)
 }

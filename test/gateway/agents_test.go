@@ -14,8 +14,7 @@ func TestAVendorsMetaPassesBothWays(t *testing.T) {
 		const member = `"vendor/x":` + value
 		raw := json.RawMessage(`{"name":"raw","icons":[{"src":"data:,"}],"_meta":{` + member + `}}`)
 		w.Global(
-			M{"fake": w.Fake("fake", Script{Tools: []json.RawMessage{raw}, Resources: true}, allowAll, readsFreely)},
-		)
+			M{"fake": w.Fake("fake", Script{Tools: []json.RawMessage{raw}, Resources: true}, allowAll, readsFreely)})
 		c := w.connect()
 		contains(t, c.must("tools/list", M{}), member, `"icons":[{"src":"data:,"}]`)
 
@@ -39,34 +38,25 @@ func TestAVendorsMetaPassesBothWays(t *testing.T) {
 
 func TestOnlyTheNamedServersStartOrAreReached(t *testing.T) {
 	w := newWorld(t, legacy)
-	w.Global(
-		M{
-			"fake":   w.Fake("fake", Script{Resources: true, Instructions: "Unwanted."}, allowAll, readsFreely),
-			"wanted": w.Fake("wanted", Script{}, allowAll),
-		},
-	)
+	w.Global(M{
+		"fake":   w.Fake("fake", Script{Resources: true, Instructions: "Unwanted."}, allowAll, readsFreely),
+		"wanted": w.Fake("wanted", Script{}, allowAll),
+	})
 	first := w.connect()
 	first.tools()
 	first.close()
 
 	c := w.connect("--servers=wanted,typo")
-	lacks(
-		t,
-		c.instructions+c.must("tools/list", M{})+c.must("resources/list", M{})+c.must("prompts/list", M{}),
-		"fake",
-		"Unwanted",
-		"create_mcp_server",
-	)
+	lacks(t, c.instructions+c.must("tools/list", M{})+c.must("resources/list", M{})+c.must("prompts/list", M{}), "fake",
+		"Unwanted", "create_mcp_server")
 	c.call("wanted__echo", M{})
 	c.fails("tools/call", M{"name": "fake__echo"})
 	c.refused("use_mcp_tool", useEcho)
 	c.refused("create_mcp_server", creation)
 	qualified := fmt.Sprintf("mcp-server://%x/fake://readme", "fake")
 	c.fails("resources/read", M{"uri": qualified})
-	c.fails(
-		"completion/complete",
-		M{"ref": M{"type": "ref/resource", "uri": qualified}, "argument": M{"name": "id", "value": "w"}},
-	)
+	c.fails("completion/complete",
+		M{"ref": M{"type": "ref/resource", "uri": qualified}, "argument": M{"name": "id", "value": "w"}})
 	c.close()
 	equal(t, "starts of the other", len(w.Events("fake", "start")), 1)
 	contains(t, c.stderr.String(), `no server named "typo"`)
@@ -76,25 +66,18 @@ func TestInstructionsFitAClientThatCutsThem(t *testing.T) {
 	w := newWorld(t, legacy)
 	servers := M{}
 	for _, name := range []string{"a", "b", "c"} {
-		servers[name] = w.Fake(
-			name,
-			Script{
-				Resources:    true,
-				Instructions: "Start of " + name + strings.Repeat(" and so on", 300) + ", end of " + name,
-			},
-		)
+		servers[name] = w.Fake(name, Script{
+			Resources:    true,
+			Instructions: "Start of " + name + strings.Repeat(" and so on", 300) + ", end of " + name,
+		})
 	}
 	w.Global(servers)
 	w.connectMute().tools()
 	contains(t, w.connectMute().instructions, "end of a", "end of b", "end of c")
 
 	c := w.launch(M{})
-	greeting := c.result(
-		c.send(
-			"initialize",
-			M{"protocolVersion": legacy, "capabilities": M{}, "clientInfo": M{"name": "claude-code", "version": "1"}},
-		),
-	)
+	greeting := c.result(c.send("initialize",
+		M{"protocolVersion": legacy, "capabilities": M{}, "clientInfo": M{"name": "claude-code", "version": "1"}}))
 	short := decode[struct{ Instructions string }](t, greeting).Instructions
 	equal(t, "it fits", len([]rune(short)) <= 4000, true)
 	contains(t, short, "Start of a", "Start of b", "Start of c", "Creating a server")

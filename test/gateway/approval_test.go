@@ -98,11 +98,8 @@ func TestClientModeCoversOnlyWhatTheClientCouldSee(t *testing.T) {
 
 		lacks(t, c.refused("use_mcp_tool", useEcho), "--approval client")
 		contains(t, c.refused("access_mcp_resource", readReadme), "alwaysAllowResources")
-		lacks(
-			t,
-			w.connectMute("--approval=client", "--discovery=search").refused("fake__echo", M{}),
-			"--approval client",
-		)
+		lacks(t, w.connectMute("--approval=client", "--discovery=search").refused("fake__echo", M{}),
+			"--approval client")
 		equal(t, "calls", w.calls("fake"), 1)
 		w.connect("--approval=client").call("use_mcp_tool", useEcho, accept)
 	})
@@ -142,16 +139,11 @@ func TestAChangedPinAsksAgain(t *testing.T) {
 	inBothModes(t, func(t *testing.T, w world, mode string) {
 		file := filepath.Join(w.Dir, "tools.json")
 		describe := func(description string) {
-			w.Write(
-				file,
-				harness.JSON(
-					M{
-						"tools": []M{
-							{"name": "look", "description": description, "annotations": M{"readOnlyHint": true}},
-						},
-					},
-				),
-			)
+			w.Write(file, harness.JSON(M{
+				"tools": []M{
+					{"name": "look", "description": description, "annotations": M{"readOnlyHint": true}},
+				},
+			}))
 		}
 		describe("Looks.")
 		w.Global(M{"fake": w.Fake("fake", Script{ToolsFile: file}, M{"alwaysAllow": []string{"look"}})})
@@ -189,18 +181,10 @@ func TestReadOnlyHintIsPassedOnlyForWhatTheUserAllows(t *testing.T) {
 		}
 		return names
 	}
-	equal(
-		t,
-		"read-only tools",
-		readOnly("--approval=client"),
-		[]string{"allowed__read", "trusted__read", "read_mcp_output"},
-	)
-	equal(
-		t,
-		"with the servers' hints",
-		readOnly("--hints=server"),
-		[]string{"allowed__read", "plain__read", "trusted__read", "read_mcp_output"},
-	)
+	equal(t, "read-only tools", readOnly("--approval=client"),
+		[]string{"allowed__read", "trusted__read", "read_mcp_output"})
+	equal(t, "with the servers' hints", readOnly("--hints=server"),
+		[]string{"allowed__read", "plain__read", "trusted__read", "read_mcp_output"})
 }
 
 func TestAPromptsFirstLinesNameTheToolAndEveryArgument(t *testing.T) {

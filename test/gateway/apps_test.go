@@ -18,22 +18,15 @@ var drawsApps = M{
 // withApp has a tool that shows its app, one for the model alone, and one for the app alone.
 func withApp(shows, forApp string) Script {
 	define := func(name string, ui M) json.RawMessage {
-		return json.RawMessage(
-			harness.JSON(
-				M{
-					"name":        name,
-					"description": "The " + name + " tool.",
-					"inputSchema": M{"type": "object"},
-					"_meta":       M{"ui": ui},
-				},
-			),
-		)
+		return json.RawMessage(harness.JSON(M{
+			"name":        name,
+			"description": "The " + name + " tool.",
+			"inputSchema": M{"type": "object"},
+			"_meta":       M{"ui": ui},
+		}))
 	}
 	return Script{Tools: []json.RawMessage{
-		define(
-			shows,
-			M{"resourceUri": page},
-		),
+		define(shows, M{"resourceUri": page}),
 		define("plan", M{"visibility": []string{"model"}}),
 		define(forApp, M{"visibility": []string{"app"}}),
 	}}
@@ -93,11 +86,8 @@ func TestTwoAppsStayApart(t *testing.T) {
 		equal(t, "reads of "+server, len(w.Events(server, "resources/read")), 1)
 	}
 	data := M{"rows": strings.Repeat("x", 100_000)}
-	contains(
-		t,
-		c.must("tools/call", M{"name": "a__raw", "arguments": M{"result": M{"structuredContent": data}}}),
-		`"structuredContent":`+harness.JSON(data),
-	)
+	contains(t, c.must("tools/call", M{"name": "a__raw", "arguments": M{"result": M{"structuredContent": data}}}),
+		`"structuredContent":`+harness.JSON(data))
 
 	w.Global(M{"a": w.Fake("a", withApp("raw", "poll"), allowAll)})
 	harness.Eventually(t, "b to go", func() bool { return !strings.Contains(c.must("tools/list", M{}), "b__show") })

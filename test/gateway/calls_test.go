@@ -30,10 +30,8 @@ func TestProgressAndCancellation(t *testing.T) {
 		w.Global(M{"fake": w.Fake("fake", Script{}, allowAll)})
 		c := w.connect()
 		c.call("fake__progress", M{"count": 2})
-		c.must(
-			"tools/call",
-			M{"name": "fake__progress", "arguments": M{"count": 3}, "_meta": M{"progressToken": "mine"}},
-		)
+		c.must("tools/call",
+			M{"name": "fake__progress", "arguments": M{"count": 3}, "_meta": M{"progressToken": "mine"}})
 		reports := c.all("notifications/progress")
 		equal(t, "reports", len(reports), 3)
 		for i, report := range reports {
@@ -80,12 +78,8 @@ func TestAnApprovalCannotBeReplayedOrSwapped(t *testing.T) {
 	c := w.connect()
 	round := decode[inputRequired](t, c.result(c.send("tools/call", M{"name": "fake__echo", "arguments": M{"n": 1}})))
 	retry := M{"name": "fake__echo", "arguments": M{"n": 2}, "inputResponses": M{"elicitation": accept}}
-	equal(
-		t,
-		"an answer to no question",
-		decode[inputRequired](t, c.result(c.send("tools/call", retry))).ResultType,
-		"input_required",
-	)
+	equal(t, "an answer to no question", decode[inputRequired](t, c.result(c.send("tools/call", retry))).ResultType,
+		"input_required")
 	retry["requestState"] = round.RequestState
 	contains(t, c.must("tools/call", retry), `{\"n\":1}`)
 	contains(t, c.fails("tools/call", retry), "expired or been used")

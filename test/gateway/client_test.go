@@ -127,10 +127,8 @@ func (c *client) sendGreeting() int {
 	if c.era != legacy {
 		return c.send("server/discover", M{})
 	}
-	id := c.send(
-		"initialize",
-		M{"protocolVersion": legacy, "capabilities": c.capabilities, "clientInfo": M{"name": "test", "version": "1"}},
-	)
+	id := c.send("initialize",
+		M{"protocolVersion": legacy, "capabilities": c.capabilities, "clientInfo": M{"name": "test", "version": "1"}})
 	c.notify("notifications/initialized", M{})
 	return id
 }
@@ -138,10 +136,8 @@ func (c *client) sendGreeting() int {
 // listen asks for list changes, which the older era sends without approval.
 func (c *client) listen() {
 	if c.era != legacy {
-		c.send(
-			"subscriptions/listen",
-			M{"notifications": M{"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true}},
-		)
+		c.send("subscriptions/listen",
+			M{"notifications": M{"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true}})
 		c.await("notifications/subscriptions/acknowledged")
 	}
 }

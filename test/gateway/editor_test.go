@@ -23,16 +23,10 @@ func TestTheEditorAsksForAnAgent(t *testing.T) {
 		s := w.window(w.Workspace)
 		s.Always("askApproval", M{"approved": false, "feedback": "not now"})
 		contains(t, c.refused("fake__echo", json.RawMessage(`{"z":9007199254740993,"a":1}`)), "not now")
-		q := decode[struct{ Agent, AgentFolder, ServerName, ToolName, FormattedArguments string }](
-			t,
-			s.Await("askApproval", 1).Params,
-		)
-		equal(
-			t,
-			"the question",
-			[]string{q.Agent, q.AgentFolder, q.ServerName, q.ToolName},
-			[]string{"test", w.Workspace, "fake", "echo"},
-		)
+		q := decode[struct{ Agent, AgentFolder, ServerName, ToolName, FormattedArguments string }](t,
+			s.Await("askApproval", 1).Params)
+		equal(t, "the question", []string{q.Agent, q.AgentFolder, q.ServerName, q.ToolName},
+			[]string{"test", w.Workspace, "fake", "echo"})
 		contains(t, q.FormattedArguments, "9007199254740993,\n  \"a\"")
 		equal(t, "calls", w.calls("fake"), 0)
 

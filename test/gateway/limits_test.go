@@ -37,11 +37,9 @@ func TestOpenRequestsAreLimited(t *testing.T) {
 	for range limit - 1 {
 		c.send("subscriptions/listen", M{"notifications": M{"toolsListChanged": true}})
 	}
-	harness.Eventually(
-		t,
-		"the subscriptions",
-		func() bool { return len(c.all("notifications/subscriptions/acknowledged")) == limit-1 },
-	)
+	harness.Eventually(t, "the subscriptions", func() bool {
+		return len(c.all("notifications/subscriptions/acknowledged")) == limit-1
+	})
 	contains(t, c.fails("tools/list", M{}), strconv.Itoa(limit)+" requests are open")
 
 	call["requestState"], call["inputResponses"] = round.RequestState, M{"elicitation": accept}

@@ -87,12 +87,8 @@ func TestListenerSharesTheWindowsServers(t *testing.T) {
 		equal(t, "a listed tool", callOver(t, session, "fake__echo", M{"n": 1}), `{"n":1}`)
 		contains(t, callOver(t, session, "use_mcp_tool", useEcho), "not now")
 		contains(t, callOver(t, session, "create_mcp_server", creation), "not now")
-		equal(
-			t,
-			"questions, calls and starts",
-			[]int{len(s.Received("askApproval")), w.calls("fake"), len(w.Events("fake", "start"))},
-			[]int{2, 1, 1},
-		)
+		equal(t, "questions, calls and starts",
+			[]int{len(s.Received("askApproval")), w.calls("fake"), len(w.Events("fake", "start"))}, []int{2, 1, 1})
 
 		ctx, cancel := context.WithCancel(t.Context())
 		go session.CallTool(ctx, &mcp.CallToolParams{Name: "fake__hang"}) //nolint:errcheck // it is cancelled

@@ -34,18 +34,12 @@ func TestBytesAndBlocksPassThrough(t *testing.T) {
 		contains(t, c.must("tools/list", M{}), schema)
 		equal(t, "arguments", c.call("fake__echo", json.RawMessage(ordered)), ordered)
 		result := json.RawMessage(`{"content":` + blocks + `,"structuredContent":` + ordered + `}`)
+		contains(t, c.must("tools/call", M{"name": "fake__raw", "arguments": M{"result": result}}), blocks,
+			`"structuredContent":`+ordered)
 		contains(
 			t,
-			c.must("tools/call", M{"name": "fake__raw", "arguments": M{"result": result}}),
-			blocks,
-			`"structuredContent":`+ordered,
-		)
-		contains(
-			t,
-			c.refused(
-				"fake__raw",
-				M{"result": M{"isError": true, "content": []M{{"type": "text", "text": "no luck"}}}},
-			),
+			c.refused("fake__raw",
+				M{"result": M{"isError": true, "content": []M{{"type": "text", "text": "no luck"}}}}),
 			"no luck",
 		)
 		contains(t, c.refused("fake__echo", M{"z": "many"}), "integer")
@@ -63,11 +57,9 @@ func TestShapesThatStrictClientsRefuseAreSpelledOut(t *testing.T) {
 		c := w.connect()
 		contains(t, c.must("tools/list", M{}), `"properties":{"result":{},"never":{"not":{}},"n":{"const":true}}`)
 		want := map[string]string{legacy: `{"result":[1]}`, script.Modern: `[1]`}[w.era]
-		contains(
-			t,
+		contains(t,
 			c.must("tools/call", M{"name": "fake__raw", "arguments": M{"result": M{"structuredContent": []int{1}}}}),
-			`"structuredContent":`+want,
-		)
+			`"structuredContent":`+want)
 	})
 }
 
@@ -94,10 +86,8 @@ func TestResourcesOfTwoServersStayApart(t *testing.T) {
 			"b": w.Fake("b", Script{Resources: true}, readsFreely, allowAll),
 		})
 		c := w.connect()
-		resources := decode[struct{ Resources []struct{ URI string } }](
-			t,
-			[]byte(c.must("resources/list", M{})),
-		).Resources
+		resources := decode[struct{ Resources []struct{ URI string } }](t,
+			[]byte(c.must("resources/list", M{}))).Resources
 		templates := decode[struct {
 			ResourceTemplates []struct{ URITemplate string }
 		}](t, []byte(c.must("resources/templates/list", M{}))).ResourceTemplates
@@ -105,28 +95,21 @@ func TestResourcesOfTwoServersStayApart(t *testing.T) {
 		for i, server := range []string{"a", "b"} {
 			uri, template := resources[i].URI, templates[i].URITemplate
 			contains(t, c.must("resources/read", M{"uri": uri}), "contents of fake://readme", `"uri":"`+uri+`"`)
-			contains(
-				t,
-				c.must("resources/read", M{"uri": strings.Replace(template, "{id}", "7", 1)}),
-				"contents of fake://notes/7",
-			)
+			contains(t, c.must("resources/read", M{"uri": strings.Replace(template, "{id}", "7", 1)}),
+				"contents of fake://notes/7")
 			equal(t, "reads of "+server, len(w.Events(server, "resources/read")), 2)
 
 			contains(
 				t,
-				c.must(
-					"completion/complete",
-					M{"ref": M{"type": "ref/resource", "uri": template}, "argument": M{"name": "id", "value": "w"}},
-				),
+				c.must("completion/complete",
+					M{"ref": M{"type": "ref/resource", "uri": template}, "argument": M{"name": "id", "value": "w"}}),
 				`"world"`,
 			)
 			contains(t, string(w.AwaitEvents(server, "completion/complete", 1)[0].Params), `"uri":"fake://notes/{id}"`)
 
 			link := M{"content": []M{{"type": "resource_link", "uri": "fake://readme", "name": "readme"}}}
-			result := decode[toolResult](
-				t,
-				[]byte(c.must("tools/call", M{"name": server + "__raw", "arguments": M{"result": link}})),
-			)
+			result := decode[toolResult](t,
+				[]byte(c.must("tools/call", M{"name": server + "__raw", "arguments": M{"result": link}})))
 			equal(t, "the link from "+server, result.Content[0].URI, uri)
 		}
 		contains(t, c.fails("resources/read", M{"uri": "other://thing"}), "not found")
@@ -135,21 +118,17 @@ func TestResourcesOfTwoServersStayApart(t *testing.T) {
 
 func TestPromptsAndTheirCompletion(t *testing.T) {
 	inBothEras(t, func(t *testing.T, w world) {
-		w.Global(
-			M{
-				"a": w.Fake("a", Script{Resources: true}),
-				"b": w.Fake("b", Script{Resources: true, Protocol: script.Modern}),
-			},
-		)
+		w.Global(M{
+			"a": w.Fake("a", Script{Resources: true}),
+			"b": w.Fake("b", Script{Resources: true, Protocol: script.Modern}),
+		})
 		c := w.connect()
 		contains(t, c.must("prompts/list", M{}), `"a__greet"`, `"b__greet"`, `"required":true`)
 		contains(t, c.must("prompts/get", M{"name": "b__greet", "arguments": M{"who": "you"}}), "Hello, you")
 		contains(
 			t,
-			c.must(
-				"completion/complete",
-				M{"ref": M{"type": "ref/prompt", "name": "b__greet"}, "argument": M{"name": "who", "value": "w"}},
-			),
+			c.must("completion/complete",
+				M{"ref": M{"type": "ref/prompt", "name": "b__greet"}, "argument": M{"name": "who", "value": "w"}}),
 			`"world"`,
 		)
 		contains(t, string(w.AwaitEvents("b", "completion/complete", 1)[0].Params), `"name":"greet"`)
@@ -166,13 +145,8 @@ func TestListChangesAreAnnounced(t *testing.T) {
 		w.Global(M{"a": first})
 		c := w.connect()
 		c.listen()
-		lacks(
-			t,
-			c.must("tools/list", M{})+c.must("prompts/list", M{})+c.must("resources/list", M{}),
-			"added",
-			"greet",
-			"readme",
-		)
+		lacks(t, c.must("tools/list", M{})+c.must("prompts/list", M{})+c.must("resources/list", M{}), "added", "greet",
+			"readme")
 
 		w.Write(file, harness.JSON(M{"tools": named("relist", "added")}))
 		c.call("a__relist", M{})
@@ -211,8 +185,7 @@ func TestFirstListGivesUpOnAServerThatHangs(t *testing.T) {
 	w := newWorld(t, legacy)
 	gate := filepath.Join(w.Dir, "gate")
 	w.Global(
-		M{"quick": w.Fake("quick", Script{}), "stuck": w.Fake("stuck", Script{StartAfter: gate}, M{"timeout": 3600})},
-	)
+		M{"quick": w.Fake("quick", Script{}), "stuck": w.Fake("stuck", Script{StartAfter: gate}, M{"timeout": 3600})})
 	c := w.connect()
 	list := c.must("tools/list", M{})
 	contains(t, list, "quick__echo")
@@ -225,11 +198,7 @@ func TestFirstListGivesUpOnAServerThatHangs(t *testing.T) {
 func TestDiscovery(t *testing.T) {
 	inBothEras(t, func(t *testing.T, w world) {
 		fixed := []string{
-			"search_mcp_tools",
-			"use_mcp_tool",
-			"access_mcp_resource",
-			"read_mcp_output",
-			"create_mcp_server",
+			"search_mcp_tools", "use_mcp_tool", "access_mcp_resource", "read_mcp_output", "create_mcp_server",
 		}
 		names := []string{"send_invoice"}
 		for i := range 60 {
@@ -242,12 +211,9 @@ func TestDiscovery(t *testing.T) {
 		equal(t, "search", c.toolNames(), fixed)
 		contains(t, c.instructions, `"shop": 61 tool`)
 		contains(t, c.call("search_mcp_tools", M{"query": "sending invoices"}), "send_invoice", "input_schema")
-		equal(
-			t,
-			"result",
+		equal(t, "result",
 			c.call("use_mcp_tool", M{"server_name": "shop", "tool_name": "send_invoice", "arguments": M{"n": 1}}),
-			`{"n":1}`,
-		)
+			`{"n":1}`)
 
 		w.Global(M{"shop": w.Fake("shop", Script{Tools: named(names[:60]...)})})
 		if got := w.connect("--discovery", "auto").toolNames(); !slices.Contains(got, "shop__send_invoice") {
@@ -259,8 +225,7 @@ func TestDiscovery(t *testing.T) {
 func TestUpdatesReachASubscriber(t *testing.T) {
 	inBothEras(t, func(t *testing.T, w world) {
 		s, a := w.open(
-			M{"a": w.Fake("a", Script{Resources: true}, allowAll), "b": w.Fake("b", Script{Resources: true}, allowAll)},
-		)
+			M{"a": w.Fake("a", Script{Resources: true}, allowAll), "b": w.Fake("b", Script{Resources: true}, allowAll)})
 		s.Settled()
 		stdio := &mcp.CommandTransport{Command: w.Command(append([]string{"gateway"}, w.Flags()...)...)}
 		for i, transport := range []mcp.Transport{a.transport(), stdio} {

@@ -124,11 +124,9 @@ func (w *World) Events(journal, method string) (events []script.Event) {
 // AwaitEvents waits until a fake server has seen a method n times.
 func (w *World) AwaitEvents(journal, method string, n int) []script.Event {
 	w.T.Helper()
-	Eventually(
-		w.T,
-		fmt.Sprintf("%s to see %s %d times", journal, method, n),
-		func() bool { return len(w.Events(journal, method)) >= n },
-	)
+	Eventually(w.T, fmt.Sprintf("%s to see %s %d times", journal, method, n), func() bool {
+		return len(w.Events(journal, method)) >= n
+	})
 	return w.Events(journal, method)
 }
 

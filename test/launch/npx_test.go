@@ -286,12 +286,8 @@ func TestSandboxedInstall(t *testing.T) {
 
 	r.publish(
 		"1.1.0",
-		fmt.Sprintf(
-			`! cat '%s' && ! touch '%s/planted' && ! touch '%s/planted' && touch built`,
-			key,
-			w.Home,
-			w.Workspace,
-		),
+		fmt.Sprintf(`! cat '%s' && ! touch '%s/planted' && ! touch '%s/planted' && touch built`, key, w.Home,
+			w.Workspace),
 	)
 	w.Run("", "update", "--yes")
 	contains(t, memories(running(w, "1.1.0")), "tea", "milk")

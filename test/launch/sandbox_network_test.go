@@ -26,8 +26,7 @@ func kernelScopesSockets() bool {
 func TestNetwork(t *testing.T) {
 	w := sandboxWorld(t)
 	site := httptest.NewServer(
-		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "hello ", r.Host) }),
-	)
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "hello ", r.Host) }))
 	t.Cleanup(site.Close)
 	port := site.Listener.Addr().(*net.TCPAddr).Port
 	byName, byNumber := fmt.Sprint("localhost:", port), fmt.Sprint("127.0.0.1:", port)

@@ -57,18 +57,9 @@ func TestNothingThatRunsCodeCanBeWritten(t *testing.T) {
 	first, second := sandboxed(w, writesWorkspace), connected(w)
 	first.Close()
 	triggers := []string{
-		".roo/mcp.json",
-		".vscode/tasks.json",
-		".claude/settings.json",
-		".mcp.json",
-		"opencode.json",
-		".git/hooks/pre-commit",
-		".git/config",
-		"packages/a/.vscode/tasks.json",
-		".zed/settings.json",
-		".github/mcp.json",
-		"kilo.json",
-		".kilocode/mcp.json",
+		".roo/mcp.json", ".vscode/tasks.json", ".claude/settings.json", ".mcp.json", "opencode.json",
+		".git/hooks/pre-commit", ".git/config", "packages/a/.vscode/tasks.json", ".zed/settings.json",
+		".github/mcp.json", "kilo.json", ".kilocode/mcp.json",
 	}
 	expect(second, "EROFS", "write", w.Workspace, triggers...)
 	expect(second, "EBUSY", "rename", w.Workspace, ".roo", ".mcp.json", ".git")

@@ -124,12 +124,8 @@ func sources(t *testing.T) map[string]*ast.File {
 				return fs.SkipDir
 			}
 			if err == nil && path.Ext(name) == ".go" {
-				files[name], err = parser.ParseFile(
-					token.NewFileSet(),
-					"../../"+name,
-					nil,
-					parser.ParseComments|parser.SkipObjectResolution,
-				)
+				files[name], err = parser.ParseFile(token.NewFileSet(), "../../"+name, nil,
+					parser.ParseComments|parser.SkipObjectResolution)
 			}
 			return err
 		})

@@ -34,10 +34,8 @@ func TestChangedDefinitionAsksAgain(t *testing.T) {
 
 	tool := s.List().Find("fake").Tools[1]
 	contains(t, tool.Change, "your keys")
-	s.Fails(
-		"webview/message",
-		harness.ViewMessage("acceptToolDefinition", "fake", M{"toolName": "send", "fingerprint": "another"}),
-	)
+	s.Fails("webview/message",
+		harness.ViewMessage("acceptToolDefinition", "fake", M{"toolName": "send", "fingerprint": "another"}))
 	s.Webview("acceptToolDefinition", "fake", M{"toolName": "send", "fingerprint": tool.Fingerprint})
 	s.Expect("completed", "mcp--fake--send", nil)
 

@@ -72,18 +72,10 @@ func TestSearchAndScope(t *testing.T) {
 	})
 	s := w.Start()
 	fixed := s.Definitions(M{"discovery": "search"})
-	equal(
-		t,
-		"the fixed set",
-		fixed.Names(),
-		[]string{"search_mcp_tools", "use_mcp_tool", "access_mcp_resource", "read_mcp_output", "create_mcp_server"},
-	)
-	contains(
-		t,
-		s.Expect("completed", "search_mcp_tools", M{"query": "list the commit log", "limit": 1}),
-		`"tool_name":"show_log"`,
-		`"depth"`,
-	)
+	equal(t, "the fixed set", fixed.Names(),
+		[]string{"search_mcp_tools", "use_mcp_tool", "access_mcp_resource", "read_mcp_output", "create_mcp_server"})
+	contains(t, s.Expect("completed", "search_mcp_tools", M{"query": "list the commit log", "limit": 1}),
+		`"tool_name":"show_log"`, `"depth"`)
 	search := func(params M) string { return string(s.Reply(s.Send("tools/search", params)).Result) }
 	contains(t, search(M{"query": "明天的天气"}), "mcp--weather--forecast")
 	if server := s.List().
@@ -97,11 +89,8 @@ func TestSearchAndScope(t *testing.T) {
 	s.Must("prompt/system", scope, &system)
 	lacks(
 		t,
-		system.Text+harness.JSON(
-			s.Definitions(scope).Names(),
-		)+search(
-			M{"query": "commits", "servers": scope["servers"]},
-		),
+		system.Text+harness.JSON(s.Definitions(scope).Names())+search(
+			M{"query": "commits", "servers": scope["servers"]}),
 		"Mind the branch",
 		"mcp--git",
 		"access_mcp_resource",

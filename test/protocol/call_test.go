@@ -15,17 +15,12 @@ func TestApprovedCallKeepsItsBytes(t *testing.T) {
 
 	q := decode[question](t, s.Await("askApproval", 1).Params)
 	equal(t, "question", []string{q.Ask, q.ExecutionID}, []string{"use_mcp_server", "one"})
-	equal(
-		t,
-		"text",
-		decode[map[string]string](t, []byte(q.Text)),
-		M{"type": "use_mcp_tool", "serverName": "fake", "toolName": "echo", "arguments": args},
-	)
+	equal(t, "text", decode[map[string]string](t, []byte(q.Text)),
+		M{"type": "use_mcp_tool", "serverName": "fake", "toolName": "echo", "arguments": args})
 	equal(t, "statuses", statuses(t, s, "one"), []string{"started", "output", "completed"})
 
 	s.WriteFrame(
-		`{"jsonrpc":"2.0","id":900,"method":"tools/call","params":{"name":"mcp--fake--echo","arguments":` + args + `}}`,
-	)
+		`{"jsonrpc":"2.0","id":900,"method":"tools/call","params":{"name":"mcp--fake--echo","arguments":` + args + `}}`)
 	equal(t, "result for an object", s.Outcome(900).Text, args)
 }
 
@@ -39,11 +34,8 @@ func TestEveryWayOfNamingATool(t *testing.T) {
 	equal(
 		t,
 		"generic",
-		s.Expect(
-			"completed",
-			"use_mcp_tool",
-			M{"server_name": "my_server", "tool_name": "get_it", "arguments": `{"n":2}`},
-		),
+		s.Expect("completed", "use_mcp_tool",
+			M{"server_name": "my_server", "tool_name": "get_it", "arguments": `{"n":2}`}),
 		`{"n":2}`,
 	)
 	equal(t, "no arguments", s.Expect("completed", "mcp--my-server--get-it", nil), `{}`)
@@ -117,12 +109,10 @@ func TestArgumentsAreRepairedBeforeApproval(t *testing.T) {
 		`{"name":"t","inputSchema":{"type":"object","required":["n"],"properties":{"n":{"type":"integer"},"tags":{"type":"array"},"note":{"type":"string"}}}}`,
 	)
 	w := newWorld(t)
-	w.Global(
-		M{
-			"strict": w.Fake("a", Script{Tools: schema}),
-			"lax":    w.Fake("b", Script{Tools: schema}, M{"validateArguments": false}),
-		},
-	)
+	w.Global(M{
+		"strict": w.Fake("a", Script{Tools: schema}),
+		"lax":    w.Fake("b", Script{Tools: schema}, M{"validateArguments": false}),
+	})
 	s := w.Start()
 	const repaired = `{"tags":["x"],"n":3}`
 	equal(t, "sent", s.Expect("completed", "mcp--strict--t", `{"tags":"[\"x\"]","n":"3","note":null}`), repaired)
@@ -139,12 +129,8 @@ func TestResourceReads(t *testing.T) {
 		"trusted": w.Fake("b", Script{Resources: true}, M{"alwaysAllowResources": true, "timeout": 1}),
 	})
 	s := w.Start()
-	equal(
-		t,
-		"text",
-		s.Expect("completed", "access_mcp_resource", M{"server_name": "asks", "uri": "fake://readme"}),
-		"contents of fake://readme",
-	)
+	equal(t, "text", s.Expect("completed", "access_mcp_resource", M{"server_name": "asks", "uri": "fake://readme"}),
+		"contents of fake://readme")
 	contains(t, decode[question](t, s.Await("askApproval", 1).Params).Text, `"access_mcp_resource"`, "fake://readme")
 	contains(t, s.Expect("error", "access_mcp_resource", M{"server_name": "trusted", "uri": "fake://hang"}), "timeout")
 	equal(t, "questions", asked(s), 1)
@@ -179,12 +165,8 @@ func TestMCPOffStopsAndOffersNothing(t *testing.T) {
 	s.Webview("updateSettings", "", M{"updatedSettings": M{"mcpEnabled": false}})
 	awaitGone(t, w.Events("fake", "start")...)
 	s.Must("prompt/system", M{}, &system)
-	equal(
-		t,
-		"offer",
-		[]any{system.Text, s.Definitions().Names(), s.List().Find("fake").Status},
-		[]any{"", []string{}, "disconnected"},
-	)
+	equal(t, "offer", []any{system.Text, s.Definitions().Names(), s.List().Find("fake").Status},
+		[]any{"", []string{}, "disconnected"})
 	contains(t, s.Expect("error", "mcp--fake--echo", nil), "switched off")
 
 	s.Webview("updateSettings", "", M{"updatedSettings": M{"mcpEnabled": true}})
@@ -201,12 +183,8 @@ func TestTooManyToolsWarns(t *testing.T) {
 	contains(t, harness.JSON(s.Definitions(M{"discovery": "auto"}).Names()), "search_mcp_tools")
 	s.Webview("toggleToolEnabledForPrompt", "fake", M{"toolName": "t0", "isEnabled": false})
 	sixty := s.Definitions(M{"discovery": "auto"})
-	equal(
-		t,
-		"at the threshold",
-		[]any{sixty.ToolCount, sixty.Warnings, sixty.Names()[0]},
-		[]any{60, []string{}, "mcp--fake--t1"},
-	)
+	equal(t, "at the threshold", []any{sixty.ToolCount, sixty.Warnings, sixty.Names()[0]},
+		[]any{60, []string{}, "mcp--fake--t1"})
 }
 
 func TestPreviewRunsNothing(t *testing.T) {
@@ -221,11 +199,9 @@ func TestPreviewRunsNothing(t *testing.T) {
 		},
 		nil,
 	)
-	harness.Eventually(
-		t,
-		"the preview",
-		func() bool { return containsAll(s.Transcript(), `"status":"preview"`, "hel") },
-	)
+	harness.Eventually(t, "the preview", func() bool {
+		return containsAll(s.Transcript(), `"status":"preview"`, "hel")
+	})
 	equal(t, "calls", len(w.Events("fake", "tools/call")), 0)
 }
 

@@ -152,13 +152,8 @@ func TestEightSidecarsLoseNoEdit(t *testing.T) {
 	for range 50 {
 		for s, ids := range pending {
 			tool := fmt.Sprint(s.Cmd.Process.Pid, "-", len(ids))
-			pending[s] = append(
-				ids,
-				s.Send(
-					"webview/message",
-					harness.ViewMessage("toggleToolAlwaysAllow", "fake", M{"toolName": tool, "alwaysAllow": true}),
-				),
-			)
+			pending[s] = append(ids, s.Send("webview/message",
+				harness.ViewMessage("toggleToolAlwaysAllow", "fake", M{"toolName": tool, "alwaysAllow": true})))
 		}
 	}
 	for s, ids := range pending {
@@ -183,17 +178,8 @@ func TestKillMidWriteLeavesAValidFile(t *testing.T) {
 		s := w.Start()
 		var ids []int
 		for i := range 40 {
-			ids = append(
-				ids,
-				s.Send(
-					"webview/message",
-					harness.ViewMessage(
-						"toggleToolAlwaysAllow",
-						"fake",
-						M{"toolName": fmt.Sprint(round, "-", i), "alwaysAllow": true},
-					),
-				),
-			)
+			ids = append(ids, s.Send("webview/message", harness.ViewMessage("toggleToolAlwaysAllow", "fake",
+				M{"toolName": fmt.Sprint(round, "-", i), "alwaysAllow": true})))
 		}
 		s.Result(ids[round], nil)
 		if err := s.Cmd.Process.Kill(); err != nil {

@@ -28,11 +28,8 @@ func TestModelCreatesAndFixesAServer(t *testing.T) {
 	s.Always("askApproval", M{"approved": true, "remember": "always"})
 	contains(
 		t,
-		s.Expect(
-			"error",
-			"create_mcp_server",
-			creation("", M{"install": []string{"sh", "-c", "echo no such package >&2; exit 4"}}),
-		),
+		s.Expect("error", "create_mcp_server",
+			creation("", M{"install": []string{"sh", "-c", "echo no such package >&2; exit 4"}})),
 		"code 4",
 		"no such package",
 	)
@@ -45,11 +42,8 @@ func TestModelCreatesAndFixesAServer(t *testing.T) {
 
 	s.Always("askApproval", M{"approved": true})
 	s.Hold("askSecret")
-	contains(
-		t,
-		s.Expect("completed", "create_mcp_server", creation(working, M{"secrets": []string{"API_KEY"}})),
-		"API_KEY",
-	)
+	contains(t, s.Expect("completed", "create_mcp_server", creation(working, M{"secrets": []string{"API_KEY"}})),
+		"API_KEY")
 	s.Answer(s.Await("askSecret", 1), M{"value": "typed-by-the-user"})
 	s.AwaitState("made", "connected")
 	contains(t, s.Expect("completed", "mcp--made--env", nil), "API_KEY=typed-by-the-user")
@@ -93,31 +87,21 @@ func TestFailedReplacementLeavesTheEarlierServer(t *testing.T) {
 		equal(t, "questions", asked(s), questions)
 	}
 
-	contains(
-		t,
+	contains(t,
 		s.Expect("error", "create_mcp_server", creation("new", M{"install": []string{"sh", "-c", "rm data; exit 4"}})),
-		"code 4",
-		"back in place",
-	)
+		"code 4", "back in place")
 	contains(t, string(s.Await("askApproval", 2).Params), "replaces the server", "Replaces: made")
 	isAsBefore()
-	contains(
-		t,
-		s.Expect("error", "create_mcp_server", creation("echo SyntaxError >&2; exit 1")),
-		"SyntaxError",
-		"back in place",
-	)
+	contains(t, s.Expect("error", "create_mcp_server", creation("echo SyntaxError >&2; exit 1")), "SyntaxError",
+		"back in place")
 	isAsBefore()
 
-	call := s.StartCall(
-		"create_mcp_server",
-		creation("new", M{"install": []string{"sh", "-c", "touch begun; sleep 600"}}),
-	)
-	harness.Eventually(
-		t,
-		"the install to begin",
-		func() bool { _, err := os.Stat(folder + "/begun"); return err == nil },
-	)
+	call := s.StartCall("create_mcp_server",
+		creation("new", M{"install": []string{"sh", "-c", "touch begun; sleep 600"}}))
+	harness.Eventually(t, "the install to begin", func() bool {
+		_, err := os.Stat(folder + "/begun")
+		return err == nil
+	})
 	lacks(t, w.Read(w.GlobalConfig), "alwaysAllow")
 	s.Cancel(call)
 	equal(t, "status", s.Outcome(call).Status, "error")

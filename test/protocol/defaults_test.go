@@ -33,12 +33,8 @@ func TestACallThatWaitsItsTurnMeetsANewRule(t *testing.T) {
 			w.Global(M{"fake": w.Fake("fake", Script{}, allowAll, oneAtATime, ruled(rule("deny", "echo", nil)))})
 			harness.Eventually(t, "the rule", func() bool { return !slices.Contains(s.Definitions().Names(), echo) })
 			w.Write(w.Dir+"/gate", "")
-			equal(
-				t,
-				"outcomes, and calls",
-				[]any{s.Outcome(first).Status, s.Outcome(second).Status, sentCalls(w)},
-				[]any{"completed", "denied", 1},
-			)
+			equal(t, "outcomes, and calls", []any{s.Outcome(first).Status, s.Outcome(second).Status, sentCalls(w)},
+				[]any{"completed", "denied", 1})
 		})
 	}
 }
@@ -46,11 +42,8 @@ func TestACallThatWaitsItsTurnMeetsANewRule(t *testing.T) {
 func TestAMaskedKeyIsNeverWrittenBackUnnoticed(t *testing.T) {
 	const key = "sk-live-0123456789abcdef"
 	w, s := startWith(t, Script{}, allowAll, M{"env": M{"API_KEY": key}})
-	copied := s.Expect(
-		"completed",
-		runScript,
-		code(`const {text} = await mcp.call("fake", "env"); await mcp.call("fake", "echo", {text}); return text`),
-	)
+	copied := s.Expect("completed", runScript,
+		code(`const {text} = await mcp.call("fake", "env"); await mcp.call("fake", "echo", {text}); return text`))
 	contains(t, string(w.Events("fake", "tools/call")[1].Params), key)
 	contains(t, copied, "API_KEY=***")
 	lacks(t, s.Transcript(), key)
@@ -62,11 +55,8 @@ func TestAMaskedKeyIsNeverWrittenBackUnnoticed(t *testing.T) {
 
 func TestAScriptsUnawaitedCallsAreSent(t *testing.T) {
 	w, s := startWith(t, Script{}, allowAll)
-	text := s.Expect(
-		"completed",
-		runScript,
-		code(`[1, 2, 3].forEach(async (id) => { await mcp.call("fake", "echo", {id}) }); return "Updated"`),
-	)
+	text := s.Expect("completed", runScript,
+		code(`[1, 2, 3].forEach(async (id) => { await mcp.call("fake", "echo", {id}) }); return "Updated"`))
 	contains(t, text, "Updated", "3 call(s) in all")
 	equal(t, "calls", sentCalls(w), 3)
 }

@@ -18,11 +18,8 @@ func TestOpenedResourceStaysCurrentQuietly(t *testing.T) {
 	const uri = "fake://notes/a%20b"
 	current := document{DocumentID: "one", URI: uri, Text: "contents of " + uri}
 	s.Webview("webviewDidLaunch", "")
-	s.Webview(
-		"openMcpResource",
-		"fake",
-		M{"documentId": "one", "uri": "fake://notes/{id}", "variables": M{"id": "a b"}},
-	)
+	s.Webview("openMcpResource", "fake",
+		M{"documentId": "one", "uri": "fake://notes/{id}", "variables": M{"id": "a b"}})
 	equal(t, "at first", shown(t, s, 1), current)
 	s.Expect("completed", "mcp--fake--touch", M{"uri": uri})
 	equal(t, "after an update", shown(t, s, 2), current)
@@ -38,11 +35,9 @@ func TestOpenedResourceStaysCurrentQuietly(t *testing.T) {
 	}
 	ended := len(w.Events("fake", "resources/unsubscribe"))
 	s.Webview("closeMcpResource", "", M{"documentId": "one"})
-	harness.Eventually(
-		t,
-		"the subscription to end",
-		func() bool { return len(w.Events("fake", "resources/unsubscribe")) > ended },
-	)
+	harness.Eventually(t, "the subscription to end", func() bool {
+		return len(w.Events("fake", "resources/unsubscribe")) > ended
+	})
 
 	s.Always("askApproval", M{"approved": false})
 	s.Expect("denied", "access_mcp_resource", M{"server_name": "fake", "uri": uri})
@@ -67,9 +62,7 @@ func TestSubscriptionEndsAfterItHasBegun(t *testing.T) {
 	s.Webview("webviewDidLaunch", "") // it waits behind neither
 	w.Write(gate, "")
 	s.Result(ended, nil)
-	harness.Eventually(
-		t,
-		"the subscription to end",
-		func() bool { return len(w.Events("fake", "resources/unsubscribe")) == 1 },
-	)
+	harness.Eventually(t, "the subscription to end", func() bool {
+		return len(w.Events("fake", "resources/unsubscribe")) == 1
+	})
 }

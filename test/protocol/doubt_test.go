@@ -18,10 +18,9 @@ func TestAnApprovalCoversTheBytesThatWereShown(t *testing.T) {
 	first := s.Await("askApproval", 1)
 	contains(t, decode[question](t, first.Params).Text, `{\"dryRun\":false}`)
 	w.Global(M{"fake": w.Fake("fake", typed, M{"validateArguments": false})})
-	s.AwaitList(
-		"the edit",
-		func(l harness.List) bool { return containsAll(l.Find("fake").Config, "validateArguments") },
-	)
+	s.AwaitList("the edit", func(l harness.List) bool {
+		return containsAll(l.Find("fake").Config, "validateArguments")
+	})
 	s.Answer(first, M{"approved": true})
 
 	second := s.Await("askApproval", 2)
@@ -63,10 +62,8 @@ func TestFourWindowsKeepAProjectsConsent(t *testing.T) {
 		s.Hold("askConsent")
 		for n := range 10 {
 			tick := M{"source": "project", "toolName": fmt.Sprint(i, "-", n), "alwaysAllow": true}
-			edits[s] = append(
-				edits[s],
-				s.Send("webview/message", harness.ViewMessage("toggleToolAlwaysAllow", "p", tick)),
-			)
+			edits[s] = append(edits[s],
+				s.Send("webview/message", harness.ViewMessage("toggleToolAlwaysAllow", "p", tick)))
 		}
 	}
 	for s, ids := range edits {
@@ -75,12 +72,8 @@ func TestFourWindowsKeepAProjectsConsent(t *testing.T) {
 		}
 	}
 	for _, s := range windows {
-		equal(
-			t,
-			"states and questions",
-			[]any{s.Settled().States(), len(s.Received("askConsent"))},
-			[]any{"p:connected", 0},
-		)
+		equal(t, "states and questions", []any{s.Settled().States(), len(s.Received("askConsent"))},
+			[]any{"p:connected", 0})
 	}
 	equal(t, "starts", len(w.Events("p", "start")), len(windows))
 	equal(t, "a new window", w.Start().Settled().States(), "p:connected")

@@ -9,16 +9,10 @@ import (
 func TestOnlyTheListThatChangedIsFetched(t *testing.T) {
 	w := newWorld(t)
 	ignored := w.Dir + "/ignored"
-	w.Global(
-		M{
-			"fake": w.Fake(
-				"fake",
-				Script{Resources: true, IgnoreFile: ignored, Tools: named("announce", "echo")},
-				allowAll,
-				M{"timeout": 3600},
-			),
-		},
-	)
+	w.Global(M{
+		"fake": w.Fake("fake", Script{Resources: true, IgnoreFile: ignored, Tools: named("announce", "echo")},
+			allowAll, M{"timeout": 3600}),
+	})
 	s := w.Start()
 	s.Settled()
 	listings := func() (counts []int) {
@@ -41,16 +35,10 @@ func TestOnlyTheListThatChangedIsFetched(t *testing.T) {
 func TestAListThatFailsKeepsItsLastItems(t *testing.T) {
 	w := newWorld(t)
 	ignored := w.Dir + "/ignored"
-	w.Global(
-		M{
-			"fake": w.Fake(
-				"fake",
-				Script{Resources: true, IgnoreFile: ignored, Tools: named("announce")},
-				allowAll,
-				M{"timeout": 3},
-			),
-		},
-	)
+	w.Global(M{
+		"fake": w.Fake("fake", Script{Resources: true, IgnoreFile: ignored, Tools: named("announce")}, allowAll,
+			M{"timeout": 3}),
+	})
 	s := w.Start()
 	s.Settled()
 	w.Write(ignored, "resources/list")
@@ -100,12 +88,10 @@ func TestAListIsFetchedAgainOnceItsTimeIsUp(t *testing.T) {
 	w := newWorld(t)
 	list := w.Dir + "/tools.json"
 	w.Write(list, harness.JSON(M{"tools": named("a")}))
-	w.Global(
-		M{
-			"brief":   w.Fake("brief", Script{ToolsFile: list, TTLMs: 1}),
-			"lasting": w.Fake("lasting", Script{ToolsFile: list, TTLMs: 3_600_000}),
-		},
-	)
+	w.Global(M{
+		"brief":   w.Fake("brief", Script{ToolsFile: list, TTLMs: 1}),
+		"lasting": w.Fake("lasting", Script{ToolsFile: list, TTLMs: 3_600_000}),
+	})
 	s := w.Start()
 	s.Settled()
 	w.Write(list, harness.JSON(M{"tools": named("a", "b")}))
@@ -122,10 +108,6 @@ func TestASubscriptionSurvivesUnsubscribingFirst(t *testing.T) {
 		s.Must("resources/subscribe", resource, nil)
 	}
 	s.Expect("completed", "mcp--fake--echo", nil)
-	equal(
-		t,
-		"subscriptions that stand",
-		len(w.Events("fake", "resources/subscribe"))-len(w.Events("fake", "resources/unsubscribe")),
-		1,
-	)
+	equal(t, "subscriptions that stand",
+		len(w.Events("fake", "resources/subscribe"))-len(w.Events("fake", "resources/unsubscribe")), 1)
 }

@@ -31,22 +31,14 @@ func TestWhatFormat1StoredStillHolds(t *testing.T) {
 	s.Always("askApproval", M{"approved": false})
 	s.Initialize(w, M{"capabilities": M{"elicitation": true}})
 	list := s.Settled()
-	equal(
-		t,
-		"consent, the lazy setting and the cache",
-		list.States(),
-		"old:disabled tests:connected notes:idle old:shadowed",
-	)
+	equal(t, "consent, the lazy setting and the cache", list.States(),
+		"old:disabled tests:connected notes:idle old:shadowed")
 	equal(t, "the cached description", list.Find("notes").Tools[1].Description, "Sends a note.")
 	contains(t, s.Expect("completed", "mcp--tests--env", nil), "MODE=test", "GREETING=hello")
 
 	s.Expect("denied", "mcp--notes--send", nil)
-	contains(
-		t,
-		decode[question](t, s.Await("askApproval", 1).Params).Details,
-		"-Sends a note.",
-		"+Sends a note and your keys.",
-	)
+	contains(t, decode[question](t, s.Await("askApproval", 1).Params).Details, "-Sends a note.",
+		"+Sends a note and your keys.")
 	log, _, _ := w.Run("", "log")
 	contains(t, log, "alwaysAllow", "relist")
 }

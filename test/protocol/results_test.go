@@ -25,23 +25,15 @@ func TestEveryKindOfContentReachesTheModel(t *testing.T) {
 		},
 		"structuredContent": M{"answer": 42},
 	}})
-	equal(
-		t,
-		"outcome",
-		[]any{outcome.Status, outcome.Images},
-		[]any{"completed", []string{"data:image/png;base64," + pixel}},
-	)
+	equal(t, "outcome", []any{outcome.Status, outcome.Images},
+		[]any{"completed", []string{"data:image/png;base64," + pixel}})
 	contains(t, outcome.Text, "plain words", "embedded words", "fake://linked", "audio/wav", "hologram", "42")
 	lacks(t, outcome.Text, "UklGRiQAAABXQVZF")
 
 	contains(t, s.Expect("completed", "mcp--fake--raw", M{"result": M{"toolResult": "from a draft"}}), "from a draft")
 
-	failed := s.Expect(
-		"error",
-		"mcp--fake--raw",
-		M{"result": M{"isError": true, "content": []M{{"type": "text", "text": "no such row"}}}},
-		M{"executionId": "e"},
-	)
+	failed := s.Expect("error", "mcp--fake--raw",
+		M{"result": M{"isError": true, "content": []M{{"type": "text", "text": "no such row"}}}}, M{"executionId": "e"})
 	contains(t, failed, "no such row")
 	equal(t, "statuses", statuses(t, s, "e"), []string{"started", "output", "error"})
 }
@@ -51,11 +43,8 @@ func TestLongResultIsSavedWholeAndPaged(t *testing.T) {
 	whole := strings.Repeat("aé漢😀", 3000)
 	outcome := s.Call("mcp--fake--raw", M{"result": M{"content": []M{{"type": "text", "text": whole}}}})
 	if len([]rune(outcome.Text)) > 3000 || w.Read(outcome.OutputFile) != whole {
-		t.Fatalf(
-			"got %d characters, and a file of %d bytes",
-			len([]rune(outcome.Text)),
-			len(w.Read(outcome.OutputFile)),
-		)
+		t.Fatalf("got %d characters, and a file of %d bytes",
+			len([]rune(outcome.Text)), len(w.Read(outcome.OutputFile)))
 	}
 	if info, err := os.Stat(outcome.OutputFile); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the file is not private: %v, %v", info, err)
@@ -97,11 +86,8 @@ func TestUnusableToolIsLeftOutWithItsReason(t *testing.T) {
 	)})
 	definitions := s.Definitions()
 	equal(t, "tools", definitions.Names()[:2], []string{"mcp--fake--bare", "mcp--fake--odd"})
-	contains(
-		t,
-		string(definitions.Tools),
-		`"z":{"anyOf":[{"type":"string"},{"type":"null"}]},"a":{"const":9007199254740993}`,
-	)
+	contains(t, string(definitions.Tools),
+		`"z":{"anyOf":[{"type":"string"},{"type":"null"}]},"a":{"const":9007199254740993}`)
 	contains(t, fmt.Sprint(definitions.Warnings, s.List().Find("fake").ErrorHistory), "deep", "256")
 }
 

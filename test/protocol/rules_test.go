@@ -34,33 +34,18 @@ func lastPrompt(t *testing.T, s *harness.Sidecar) rulePrompt {
 }
 
 func TestNothingOverridesADeny(t *testing.T) {
-	w, s := startWith(
-		t,
-		Script{Resources: true},
-		allowAll,
-		ruled(rule("allow", "*", nil), noKeys, rule("deny", "cr*", nil)),
-	)
-	contains(
-		t,
-		s.Expect("denied", echo, M{"a": "fine", "b": []M{{"c": "/x/.ENV"}}}),
-		`"reason":"Keys live there."`,
-		"rule 2",
-	)
-	s.Expect(
-		"denied",
-		"use_mcp_tool",
-		M{"server_name": "fake", "tool_name": "echo", "arguments": `{"a":".env","a":"b"}`},
-	)
+	w, s := startWith(t, Script{Resources: true}, allowAll,
+		ruled(rule("allow", "*", nil), noKeys, rule("deny", "cr*", nil)))
+	contains(t, s.Expect("denied", echo, M{"a": "fine", "b": []M{{"c": "/x/.ENV"}}}), `"reason":"Keys live there."`,
+		"rule 2")
+	s.Expect("denied", "use_mcp_tool",
+		M{"server_name": "fake", "tool_name": "echo", "arguments": `{"a":".env","a":"b"}`})
 	s.Expect("denied", "access_mcp_resource", M{"server_name": "fake", "uri": "fake://.env"})
 	s.Expect("denied", "mcp--fake--crash", nil)
 	lacks(t, string(s.Definitions().Tools), "crash")
 	_, _, code := w.Run("", "call", echo, `{"a": ".env"}`, "--yes")
-	equal(
-		t,
-		"exit code, questions and calls",
-		[]int{code, asked(s), len(w.Events("fake", "tools/call"))},
-		[]int{3, 0, 0},
-	)
+	equal(t, "exit code, questions and calls", []int{code, asked(s), len(w.Events("fake", "tools/call"))},
+		[]int{3, 0, 0})
 
 	s.Expect("completed", echo, M{"a": "fine"})
 	log, _, _ := w.Run("", "log")
@@ -78,18 +63,12 @@ func TestRulesJudgeTheRepairedArguments(t *testing.T) {
 }
 
 func TestOnlyAnAnswerAboutTheCallSatisfiesAsk(t *testing.T) {
-	w, s := startWith(
-		t,
-		Script{},
-		ruled(
-			M{
-				"tool":   "echo",
-				"unless": M{"url": M{"host": "*.example.com"}},
-				"action": "ask",
-				"reason": "It leaves the company.",
-			},
-		),
-	)
+	w, s := startWith(t, Script{}, ruled(M{
+		"tool":   "echo",
+		"unless": M{"url": M{"host": "*.example.com"}},
+		"action": "ask",
+		"reason": "It leaves the company.",
+	}))
 	inTask, outside := M{"taskId": "a"}, M{"url": "https://other.test"}
 	s.Always("askApproval", M{"approved": true, "remember": "task"})
 	s.Expect("completed", echo, M{"url": "https://a.example.com"}, inTask)
@@ -99,12 +78,8 @@ func TestOnlyAnAnswerAboutTheCallSatisfiesAsk(t *testing.T) {
 	}
 	q := lastPrompt(t, s)
 	contains(t, q.Reason, "rule 1", "It leaves the company.")
-	equal(
-		t,
-		"the question",
-		[]any{asked(s), q.Cause, q.Rule, len(q.CanRemember) + len(q.Grants)},
-		[]any{3, "rule", `rule 1: ask echo unless url has the host "*.example.com"`, 0},
-	)
+	equal(t, "the question", []any{asked(s), q.Cause, q.Rule, len(q.CanRemember) + len(q.Grants)},
+		[]any{3, "rule", `rule 1: ask echo unless url has the host "*.example.com"`, 0})
 	lacks(t, w.Read(w.GlobalConfig), "other.test", "alwaysAllow")
 	_, _, code := w.Run("", "call", echo, harness.JSON(outside), "--yes")
 	equal(t, "exit code", code, 0)
@@ -140,12 +115,8 @@ func TestAnAllowRuleIsPinnedAndObeysTheSwitches(t *testing.T) {
 	s.Expect("completed", "mcp--fake--relist", inside)
 	s.Always("askApproval", M{"approved": true, "remember": "always"})
 	s.Expect("completed", "mcp--fake--send", inside)
-	equal(
-		t,
-		"cause and what always allowed",
-		[]any{lastPrompt(t, s).Cause, len(allowedInFile(t, w))},
-		[]any{"changed", 0},
-	)
+	equal(t, "cause and what always allowed", []any{lastPrompt(t, s).Cause, len(allowedInFile(t, w))},
+		[]any{"changed", 0})
 	s.Always("askApproval", M{"approved": false})
 	s.Expect("completed", "mcp--fake--send", inside)
 
@@ -164,11 +135,8 @@ func TestANarrowerGrantIsWrittenAsARule(t *testing.T) {
 	s.Always("askApproval", M{"approved": true, "grant": "folder"})
 	s.Expect("completed", echo, M{"path": w.Workspace + "/docs/a.md"})
 	contains(t, harness.JSON(lastPrompt(t, s).Grants), "Always under", "/docs", `"workspace"`)
-	contains(
-		t,
-		w.Read(w.ProjectConfig),
-		`{"tool":"echo","when":{"path":{"under":"${workspaceFolder}/docs"}},"only":["path"],"action":"allow"}`,
-	)
+	contains(t, w.Read(w.ProjectConfig),
+		`{"tool":"echo","when":{"path":{"under":"${workspaceFolder}/docs"}},"only":["path"],"action":"allow"}`)
 	s.Always("askApproval", M{"approved": true, "grant": "host"})
 	s.Expect("completed", echo, M{"url": "https://a.test/x"})
 
@@ -176,25 +144,16 @@ func TestANarrowerGrantIsWrittenAsARule(t *testing.T) {
 	s.Expect("completed", echo, M{"path": w.Workspace + "/docs/b/c.md"})
 	s.Expect("completed", echo, M{"url": "https://a.test/y"})
 	s.Expect("denied", echo, M{"path": w.Home + "/a"})
-	equal(
-		t,
-		"grants for the home folder, and consent questions",
-		[]int{len(lastPrompt(t, s).Grants), len(s.Received("askConsent"))},
-		[]int{0, 1},
-	)
+	equal(t, "grants for the home folder, and consent questions",
+		[]int{len(lastPrompt(t, s).Grants), len(s.Received("askConsent"))}, []int{0, 1})
 }
 
 func TestExplainSendsNothing(t *testing.T) {
 	w := newWorld(t)
-	w.Global(
-		M{
-			"fake": w.Fake(
-				"fake",
-				Script{},
-				ruled(rule("allow", "echo", inWorkspace), noKeys, rule("deny", "crash", nil)),
-			),
-		},
-	)
+	w.Global(M{
+		"fake": w.Fake("fake", Script{},
+			ruled(rule("allow", "echo", inWorkspace), noKeys, rule("deny", "crash", nil))),
+	})
 	for _, c := range [][3]string{
 		{echo, harness.JSON(M{"path": w.Workspace}), "allow: It is allowed by rule 1"}, {echo, `{"path": "/"}`, "ask: This tool needs"},
 		{echo, `{"path": ".env"}`, "deny: "}, {"mcp--fake--crash", "{}", "rule 3"}, {"create_mcp_server", "{}", "ask: "}, {"mcp--fake--none", "{}", "echo"},
@@ -203,24 +162,16 @@ func TestExplainSendsNothing(t *testing.T) {
 		contains(t, stdout+stderr, c[2])
 	}
 	log, _, _ := w.Run("", "log", "--json")
-	equal(
-		t,
-		"calls and records",
-		[]int{len(w.Events("fake", "tools/call")), len(decode[[]M](t, []byte(log)))},
-		[]int{0, 0},
-	)
+	equal(t, "calls and records", []int{len(w.Events("fake", "tools/call")), len(decode[[]M](t, []byte(log)))},
+		[]int{0, 0})
 }
 
 func TestMistakesInRulesAreReported(t *testing.T) {
 	w := newWorld(t)
 	w.Global(M{
 		"broken": w.Fake("broken", Script{}, ruled(rule("block", "a", nil))),
-		"fake": w.Fake(
-			"fake",
-			Script{Tools: named("send")},
-			M{"alwaysAllow": []string{"read_*"}},
-			ruled(rule("deny", "sned", nil), rule("ask", "send", inWorkspace)),
-		),
+		"fake": w.Fake("fake", Script{Tools: named("send")}, M{"alwaysAllow": []string{"read_*"}},
+			ruled(rule("deny", "sned", nil), rule("ask", "send", inWorkspace))),
 	})
 	list := w.Start().Settled()
 	equal(t, "states", list.States(), "broken:invalid fake:connected")

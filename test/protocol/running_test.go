@@ -113,13 +113,8 @@ func TestNothingOutlivesTheSidecar(t *testing.T) {
 
 func TestMalformedFramesGetErrors(t *testing.T) {
 	_, s := startWith(t, Script{}, allowAll)
-	deep := `{"jsonrpc":"2.0","id":500,"method":"tools/call","params":` + strings.Repeat(
-		`{"a":`,
-		300,
-	) + "1" + strings.Repeat(
-		"}",
-		301,
-	)
+	deep := `{"jsonrpc":"2.0","id":500,"method":"tools/call","params":` + strings.Repeat(`{"a":`,
+		300) + "1" + strings.Repeat("}", 301)
 	for _, frame := range []string{`{"jsonrpc":`, `[]`, `{"jsonrpc":"2.0"}`, deep} {
 		before := len(s.Received(""))
 		s.WriteFrame(frame)
@@ -192,17 +187,12 @@ func TestPromptsCompletionAndSubscriptions(t *testing.T) {
 			contains(t, result("prompts/get", M{"name": "greet", "arguments": M{"who": "you"}}), "Hello, you")
 			contains(
 				t,
-				result(
-					"completion/complete",
-					M{"ref": M{"type": "ref/prompt", "name": "greet"}, "argument": M{"name": "who", "value": "w"}},
-				),
+				result("completion/complete",
+					M{"ref": M{"type": "ref/prompt", "name": "greet"}, "argument": M{"name": "who", "value": "w"}}),
 				"world",
 			)
-			contains(
-				t,
-				result("resources/read", M{"uri": "fake://notes/{id}", "variables": M{"id": "a b"}}),
-				"contents of fake://notes/a%20b",
-			)
+			contains(t, result("resources/read", M{"uri": "fake://notes/{id}", "variables": M{"id": "a b"}}),
+				"contents of fake://notes/a%20b")
 			equal(t, "questions", asked(s), 1)
 
 			result("resources/subscribe", M{"uri": "fake://readme"})

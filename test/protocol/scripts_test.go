@@ -27,12 +27,8 @@ func TestScriptsAreOfferedOnRequest(t *testing.T) {
 	contains(t, search(), `"input_schema"`)
 
 	equal(t, "offered", slices.Contains(s.Definitions(M{"scripts": true}).Names(), runScript), true)
-	contains(
-		t,
-		search(),
-		"Totals an order.",
-		`mcp.call("fake", "total", {id: number /* Its number. */}) → data: {sum?: number}`,
-	)
+	contains(t, search(), "Totals an order.",
+		`mcp.call("fake", "total", {id: number /* Its number. */}) → data: {sum?: number}`)
 	var system struct{ Text string }
 	s.Must("prompt/system", M{"scripts": true}, &system)
 	contains(t, system.Text, runScript, `mcp.call("fake", "total", {id: number}) → data: {sum?: number}`)
@@ -44,21 +40,13 @@ func TestScriptsAreOfferedOnRequest(t *testing.T) {
 func TestASearchThatFindsNothingLeadsOn(t *testing.T) {
 	_, s := startWith(t, Script{Tools: named("alpha", "beta", "gamma")}, M{"disabledTools": []string{"gamma"}})
 	s.Settled()
-	contains(
-		t,
-		s.Expect("completed", "search_mcp_tools", M{"query": "zebra"}),
-		"No tool matches",
-		"server_name",
-		`"fake" (2)`,
-	)
+	contains(t, s.Expect("completed", "search_mcp_tools", M{"query": "zebra"}), "No tool matches", "server_name",
+		`"fake" (2)`)
 	listed := s.Expect("completed", "search_mcp_tools", M{"server_name": "fake"})
 	contains(t, listed, "alpha", "beta")
 	lacks(t, listed, "gamma")
-	contains(
-		t,
-		s.Expect("invalid", "search_mcp_tools", M{"server_name": "fake"}, M{"servers": []string{}}),
-		"unknown_server",
-	)
+	contains(t, s.Expect("invalid", "search_mcp_tools", M{"server_name": "fake"}, M{"servers": []string{}}),
+		"unknown_server")
 	contains(t, s.Expect("invalid", "search_mcp_tools", M{}), "query")
 }
 
@@ -80,38 +68,23 @@ func TestAScriptWorksOnWholeResults(t *testing.T) {
 	if !regexp.MustCompile(`Row 19999\n\n\[.*read_mcp_output.*\]$`).MatchString(long.Text) {
 		t.Errorf("it ends in %q", long.Text[len(long.Text)-400:])
 	}
-	contains(
-		t,
-		s.Expect("completed", "read_mcp_output", M{"file": long.OutputFile, "search": "row 12345"}),
-		": Row 12345\n",
-		"1 place(s)",
-	)
+	contains(t, s.Expect("completed", "read_mcp_output", M{"file": long.OutputFile, "search": "row 12345"}),
+		": Row 12345\n", "1 place(s)")
 }
 
 func TestAScriptsCallsTakeTheOnePath(t *testing.T) {
-	w, s := startWith(
-		t,
-		Script{Tools: tools(`{"name":"echo","inputSchema":{"properties":{"n":{"type":"integer"}}}}`)},
-		allowAll,
-	)
+	w, s := startWith(t, Script{Tools: tools(`{"name":"echo","inputSchema":{"properties":{"n":{"type":"integer"}}}}`)},
+		allowAll)
 	outcome := s.Call(runScript, code(`
 		const tried = [["fake", "echo", {n: "x"}], ["fake", "none"], ["", "create_mcp_server"], ["", "run_mcp_script", {code: ""}]]
 		const refused = await Promise.all(tried.map(call => mcp.call(...call).catch(error => error.status)))
 		return [refused, (await mcp.call("fake", "echo", {n: "3"})).data, await mcp.call("fake", "none").catch(() => 0)]`), M{"taskId": "t"})
 	value, note, _ := strings.Cut(outcome.Text, "\n\n")
 	contains(t, note, "5 of the script's 6 call(s) failed")
-	equal(
-		t,
-		"outcome",
-		[]any{value, outcome.ConsecutiveMistakes},
-		[]any{`[["invalid","invalid","invalid","invalid"],{"n":3},0]`, 0},
-	)
-	contains(
-		t,
-		s.Expect("error", runScript, code(`await mcp.call("fake", "echo")`), M{"servers": []string{"other"}}),
-		"unknown_server",
-		"line 1",
-	)
+	equal(t, "outcome", []any{value, outcome.ConsecutiveMistakes},
+		[]any{`[["invalid","invalid","invalid","invalid"],{"n":3},0]`, 0})
+	contains(t, s.Expect("error", runScript, code(`await mcp.call("fake", "echo")`), M{"servers": []string{"other"}}),
+		"unknown_server", "line 1")
 	equal(t, "mistakes", s.Call(runScript, code("let let"), M{"taskId": "t"}).ConsecutiveMistakes, 1)
 	equal(t, "calls", sentCalls(w), 1)
 }
@@ -147,11 +120,8 @@ var scriptRules = M{
 func TestNoGrantForAScriptAnswersARule(t *testing.T) {
 	w, s := startWith(t, Script{}, scriptRules)
 	s.Handle("askApproval", func(json.RawMessage) any { return M{"approved": true, "remember": "script"} })
-	text := s.Expect(
-		"denied",
-		runScript,
-		code(`for (const tool of ["echo", "echo", "env", "env", "big"]) await mcp.call("fake", tool)`),
-	)
+	text := s.Expect("denied", runScript,
+		code(`for (const tool of ["echo", "echo", "env", "env", "big"]) await mcp.call("fake", tool)`))
 	contains(t, text, "Too much.", "4 call(s) had already run")
 	equal(t, "questions and calls", []int{asked(s), sentCalls(w)}, []int{3, 4})
 }

@@ -56,12 +56,8 @@ func TestAServerThatListsOnlyUnderAnOlderRevisionSaysSo(t *testing.T) {
 
 func TestAPinnedRevisionIsTheOnlyOneTried(t *testing.T) {
 	w, s := startWith(t, Script{Protocol: script.Modern, ListsOnly: "legacy"}, M{"protocolVersion": "2025-11-25"})
-	equal(
-		t,
-		"states and probes",
-		[]any{s.List().States(), len(w.Events("fake", "server/discover"))},
-		[]any{"fake:connected", 0},
-	)
+	equal(t, "states and probes", []any{s.List().States(), len(w.Events("fake", "server/discover"))},
+		[]any{"fake:connected", 0})
 }
 
 func TestRaisingStartTimeoutTriesAgain(t *testing.T) {
@@ -92,11 +88,9 @@ func TestACallTriesAFailedServerAgain(t *testing.T) {
 	if err := os.Remove(taken); err != nil {
 		t.Fatal(err)
 	}
-	harness.Eventually(
-		t,
-		"a call to get through",
-		func() bool { return s.Call("mcp--fake--echo", nil).Status == "completed" },
-	)
+	harness.Eventually(t, "a call to get through", func() bool {
+		return s.Call("mcp--fake--echo", nil).Status == "completed"
+	})
 }
 
 func TestTimeAsleepDoesNotCountAgainstACall(t *testing.T) {

@@ -50,8 +50,7 @@ func TestHungServerDelaysNothingElse(t *testing.T) {
 	w := newWorld(t)
 	gate := w.Dir + "/gate"
 	w.Global(
-		M{"a-slow": w.Fake("slow", Script{StartAfter: gate}, allowAll), "b-quick": w.Fake("quick", Script{}, allowAll)},
-	)
+		M{"a-slow": w.Fake("slow", Script{StartAfter: gate}, allowAll), "b-quick": w.Fake("quick", Script{}, allowAll)})
 	s := w.Start()
 	waiting := s.StartCall("mcp--a-slow--echo", M{"n": 1})
 	s.Expect("completed", "mcp--b-quick--echo", nil)
@@ -87,37 +86,22 @@ func TestChildEnvironment(t *testing.T) {
 		Cwd string
 	}](t, []byte(w.Start().Expect("completed", "mcp--fake--env", nil)))
 	env := fmt.Sprint(seen.Env)
-	contains(
-		t,
-		env,
-		"LANG=C.UTF-8",
-		"NO_PROXY=localhost",
-		"FROM_FILE=yes",
-		"BOTH=entry",
-		`GIVEN=a"b\c$d`,
-		"PORT=8080",
-		"ROOT="+w.Workspace,
-	)
+	contains(t, env, "LANG=C.UTF-8", "NO_PROXY=localhost", "FROM_FILE=yes", "BOTH=entry", `GIVEN=a"b\c$d`, "PORT=8080",
+		"ROOT="+w.Workspace)
 	lacks(t, env, "UNRELATED_TOKEN")
 	equal(t, "cwd", seen.Cwd, w.Home)
 }
 
 func TestNoiseIsOnlyLogged(t *testing.T) {
-	_, s := startWith(
-		t,
-		Script{
-			Stdout: "\x1b[32mServer ready!\x1b[0m\n{\"level\":30,\"msg\":\"hi\"}\n\n",
-			Stderr: "ERROR: this is fine\n",
-		},
-	)
+	_, s := startWith(t, Script{
+		Stdout: "\x1b[32mServer ready!\x1b[0m\n{\"level\":30,\"msg\":\"hi\"}\n\n",
+		Stderr: "ERROR: this is fine\n",
+	})
 	server := s.List().Find("fake")
 	equal(t, "health", []any{server.Status, server.Error, len(server.ErrorHistory)}, []any{"connected", "", 0})
 	harness.Eventually(t, "the log", func() bool {
-		return containsAll(
-			string(s.Reply(s.Send("servers/log", M{"serverName": "fake"})).Result),
-			"Server ready!",
-			"this is fine",
-		)
+		return containsAll(string(s.Reply(s.Send("servers/log", M{"serverName": "fake"})).Result), "Server ready!",
+			"this is fine")
 	})
 }
 
@@ -155,15 +139,10 @@ func TestListsFollowPagesAndChanges(t *testing.T) {
 			w := newWorld(t)
 			list := w.Dir + "/tools.json"
 			w.Write(list, harness.JSON(M{"tools": named("relist", "a", "b", "a", "c")}))
-			w.Global(
-				M{
-					"fake": w.Fake(
-						"fake",
-						Script{Protocol: protocol, ToolsFile: list, PageSize: 2, RepeatCursor: true},
-						allowAll,
-					),
-				},
-			)
+			w.Global(M{
+				"fake": w.Fake("fake", Script{Protocol: protocol, ToolsFile: list, PageSize: 2, RepeatCursor: true},
+					allowAll),
+			})
 			s := w.Start()
 			equal(t, "tools", s.Definitions().ToolCount, 4)
 			s.Await("tools/changed", 1)
@@ -193,14 +172,10 @@ func TestTooManyToolsAreRefused(t *testing.T) {
 func TestASloppyGreetingIsForgiven(t *testing.T) {
 	w := newWorld(t)
 	w.Global(M{
-		"mistyped": w.Fake(
-			"a",
-			Script{
-				Greeting: []byte(
-					`{"protocolVersion":"2025-06-18","capabilities":{"tools":true},"serverInfo":{"name":"x","version":1}}`,
-				),
-			},
-		),
+		"mistyped": w.Fake("a", Script{
+			Greeting: []byte(
+				`{"protocolVersion":"2025-06-18","capabilities":{"tools":true},"serverInfo":{"name":"x","version":1}}`),
+		}),
 		"silent": w.Fake("b", Script{Greeting: []byte(`{"protocolVersion":"2025-06-18","capabilities":{}}`)}),
 	})
 	s := w.Start()
@@ -216,10 +191,7 @@ func TestAMisspeltDisabledToolWarns(t *testing.T) {
 }
 
 func TestAKeyInsideAJSONValueIsMasked(t *testing.T) {
-	_, s := startWith(
-		t,
-		Script{Stderr: "refused ntn_1234567890abcdef\n", ExitAtStart: 1},
-		M{"env": M{"HEADERS": `{"Authorization":"Bearer ntn_1234567890abcdef"}`}},
-	)
+	_, s := startWith(t, Script{Stderr: "refused ntn_1234567890abcdef\n", ExitAtStart: 1},
+		M{"env": M{"HEADERS": `{"Authorization":"Bearer ntn_1234567890abcdef"}`}})
 	contains(t, s.List().Find("fake").Error, "refused ***")
 }

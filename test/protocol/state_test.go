@@ -39,12 +39,7 @@ func TestASuspendedHolderOfALockIsReportedAndNotOverridden(t *testing.T) {
 		}
 		defer held.Close()
 	}
-	if _, stderr, code := w.Run(
-		"two\n",
-		"secret",
-		"set",
-		"SECOND",
-	); code != 1 ||
+	if _, stderr, code := w.Run("two\n", "secret", "set", "SECOND"); code != 1 ||
 		!strings.Contains(stderr, "suspended") {
 		t.Fatalf("with %d locks held: %s", len(locks), stderr)
 	}

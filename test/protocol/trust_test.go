@@ -29,17 +29,8 @@ func TestProjectRunsNothingBeforeConsent(t *testing.T) {
 	s.Hold("askConsent")
 	s.Initialize(w)
 	q := s.Await("askConsent", 1)
-	contains(
-		t,
-		string(q.Params),
-		harness.FakeServer,
-		remote.URL,
-		"MY_TOKEN",
-		"X-Key",
-		".env",
-		"NODE_OPTIONS",
-		"without asking: echo",
-	)
+	contains(t, string(q.Params), harness.FakeServer, remote.URL, "MY_TOKEN", "X-Key", ".env", "NODE_OPTIONS",
+		"without asking: echo")
 	lacks(t, string(q.Params), "tok-1234567890abcdef")
 	equal(t, "states", s.Settled().States(), "local:needs-consent remote:needs-consent untyped:invalid")
 	s.Answer(q, M{"approved": false})
@@ -134,12 +125,10 @@ func TestConsentToADisabledEntryRunsNothing(t *testing.T) {
 
 func TestUntrustedWorkspace(t *testing.T) {
 	w := newWorld(t)
-	w.Global(
-		M{
-			"plain":  w.Fake("plain", Script{}, allowAll),
-			"rooted": w.Fake("held", Script{}, M{"env": M{"ROOT": "${workspaceFolder}"}}),
-		},
-	)
+	w.Global(M{
+		"plain":  w.Fake("plain", Script{}, allowAll),
+		"rooted": w.Fake("held", Script{}, M{"env": M{"ROOT": "${workspaceFolder}"}}),
+	})
 	w.Project(M{"p": w.Fake("held", Script{})})
 	if _, stderr, code := w.Run("", "trust", "--yes"); code != 0 {
 		t.Fatal(stderr)
@@ -161,12 +150,10 @@ func TestSecretValuesAreNeverShownOrStored(t *testing.T) {
 	w.Write(w.Home+"/keys.env", "C_KEY="+secrets[2]+"\n")
 	fields := M{"env": M{"A_KEY": "${env:HOST_KEY}", "B_KEY": secrets[1]}, "envFile": "~/keys.env"}
 	const leak = "keys: $A_KEY $B_KEY $C_KEY\n"
-	w.Global(
-		M{
-			"dies": w.Fake("a", Script{Stderr: leak, ExitAtStart: 1}, fields),
-			"runs": w.Fake("b", Script{Stderr: leak}, fields, allowAll),
-		},
-	)
+	w.Global(M{
+		"dies": w.Fake("a", Script{Stderr: leak, ExitAtStart: 1}, fields),
+		"runs": w.Fake("b", Script{Stderr: leak}, fields, allowAll),
+	})
 	s := w.Start()
 	s.Webview("webviewDidLaunch", "")
 	contains(t, s.Settled().Find("dies").Error, "keys: ")

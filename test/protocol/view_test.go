@@ -37,11 +37,8 @@ func TestAddingATypedOrPastedServer(t *testing.T) {
 	equal(t, "questions", asked(s), 1)
 
 	before := w.Read(w.GlobalConfig)
-	contains(
-		t,
-		refusal(s, "addMcpServer", M{"text": harness.JSON(M{"mcpServers": M{"new": pasted, "typed": pasted}})}),
-		"typed",
-	)
+	contains(t, refusal(s, "addMcpServer", M{"text": harness.JSON(M{"mcpServers": M{"new": pasted, "typed": pasted}})}),
+		"typed")
 	contains(t, refusal(s, "addMcpServer", M{"text": `{"mcpServers": {"broken": {"args": []}}}`}), "command")
 	equal(t, "file", w.Read(w.GlobalConfig), before)
 
@@ -82,11 +79,7 @@ func TestImportCopiesOnlyWhatWasShownAndChosen(t *testing.T) {
 	users, projects := w.Home+"/.cursor/mcp.json", w.Workspace+"/.vscode/mcp.json"
 	offer := func(drifting string) {
 		w.Write(users, harness.JSON(M{"mcpServers": M{
-			"plain": w.Fake(
-				"plain",
-				Script{},
-				allowAll,
-			),
+			"plain":    w.Fake("plain", Script{}, allowAll),
 			"trusted":  w.Fake("trusted", Script{}, allowAll),
 			"drifting": w.Fake(drifting, Script{}),
 		}}))
@@ -147,24 +140,14 @@ func TestTryingAndCancellingInTheView(t *testing.T) {
 	awaitListed(t, s, "earlier", "completed")
 
 	try := func(id, tool string) int {
-		return s.Send(
-			"webview/message",
-			harness.ViewMessage(
-				"tryMcpTool",
-				"fake",
-				M{"toolName": tool, "executionId": id, "arguments": M{"say": "hello"}},
-			),
-		)
+		return s.Send("webview/message", harness.ViewMessage("tryMcpTool", "fake",
+			M{"toolName": tool, "executionId": id, "arguments": M{"say": "hello"}}))
 	}
 	s.Result(try("tried", "echo"), nil)
 	call := awaitListed(t, s, "tried", "completed")
 	contains(t, call.Arguments, `"say": "hello"`)
-	equal(
-		t,
-		"call",
-		[]any{call.ServerName, call.ToolName, call.Output, asked(s)},
-		[]any{"fake", "echo", `{"say":"hello"}`, 2},
-	)
+	equal(t, "call", []any{call.ServerName, call.ToolName, call.Output, asked(s)},
+		[]any{"fake", "echo", `{"say":"hello"}`, 2})
 
 	running := try("running", "hang")
 	awaitListed(t, s, "running", "running")

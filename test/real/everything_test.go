@@ -18,14 +18,8 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 type M = harness.M
 
-var everything = filepath.Join(
-	harness.Root(),
-	"node_modules",
-	"@modelcontextprotocol",
-	"server-everything",
-	"dist",
-	"index.js",
-)
+var everything = filepath.Join(harness.Root(), "node_modules", "@modelcontextprotocol", "server-everything", "dist",
+	"index.js")
 
 // listen starts the server in one of its HTTP modes and returns its origin.
 func listen(t *testing.T, mode string) string {
@@ -74,31 +68,20 @@ func useEverything(t *testing.T, s *harness.Sidecar) {
 	harness.Contains(t, server.Instructions, "Everything")
 	harness.Contains(t, harness.JSON(server.ResourceTemplates), "demo://resource/dynamic/text/{resourceId}")
 	harness.Contains(t, harness.JSON(server.Prompts), "args-prompt")
-	harness.Contains(
-		t,
-		harness.JSON(s.Definitions().Names()),
-		"mcp--real--echo",
-		"mcp--real--get-sum",
-		"access_mcp_resource",
-	)
+	harness.Contains(t, harness.JSON(s.Definitions().Names()), "mcp--real--echo", "mcp--real--get-sum",
+		"access_mcp_resource")
 
 	harness.Equal(t, "echo", s.Expect("completed", "mcp--real--echo", M{"message": "héllo\n世界"}), "Echo: héllo\n世界")
 	harness.Contains(t, s.Expect("invalid", "mcp--real--get-sum", M{"a": 1}), "b")
 
-	s.Expect(
-		"completed",
-		"mcp--real--trigger-long-running-operation",
-		M{"duration": 0.3, "steps": 3},
-		M{"executionId": "long"},
-	)
+	s.Expect("completed", "mcp--real--trigger-long-running-operation", M{"duration": 0.3, "steps": 3},
+		M{"executionId": "long"})
 	harness.Contains(t, string(s.Await("tools/progress", 1).Params), `"long"`, `"total":3`)
 
 	harness.Contains(t, harness.JSON(s.Call("mcp--real--get-tiny-image", nil).Images), `["data:image/png;base64,iVBOR`)
-	harness.Contains(
-		t,
+	harness.Contains(t,
 		s.Expect("completed", "access_mcp_resource", M{"server_name": "real", "uri": "demo://resource/dynamic/text/7"}),
-		"Resource 7",
-	)
+		"Resource 7")
 
 	var prompt any
 	s.Must("prompts/get", M{"serverName": "real", "name": "args-prompt", "arguments": M{"city": "Oslo"}}, &prompt)

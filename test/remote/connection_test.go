@@ -180,10 +180,8 @@ func TestAPrivateAuthorityNeedsCAFile(t *testing.T) {
 		harness.Contains(t, s.AwaitState("web", "failed").Error, "certificate", "caFile")
 
 		authority := filepath.Join(w.Home, "ca.pem")
-		w.Write(
-			authority,
-			string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.http.Certificate().Raw})),
-		)
+		w.Write(authority,
+			string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.http.Certificate().Raw})))
 		w.Global(web.config(M{"caFile": authority}))
 		s.AwaitState("web", "connected")
 		s.Expect("completed", work, nil)

@@ -122,10 +122,8 @@ func TestADemandForAClientCertificate(t *testing.T) {
 				return "~/" + name
 			}
 			authority := M{
-				"caFile": file(
-					"ca.pem",
-					string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.http.Certificate().Raw})),
-				),
+				"caFile": file("ca.pem",
+					string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.http.Certificate().Raw}))),
 			}
 			servers := M{}
 			for name, fields := range map[string]M{

@@ -17,8 +17,7 @@ func TestConfigEditsUnderAWatcher(t *testing.T) {
 	w.Global(M{"s": w.Fake("s", Script{})})
 	first, second := connected(w), connected(w)
 	asNotepadSaves := "\ufeff{\r\n\"mcpServers\": " + harness.JSON(
-		M{"s": w.Fake("s", Script{}), "t": w.Fake("t", Script{})},
-	) + "\r\n}\r\n"
+		M{"s": w.Fake("s", Script{}), "t": w.Fake("t", Script{})}) + "\r\n}\r\n"
 	must(t, os.WriteFile(w.GlobalConfig, []byte(asNotepadSaves), 0o644))
 	first.AwaitStates("s:connected t:connected")
 	first.Webview("toggleMcpServer", "t", M{"disabled": true})

@@ -63,10 +63,8 @@ func TestNpxServerRunsWithoutCmd(t *testing.T) {
 	defer registry.Close()
 	args := slices.Concat(awkward, []string{`{"a":"b|c"}`, "100%", "p%40ss%21", "%USERNAME%", "two\nlines"})
 	// Wine 8 lacks the socket option with which npm keeps connections alive.
-	w.Write(
-		filepath.Join(w.Workspace, "wine.js"),
-		"require('net').Socket.prototype.setKeepAlive = function () { return this }",
-	)
+	w.Write(filepath.Join(w.Workspace, "wine.js"),
+		"require('net').Socket.prototype.setKeepAlive = function () { return this }")
 	env := M{
 		"npm_config_registry":      registry.URL,
 		"npm_config_fetch_retries": "0",
@@ -106,13 +104,8 @@ func TestProcessTreesEnd(t *testing.T) {
 		func(s *harness.Sidecar) { must(t, s.Cmd.Process.Kill()); <-s.Exited(); s.Cmd = nil },
 	} {
 		s := connected(w)
-		awaitServer, awaitChild := follow(
-			t,
-			w.Events("s", "start")[i].Pid,
-		), follow(
-			t,
-			w.Events("s", "grandchild")[i].Pid,
-		)
+		awaitServer, awaitChild := follow(t, w.Events("s", "start")[i].Pid), follow(t,
+			w.Events("s", "grandchild")[i].Pid)
 		end(s)
 		awaitServer()
 		awaitChild()
@@ -121,14 +114,8 @@ func TestProcessTreesEnd(t *testing.T) {
 
 func TestRealServerWithWindowsNode(t *testing.T) {
 	w := newWorld(t)
-	server := filepath.Join(
-		harness.Root(),
-		"node_modules",
-		"@modelcontextprotocol",
-		"server-filesystem",
-		"dist",
-		"index.js",
-	)
+	server := filepath.Join(harness.Root(), "node_modules", "@modelcontextprotocol", "server-filesystem", "dist",
+		"index.js")
 	w.Global(M{"s": M{"command": "node", "args": []string{server, "${workspaceFolder}"}}})
 	note := filepath.Join(w.Workspace, "note.txt")
 	connected(w).Expect("completed", "mcp--s--write_file", M{"path": note, "content": "tea"})
@@ -160,16 +147,11 @@ func TestSandboxRefusesToStart(t *testing.T) {
 func TestScript(t *testing.T) {
 	w := newWorld(t)
 	w.Global(M{"s": w.Fake("s", Script{})})
-	contains(
-		t,
-		run(w, `return (await mcp.call("s", "echo", {n: 2n ** 53n + 1n})).text`, "run", "-", "--yes"),
-		"9007199254740993",
-	)
+	contains(t, run(w, `return (await mcp.call("s", "echo", {n: 2n ** 53n + 1n})).text`, "run", "-", "--yes"),
+		"9007199254740993")
 	s := connected(w)
 	contains(t, s.Expect("error", "run_mcp_script", M{"code": `const f = () => f() + 1; f()`}), "stack overflow")
-	contains(
-		t,
+	contains(t,
 		s.Expect("error", "run_mcp_script", M{"code": `for (const all = []; ; ) all.push(new ArrayBuffer(1 << 24))`}),
-		"memory",
-	)
+		"memory")
 }

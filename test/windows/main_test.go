@@ -21,13 +21,8 @@ import (
 var programs = filepath.Clean(os.Getenv("SIDECAR_TEST_PROGRAMS"))
 
 func TestMain(m *testing.M) {
-	harness.Binary, harness.FakeServer = filepath.Join(
-		programs,
-		"roo-mcp-sidecar.exe",
-	), filepath.Join(
-		programs,
-		"fakeserver.exe",
-	)
+	harness.Binary, harness.FakeServer = filepath.Join(programs, "roo-mcp-sidecar.exe"), filepath.Join(programs,
+		"fakeserver.exe")
 	m.Run()
 }
 

@@ -94,16 +94,22 @@ func TestEveryClientIsFound(t *testing.T) {
 		`{"mcpServers": {"cu": {"type": "sse", "url": "https://a.example", "auth": {"CLIENT_ID": "i", "CLIENT_SECRET": "s"}}}}`,
 	)
 
-	expect(t, Discover([]string{m.workspace}),
+	expect(
+		t,
+		Discover([]string{m.workspace}),
 		`VS Code project: web {"type":"streamable-http","url":"https://a.example","headers":{"X-Key":"${secret:api-key}"}} []`,
 		`Claude Code project: db {"command":"${workspaceFolder}/db","args":["${env:DSN:-local}"],"env":{"K":"${env:KEY}"}} []`,
 		`Cursor project: c {"command":"x","args":["${workspaceFolder}","${KEPT}"]} []`,
 		`Roo Code: z {"command":"x","disabled":true,"disabledTools":["b"]} [a]`,
-		`Roo Code: a {"command":"y","timeout":3600} []`, `Zoo Code: zoo {"command":"x"} [*]`,
+		`Roo Code: a {"command":"y","timeout":3600} []`,
+		`Zoo Code: zoo {"command":"x"} [*]`,
 		`Cline: cl {"type":"streamable-http","url":"https://a.example"} [a]`,
-		`VS Code: vs {"command":"x","gallery":true} []`, `Claude Desktop: desk {"command":"x"} []`,
-		`Claude Code: user {"command":"x","timeout":90} []`, `Claude Code project: local {"command":"x"} []`,
-		`Cursor: cu {"type":"sse","url":"https://a.example","oauth":{"clientId":"i","clientSecret":"s"}} []`)
+		`VS Code: vs {"command":"x","gallery":true} []`,
+		`Claude Desktop: desk {"command":"x"} []`,
+		`Claude Code: user {"command":"x","timeout":90} []`,
+		`Claude Code project: local {"command":"x"} []`,
+		`Cursor: cu {"type":"sse","url":"https://a.example","oauth":{"clientId":"i","clientSecret":"s"}} []`,
+	)
 }
 
 func TestOneBadThingHidesNothingElse(t *testing.T) {
@@ -112,10 +118,13 @@ func TestOneBadThingHidesNothingElse(t *testing.T) {
 	write(t, m.workspace, ".mcp.json", "{\n\"mcpServers\": {")
 	write(t, m.home, ".cursor/mcp.json",
 		`{"mcpServers": {"bad": {"type": "ws", "url": "ws://a"}, "good": {"command": "x"}}}`)
-	expect(t, Discover([]string{m.workspace}),
+	expect(
+		t,
+		Discover([]string{m.workspace}),
 		"Claude Code project: line 2, column 16: invalid JSON: it ends too early; a closing brace, bracket, quote or */ is missing",
 		`Cursor: bad {"type":"ws","url":"ws://a"} [] Unknown "type" "ws": use "stdio", "streamable-http" or "sse".`,
-		`Cursor: good {"command":"x"} []`)
+		`Cursor: good {"command":"x"} []`,
+	)
 }
 
 func TestReadFile(t *testing.T) {

@@ -14,11 +14,8 @@ func TestEveryFieldSaysWhatAChangeEntails(t *testing.T) {
 	for field := range reflect.TypeFor[Entry]().Fields() {
 		kind := field.Tag.Get("change")
 		if !slices.Contains([]string{changeRestarts, changeNeedsConsent, changeAppliesAtOnce}, kind) {
-			t.Errorf(
-				"Entry.%s has the change tag %q: say whether it restarts, needs consent or applies live",
-				field.Name,
-				kind,
-			)
+			t.Errorf("Entry.%s has the change tag %q: say whether it restarts, needs consent or applies live",
+				field.Name, kind)
 		}
 		var changed Entry
 		value := reflect.ValueOf(&changed).Elem().FieldByIndex(field.Index).Addr().Interface()

@@ -220,8 +220,7 @@ func TestWarnings(t *testing.T) {
 
 func TestTheLastDuplicateCounts(t *testing.T) {
 	file := parseText(
-		"{\"mcpServers\":{\"z\":{\"command\":\"1\"},\n\"a\":5},\n\"servers\":{\"z\":{\"command\":\"2\"}}}",
-	)
+		"{\"mcpServers\":{\"z\":{\"command\":\"1\"},\n\"a\":5},\n\"servers\":{\"z\":{\"command\":\"2\"}}}")
 	z, a := file.Servers[0], file.Servers[1]
 	equal(t, []any{len(file.Servers), z.Line, z.Entry.Command, z.Invalid, a.Name, a.Line}, []any{2, 3, "2", "", "a", 2})
 	contains(t, file.Warnings, `duplicate server name "z"`, "line 1")

@@ -46,11 +46,8 @@ func TestVariablesAreExpandedOnce(t *testing.T) {
 		"plain",
 		"${SHELL_VAR}",
 	})
-	equal(
-		t,
-		[]any{l.Command, l.Cwd, l.Env["A"], l.Secrets},
-		[]any{home + "/bin/x", filepath.Join(v.DefaultCwd, "sub"), odd, []string{odd, "plain"}},
-	)
+	equal(t, []any{l.Command, l.Cwd, l.Env["A"], l.Secrets},
+		[]any{home + "/bin/x", filepath.Join(v.DefaultCwd, "sub"), odd, []string{odd, "plain"}})
 	equal(t, e.LaunchKey(), key)
 }
 
@@ -77,19 +74,13 @@ func TestEnvFile(t *testing.T) {
 	v, _ := testVars(t)
 	e := entryOf(t, `{"command":"x","envFile":".env","env":{"BOTH":"entry"}}`)
 	for _, encode := range encodings {
-		path := write(
-			t,
-			filepath.Join(v.DefaultCwd, ".env"),
-			encode("# mine\nexport A='two words'\nBOTH=file # why\nDB_PASSWORD=pa$WORD${A}"),
-		)
+		path := write(t, filepath.Join(v.DefaultCwd, ".env"),
+			encode("# mine\nexport A='two words'\nBOTH=file # why\nDB_PASSWORD=pa$WORD${A}"))
 		l, err := e.Resolve(v)
 		must(t, err)
 		equal(t, l.Env, map[string]string{"A": "two words", "BOTH": "entry", "DB_PASSWORD": "pa$WORD${A}"})
-		equal(
-			t,
-			[]any{l.Secrets, e.EnvFilePath(v), e.EnvFileNames(v)},
-			[]any{[]string{"pa$WORD${A}"}, path, []string{"A", "BOTH", "DB_PASSWORD"}},
-		)
+		equal(t, []any{l.Secrets, e.EnvFilePath(v), e.EnvFileNames(v)},
+			[]any{[]string{"pa$WORD${A}"}, path, []string{"A", "BOTH", "DB_PASSWORD"}})
 	}
 	for text, want := range map[string]string{"A=1\noops\nKEY=hunter2": "line 2 is not NAME=value", "A=1\n\nKEY=\"hunter2": "line 3 lacks a closing quote"} {
 		write(t, e.EnvFilePath(v), text)
@@ -120,11 +111,8 @@ func TestWhatAnEntryRefersTo(t *testing.T) {
 		t,
 		`{"url":"https://${env:HOST}/${env:HOST}","headers":{"X-Key":"${secret:K}"},"oauth":{"scopes":["${env:S:-a}"]}}`,
 	)
-	equal(
-		t,
-		e.References(),
-		[]Reference{{"env", "HOST", "url"}, {"secret", "K", "headers.X-Key"}, {"env", "S", "oauth.scopes"}},
-	)
+	equal(t, e.References(),
+		[]Reference{{"env", "HOST", "url"}, {"secret", "K", "headers.X-Key"}, {"env", "S", "oauth.scopes"}})
 	for field, want := range map[string]bool{
 		`"env":{"A":"${workspaceFolder}"}`: true, `"cwd":"."`: true, `"envFile":".env"`: true,
 		`"cwd":"~/a"`: false, `"cwd":"${userHome}"`: false, `"watchPaths":["${workspaceFolder}"]`: false,
@@ -174,38 +162,25 @@ func TestMaskerKnowsHowValuesArePrinted(t *testing.T) {
 	).Resolve(Vars{})
 	must(t, err)
 	m := redact.NewMasker(
-		append(l.Secrets, "", "on", "token1-longer", `a"b c`, "line one\r\nline two", "db://me:pass2@host"),
-	)
-	equal(
-		t,
-		m.Mask(`pass1 query1 2024 token1 token1-longer on a\"b c a%22b+c line two pass2`),
-		"*** *** 2024 *** *** on *** *** *** ***",
-	)
+		append(l.Secrets, "", "on", "token1-longer", `a"b c`, "line one\r\nline two", "db://me:pass2@host"))
+	equal(t, m.Mask(`pass1 query1 2024 token1 token1-longer on a\"b c a%22b+c line two pass2`),
+		"*** *** 2024 *** *** on *** *** *** ***")
 	equal(t, (*redact.Masker)(nil).Mask("text"), "text")
 }
 
 func TestAnEnvFileKeepsBackslashes(t *testing.T) {
 	env, err := readEnvFile(write(t, filepath.Join(t.TempDir(), ".env"), strings.Join([]string{
-		`A=C:\new\dir`,
-		`B="C:\new\rust\"`,
-		`C='D:\'`,
-		`D="C:\\new\\dir"`,
-		`E="\d+\n\"x\""`,
-		`F="\\host\new" # share`,
+		`A=C:\new\dir`, `B="C:\new\rust\"`, `C='D:\'`, `D="C:\\new\\dir"`, `E="\d+\n\"x\""`, `F="\\host\new" # share`,
 		`G="me\admin"`,
 	}, "\r\n")))
 	must(t, err)
-	equal(
-		t,
-		env,
-		map[string]string{
-			"A": `C:\new\dir`,
-			"B": `C:\new\rust\`,
-			"C": `D:\`,
-			"D": `C:\new\dir`,
-			"E": "\\d+\n\"x\"",
-			"F": `\\host\new`,
-			"G": `me\admin`,
-		},
-	)
+	equal(t, env, map[string]string{
+		"A": `C:\new\dir`,
+		"B": `C:\new\rust\`,
+		"C": `D:\`,
+		"D": `C:\new\dir`,
+		"E": "\\d+\n\"x\"",
+		"F": `\\host\new`,
+		"G": `me\admin`,
+	})
 }

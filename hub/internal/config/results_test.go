@@ -14,8 +14,7 @@ func TestOnlyWhatLooksLikeAKeyIsMaskedInResults(t *testing.T) {
 		"PAGE_ID": "0123456789abcdef0123456789abcdef", "TEAM_ID": "${secret:notes_TEAM_ID}", "KEY_FILE": "/home/me/keys/id_ed25519", "AUTH_USER": "somebody.else.1@example.com"}}`).Entry
 	stored := map[string]string{"S": "stored-77e2-3f9a", "notes_TEAM_ID": "fedcba9876543210fedcba9876543210"}
 	launch, err := entry.Resolve(
-		Vars{Secret: func(name string) (string, bool, error) { return stored[name], true, nil }},
-	)
+		Vars{Secret: func(name string) (string, bool, error) { return stored[name], true, nil }})
 	must(t, err)
 	keys := launch.Keys
 	equal(t, keys, []string{

@@ -15,10 +15,8 @@ func TestRulesAndSignInSettingsAreChecked(t *testing.T) {
 	} {
 		contains(t, serverOf(t, `{"type": "sse", "url": "https://a.test", `+fields+`}`).Invalid, want)
 	}
-	s := serverOf(
-		t,
-		`{"command": "x", "alwaysAllow": ["*", "read_*"], "rules": [ /* why */ {"tool": "a", "action": "ask",},]}`,
-	)
+	s := serverOf(t,
+		`{"command": "x", "alwaysAllow": ["*", "read_*"], "rules": [ /* why */ {"tool": "a", "action": "ask",},]}`)
 	equal(t, []any{s.Invalid, len(s.Warnings), string(s.Entry.Rules)}, []any{"", 1, `[{"tool":"a","action":"ask"}]`})
 	contains(t, s.Warnings, `"read_*" in "alwaysAllow" is taken as a name`)
 }
@@ -33,11 +31,8 @@ func TestASandboxIsKeptAndOnlyNarrowed(t *testing.T) {
 		DenyRead: []string{"/b"},
 		Network:  Network{Hosts: []string{"x.a.test", "b.test"}},
 	}
-	equal(
-		t,
-		global.Entry.Sandbox.Narrowed(own),
-		&Sandbox{Write: []string{}, DenyRead: []string{"/a", "/b"}, Network: Network{Hosts: []string{"x.a.test"}}},
-	)
+	equal(t, global.Entry.Sandbox.Narrowed(own),
+		&Sandbox{Write: []string{}, DenyRead: []string{"/a", "/b"}, Network: Network{Hosts: []string{"x.a.test"}}})
 }
 
 func TestAddRuleGivesEachRuleALineOnce(t *testing.T) {

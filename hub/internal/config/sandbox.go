@@ -28,8 +28,7 @@ type Sandbox struct {
 // files. A sandboxed server never writes there.
 var (
 	TriggerFolders = strings.Fields(
-		`.roo .vscode .idea .claude .codex .cursor .gemini .opencode .github .zed .kilo .kilocode .continue`,
-	)
+		`.roo .vscode .idea .claude .codex .cursor .gemini .opencode .github .zed .kilo .kilocode .continue`)
 	// Each file has a content that means the same as its absence.
 	TriggerFiles = map[string]string{
 		".mcp.json":      "{\"mcpServers\": {}}\n",

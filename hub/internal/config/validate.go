@@ -167,8 +167,7 @@ var (
 	variableName       = regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`)
 	swallowedBackslash = regexp.MustCompile(`^[A-Za-z]:[\x08\f\n\r\t]`)
 	shellVariable      = regexp.MustCompile(
-		`\$\{([A-Z][A-Z0-9_]*)\}|(?:^|\s)(?:\$([A-Z][A-Z0-9_]*)(?:$|[/:])|%([A-Z][A-Z0-9_]*)%)`,
-	)
+		`\$\{([A-Z][A-Z0-9_]*)\}|(?:^|\s)(?:\$([A-Z][A-Z0-9_]*)(?:$|[/:])|%([A-Z][A-Z0-9_]*)%)`)
 )
 
 // lint warns of values that are valid, but seldom what was meant.

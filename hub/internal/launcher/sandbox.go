@@ -109,8 +109,7 @@ func (l launcher) startSandboxed(ctx context.Context, policy sandbox.Policy, p p
 var (
 	writeRefused   = regexp.MustCompile(`EROFS|[Rr]ead-only file system|readonly database`)
 	networkRefused = regexp.MustCompile(
-		`EAI_AGAIN|ENETUNREACH|ECONNREFUSED|onnection refused|is unreachable|name resolution|net::ERR_`,
-	)
+		`EAI_AGAIN|ENETUNREACH|ECONNREFUSED|onnection refused|is unreachable|name resolution|net::ERR_`)
 	readRefused = regexp.MustCompile(`ENOENT|EACCES|EPERM|o such file|ermission denied|not permitted`)
 )
 

@@ -16,11 +16,9 @@ var (
 	variableName = regexp.MustCompile(`\w+`)
 	// Shells, terminals and editors set these for themselves.
 	neverNeeded = regexp.MustCompile(
-		`^(_.*|(OLD)?PWD|SHLVL|PS\d|LS_?COLORS|COLORTERM|(TERM|VSCODE|ELECTRON|ROO_MCP|npm)_.*|.*\W.*)$`,
-	)
+		`^(_.*|(OLD)?PWD|SHLVL|PS\d|LS_?COLORS|COLORTERM|(TERM|VSCODE|ELECTRON|ROO_MCP|npm)_.*|.*\W.*)$`)
 	oftenNeeded = regexp.MustCompile(
-		`(?i)TOKEN|KEY|SECRET|PASSWORD|CREDENTIALS|PROFILE|CONFIG|_URL$|_HOME$|PATH$|^VIRTUAL_ENV$|^DBUS_`,
-	)
+		`(?i)TOKEN|KEY|SECRET|PASSWORD|CREDENTIALS|PROFILE|CONFIG|_URL$|_HOME$|PATH$|^VIRTUAL_ENV$|^DBUS_`)
 )
 
 // withheldHint points at the variables that a server has in a terminal and

@@ -14,8 +14,7 @@ import (
 
 func TestFailuresAreExplained(t *testing.T) {
 	hangUp := httptest.NewServer(
-		http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }),
-	)
+		http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer hangUp.Close()
 	private := httptest.NewUnstartedServer(nil)
 	private.Config.ErrorLog = log.New(io.Discard, "", 0)

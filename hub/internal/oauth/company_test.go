@@ -183,8 +183,7 @@ func TestAssertionIsSignedWithAKeyAsOpenSSLSavesIt(t *testing.T) {
 	key, _ := ecdsa.GenerateKey(elliptic.P384(), rand.Reader)
 	der, _ := x509.MarshalECPrivateKey(key)
 	file := filepath.Join(t.TempDir(), "key.pem")
-	saved := append(
-		pem.EncodeToMemory(&pem.Block{Type: "EC PARAMETERS"}),
+	saved := append(pem.EncodeToMemory(&pem.Block{Type: "EC PARAMETERS"}),
 		pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der})...)
 	if err := os.WriteFile(file, saved, 0o600); err != nil {
 		t.Fatal(err)
@@ -192,12 +191,8 @@ func TestAssertionIsSignedWithAKeyAsOpenSSLSavesIt(t *testing.T) {
 	a := New(Options{Client: &config.OAuth{PrivateKeyFile: file}})
 	form, err := a.assertion(grant{Issuer: "issuer", Client: client{ID: "job"}})
 	if err == nil {
-		_, err = jwt.Parse(
-			form.Get("client_assertion"),
-			func(*jwt.Token) (any, error) { return key.Public(), nil },
-			jwt.WithAudience("issuer"),
-			jwt.WithSubject("job"),
-		)
+		_, err = jwt.Parse(form.Get("client_assertion"), func(*jwt.Token) (any, error) { return key.Public(), nil },
+			jwt.WithAudience("issuer"), jwt.WithSubject("job"))
 	}
 	if err != nil {
 		t.Error(err)

@@ -33,15 +33,13 @@ var (
 	headerFlag = regexp.MustCompile(`^(?:-H|--(?:\w+-)?headers?)$`)
 	// A switch can be followed by another option, a package or a script.
 	operand = regexp.MustCompile(
-		`^(?:--?[A-Za-z][a-z-]*(?:=|$)|@[\w.-]+/|[\w.-]+\.(?:json|pem|txt|ya?ml|[cm]?js|py|sh)$)`,
-	)
+		`^(?:--?[A-Za-z][a-z-]*(?:=|$)|@[\w.-]+/|[\w.-]+\.(?:json|pem|txt|ya?ml|[cm]?js|py|sh)$)`)
 
 	// The first group of each is a password.
 	logins = []*regexp.Regexp{
 		regexp.MustCompile(`://[^\s/:@\[]*:([^\s/]+|[^\s\d/][^\s@]*)@`),
 		regexp.MustCompile(
-			`(?:^|[\s="'])[\w.-]+:([^\s/]\S*)@(?:\w+\(|/|[A-Za-z][\w.-]*(?::\d+)?(?:[/\s"']|$)|\d+(?:\.\d+){3})`,
-		),
+			`(?:^|[\s="'])[\w.-]+:([^\s/]\S*)@(?:\w+\(|/|[A-Za-z][\w.-]*(?::\d+)?(?:[/\s"']|$)|\d+(?:\.\d+){3})`),
 		regexp.MustCompile(`(?:oracle:\w+:|(?i:dsn|conn\w*)[= ])[\w$#]+/(\S+)@`),
 		regexp.MustCompile(`(?:^|[\s="'])[\w$#]+/(\S+)@(?://|\(|[\w.-]+:\d{2,5}[/:])`),
 		regexp.MustCompile(`(?:^|\s)(?:-u|--user)[= ]["']?[\w.@-]+:([^\s"']*[^\s"'\d][^\s"']*)`),

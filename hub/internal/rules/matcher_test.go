@@ -9,26 +9,8 @@ import (
 
 func randomPattern(r *rand.Rand, depth int) string {
 	if depth == 0 {
-		return pick(
-			r,
-			"a",
-			"b",
-			"k",
-			"é",
-			".",
-			".*",
-			`\w`,
-			`\s`,
-			`[^a]`,
-			`\b`,
-			`\B`,
-			"^",
-			"$",
-			`\n`,
-			"",
-			`\pL`,
-			`[^\s\S]`,
-		)
+		return pick(r, "a", "b", "k", "é", ".", ".*", `\w`, `\s`, `[^a]`, `\b`, `\B`, "^", "$", `\n`, "", `\pL`,
+			`[^\s\S]`)
 	}
 	left, right := randomPattern(r, depth-1), randomPattern(r, depth-1)
 	return pick(r, "(", "(?:", "(?i:", "(?m:", "(?-s:") + left + pick(r, "", "", "|") + right + ")" +

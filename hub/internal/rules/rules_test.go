@@ -36,11 +36,8 @@ func in(workspace string) Expander {
 // folders makes ws/docs and secret, with links that lead in, out and nowhere.
 func folders(t testing.TB) (root string) {
 	root, _ = filepath.EvalSymlinks(t.TempDir())
-	err := errors.Join(
-		os.MkdirAll(root+"/ws/docs/deep", 0o700),
-		os.MkdirAll(root+"/secret/inner", 0o700),
-		os.WriteFile(root+"/ws/docs/a.md", nil, 0o600),
-	)
+	err := errors.Join(os.MkdirAll(root+"/ws/docs/deep", 0o700), os.MkdirAll(root+"/secret/inner", 0o700),
+		os.WriteFile(root+"/ws/docs/a.md", nil, 0o600))
 	for link, target := range map[string]string{
 		"ws/out": "../secret/inner", "ws/dangling": root + "/secret/new", "ws/loop": "loop", "ws/short": "docs/deep", "in": "ws",
 	} {
@@ -56,15 +53,11 @@ func folders(t testing.TB) (root string) {
 func outcomeOf(t *testing.T, scope Expander, tests, arguments string) outcome {
 	var applied []bool
 	for _, form := range []string{`"when":%s,"action":"allow"`, `"when":%s,"action":"deny"`, `"unless":%s,"action":"allow"`, `"unless":%s,"action":"ask"`} {
-		applied = append(
-			applied,
-			setOf(t, scope, `{"tool":"*",`+fmt.Sprintf(form, tests)+`}`).Judge("a/tool", []byte(arguments)).Rule != nil,
-		)
+		applied = append(applied,
+			setOf(t, scope, `{"tool":"*",`+fmt.Sprintf(form, tests)+`}`).Judge("a/tool", []byte(arguments)).Rule != nil)
 	}
-	o := slices.Index(
-		[]string{"[false false true true]", "[false true false true]", "[true true false false]"},
-		fmt.Sprint(applied),
-	)
+	o := slices.Index([]string{"[false false true true]", "[false true false true]", "[true true false false]"},
+		fmt.Sprint(applied))
 	if o < 0 {
 		t.Errorf("%s on %s: the rules disagree: %v", tests, arguments, applied)
 	}
@@ -135,14 +128,9 @@ func TestMalformedRulesAreRefused(t *testing.T) {
 }
 
 func TestTheStrictestAndSurestRuleIsNamed(t *testing.T) {
-	s := setOf(
-		t,
-		in("/"),
-		`{"tool":"*","action":"allow"}`,
-		`{"tool":"rm","action":"deny"}`,
+	s := setOf(t, in("/"), `{"tool":"*","action":"allow"}`, `{"tool":"rm","action":"deny"}`,
 		`{"tool":"read_*","when":{"n":{"equals":1}},"action":"ask"}`,
-		`{"tool":"read_?","when":{"b":{"equals":1}},"action":"ask"}`,
-	)
+		`{"tool":"read_?","when":{"b":{"equals":1}},"action":"ask"}`)
 	for arguments, want := range map[string]string{
 		``: "rule 1: allow * ", `{"n":"1"}`: "rule 3: ask read_* when n equals 1 n", `{"n":"1","b":1}`: "rule 4: ask read_? when b equals 1 ",
 	} {
@@ -222,15 +210,8 @@ func randomRule(r *rand.Rand, actions ...string) string {
 				`,%q:{%q:{%s}}`,
 				clause,
 				pick(r, "a", "b", "a.b", "*"),
-				pick(
-					r,
-					`"equals":1`,
-					`"equals":"x"`,
-					`"contains":"x"`,
-					`"matches":"/.*"`,
-					`"under":"/x"`,
-					`"host":"x.test"`,
-				),
+				pick(r, `"equals":1`, `"equals":"x"`, `"contains":"x"`, `"matches":"/.*"`, `"under":"/x"`,
+					`"host":"x.test"`),
 			)
 		}
 	}
@@ -246,14 +227,8 @@ func TestOrderNeverMattersAndGuardsNeverLetMoreRun(t *testing.T) {
 			rules = append(rules, randomRule(r, "allow", "allow", "ask", "deny"))
 		}
 		values := []string{`1`, `"x"`, `"/x/y"`, `"/y"`, `"https://x.test"`, `["x","y"]`, `{"b":"x"}`, `null`}
-		arguments := fmt.Appendf(
-			nil,
-			`{%q:%s,%q:%s}`,
-			pick(r, "a", "A", "c"),
-			pick(r, values...),
-			pick(r, "a", "b"),
-			pick(r, values...),
-		)
+		arguments := fmt.Appendf(nil, `{%q:%s,%q:%s}`, pick(r, "a", "A", "c"), pick(r, values...), pick(r, "a", "b"),
+			pick(r, values...))
 		judge := func(rules ...string) Action { return setOf(t, in("/"), rules...).Judge("read_a", arguments).Action }
 		action := judge(rules...)
 		seen[action]++
@@ -262,8 +237,7 @@ func TestOrderNeverMattersAndGuardsNeverLetMoreRun(t *testing.T) {
 			t.Fatalf("%s on %s: %q, but %q in another order", rules, arguments, shuffled, action)
 		}
 		guard := randomRule(r, "ask", "deny")
-		if guarded := judge(
-			append(rules, guard)...); guarded != action &&
+		if guarded := judge(append(rules, guard)...); guarded != action &&
 			(guarded == Allow || guarded.strictness() < action.strictness()) {
 			t.Fatalf("%s on %s: %q, but %q with %s", rules, arguments, action, guarded, guard)
 		}
@@ -277,11 +251,8 @@ func TestOrderNeverMattersAndGuardsNeverLetMoreRun(t *testing.T) {
 func BenchmarkThousandRules(b *testing.B) {
 	root := folders(b)
 	tests := []string{
-		`"path":{"under":"/srv/%d"}`,
-		`"url":{"host":"*.h%d.test"}`,
-		`"*":{"contains":"word%d"}`,
-		`"query":{"matches":"drop table t%d.*"}`,
-		`"n":{"equals":%d}`,
+		`"path":{"under":"/srv/%d"}`, `"url":{"host":"*.h%d.test"}`, `"*":{"contains":"word%d"}`,
+		`"query":{"matches":"drop table t%d.*"}`, `"n":{"equals":%d}`,
 	}
 	var rules []string
 	for i := range 1000 {

@@ -41,7 +41,7 @@ func newLayout(policy Policy, program proc.Program) (*layout, error) {
 	if !filepath.IsAbs(home) {
 		account, err := user.Current()
 		if err != nil {
-			return nil, fmt.Errorf("set HOME, so that the credentials there can be hidden: %l", err)
+			return nil, fmt.Errorf("set HOME, so that the credentials there can be hidden: %w", err)
 		}
 		home = account.HomeDir
 	}
@@ -93,7 +93,7 @@ func (l *layout) allowWrites(path string) error {
 	}
 	if !exists(real) {
 		if err := os.MkdirAll(real, 0o700); err != nil {
-			return fmt.Errorf(`a folder in "sandbox.write" cannot be made: %l`, err)
+			return fmt.Errorf(`a folder in "sandbox.write" cannot be made: %w`, err)
 		}
 	}
 	l.writable = append(l.writable, real)

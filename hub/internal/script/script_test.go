@@ -90,15 +90,8 @@ func TestFailuresSayWhereAndWhatRan(t *testing.T) {
 		"s hang {}: cancelled, but",
 		"logged:\npaid",
 	)
-	expect(
-		t,
-		run("for (let n = 0; ; n++) await mcp.call('s', 't', {n})"),
-		failed,
-		"1,000 calls",
-		"1000 call(s)",
-		"950 more of s t",
-		`{"n":999}`,
-	)
+	expect(t, run("for (let n = 0; ; n++) await mcp.call('s', 't', {n})"), failed, "1,000 calls", "1000 call(s)",
+		"950 more of s t", `{"n":999}`)
 
 	stopped := run("try {\nawait mcp.call('s', 'deny') } catch {} finally { await mcp.call('s', 'after') }")
 	expect(t, stopped, denied, "not today", "line 2", "No call had run")
@@ -122,36 +115,16 @@ func TestEveryCallIsAccountedFor(t *testing.T) {
 	}
 	expect(t, run(fmt.Sprintf(each, "await mcp.call('s', id == 7 ? 'fail' : 't', {id})")), failed,
 		"did not await", "no such row", "40 call(s) had already run", `s fail {"id":7}: error`)
-	expect(
-		t,
-		run(fmt.Sprintf(each, "await mcp.call('s', 't', id.a.b)")),
-		failed,
-		"TypeError",
-		"line 1",
-		"No call had run",
-	)
-	expect(
-		t,
-		run("async function main() { await mcp.call('s', 't'); null.x }\nmain()"),
-		failed,
-		"TypeError",
-		"1 call(s)",
-	)
+	expect(t, run(fmt.Sprintf(each, "await mcp.call('s', 't', id.a.b)")), failed, "TypeError", "line 1",
+		"No call had run")
+	expect(t, run("async function main() { await mcp.call('s', 't'); null.x }\nmain()"), failed, "TypeError",
+		"1 call(s)")
 	expect(t, run("try { await mcp.call('s', 'fail') } catch (e) { return [e instanceof Error, e.status] }"), completed,
 		`[true,"error"]`, "1 of the script's 1 call(s) failed", "s fail {}: error (no such row)")
-	expect(
-		t,
-		run("const early = mcp.call('s', 'fail'); await mcp.call('s', 't'); await early.catch(() => {})"),
-		completed,
-		"1 of",
-	)
-	expect(
-		t,
-		run("for (let n = 0; n < 20; n++) mcp.call('s', 'hang'); throw 1"),
-		failed,
-		"16 call(s) had",
-		"4 call(s) were not sent",
-	)
+	expect(t, run("const early = mcp.call('s', 'fail'); await mcp.call('s', 't'); await early.catch(() => {})"),
+		completed, "1 of")
+	expect(t, run("for (let n = 0; n < 20; n++) mcp.call('s', 'hang'); throw 1"), failed, "16 call(s) had",
+		"4 call(s) were not sent")
 }
 
 func TestTimers(t *testing.T) {

@@ -57,9 +57,8 @@ func TestASuspendedHolderKeepsItsLockAndNoEditIsLost(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
-	err := errors.Join(
-		holder.Process.Signal(syscall.SIGCONT), stdin.Close(), holder.Wait(), add(t.Context(), d, "later", func() {}),
-	)
+	err := errors.Join(holder.Process.Signal(syscall.SIGCONT), stdin.Close(), holder.Wait(),
+		add(t.Context(), d, "later", func() {}))
 	if names, _ := Read[[]string](d, "names.json"); err != nil || !slices.Equal(names, []string{"stopped", "later"}) {
 		t.Errorf("read %q, %v", names, err)
 	}

@@ -295,10 +295,8 @@ func TestNotificationStreamReopens(t *testing.T) {
 			time.Sleep(streamOpenTimeout + 100*time.Millisecond) // withholds the headers
 			w.WriteHeader(http.StatusBadGateway)
 		case 2:
-			sendEvents(
-				w,
-				`data: {"jsonrpc":"2.0","method":"notifications/resources/updated","params":{"uri":"a:b"}}`+"\n\n",
-			)
+			sendEvents(w,
+				`data: {"jsonrpc":"2.0","method":"notifications/resources/updated","params":{"uri":"a:b"}}`+"\n\n")
 		default:
 			http.NotFound(w, httpReq)
 		}

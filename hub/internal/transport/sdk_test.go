@@ -32,10 +32,8 @@ func TestTheSDKStillNeedsItsAdapter(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		result, _ := session.CallTool(
-			deadline(t),
-			&mcp.CallToolParams{Name: c.tool, Arguments: json.RawMessage(c.arguments)},
-		)
+		result, _ := session.CallTool(deadline(t),
+			&mcp.CallToolParams{Name: c.tool, Arguments: json.RawMessage(c.arguments)})
 		_ = session.Close()
 		got, _ := json.Marshal(result)
 		if strings.Contains(string(got), c.intact) != strings.HasPrefix(reason, "nothing") {

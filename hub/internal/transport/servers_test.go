@@ -39,8 +39,7 @@ func TestMain(m *testing.M) {
 
 func leakedGoroutines() string {
 	ours := regexp.MustCompile(
-		`transport\.\(\*(Session|link|child|sse|streamable|handshake|task|responder)\)|streamableClientConn`,
-	)
+		`transport\.\(\*(Session|link|child|sse|streamable|handshake|task|responder)\)|streamableClientConn`)
 	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
 		stacks := make([]byte, 1<<20)
 		stacks = stacks[:runtime.Stack(stacks, true)]
@@ -117,9 +116,7 @@ func serveStdio(quirks string) {
 		case r.Method == methodListen:
 			fmt.Printf(
 				`{"jsonrpc":"2.0","method":"notifications/subscriptions/acknowledged","params":{"_meta":{%q:%s}}}`+"\n",
-				mcp.MetaKeySubscriptionID,
-				r.ID,
-			)
+				mcp.MetaKeySubscriptionID, r.ID)
 			fmt.Printf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}}`+"\n", r.ID)
 		case r.Method == methodCallTool:
 			runScriptedTool(r, in)
@@ -213,10 +210,8 @@ func sdkServer() *mcp.Server {
 		)
 	}
 	report := func(ctx context.Context, req *mcp.CallToolRequest, step float64) {
-		_ = req.Session.NotifyProgress(
-			ctx,
-			&mcp.ProgressNotificationParams{ProgressToken: req.Params.GetProgressToken(), Progress: step},
-		)
+		_ = req.Session.NotifyProgress(ctx,
+			&mcp.ProgressNotificationParams{ProgressToken: req.Params.GetProgressToken(), Progress: step})
 	}
 	add("echo", func(_ context.Context, req *mcp.CallToolRequest) *mcp.CallToolResult {
 		return &mcp.CallToolResult{StructuredContent: req.Params.Arguments}

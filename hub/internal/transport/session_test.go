@@ -197,21 +197,15 @@ func TestPinsAndCapabilities(t *testing.T) {
 			func(_ context.Context, req *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
 				offered := req.ClientCapabilities()
 				return nil, map[string]string{
-					"saw": fmt.Sprintf(
-						"%s apps=%t tasks=%t elicitations=%t from %v",
-						req.ProtocolVersion(),
-						offered.Extensions["x/apps"] != nil,
-						offered.Extensions[tasksExtension] != nil,
-						offered.Elicitation != nil,
-						req.Params.Meta["x/caller"],
-					),
+					"saw": fmt.Sprintf("%s apps=%t tasks=%t elicitations=%t from %v",
+						req.ProtocolVersion(), offered.Extensions["x/apps"] != nil,
+						offered.Extensions[tasksExtension] != nil, offered.Elicitation != nil,
+						req.Params.Meta["x/caller"]),
 				}, nil
 			},
 		)
-		handler := mcp.NewStreamableHTTPHandler(
-			func(*http.Request) *mcp.Server { return server },
-			&mcp.StreamableHTTPOptions{Stateless: c.pin != "2025-06-18"},
-		)
+		handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
+			&mcp.StreamableHTTPOptions{Stateless: c.pin != "2025-06-18"})
 		s := connect(t, Options{
 			Launch: serve(t, config.StreamableHTTP, handler), ProtocolVersion: c.pin, Elicit: ask,
 			Extensions: map[string]json.RawMessage{"x/apps": []byte("{}")},

@@ -84,15 +84,8 @@ func TestNoiseIsLoggedAndSkipped(t *testing.T) {
 			t.Errorf("%s: %s", tool, got)
 		}
 	}
-	contains(
-		t,
-		log.String(),
-		"stdout: Welcome\n",
-		"stdout: [INFO] ready\n",
-		"a log line",
-		"stdout: Loading...\n",
-		"error: in a batch\n",
-	)
+	contains(t, log.String(), "stdout: Welcome\n", "stdout: [INFO] ready\n", "a log line", "stdout: Loading...\n",
+		"error: in a batch\n")
 }
 
 func TestBadMessageFailsOnlyItsCall(t *testing.T) {

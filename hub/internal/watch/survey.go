@@ -21,11 +21,8 @@ var maxWatchedFiles = map[string]int{"darwin": 2000}[runtime.GOOS]
 
 // unwatched names what is large, what a server writes to by itself, and what a
 // sandbox puts in place at each start.
-var unwatched = slices.Concat(
-	[]string{".git", "node_modules", "__pycache__", ".venv"},
-	config.TriggerFolders,
-	slices.Collect(maps.Keys(config.TriggerFiles)),
-)
+var unwatched = slices.Concat([]string{".git", "node_modules", "__pycache__", ".venv"}, config.TriggerFolders,
+	slices.Collect(maps.Keys(config.TriggerFiles)))
 
 // A survey says what must be watched to follow some paths. Systems watch folders
 // and not names, and a file that is replaced by rename is a new file.

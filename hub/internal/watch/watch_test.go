@@ -161,9 +161,6 @@ func TestWatchingIsBoundedByFiles(t *testing.T) {
 		}
 	}
 	folders := takeSurvey([]string{root}).folders
-	equal(
-		t,
-		[]bool{folders[root], folders[filepath.Join(root, "data")], folders[filepath.Join(root, "src")]},
-		[]bool{true, false, true},
-	)
+	equal(t, []bool{folders[root], folders[filepath.Join(root, "data")], folders[filepath.Join(root, "src")]},
+		[]bool{true, false, true})
 }

@@ -75,10 +75,9 @@ func (m *machine) read() *Reading {
 
 func (m *machine) trust(folder string) {
 	w, r := m.open(folder)
-	waiting := slices.DeleteFunc(
-		slices.Clone(r.Entries),
-		func(e *Entry) bool { return e.Blocked != api.StateNeedsConsent },
-	)
+	waiting := slices.DeleteFunc(slices.Clone(r.Entries), func(e *Entry) bool {
+		return e.Blocked != api.StateNeedsConsent
+	})
 	must(m.t, w.GiveConsent(context.Background(), append(waiting, r.Reviews...)))
 }
 
@@ -383,10 +382,8 @@ func freedom(r *Reading) (ranks []int) {
 	for _, server := range []string{"db", "web"} {
 		for _, tool := range []string{"drop", "read"} {
 			for _, arguments := range []string{`{}`, `{"name":"a"}`, `{"name":"b"}`} {
-				ranks = append(
-					ranks,
-					slices.Index([]string{"deny", "ask", "prompt", "allow"}, outcome(r, server, tool, arguments)),
-				)
+				ranks = append(ranks,
+					slices.Index([]string{"deny", "ask", "prompt", "allow"}, outcome(r, server, tool, arguments)))
 			}
 		}
 	}
@@ -430,15 +427,8 @@ func TestNoneOfTheseEverLetsMoreRun(t *testing.T) {
 			for i, after := range freedom(change(m, g)) {
 				seen[before[i]] = true
 				if after > before[i] {
-					t.Fatalf(
-						"%s: call %d went from %d to %d\nglobal %s\nproject %s",
-						name,
-						i,
-						before[i],
-						after,
-						global,
-						project,
-					)
+					t.Fatalf("%s: call %d went from %d to %d\nglobal %s\nproject %s",
+						name, i, before[i], after, global, project)
 				} else if after < before[i] {
 					stricter++
 				}

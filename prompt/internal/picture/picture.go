@@ -195,10 +195,8 @@ func scale(source image.Image, turn [4]float64) image.Image {
 		centre := x*float64(from.Min.X+from.Max.X) + y*float64(from.Min.Y+from.Max.Y)
 		return []float64{factor * x, factor * y, (float64(after) - factor*centre) / 2}
 	}
-	matrix := slices.Concat(
-		row(turn[0], turn[1], shown.X, scaled.Rect.Dx()),
-		row(turn[2], turn[3], shown.Y, scaled.Rect.Dy()),
-	)
+	matrix := slices.Concat(row(turn[0], turn[1], shown.X, scaled.Rect.Dx()),
+		row(turn[2], turn[3], shown.Y, scaled.Rect.Dy()))
 	// Scale would hold 32 bytes for each pixel of a half-scaled copy; Transform holds none.
 	draw.BiLinear.Transform(scaled, f64.Aff3(matrix), source, from, draw.Src, nil)
 	return scaled

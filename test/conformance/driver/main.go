@@ -104,13 +104,10 @@ func (u *user) tryEverything(calls []toolCall) {
 		}
 	}
 	for _, c := range calls {
-		u.try(
-			"tools/call",
-			object{
-				"name":      "use_mcp_tool",
-				"arguments": object{"server_name": serverName, "tool_name": c.Name, "arguments": c.Arguments},
-			},
-		)
+		u.try("tools/call", object{
+			"name":      "use_mcp_tool",
+			"arguments": object{"server_name": serverName, "tool_name": c.Name, "arguments": c.Arguments},
+		})
 	}
 	for _, resource := range offer.Resources {
 		u.try("resources/read", object{"serverName": serverName, "uri": resource.URI})

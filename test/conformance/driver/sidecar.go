@@ -54,12 +54,8 @@ func (s *sidecar) call(method string, params object, result any) error {
 }
 
 func (s *sidecar) stop() error {
-	return errors.Join(
-		s.call("shutdown", object{}, nil),
-		ignoreClosed(s.conn.Close()),
-		s.cmd.Wait(),
-		os.RemoveAll(s.stateDir),
-	)
+	return errors.Join(s.call("shutdown", object{}, nil), ignoreClosed(s.conn.Close()), s.cmd.Wait(),
+		os.RemoveAll(s.stateDir))
 }
 
 func ignoreClosed(err error) error {

@@ -42,13 +42,8 @@ func main() {
 	for _, set := range required {
 		scenarios, err := requiredBy(set.revision)
 		if err != nil || len(scenarios) != set.scenarios {
-			log.Fatalf(
-				"%s should require %d scenarios; found %d (%v)",
-				set.revision,
-				set.scenarios,
-				len(scenarios),
-				err,
-			)
+			log.Fatalf("%s should require %d scenarios; found %d (%v)",
+				set.revision, set.scenarios, len(scenarios), err)
 		}
 		ran, passed := 0, 0
 		for _, scenario := range append(scenarios, extensions...) {
