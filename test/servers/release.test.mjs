@@ -39,7 +39,9 @@ test("all that the last release stored still works", async () => {
   const codex = () => readFileSync("/mnt/home/.codex/config.toml", "utf8");
   const client = new Client({ name: "codex", version: "1" });
   const args = JSON.parse(codex().match(/args = (.*)/)[1]);
-  await client.connect(new StdioClientTransport({ command: join(root, "bin/roo-mcp-sidecar"), args, ...options }));
+  // The fixture lacks the program that the entry names, so this works only if the calls above have put this release there.
+  const command = JSON.parse(codex().match(/command = (.*)/)[1]);
+  await client.connect(new StdioClientTransport({ command, args, ...options }));
   assert.equal((await client.callTool({ name: "locked__ping" })).content[0].text, "pong");
   await client.close();
   assert.match(await run("doctor"), /Codex.*connected/);
