@@ -70,6 +70,10 @@ func (v *verdicts) readClaudeSettings(path, server string, mayAllow bool) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		v.unexpressed = fmt.Sprintf("Its permissions cannot be read from %s: %v.", path, err)
 	}
+	v.applyClaudeSettings(settings, path, server, mayAllow)
+}
+
+func (v *verdicts) applyClaudeSettings(settings hujson.Value, path, server string, mayAllow bool) {
 	v.readClaudeSwitches(settings, server)
 	prefix := "mcp__" + ClaudeName(server)
 	for action, tools := range map[string]*[]string{"deny": &v.denied, "ask": &v.asked, "allow": &v.allowed} {

@@ -69,7 +69,7 @@ func (a Agent) rulesFor(path string, root hujson.Value, server string) []foreign
 	t := translation{client: a.Name, name: server, root: root}
 	switch a.Name {
 	case claudeCode:
-		t.readClaudeSettings(path, server, false)
+		t.applyClaudeSettings(root, path, server, false)
 	case gemini:
 		t.readGeminiSettings()
 	case opencode, kiloCode:

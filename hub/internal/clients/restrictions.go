@@ -44,21 +44,29 @@ func lists(v hujson.Value, field, item string) bool {
 // toolPatterns turns a pattern over a client's whole tool names into patterns over
 // the rest of the names that begin with prefix. In both, * matches anything.
 func toolPatterns(pattern, prefix string) []string {
-	switch {
-	case prefix == "" && pattern != "":
-		return []string{pattern}
-	case pattern == "":
-		return nil
-	case pattern[0] == '*':
-		patterns := distinct(toolPatterns(pattern[1:], prefix), toolPatterns(pattern, prefix[1:]))
-		if slices.Contains(patterns, "*") {
-			return []string{"*"}
+	// reached[i] says that pattern[:i] can match the part of prefix that has been read.
+	reached := make([]bool, len(pattern)+1)
+	reached[0] = true
+	for _, c := range []byte(prefix) {
+		next := make([]bool, len(reached))
+		for i, symbol := range []byte(pattern) {
+			if reached[i] && symbol == '*' {
+				next[i], reached[i+1] = true, true
+			} else if reached[i] && (symbol == c || symbol == '?') {
+				next[i+1] = true
+			}
 		}
-		return patterns
-	case pattern[0] == prefix[0] || pattern[0] == '?':
-		return toolPatterns(pattern[1:], prefix[1:])
+		reached = next
 	}
-	return nil
+	var patterns []string
+	for i := range len(pattern) {
+		if reached[i] && strings.Trim(pattern[i:], "*") == "" {
+			return []string{"*"}
+		} else if reached[i] {
+			patterns = append(patterns, pattern[i:])
+		}
+	}
+	return distinct(patterns)
 }
 
 func (t *translation) readRestrictions() {

@@ -25,7 +25,7 @@ func (p *Project) KeepPrevious() error {
 	if _, err := os.Lstat(p.Folder); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	// The copy is made first, so that a kill in its midst leaves the folder whole.
+	// The copy is made first, so that a kill during it leaves the folder whole.
 	draft := p.Folder + ".copy"
 	defer os.RemoveAll(draft)
 	err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700), os.CopyFS(draft, os.DirFS(p.Folder)))
