@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,13 +33,34 @@ func (s *serverPlan) ruleEdit(rule foreign.Rule) patch.Edit {
 
 // projectGuards carry over what single projects forbid of an agent's servers.
 func (m *Manager) projectGuards(p *plan) (guards []guard) {
+	names := clients.ReadNames(m.State)
 	for _, s := range p.servers {
 		for _, o := range s.origins {
 			for _, folder := range slices.Sorted(maps.Keys(o.elsewhere)) {
 				for _, rule := range o.elsewhere[folder] {
-					note := fmt.Sprintf("Rule in %s: %s %s", folder, rule.Action, rule.Tool)
+					note := fmt.Sprintf("Rule in %s for %s: %s %s",
+						folder, cmp.Or(rule.Agent, "every agent"), rule.Action, rule.Tool)
 					path := workspace.LocalFile(m.State, folder)
 					guards = append(guards, guard{server: s, path: path, rule: rule, note: note})
+				}
+			}
+		}
+		for _, a := range p.agents {
+			for _, o := range a.moving() {
+				hadGlobal := func(g *origin) bool { return g.agent == a && g.Name == o.Name && g.source.Workspace == "" }
+				replaces := slices.ContainsFunc(s.origins, hadGlobal) || slices.Contains(names[a.ID][o.Name], s.name)
+				if replaces && o.source.Workspace != "" && o.server != s && s.destination == m.GlobalConfigPath {
+					guards = append(guards, guard{
+						server: s,
+						path:   m.destinationOf(o),
+						rule:   foreign.Rule{Agent: a.ID, Tool: "*", Action: "deny"},
+						note: fmt.Sprintf(
+							"Off for %s in %s, where %s replaced it",
+							a.Name,
+							o.source.Workspace,
+							o.server.name,
+						),
+					})
 				}
 			}
 		}
@@ -59,8 +81,9 @@ func (m *Manager) twinGuards(p *plan, snapshot *Snapshot) (guards []guard) {
 			guards = append(guards, guard{server: s, path: path, rule: rule, note: note, provisional: true})
 		}
 	}
+	agents := slices.Concat(p.agents, p.bystanders)
 	for _, s := range p.servers {
-		for _, a := range p.agents {
+		for _, a := range agents {
 			for _, o := range a.origins {
 				// Rules go by name, so those of a moved server hold for any other that we call the same.
 				sameName := o.server != nil && o.server.name == s.name
@@ -74,10 +97,8 @@ func (m *Manager) twinGuards(p *plan, snapshot *Snapshot) (guards []guard) {
 			if s.exists || !ours.exists || !s.isTwinOf(ours.name, ours.entry) || !ours.isRestrictedUnlike(s, snapshot) {
 				continue
 			}
-			for _, agent := range clients.Agents {
-				if p.includes(agent) || isConnected(agent) {
-					deny(s, agent, ours.destination, ours.name)
-				}
+			for _, a := range agents {
+				deny(s, a.Agent, ours.destination, ours.name)
 			}
 		}
 	}
@@ -86,9 +107,8 @@ func (m *Manager) twinGuards(p *plan, snapshot *Snapshot) (guards []guard) {
 
 // isTwinOf reports whether the server may offer the same tools: it has that name, or runs that program or URL.
 func (s *serverPlan) isTwinOf(name string, entry config.Entry) bool {
-	target := func(e config.Entry) config.Entry { return config.Entry{Command: e.Command, Args: e.Args, URL: e.URL} }
 	return s.name == name || slices.ContainsFunc(s.origins, func(o *origin) bool { return o.Name == name }) ||
-		target(s.entry).SameLaunch(target(entry))
+		s.entry.Program() == entry.Program()
 }
 
 func hasLimits(e config.Entry) bool {
@@ -104,10 +124,6 @@ func (s *serverPlan) isRestrictedUnlike(other *serverPlan, snapshot *Snapshot) b
 	return s.name != other.name && (hasLimits(s.entry) || slices.ContainsFunc(snapshot.Rules, func(r rules.Rule) bool {
 		return r.Action != rules.Allow && r.CoversServer(s.name) && !r.CoversServer(other.name)
 	}))
-}
-
-func (p *plan) includes(agent clients.Agent) bool {
-	return slices.ContainsFunc(p.agents, func(a *agentPlan) bool { return a.ID == agent.ID })
 }
 
 func isConnected(agent clients.Agent) bool {

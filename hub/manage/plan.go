@@ -24,6 +24,10 @@ type plan struct {
 	agents  []*agentPlan
 	servers []*serverPlan
 	guards  []guard
+	// bystanders have the gateway already, and so get the new servers, but are not being set up.
+	bystanders []*agentPlan
+	// elsewhere are the local servers of all projects, each of which would hide a global one of its name.
+	elsewhere []config.Server
 }
 
 type agentPlan struct {
@@ -90,14 +94,22 @@ func (m *Manager) plan(ctx context.Context, ids []string) (*plan, error) {
 		}
 	}
 	sources := clients.DiscoverApart(snapshot.Window.Folders)
-	for _, agent := range agents {
-		a := m.planAgent(ctx, agent, sources)
-		p.agents = append(p.agents, a)
-		for _, o := range a.origins {
-			if o.stays == "" {
-				p.place(o, m.destinationOf(o), snapshot)
-			}
+	var moving []*origin
+	for _, agent := range clients.Agents {
+		if slices.ContainsFunc(agents, func(chosen clients.Agent) bool { return chosen.ID == agent.ID }) {
+			a := m.planAgent(ctx, agent, sources)
+			p.agents, moving = append(p.agents, a), append(moving, a.moving()...)
+		} else if isConnected(agent) {
+			p.bystanders = append(p.bystanders, m.planAgent(ctx, agent, sources))
 		}
+	}
+	for _, path := range workspace.LocalFiles(m.State) {
+		p.elsewhere = append(p.elsewhere, config.Load(path).Servers...)
+	}
+	// The servers for all projects come first, and so keep their names.
+	slices.SortStableFunc(moving, func(a, b *origin) int { return cmp.Compare(a.source.Workspace, b.source.Workspace) })
+	for _, o := range moving {
+		p.place(o, m.destinationOf(o), snapshot)
 	}
 	p.guards = slices.Concat(m.projectGuards(p), m.twinGuards(p, snapshot))
 	p.servers = slices.DeleteFunc(p.servers, func(s *serverPlan) bool {
@@ -227,17 +239,20 @@ func (a *agentPlan) readProjectRules() {
 func (p *plan) place(o *origin, destination string, snapshot *Snapshot) {
 	entry := o.Read()
 	entry.Roots = o.agent.GivesRoots && entry.Command != ""
+	if entry.Roots && slices.ContainsFunc(entry.Args, isFolder) {
+		o.Notes = append(o.Notes, "It is told each agent's workspace, as "+o.agent.Name+
+			" did, and may use that in place of the folders in its arguments.")
+	}
 	i := slices.IndexFunc(p.servers, func(s *serverPlan) bool {
 		return (s.destination == destination || s.destination == snapshot.GlobalConfigPath) &&
 			(sameServer(s.entry, entry) || s.exists && restricts(s.entry, entry))
 	})
 	if i < 0 {
 		name := o.Name
-		// A project's own server replaces a global one of its name, as it did in the agent.
 		taken := func(name string) bool {
-			return slices.ContainsFunc(p.servers, func(s *serverPlan) bool {
-				return s.name == name && s.destination == destination
-			})
+			hides := func(s config.Server) bool { return s.Name == name && !s.OnlyRestricts && !sameServer(s.Entry, entry) }
+			return slices.ContainsFunc(p.servers, func(s *serverPlan) bool { return s.name == name }) ||
+				o.source.Workspace == "" && slices.ContainsFunc(p.elsewhere, hides)
 		}
 		if taken(name) {
 			name = freeName(name+"-"+strings.Split(o.agent.ID, "-")[0], taken)
@@ -254,14 +269,15 @@ func (p *plan) place(o *origin, destination string, snapshot *Snapshot) {
 
 // sameServer reports whether one entry could stand for both.
 func sameServer(a, b config.Entry) bool {
-	isFolder := func(arg string) bool {
-		info, err := os.Stat(config.UserPath(arg, ""))
-		return err == nil && info.IsDir()
-	}
 	sameTools := (a.EnabledTools == nil) == (b.EnabledTools == nil) &&
 		slices.Equal(slices.Sorted(slices.Values(a.EnabledTools)), slices.Sorted(slices.Values(b.EnabledTools)))
 	// With roots, a server may drop the folders in its arguments.
 	return a.SameLaunch(b) && sameTools && (a.Roots == b.Roots || !slices.ContainsFunc(a.Args, isFolder))
+}
+
+func isFolder(arg string) bool {
+	info, err := os.Stat(config.UserPath(arg, ""))
+	return err == nil && info.IsDir()
 }
 
 // restricts reports whether ours is the same server as theirs, with limits that the user has added here.
@@ -289,13 +305,13 @@ func (o *origin) rules() []foreign.Rule {
 	return all
 }
 
-// newEntry is what our config gets for a server that it lacks.
+// newEntry is what our config gets for a server that it lacks. What was allowed follows in settleOwn.
 func (s *serverPlan) newEntry(shared bool) json.RawMessage {
 	var all []foreign.Rule
 	roots, timeout := false, 0.0
 	for _, o := range s.origins {
 		for _, rule := range o.rules() {
-			if !slices.Contains(all, rule) {
+			if rule.Action != "allow" && !slices.Contains(all, rule) {
 				all = append(all, rule)
 			}
 		}

@@ -11,7 +11,6 @@ import (
 	"roo-mcp-sidecar/hub/api"
 	"roo-mcp-sidecar/hub/internal/clients"
 	"roo-mcp-sidecar/hub/internal/config"
-	"roo-mcp-sidecar/hub/internal/foreign"
 	"roo-mcp-sidecar/hub/internal/patch"
 	"roo-mcp-sidecar/hub/internal/workspace"
 	"roo-mcp-sidecar/prompt/rawjson"
@@ -102,10 +101,8 @@ func (m *Manager) Setup(ctx context.Context, req api.SetupRequest, host SetupHos
 	}
 	var errs []error
 	if req.LogContent {
-		errs = append(
-			errs,
-			m.editOwn(ctx, fileEdits{m.State.Path(workspace.SettingsFile): stateEdits(true, "logContent")}),
-		)
+		errs = append(errs,
+			m.editOwn(ctx, fileEdits{m.State.Path(workspace.SettingsFile): stateEdits(true, "logContent")}))
 	}
 	for _, a := range p.agents {
 		if err := m.moveAgent(ctx, a); err != nil {
@@ -155,7 +152,7 @@ func (p *plan) newEntries(share []string) fileEdits {
 	return edits
 }
 
-// guardEdits also note the servers that we name differently, since a project's rules go by the agent's names.
+// guardEdits also note what each agent called its servers, since its settings go by those names.
 func (m *Manager) guardEdits(p *plan) fileEdits {
 	edits := fileEdits{}
 	for _, g := range p.guards {
@@ -164,9 +161,9 @@ func (m *Manager) guardEdits(p *plan) fileEdits {
 	names := m.State.Path(clients.NamesFile)
 	for _, a := range p.agents {
 		for _, o := range a.moving() {
-			if o.Name != o.server.name && o.source.Workspace == "" {
-				edits[names] = append(edits[names], stateEdits(o.server.name, a.ID, o.Name)...)
-			}
+			moved := stateEdits(o.server.name, a.ID, o.Name)
+			moved[1].Item = true
+			edits[names] = append(edits[names], moved...)
 		}
 	}
 	return edits
@@ -180,7 +177,7 @@ func stateEdits(value any, key ...string) []patch.Edit {
 	}
 }
 
-// settleOwn takes out the new entries that no agent can use, and gives the agents' rules to the entries that we had.
+// settleOwn takes out the new entries that no agent can use, and adds the agents' remaining rules.
 func (m *Manager) settleOwn(p *plan) fileEdits {
 	edits := fileEdits{}
 	isUnused := func(s *serverPlan) bool {
@@ -191,11 +188,20 @@ func (m *Manager) settleOwn(p *plan) fileEdits {
 			edits[s.destination] = append(edits[s.destination], patch.Edit{Key: s.key(), Remove: true})
 		}
 		for _, o := range s.origins {
-			if !s.exists || s.hasRules(o.rules()) {
-				continue
-			}
+			path := m.destinationOf(o)
 			for _, rule := range o.rules() {
-				edits[m.destinationOf(o)] = append(edits[m.destinationOf(o)], s.ruleEdit(rule))
+				written, allows := rawjson.MustMarshal(rule), rule.Action == "allow"
+				switch {
+				case allows && o.stays != "", !allows && !s.exists, bytes.Contains(s.entry.Rules, written):
+				case !s.exists && path == s.destination:
+					// As an edit of its own, undo can take it out of an entry that stays.
+					edits[path] = append(
+						edits[path],
+						patch.Edit{Key: append(s.key(), "rules"), Item: true, Value: written},
+					)
+				default:
+					edits[path] = append(edits[path], s.ruleEdit(rule))
+				}
 			}
 		}
 	}
@@ -207,13 +213,6 @@ func (m *Manager) settleOwn(p *plan) fileEdits {
 		}
 	}
 	return edits
-}
-
-// hasRules reports whether our entry has the rules already, as it does after an interrupted setup.
-func (s *serverPlan) hasRules(all []foreign.Rule) bool {
-	return !slices.ContainsFunc(all, func(rule foreign.Rule) bool {
-		return !bytes.Contains(s.entry.Rules, rawjson.MustMarshal(rule))
-	})
 }
 
 // moveAgent swaps the servers for the gateway, in one write to each file.

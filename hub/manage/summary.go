@@ -55,8 +55,17 @@ func (p *plan) describe() api.Setup {
 		agent := api.SetupAgent{Agent: a.summary(), Notes: a.notes}
 		if a.problem == "" && a.changes {
 			agent.Notes, result.Changes = append(slices.Clip(agent.Notes), approvalNotes[a.Approval]), true
-			for _, path := range a.alsoEdits {
-				agent.Notes = append(agent.Notes, "This changes "+path+" too.")
+		}
+		var edited []string
+		for _, o := range a.moving() {
+			edited = append(edited, o.source.Path)
+		}
+		if a.problem == "" && a.changes {
+			edited = append(edited, a.alsoEdits...)
+		}
+		for _, path := range slices.Compact(slices.Sorted(slices.Values(edited))) {
+			if path != a.path {
+				agent.Notes = append(slices.Clip(agent.Notes), "This changes "+path+" too.")
 			}
 		}
 		result.Agents = append(result.Agents, agent)

@@ -3,9 +3,11 @@ package manage
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"roo-mcp-sidecar/hub/internal/clients"
+	"roo-mcp-sidecar/hub/internal/foreign"
 	"roo-mcp-sidecar/hub/internal/jsonc"
 	"roo-mcp-sidecar/hub/internal/patch"
 	"roo-mcp-sidecar/hub/internal/textfile"
@@ -51,7 +53,26 @@ func (m *Manager) UndoSetup(ctx context.Context, ids []string, dryRun bool) (pat
 		}
 		err = errors.Join(err, m.journal().Undo(ctx, path, all[path]))
 	}
-	return paths, err
+	if err != nil || dryRun {
+		return paths, err
+	}
+	return paths, m.withdrawAllowed(ctx, ids)
+}
+
+// withdrawAllowed takes out what setup allowed to agents that have left. Their own settings decide again.
+func (m *Manager) withdrawAllowed(ctx context.Context, ids []string) error {
+	records, err := m.journal().Records()
+	edits := fileEdits{}
+	for path, record := range records {
+		for _, edit := range record.Edits {
+			var rule foreign.Rule
+			if json.Unmarshal(edit.Value, &rule) == nil && rule.Action == "allow" && slices.Contains(ids, rule.Agent) {
+				edit.Remove, edit.Kept = true, true
+				edits[path] = append(edits[path], edit)
+			}
+		}
+	}
+	return cmp.Or(err, m.editOwn(ctx, edits))
 }
 
 // disconnect also gives back the servers that setup took out of the client.
@@ -64,6 +85,9 @@ func (m *Manager) disconnect(ctx context.Context, agent clients.Agent, req Conne
 		if err == nil && !req.DryRun {
 			err = m.journal().Undo(ctx, path, records[path])
 		}
+	}
+	if len(records) > 0 && err == nil && !req.DryRun {
+		err = m.withdrawAllowed(ctx, []string{agent.ID})
 	}
 	if len(records) > 0 || err != nil {
 		return diff, err

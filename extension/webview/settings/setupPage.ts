@@ -32,7 +32,7 @@ function body(): unknown {
   const { stage, setup, progress, restored = [] } = state.setup ?? {};
   const again = html`<div class="buttons">${button({ key: "plan", label: "Show the plan", secondary: true, press: planSetup })}</div>`;
   if (stage === "undone") {
-    const outcome = restored.length > 0 ? `These files are restored:\n${restored.join("\n")}` : "There is nothing to undo.";
+    const outcome = restored.length > 0 ? `These files are restored. Restart your agents.\n${restored.join("\n")}` : "There is nothing to undo.";
     return html`<div role="status">${prose(outcome)}</div>${again}`;
   }
   if (!setup) return isBusy(key) ? html`<p class="muted" role="status">${progress ?? "Looking for your agents…"}</p>` : again;

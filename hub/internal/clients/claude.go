@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -77,7 +78,13 @@ func (v *verdicts) applyClaudeSettings(settings hujson.Value, path, server strin
 	v.readClaudeSwitches(settings, server)
 	prefix := "mcp__" + ClaudeName(server)
 	for action, tools := range map[string]*[]string{"deny": &v.denied, "ask": &v.asked, "allow": &v.allowed} {
-		for _, rule := range jsonc.Texts(jsonc.Field(jsonc.Field(settings, "permissions"), action)) {
+		listed := jsonc.Texts(jsonc.Field(jsonc.Field(settings, "permissions"), action))
+		if action == "deny" { // a subagent's, as a list or as one text
+			disallowed := jsonc.Field(settings, "disallowedTools")
+			listed = slices.Concat(listed, jsonc.Texts(disallowed),
+				strings.Fields(strings.ReplaceAll(jsonc.Text(disallowed), ",", " ")))
+		}
+		for _, rule := range listed {
 			// A restriction with arguments is widened to the whole tool.
 			pattern, _, conditional := strings.Cut(rule, "(")
 			if pattern == prefix {
@@ -100,7 +107,9 @@ func (v *verdicts) applyClaudeSettings(settings hujson.Value, path, server strin
 
 // readClaudeSwitches keeps a refused server of a project's .mcp.json apart from the user's own of that name.
 func (v *verdicts) readClaudeSwitches(settings hujson.Value, server string) {
+	isNamed := func(denied hujson.Value) bool { return text(denied, "serverName") == server }
 	v.off = v.off || lists(settings, "disabledMcpServers", server) ||
+		slices.ContainsFunc(jsonc.Elements(jsonc.Field(settings, "deniedMcpServers")), isNamed) ||
 		v.inProjectFile && lists(settings, "disabledMcpjsonServers", server)
 }
 
@@ -149,6 +158,7 @@ func ClaudeProjectRules(servers []string) (rules map[string][]foreign.Rule, unex
 		for _, server := range servers {
 			var v verdicts
 			v.readClaudeProject(folder, project.Value, server, false)
+			v.refuseIfSubagentNames(claudeCode, server, []string{filepath.Join(folder, ".claude", "agents")})
 			unexpressed[server] = cmp.Or(unexpressed[server], v.unexpressed)
 			for _, rule := range v.rules("claude-code") {
 				rule.Server = server

@@ -27,7 +27,9 @@ func readTree(path string) (hujson.Value, error) {
 	if err != nil {
 		return hujson.Value{}, err
 	}
-	if parse := readers[strings.ToLower(filepath.Ext(path))]; parse != nil {
+	if isSubagent(path) {
+		return parseFrontMatter(text), nil
+	} else if parse := readers[strings.ToLower(filepath.Ext(path))]; parse != nil {
 		return parse(text)
 	}
 	return jsonc.ParseTree(text)

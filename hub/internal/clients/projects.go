@@ -1,34 +1,56 @@
 package clients
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/tailscale/hujson"
 
+	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/foreign"
 	"roo-mcp-sidecar/hub/internal/jsonc"
 	"roo-mcp-sidecar/hub/internal/store"
 )
 
-// A project can restrict an agent's servers in that agent's own settings, by their names there.
-// Such a rule does not match the gateway's names, and may arrive with any pull, so the gateway reads it.
+// An agent's own settings restrict servers by their names there. Such a rule does not
+// match the gateway's names, and may arrive with any pull, so the gateway reads it.
 
 var settingsFiles = map[string][]string{
-	claudeCode: {".claude/settings.json", ".claude/settings.local.json"},
+	claudeCode: {".claude/settings.json", ".claude/settings.local.json", ".mcp.json"},
 	codex:      {".codex/config.toml"},
+	copilot:    {".github/mcp.json", ".mcp.json"},
 	gemini:     {".gemini/settings.json"},
 	opencode:   {"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"},
-	kiloCode:   {"kilo.json", "kilo.jsonc", ".kilo/kilo.json", ".kilo/kilo.jsonc"},
+	kiloCode:   {"kilo.json", "kilo.jsonc", ".kilo/kilo.json", ".kilo/kilo.jsonc", ".kilocode/mcp.json"},
 }
 
-// NamesFile, in the state folder, holds our name for each server that an agent knew by another.
+// NamesFile is where the state folder keeps [Names].
 const NamesFile = "setup/names.json"
 
-// SettingsFiles lists where those projects, or the machine's administrator, may restrict the agent's servers.
-func (a Agent) SettingsFiles(folders []string) (paths []string) {
-	for _, folder := range withoutHome(folders) {
+// Names holds our names for the servers that setup has moved, by agent and by the name that they had there.
+type Names map[string]map[string][]string
+
+// ReadNames returns none if the file is unreadable. Restrictions then go by our names alone.
+func ReadNames(state *store.Dir) Names {
+	names, _ := store.Read[Names](state, NamesFile)
+	return names
+}
+
+// in returns what an agent called one of our servers.
+func (n Names) in(agent, ours string) (theirs []string) {
+	for name, moved := range n[agent] {
+		if slices.Contains(moved, ours) {
+			theirs = append(theirs, name)
+		}
+	}
+	return theirs
+}
+
+// SettingsPaths lists the files and folders in which the agent's servers may be restricted.
+// The user's own count only after setup: before it, they may switch off a copy in favour of the gateway.
+func (a Agent) SettingsPaths(folders []string, names Names) (paths []string) {
+	folders = withoutHome(folders)
+	for _, folder := range folders {
 		for _, file := range settingsFiles[a.Name] {
 			paths = append(paths, filepath.Join(folder, file))
 		}
@@ -36,54 +58,117 @@ func (a Agent) SettingsFiles(folders []string) (paths []string) {
 	if a.Name == claudeCode {
 		paths = append(paths, claudeManagedFile())
 	}
-	return distinct(paths)
+	if len(names[a.ID]) > 0 {
+		paths = append(paths, a.userSettings()...)
+	}
+	return distinct(paths, subagentFolders(a.Name, folders))
 }
 
-// RulesIn returns the restrictions that one of its [Agent.SettingsFiles] puts on our servers.
-func (a Agent) RulesIn(state *store.Dir, path string, servers []string) (rules []foreign.Rule) {
-	root, err := readTree(path)
-	if err != nil {
-		return nil // the agent cannot read it either
+func (a Agent) userSettings() []string {
+	switch a.Name {
+	case claudeCode:
+		return []string{claudeSettingsFile()}
+	case gemini, opencode, kiloCode:
+		return userFiles(a.Name)
 	}
-	renamed, _ := store.Read[map[string]map[string]string](state, NamesFile)
-	// What holds for every server holds for the gateway too, and the agent applies that itself.
-	common := a.rulesFor(path, root, "\x00")
-	add := func(theirs, ours string) {
-		for _, rule := range a.rulesFor(path, root, theirs) {
-			if !slices.Contains(common, rule) {
-				rule.Server = ours
-				rules = append(rules, rule)
+	return nil
+}
+
+// A Restriction is what one of an agent's files forbids of one of our servers.
+type Restriction struct {
+	Path, Server string
+	Rules        []foreign.Rule
+	EnabledTools []string // nil if it has no such list
+}
+
+// Restrictions reads the agent's [Agent.SettingsPaths] for what they forbid of our servers.
+func (a Agent) Restrictions(paths []string, names Names, ours []Server) (all []Restriction) {
+	var files []settings
+	for _, path := range paths {
+		files = append(files, a.readSettings(path)...)
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	namesByProgram := map[string][]string{}
+	for _, s := range ours {
+		namesByProgram[s.Program] = append(namesByProgram[s.Program], s.Name)
+		for agent := range names {
+			namesByProgram[s.Program] = append(namesByProgram[s.Program], names.in(agent, s.Name)...)
+		}
+	}
+	for _, file := range files {
+		for name, entry := range file.entries {
+			namesByProgram[entry.Program()] = append(namesByProgram[entry.Program()], name)
+		}
+	}
+	for _, s := range ours {
+		// A server that the agent did not have must not be a way around the restrictions on a copy of it.
+		theirs := names.in(a.ID, s.Name)
+		if theirs == nil {
+			theirs = namesByProgram[s.Program]
+		}
+		for _, name := range distinct(theirs, []string{s.Name}) {
+			for _, file := range files {
+				all = append(
+					all,
+					Restriction{file.path, s.Name, a.rulesIn(file, name), file.entries[name].EnabledTools},
+				)
 			}
 		}
 	}
-	for _, name := range servers {
-		add(name, name)
-	}
-	for _, theirs := range slices.Sorted(maps.Keys(renamed[a.ID])) {
-		add(theirs, renamed[a.ID][theirs])
-	}
-	return rules
+	return all
 }
 
-func (a Agent) rulesFor(path string, root hujson.Value, server string) []foreign.Rule {
-	t := translation{client: a.Name, name: server, root: root}
+// A Server is one of ours, with its [config.Entry.Program].
+type Server struct{ Name, Program string }
+
+// settings are those of one file.
+type settings struct {
+	path    string
+	root    hujson.Value
+	entries map[string]config.Entry
+	common  []foreign.Rule // hold for every server, so the agent itself applies them to the gateway
+}
+
+// readSettings skips what it cannot read, as the agent does.
+func (a Agent) readSettings(path string) (files []settings) {
+	for _, path := range append(subagentsIn(path), path) {
+		root, err := readTree(path)
+		if err != nil {
+			continue
+		}
+		file := settings{path: path, root: root, entries: map[string]config.Entry{}}
+		if !a.Owns(path) { // the entries that setup left there have rules of their own
+			entries, _ := foreign.Entries(root.Clone())
+			for _, entry := range entries {
+				file.entries[jsonc.Text(entry.Name)] = foreign.NewFound("", entry.Value).Read()
+			}
+		}
+		file.common = a.rulesIn(file, "\x00")
+		files = append(files, file)
+	}
+	return files
+}
+
+func (a Agent) rulesIn(file settings, server string) []foreign.Rule {
+	t := translation{client: a.Name, name: server, root: file.root}
 	switch a.Name {
 	case claudeCode:
-		t.applyClaudeSettings(root, path, server, false)
+		t.applyClaudeSettings(file.root, file.path, server, false)
 	case gemini:
 		t.readGeminiSettings()
 	case opencode, kiloCode:
 		t.readOpencode()
-		t.off = text(jsonc.Field(jsonc.Field(root, "mcp"), server), "enabled") == "false"
-	case codex:
-		entry := jsonc.Field(jsonc.Field(root, a.section), server)
-		t.off, t.denied = text(entry, "enabled") == "false", jsonc.Texts(jsonc.Field(entry, "disabled_tools"))
-		if has(entry, "enabled_tools") {
-			t.unexpressed = "It has a list of enabled tools."
-		}
+		t.off = text(jsonc.Field(jsonc.Field(file.root, "mcp"), server), "enabled") == "false"
 	}
-	if t.unexpressed != "" {
+	t.off = t.off || file.entries[server].Disabled
+	t.denied = append(t.denied, file.entries[server].DisabledTools...)
+	switch {
+	case t.unexpressed != "":
 		t.asked = []string{"*"}
+	case isSubagent(file.path): // the gateway cannot tell which subagent calls
+		t.asked, t.denied = slices.Concat(t.asked, t.denied), nil
 	}
-	return t.rules(a.ID)
+	return slices.DeleteFunc(t.rules(a.ID), func(rule foreign.Rule) bool { return slices.Contains(file.common, rule) })
 }

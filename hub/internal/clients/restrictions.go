@@ -85,6 +85,7 @@ func (t *translation) readRestrictions() {
 	case zed:
 		t.refuseIfNamed(jsonc.Field(t.root, "agent"), t.name, `the "agent" settings`)
 	}
+	t.refuseIfSubagentNames(t.client, t.name, subagentFolders(t.client, t.folders))
 	if t.off || slices.Contains(t.denied, "*") {
 		t.denied = slices.DeleteFunc(t.denied, func(tool string) bool { return tool == "*" })
 		jsonc.Take(t.entry, "enabled")
@@ -94,9 +95,9 @@ func (t *translation) readRestrictions() {
 }
 
 // refuseIfNamed is for settings that we cannot translate.
-func (t *translation) refuseIfNamed(settings hujson.Value, name, where string) {
+func (v *verdicts) refuseIfNamed(settings hujson.Value, name, where string) {
 	if settings.Value != nil && regexp.MustCompile(`\b`+regexp.QuoteMeta(name)).Match(settings.Pack()) {
-		t.unexpressed = fmt.Sprintf("It is named in %s, which may restrict it in a way that cannot be carried over.",
+		v.unexpressed = fmt.Sprintf("It is named in %s, which may restrict it in a way that cannot be carried over.",
 			where)
 	}
 }

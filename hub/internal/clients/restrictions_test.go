@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"roo-mcp-sidecar/hub/internal/jsonc"
 	"slices"
 	"strings"
 	"testing"
@@ -19,6 +20,16 @@ func TestToolPatterns(t *testing.T) {
 	} {
 		if got := toolPatterns(pattern, "mcp__notes__"); !slices.Equal(got, want) {
 			t.Errorf("%.30s gives %q, want %q", pattern, got, want)
+		}
+	}
+}
+
+func TestFrontMatterIsReadAsPeopleWriteIt(t *testing.T) {
+	const file = "---\ndescription: Use when: asked\n\ndisallowedTools:\n# no writes\n- a\n\n- b\n---\ndisallowedTools: c\n"
+	for _, ending := range []string{"\n", "\r\n"} {
+		matter := parseFrontMatter([]byte(strings.ReplaceAll(file, "\n", ending)))
+		if got := jsonc.Texts(jsonc.Field(matter, "disallowedTools")); !slices.Equal(got, []string{"a", "b"}) {
+			t.Errorf("with %q, got %q", ending, got)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -53,6 +54,18 @@ func (e Entry) ConsentDigest(envDigest string) string {
 // SameLaunch reports whether two clients mean one server.
 func (e Entry) SameLaunch(other Entry) bool {
 	return e.normalized().LaunchKey() == other.normalized().LaunchKey()
+}
+
+var versionSuffix = regexp.MustCompile(`\b(@|==)[\w.^~-]+$`)
+
+// Program says what the entry runs or reaches, whatever its version, variables and headers.
+func (e Entry) Program() string {
+	e = e.normalized()
+	words := []string{strings.TrimRight(e.URL, "/"), e.Command}
+	for _, arg := range e.Args {
+		words = append(words, versionSuffix.ReplaceAllString(arg, ""))
+	}
+	return strings.Join(words, "\x00")
 }
 
 // normalized drops the differences that clients' habits make.

@@ -5,14 +5,15 @@ import (
 	"slices"
 
 	"roo-mcp-sidecar/hub/internal/clients"
+	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/rules"
 )
 
-// sourceAgent is the layer of what a project forbids in the own settings of the agent that we serve.
+// sourceAgent is a layer of what the own settings of the agent that we serve forbid.
 // Its rules have no number, since no other client sees them.
 const sourceAgent = "agent"
 
-func (w *Workspace) agentFiles() []string {
+func (w *Workspace) agentPaths() []string {
 	agent, err := clients.FindAgent(w.Agent)
 	if err != nil {
 		return nil
@@ -23,25 +24,32 @@ func (w *Workspace) agentFiles() []string {
 	for _, folder := range append(slices.Clip(w.window.Folders), current) {
 		folders = slices.Concat(folders, []string{realFolder(folder)}, parents(folder))
 	}
-	return agent.SettingsFiles(folders)
+	return agent.SettingsPaths(folders, clients.ReadNames(w.State))
 }
 
-func (w *Workspace) agentLayer(others []*layer) *layer {
-	var names []string
+func (w *Workspace) agentLayers(others []*layer) (layers []*layer) {
+	agent, err := clients.FindAgent(w.Agent)
+	if err != nil {
+		return nil
+	}
+	var ours []clients.Server
 	for _, l := range others {
 		for _, e := range l.entries {
-			names = append(names, e.Ref.Name)
+			ours = append(ours, clients.Server{Name: e.Ref.Name, Program: e.Program()})
 		}
 	}
-	agent, _ := clients.FindAgent(w.Agent) // an unknown one has no files
-	l := &layer{source: sourceAgent, restrictsOnly: true}
-	for _, path := range w.agentFiles() {
-		for _, rule := range agent.RulesIn(w.State, path, names) {
+	for _, r := range agent.Restrictions(w.agentPaths(), clients.ReadNames(w.State), ours) {
+		l := &layer{source: sourceAgent, restrictsOnly: true}
+		l.Servers = []config.Server{{Name: r.Server, Entry: config.Entry{EnabledTools: r.EnabledTools}}}
+		for _, rule := range r.Rules {
 			l.Rules = append(l.Rules, rules.Rule{
-				Server: rules.Escape(rule.Server), Tool: rule.Tool, Action: rules.Action(rule.Action),
-				Origin: rules.Origin{Layer: SourceProject, Path: path, Pending: true},
+				Server: rules.Escape(r.Server), Tool: rule.Tool, Action: rules.Action(rule.Action),
+				Origin: rules.Origin{Layer: SourceProject, Path: r.Path, Pending: true},
 			})
 		}
+		if len(r.Rules) > 0 || r.EnabledTools != nil {
+			layers = append(layers, l)
+		}
 	}
-	return l
+	return layers
 }

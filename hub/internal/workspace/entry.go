@@ -25,7 +25,7 @@ type Entry struct {
 	MissingType bool
 	Warnings    []api.Problem
 
-	AllRules []rules.Rule // those of all layers that are about it
+	AllRules []rules.Rule // those of all layers that are about it, for any agent
 	Folder   string       // the workspace, as its rules mean it
 
 	Vars        config.Vars // without secrets
@@ -47,6 +47,7 @@ type Entry struct {
 	// EarlierTarget is the command line or URL that the user last consented to, if any.
 	EarlierTarget string
 
+	agent      string // the one that we serve
 	envDigest  string
 	terms      consent // what consent to it would cover, without what other layers add
 	hadConsent bool    // to this or an earlier version

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"roo-mcp-sidecar/hub/internal/clients"
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/rules"
 )
@@ -75,7 +76,12 @@ func (w *Workspace) listLayers() (layers []layer) {
 func (w *Workspace) readLayers() {
 	layers := w.listLayers()
 	// Watch before reading, or a change in between would be missed.
-	watched := append(w.agentFiles(), w.State.Path(SettingsFile), w.State.Path(consentFile))
+	watched := append(
+		w.agentPaths(),
+		w.State.Path(clients.NamesFile),
+		w.State.Path(SettingsFile),
+		w.State.Path(consentFile),
+	)
 	for _, l := range layers {
 		watched = append(watched, l.Path)
 	}

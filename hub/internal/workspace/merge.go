@@ -29,7 +29,8 @@ func merge(layers []*layer, settings Settings, window Window, agent string) *Rea
 	}
 	for _, l := range layers {
 		for _, e := range l.entries {
-			e.collectRules(layers, agent)
+			e.agent = agent
+			e.collectRules(layers)
 			e.restrict(layers, l)
 		}
 		r.Entries = append(r.Entries, l.entries...)
@@ -42,10 +43,10 @@ func merge(layers []*layer, settings Settings, window Window, agent string) *Rea
 }
 
 // collectRules gives an entry the rules of all layers that are about it.
-func (e *Entry) collectRules(layers []*layer, agent string) {
+func (e *Entry) collectRules(layers []*layer) {
 	for _, l := range slices.Backward(layers) {
 		for _, rule := range l.Rules {
-			if rule.CoversServer(e.Ref.Name) && (rule.Agent == "" || rule.Agent == agent) && e.takes(rule, l) {
+			if rule.CoversServer(e.Ref.Name) && e.takes(rule, l) {
 				e.AllRules = append(e.AllRules, rule)
 			}
 		}

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,15 @@ func ProjectFile(folder string) string { return filepath.Join(folder, ".roo", "m
 // worktrees of a repository share it.
 func LocalFile(state *store.Dir, folder string) string {
 	return state.Path("projects", digest.Of(projectKey(folder))+".json")
+}
+
+// LocalFiles lists the [LocalFile] of every project that has one.
+func LocalFiles(state *store.Dir) (paths []string) {
+	names, _ := fs.Glob(os.DirFS(state.Path("projects")), "*.json") // the pattern is valid
+	for _, name := range names {
+		paths = append(paths, state.Path("projects", name))
+	}
+	return paths
 }
 
 // FindRoot returns the workspace of a command that runs in an absolute folder:

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"roo-mcp-sidecar/hub/internal/config"
 	"roo-mcp-sidecar/hub/internal/rules"
@@ -14,7 +15,9 @@ func (e *Entry) RuleSet(secret func(name string) (value string, found bool, err 
 	if e.Blocked != "" {
 		return nil
 	}
-	return rules.Compile(e.AllRules, func(rule *rules.Rule, variable string) (string, error) {
+	isOthers := func(rule rules.Rule) bool { return rule.Agent != "" && rule.Agent != e.agent }
+	own := slices.DeleteFunc(slices.Clone(e.AllRules), isOthers)
+	return rules.Compile(own, func(rule *rules.Rule, variable string) (string, error) {
 		folder := cmp.Or(rule.Folder, e.Folder)
 		switch {
 		case rule.Pending && readsValue(variable):

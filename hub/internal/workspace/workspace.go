@@ -159,7 +159,7 @@ func (w *Workspace) read() *Reading {
 	for _, l := range w.layers {
 		layers = append(layers, w.prepare(l, settings))
 	}
-	r := merge(slices.Insert(layers, 0, w.agentLayer(layers)), settings, w.window, w.Agent)
+	r := merge(append(w.agentLayers(layers), layers...), settings, w.window, w.Agent)
 	r.Problems = append(r.Problems, stateProblems...)
 	neutral := w.State.Path(neutralFolder)
 	if !w.ReadOnly && slices.ContainsFunc(r.Entries, func(e *Entry) bool { return e.Vars.DefaultCwd == neutral }) {
