@@ -31,9 +31,14 @@ func (s *serverPlan) ruleEdit(rule foreign.Rule) patch.Edit {
 	return patch.Edit{Key: []string{"rules"}, Item: true, Value: rawjson.MustMarshal(rule)}
 }
 
+func (s *serverPlan) ruleRemoval(rule foreign.Rule) patch.Edit {
+	edit := s.ruleEdit(rule)
+	edit.Remove = true
+	return edit
+}
+
 // projectGuards carry over what single projects forbid of an agent's servers.
 func (m *Manager) projectGuards(p *plan) (guards []guard) {
-	names := clients.ReadNames(m.State)
 	for _, s := range p.servers {
 		for _, o := range s.origins {
 			for _, folder := range slices.Sorted(maps.Keys(o.elsewhere)) {
@@ -45,23 +50,24 @@ func (m *Manager) projectGuards(p *plan) (guards []guard) {
 				}
 			}
 		}
-		for _, a := range p.agents {
-			for _, o := range a.moving() {
-				hadGlobal := func(g *origin) bool { return g.agent == a && g.Name == o.Name && g.source.Workspace == "" }
-				replaces := slices.ContainsFunc(s.origins, hadGlobal) || slices.Contains(names[a.ID][o.Name], s.name)
-				if replaces && o.source.Workspace != "" && o.server != s && s.destination == m.GlobalConfigPath {
-					guards = append(guards, guard{
-						server: s,
-						path:   m.destinationOf(o),
-						rule:   foreign.Rule{Agent: a.ID, Tool: "*", Action: "deny"},
-						note: fmt.Sprintf(
-							"Off for %s in %s, where %s replaced it",
-							a.Name,
-							o.source.Workspace,
-							o.server.name,
-						),
-					})
-				}
+	}
+	return guards
+}
+
+// replacedGuards keep a server off in a project where the agent had replaced it with another of its name.
+func (m *Manager) replacedGuards(p *plan, moving []*origin) (guards []guard) {
+	names := clients.ReadNames(m.State)
+	for _, o := range moving {
+		isNamesake := func(other *origin) bool { return other.agent == o.agent && other.Name == o.Name }
+		for _, s := range p.servers {
+			replaced := slices.ContainsFunc(s.origins, isNamesake) || slices.Contains(names[o.agent.ID][o.Name], s.name)
+			if replaced && o.source.Workspace != "" && o.server != s && s.destination == m.GlobalConfigPath {
+				const format = "Off for %s in %s, where %s replaced it"
+				note := fmt.Sprintf(format, o.agent.Name, o.source.Workspace, o.server.name)
+				guards = append(
+					guards,
+					guard{server: s, path: m.destinationOf(o), rule: denyAll(o.agent.Agent), note: note},
+				)
 			}
 		}
 	}
@@ -71,7 +77,7 @@ func (m *Manager) projectGuards(p *plan) (guards []guard) {
 // twinGuards keep an agent from bypassing the restrictions on a server by way of another agent's copy of it.
 func (m *Manager) twinGuards(p *plan, snapshot *Snapshot) (guards []guard) {
 	deny := func(s *serverPlan, agent clients.Agent, path, restricted string) {
-		rule := foreign.Rule{Agent: agent.ID, Tool: "*", Action: "deny"}
+		rule := denyAll(agent)
 		hadIt := func(o *origin) bool { return o.agent.ID == agent.ID }
 		isPlanned := func(g guard) bool { return g.server == s && g.path == path && g.rule == rule }
 		isSaved := func(r rules.Rule) bool { return r.Path == path && patch.Equal(r.JSON, s.ruleEdit(rule).Value) }
@@ -103,6 +109,23 @@ func (m *Manager) twinGuards(p *plan, snapshot *Snapshot) (guards []guard) {
 		}
 	}
 	return guards
+}
+
+// findObsoleteGuards marks the origins that can move now, and that an earlier setup had to guard.
+func (m *Manager) findObsoleteGuards(moving []*origin) {
+	records, _ := m.journal().Records() // without them, no rule is known to be ours
+	for _, o := range moving {
+		path, guard := m.destinationOf(o), o.server.ruleEdit(denyAll(o.agent.Agent))
+		isRecorded := func(e patch.Edit) bool { return patch.Equal(e.Value, guard.Value) }
+		isSaved := func(r rules.Rule) bool { return r.Path == path && patch.Equal(r.JSON, guard.Value) }
+		if slices.ContainsFunc(records[path].Edits, isRecorded) && slices.ContainsFunc(m.Snapshot().Rules, isSaved) {
+			o.guarded, o.Notes = true, append(o.Notes, "No longer off for "+o.agent.Name+".")
+		}
+	}
+}
+
+func denyAll(agent clients.Agent) foreign.Rule {
+	return foreign.Rule{Agent: agent.ID, Tool: "*", Action: "deny"}
 }
 
 // isTwinOf reports whether the server may offer the same tools: it has that name, or runs that program or URL.

@@ -61,6 +61,8 @@ type origin struct {
 	source clients.Source
 	remove patch.Edit
 	stays  string
+	// guarded says that an earlier setup switched our copy off for the agent, because this one stayed.
+	guarded bool
 	// elsewhere are the rules that projects have for it, by folder.
 	elsewhere map[string][]foreign.Rule
 }
@@ -111,7 +113,8 @@ func (m *Manager) plan(ctx context.Context, ids []string) (*plan, error) {
 	for _, o := range moving {
 		p.place(o, m.destinationOf(o), snapshot)
 	}
-	p.guards = slices.Concat(m.projectGuards(p), m.twinGuards(p, snapshot))
+	p.guards = slices.Concat(m.projectGuards(p), m.replacedGuards(p, moving), m.twinGuards(p, snapshot))
+	m.findObsoleteGuards(moving)
 	p.servers = slices.DeleteFunc(p.servers, func(s *serverPlan) bool {
 		return len(s.origins) == 0 && !slices.ContainsFunc(p.guards, func(g guard) bool { return g.server == s })
 	})
@@ -169,8 +172,11 @@ func (m *Manager) planAgent(ctx context.Context, agent clients.Agent, sources []
 			a.origins = append(a.origins, o)
 		}
 	}
-	if agent.ID == "claude-code" {
+	switch agent.ID {
+	case "claude-code":
 		a.readProjectRules()
+	case "codex":
+		a.keepOverridden(clients.CodexOverrides(m.Snapshot().Window.Folders))
 	}
 	return a
 }
@@ -231,6 +237,16 @@ func (a *agentPlan) readProjectRules() {
 					o.elsewhere[folder] = append(o.elsewhere[folder], rule)
 				}
 			}
+		}
+	}
+}
+
+// keepOverridden leaves in place the entries that a project's file builds on, and that entry too.
+func (a *agentPlan) keepOverridden(files map[string]string) {
+	for _, o := range a.origins {
+		isBase := func(base *origin) bool { return base.Name == o.Name && base.source.Workspace == "" }
+		if path := files[o.Name]; path != "" && slices.ContainsFunc(a.origins, isBase) {
+			o.stays, o.Unexpressed = fmt.Sprintf("%s merges the entry in %s into your own.", a.Name, path), true
 		}
 	}
 }

@@ -195,21 +195,20 @@ func (m *Manager) settleOwn(p *plan) fileEdits {
 				case allows && o.stays != "", !allows && !s.exists, bytes.Contains(s.entry.Rules, written):
 				case !s.exists && path == s.destination:
 					// As an edit of its own, undo can take it out of an entry that stays.
-					edits[path] = append(
-						edits[path],
-						patch.Edit{Key: append(s.key(), "rules"), Item: true, Value: written},
-					)
+					edits[path] = append(edits[path],
+						patch.Edit{Key: append(s.key(), "rules"), Item: true, Value: written})
 				default:
 					edits[path] = append(edits[path], s.ruleEdit(rule))
 				}
+			}
+			if o.guarded && o.stays == "" {
+				edits[path] = append(edits[path], s.ruleRemoval(denyAll(o.agent.Agent)))
 			}
 		}
 	}
 	for _, g := range p.guards {
 		if g.provisional && isUnused(g.server) {
-			removal := g.server.ruleEdit(g.rule)
-			removal.Remove = true
-			edits[g.path] = append(edits[g.path], removal)
+			edits[g.path] = append(edits[g.path], g.server.ruleRemoval(g.rule))
 		}
 	}
 	return edits

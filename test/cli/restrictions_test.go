@@ -109,8 +109,7 @@ func TestAProjectsEntryRestrictsOurCopyOfItsServer(t *testing.T) {
 	w.Global(M{"notes": w.Fake("notes", Script{}, harness.AllowAll)})
 	copyWith := func(key string, tools ...string) string {
 		return harness.JSON(
-			M{"mcpServers": M{"memo": M{"command": notes["command"], "args": notes["args"], key: tools}}},
-		)
+			M{"mcpServers": M{"memo": M{"command": notes["command"], "args": notes["args"], key: tools}}})
 	}
 	w.Write(filepath.Join(w.Workspace, ".claude", "settings.json"), `{"permissions": {"deny": ["mcp__memo__echo"]}}`)
 	for _, c := range []struct{ agent, file, text string }{
@@ -153,10 +152,8 @@ func TestASubagentsRestrictionDoesNotLapse(t *testing.T) {
 		w := newWorld(t)
 		w.Global(M{"notes": w.Fake("notes", Script{}, harness.AllowAll)})
 		w.Write(filepath.Join(w.Workspace, ".claude", "agents", "team", "reviewer.md"), reviewer)
-		w.Write(
-			filepath.Join(w.Workspace, ".opencode", "agent", "reviewer.md"),
-			"---\ntools:\n  notes_echo: false\n---\n",
-		)
+		w.Write(filepath.Join(w.Workspace, ".opencode", "agent", "reviewer.md"),
+			"---\ntools:\n  notes_echo: false\n---\n")
 		contains(t, w.asAgent("claude-code", "notes__echo"), "approval")
 		contains(t, w.asAgent("opencode", "notes__echo"), "approval")
 		equal(t, "calls", len(w.Events("notes", "tools/call")), 0)
@@ -226,4 +223,35 @@ func TestWhatOneProjectAllowedStaysInThatProject(t *testing.T) {
 	w.run(done, "setup", "claude-code", "--yes")
 	contains(t, w.asAgent("claude-code", "notes__echo"), `"text":"{}"`)
 	lacks(t, w.Read(w.GlobalConfig), `"allow"`)
+}
+
+func TestAnEntryThatAProjectBuildsOnStaysInCodex(t *testing.T) {
+	w, project := withAgents(t), t.TempDir()
+	w.Write(w.codex, w.Read(w.codex)+"[projects."+harness.JSON(project)+"]\ntrust_level = 'trusted'\n")
+	w.Write(filepath.Join(project, ".codex", "config.toml"), "[mcp_servers.notes]\nenabled = false\n")
+	contains(t, w.setup(done, "--yes").stdout, "merges the entry in", "Off for Codex")
+	contains(t, w.Read(w.codex), "[mcp_servers.notes]")
+	lacks(t, w.Read(w.codex), "[mcp_servers.db]")
+}
+
+func TestAServerThatCanMoveAtLastIsNoLongerOff(t *testing.T) {
+	w := withAgents(t)
+	w.Write(w.settings, `{"hooks": {"PreToolUse": [{"matcher": "mcp__notes__.*"}]}}`)
+	w.setup(done, "--yes")
+	w.Write(w.settings, `{}`)
+	contains(t, w.setup(done, "--yes").stdout, "No longer off for Claude Code")
+	contains(t, w.asAgent("claude-code", "notes__echo", "--approval", "client"), `"text":"{}"`)
+}
+
+func TestWhatOpencodeForbidsOnlySomeAgentsPrompts(t *testing.T) {
+	w := newWorld(t)
+	w.Global(M{"notes": w.Fake("notes", Script{}, harness.AllowAll)})
+	for settings, want := range map[string]string{
+		`{"agent": {"plan": {"tools": {"notes_big": false}}}}`:                      `"text":"{}"`,
+		`{"agent": {"plan": {"tools": {"notes_echo": false}}}}`:                     "approval",
+		`{"tools": {"notes*": false}, "agent": {"m": {"tools": {"notes*": true}}}}`: "approval",
+	} {
+		w.Write(filepath.Join(w.Workspace, "opencode.json"), settings)
+		contains(t, w.asAgent("opencode", "notes__echo"), want)
+	}
 }

@@ -24,6 +24,14 @@ test("a rule is added to a layer, holds, and is removed", async (t) => {
   assert.equal((await call("one", "echo")).status, "completed");
 });
 
+test("a rule for another agent is shown, and does not hold here", async (t) => {
+  const rules = [{ agent: "codex", tool: "echo", action: "deny" }];
+  const { page, call, openServer } = await openWindow(t, { servers: { one: fake({}, { alwaysAllow: ["*"], rules }) } });
+  await openServer("one", "Access");
+  await see(page, "for codex");
+  assert.equal((await call("one", "echo")).status, "completed");
+});
+
 test("the sandbox is switched on, and a refused host is allowed from the server's row", async (t) => {
   const { origin } = await serve(t, (_request, response) => response.end("hello"));
   const prober = { command: "node", args: [path.join(root, "test/launch/prober.cjs")], alwaysAllow: ["*"] };

@@ -158,7 +158,7 @@ func ClaudeProjectRules(servers []string) (rules map[string][]foreign.Rule, unex
 		for _, server := range servers {
 			var v verdicts
 			v.readClaudeProject(folder, project.Value, server, false)
-			v.refuseIfSubagentNames(claudeCode, server, []string{filepath.Join(folder, ".claude", "agents")})
+			v.readSubagents(claudeCode, server, []string{filepath.Join(folder, ".claude", "agents")})
 			unexpressed[server] = cmp.Or(unexpressed[server], v.unexpressed)
 			for _, rule := range v.rules("claude-code") {
 				rule.Server = server

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"strings"
 
@@ -44,7 +45,11 @@ func parseTOML(text []byte) (hujson.Value, error) {
 		}
 		return hujson.Value{}, problem
 	}
-	encoded, err := rawjson.Marshal(map[string]any{"mcp_servers": file["mcp_servers"], "rule": file["rule"]})
+	maps.DeleteFunc(
+		file,
+		func(key string, _ any) bool { return key != "mcp_servers" && key != "projects" && key != "rule" },
+	)
+	encoded, err := rawjson.Marshal(file)
 	if err != nil {
 		return hujson.Value{}, err
 	}

@@ -110,10 +110,8 @@ func (a Agent) Restrictions(paths []string, names Names, ours []Server) (all []R
 		}
 		for _, name := range distinct(theirs, []string{s.Name}) {
 			for _, file := range files {
-				all = append(
-					all,
-					Restriction{file.path, s.Name, a.rulesIn(file, name), file.entries[name].EnabledTools},
-				)
+				all = append(all,
+					Restriction{file.path, s.Name, a.rulesIn(file, name), file.entries[name].EnabledTools})
 			}
 		}
 	}
@@ -123,12 +121,13 @@ func (a Agent) Restrictions(paths []string, names Names, ours []Server) (all []R
 // A Server is one of ours, with its [config.Entry.Program].
 type Server struct{ Name, Program string }
 
-// settings are those of one file.
+// settings are those of one file, or of a subagent in it.
 type settings struct {
-	path    string
-	root    hujson.Value
-	entries map[string]config.Entry
-	common  []foreign.Rule // hold for every server, so the agent itself applies them to the gateway
+	path       string
+	root       hujson.Value
+	entries    map[string]config.Entry
+	ofSubagent bool
+	common     []foreign.Rule // hold for every server, so the agent itself applies them to the gateway
 }
 
 // readSettings skips what it cannot read, as the agent does.
@@ -138,15 +137,20 @@ func (a Agent) readSettings(path string) (files []settings) {
 		if err != nil {
 			continue
 		}
-		file := settings{path: path, root: root, entries: map[string]config.Entry{}}
+		file := settings{path: path, root: root, entries: map[string]config.Entry{}, ofSubagent: isSubagent(path)}
 		if !a.Owns(path) { // the entries that setup left there have rules of their own
 			entries, _ := foreign.Entries(root.Clone())
 			for _, entry := range entries {
 				file.entries[jsonc.Text(entry.Name)] = foreign.NewFound("", entry.Value).Read()
 			}
 		}
-		file.common = a.rulesIn(file, "\x00")
 		files = append(files, file)
+		for _, subagent := range opencodeSubagents(root) {
+			files = append(files, settings{path: path, root: subagent, ofSubagent: true})
+		}
+	}
+	for i, file := range files {
+		files[i].common = a.rulesIn(file, "\x00")
 	}
 	return files
 }
@@ -167,7 +171,7 @@ func (a Agent) rulesIn(file settings, server string) []foreign.Rule {
 	switch {
 	case t.unexpressed != "":
 		t.asked = []string{"*"}
-	case isSubagent(file.path): // the gateway cannot tell which subagent calls
+	case file.ofSubagent: // the gateway cannot tell which subagent calls
 		t.asked, t.denied = slices.Concat(t.asked, t.denied), nil
 	}
 	return slices.DeleteFunc(t.rules(a.ID), func(rule foreign.Rule) bool { return slices.Contains(file.common, rule) })

@@ -79,13 +79,16 @@ func (t *translation) readRestrictions() {
 		t.readGemini()
 	case opencode, kiloCode:
 		t.readOpencode()
+		for _, subagent := range opencodeSubagents(t.root) {
+			t.refuseIfSubagentNames(t.client, t.name, subagent, "the settings of an agent")
+		}
 	case cursor:
 		settings, _ := readTree(filepath.Join(filepath.Dir(t.path), "cli-config.json"))
 		t.refuseIfNamed(jsonc.Field(jsonc.Field(settings, "permissions"), "deny"), t.name, "cli-config.json")
 	case zed:
 		t.refuseIfNamed(jsonc.Field(t.root, "agent"), t.name, `the "agent" settings`)
 	}
-	t.refuseIfSubagentNames(t.client, t.name, subagentFolders(t.client, t.folders))
+	t.readSubagents(t.client, t.name, subagentFolders(t.client, t.folders))
 	if t.off || slices.Contains(t.denied, "*") {
 		t.denied = slices.DeleteFunc(t.denied, func(tool string) bool { return tool == "*" })
 		jsonc.Take(t.entry, "enabled")
@@ -139,8 +142,12 @@ func (t *translation) readOpencode() {
 	prefix := ClaudeName(t.name) + "_"
 	add := func(pattern, effect string) {
 		tools := toolPatterns(pattern, prefix)
+		enables := func(subagent hujson.Value) bool {
+			return text(jsonc.Field(subagent, "tools"), pattern) == "true" ||
+				text(jsonc.Field(subagent, "permission"), pattern) == "allow"
+		}
 		switch {
-		case effect == "false" || effect == "deny":
+		case (effect == "false" || effect == "deny") && !slices.ContainsFunc(opencodeSubagents(t.root), enables):
 			t.denied = append(t.denied, tools...)
 		case effect == "allow" && strings.HasPrefix(pattern, prefix):
 			t.allowed = append(t.allowed, tools...)
@@ -155,9 +162,6 @@ func (t *translation) readOpencode() {
 	}
 	for _, rule := range jsonc.Elements(jsonc.Field(t.root, "permissions")) {
 		add(text(rule, "action"), text(rule, "effect"))
-	}
-	for _, agents := range []string{"agent", "agents"} {
-		t.refuseIfNamed(jsonc.Field(t.root, agents), prefix, fmt.Sprintf("the settings under %q", agents))
 	}
 }
 

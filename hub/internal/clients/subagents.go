@@ -11,7 +11,7 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// A subagent is a Markdown file, whose front matter may take tools away from it.
+// A subagent has settings that may take tools away from it, most often as the front matter of a Markdown file.
 
 // subagentFolders lists where a client's subagents are, for the user and for those projects.
 func subagentFolders(client string, projects []string) (folders []string) {
@@ -59,18 +59,34 @@ func parseFrontMatter(text []byte) hujson.Value {
 
 var frontMatterMember = regexp.MustCompile(`(?m)^\w.*(\n+[ \t\r#-].*)*`)
 
-// refuseIfSubagentNames keeps a server in place, since a subagent's list would not match the gateway's names.
-func (v *verdicts) refuseIfSubagentNames(client, server string, folders []string) {
-	name := ClaudeName(server) + "_"
-	if client == claudeCode {
-		name = "mcp__" + ClaudeName(server)
+// opencodeSubagents returns those that are part of a settings file.
+func opencodeSubagents(root hujson.Value) (subagents []hujson.Value) {
+	for _, section := range []string{"agent", "agents"} {
+		for _, member := range jsonc.Members(jsonc.Field(root, section)) {
+			subagents = append(subagents, member.Value)
+		}
 	}
+	return subagents
+}
+
+func (v *verdicts) readSubagents(client, server string, folders []string) {
 	for _, folder := range folders {
 		for _, path := range subagentsIn(folder) {
 			matter, _ := readTree(path)
-			for _, field := range []string{"tools", "disallowedTools", "permission", "hooks"} {
-				v.refuseIfNamed(jsonc.Field(matter, field), name, path)
-			}
+			v.refuseIfSubagentNames(client, server, matter, path)
+		}
+	}
+}
+
+// refuseIfSubagentNames keeps a server in place, since a subagent's lists would not match the gateway's names.
+func (v *verdicts) refuseIfSubagentNames(client, server string, subagent hujson.Value, where string) {
+	names := []string{ClaudeName(server) + "_", ClaudeName(server) + "*"}
+	if client == claudeCode {
+		names = []string{"mcp__" + ClaudeName(server)}
+	}
+	for _, name := range names {
+		for _, field := range []string{"tools", "disallowedTools", "permission", "permissions", "hooks"} {
+			v.refuseIfNamed(jsonc.Field(subagent, field), name, where)
 		}
 	}
 }
