@@ -32,7 +32,8 @@ func TestARestrictionThatAProjectGainsLaterHolds(t *testing.T) {
 		{"claude-code", ".claude/settings.json", `{"permissions": {"deny": ["mcp__notes__ec*"]}}`,
 			`{"permissions": {"ask": ["mcp__*"]}, "disabledMcpjsonServers": ["notes"]}`},
 		{"codex", ".codex/config.toml", "[mcp_servers.notes]\ndisabled_tools = ['echo']", "model = 'm'"},
-		{"gemini", ".gemini/settings.json", `{"mcp": {"excluded": ["notes"]}}`, `{"mcp": {"allowed": ["roo"]}}`},
+		{"gemini", ".gemini/settings.json", `{"mcp": {"allowed": ["roo"], "excluded": ["notes"]}}`,
+			`{"mcp": {"allowed": ["roo"]}}`},
 		{"opencode", "opencode.json", `{"permission": {"notes_echo": "deny"}}`, `{"tools": {"*": false, "roo_*": true}}`},
 	} {
 		w.Write(filepath.Join(w.Workspace, c.file), c.named)

@@ -45,10 +45,8 @@ func parseTOML(text []byte) (hujson.Value, error) {
 		}
 		return hujson.Value{}, problem
 	}
-	maps.DeleteFunc(
-		file,
-		func(key string, _ any) bool { return key != "mcp_servers" && key != "projects" && key != "rule" },
-	)
+	isUnused := func(key string, _ any) bool { return key != "mcp_servers" && key != "projects" && key != "rule" }
+	maps.DeleteFunc(file, isUnused)
 	encoded, err := rawjson.Marshal(file)
 	if err != nil {
 		return hujson.Value{}, err

@@ -162,6 +162,7 @@ func (a Agent) rulesIn(file settings, server string) []foreign.Rule {
 		t.applyClaudeSettings(file.root, file.path, server, false)
 	case gemini:
 		t.readGeminiSettings()
+		t.off = lists(jsonc.Field(file.root, "mcp"), "excluded", server) // its "allowed" list decides on the gateway
 	case opencode, kiloCode:
 		t.readOpencode()
 		t.off = text(jsonc.Field(jsonc.Field(file.root, "mcp"), server), "enabled") == "false"
