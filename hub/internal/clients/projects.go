@@ -83,10 +83,7 @@ type Restriction struct {
 
 // Restrictions reads the agent's [Agent.SettingsPaths] for what they forbid of our servers.
 func (a Agent) Restrictions(paths []string, names Names, ours []Server) (all []Restriction) {
-	var files []settings
-	for _, path := range paths {
-		files = append(files, a.readSettings(path)...)
-	}
+	files := a.readSettings(paths)
 	if len(files) == 0 {
 		return nil
 	}
@@ -131,14 +128,19 @@ type settings struct {
 }
 
 // readSettings skips what it cannot read, as the agent does.
-func (a Agent) readSettings(path string) (files []settings) {
-	for _, path := range append(subagentsIn(path), path) {
+func (a Agent) readSettings(places []string) (files []settings) {
+	var paths []string
+	for _, place := range places {
+		paths = append(append(paths, subagentsIn(place)...), place)
+	}
+	own := userFiles(a.Name)
+	for _, path := range paths {
 		root, err := readTree(path)
 		if err != nil {
 			continue
 		}
 		file := settings{path: path, root: root, entries: map[string]config.Entry{}, ofSubagent: isSubagent(path)}
-		if !a.Owns(path) { // the entries that setup left there have rules of their own
+		if !slices.Contains(own, path) { // the entries that setup left there have rules of their own
 			entries, _ := foreign.Entries(root.Clone())
 			for _, entry := range entries {
 				file.entries[jsonc.Text(entry.Name)] = foreign.NewFound("", entry.Value).Read()
@@ -162,7 +164,6 @@ func (a Agent) rulesIn(file settings, server string) []foreign.Rule {
 		t.applyClaudeSettings(file.root, file.path, server, false)
 	case gemini:
 		t.readGeminiSettings()
-		t.off = lists(jsonc.Field(file.root, "mcp"), "excluded", server) // its "allowed" list decides on the gateway
 	case opencode, kiloCode:
 		t.readOpencode()
 		t.off = text(jsonc.Field(jsonc.Field(file.root, "mcp"), server), "enabled") == "false"

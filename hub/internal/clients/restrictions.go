@@ -106,9 +106,7 @@ func (v *verdicts) refuseIfNamed(settings hujson.Value, name, where string) {
 }
 
 func (t *translation) readGeminiSettings() {
-	mcp := jsonc.Field(t.root, "mcp")
-	t.off = lists(mcp, "excluded", t.name) ||
-		len(jsonc.Elements(jsonc.Field(mcp, "allowed"))) > 0 && !lists(mcp, "allowed", t.name)
+	t.off = lists(jsonc.Field(t.root, "mcp"), "excluded", t.name)
 	for _, pattern := range jsonc.Texts(jsonc.Field(jsonc.Field(t.root, "tools"), "exclude")) {
 		for _, prefix := range []string{"mcp_" + t.name + "_", t.name + "__"} {
 			t.denied = append(t.denied, toolPatterns(pattern, prefix)...)
@@ -122,6 +120,8 @@ func (t *translation) readGemini() {
 		folder = filepath.Dir(files[0])
 	}
 	t.readGeminiSettings()
+	mcp := jsonc.Field(t.root, "mcp")
+	t.off = t.off || len(jsonc.Elements(jsonc.Field(mcp, "allowed"))) > 0 && !lists(mcp, "allowed", t.name)
 	switches, _ := readTree(filepath.Join(folder, "mcp-server-enablement.json"))
 	t.off = t.off || text(jsonc.Field(switches, strings.ToLower(t.name)), "enabled") == "false"
 	policies, _ := fs.Glob(os.DirFS(folder), "policies/*.toml")

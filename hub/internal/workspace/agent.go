@@ -27,7 +27,7 @@ func (w *Workspace) agentPaths() []string {
 	return agent.SettingsPaths(folders, clients.ReadNames(w.State))
 }
 
-func (w *Workspace) agentLayers(others []*layer) (layers []*layer) {
+func (w *Workspace) agentLayers(paths []string, others []*layer) (layers []*layer) {
 	agent, err := clients.FindAgent(w.Agent)
 	if err != nil {
 		return nil
@@ -38,7 +38,7 @@ func (w *Workspace) agentLayers(others []*layer) (layers []*layer) {
 			ours = append(ours, clients.Server{Name: e.Ref.Name, Program: e.Program()})
 		}
 	}
-	for _, r := range agent.Restrictions(w.agentPaths(), clients.ReadNames(w.State), ours) {
+	for _, r := range agent.Restrictions(paths, clients.ReadNames(w.State), ours) {
 		l := &layer{source: sourceAgent, restrictsOnly: true}
 		l.Servers = []config.Server{{Name: r.Server, Entry: config.Entry{EnabledTools: r.EnabledTools}}}
 		for _, rule := range r.Rules {

@@ -72,16 +72,12 @@ func (w *Workspace) listLayers() (layers []layer) {
 	return layers
 }
 
-// readLayers reads every layer's file.
-func (w *Workspace) readLayers() {
+// readLayers reads every layer's file, and watches them and agentPaths.
+func (w *Workspace) readLayers(agentPaths []string) {
 	layers := w.listLayers()
 	// Watch before reading, or a change in between would be missed.
-	watched := append(
-		w.agentPaths(),
-		w.State.Path(clients.NamesFile),
-		w.State.Path(SettingsFile),
-		w.State.Path(consentFile),
-	)
+	watched := []string{w.State.Path(SettingsFile), w.State.Path(consentFile), w.State.Path(clients.NamesFile)}
+	watched = append(watched, agentPaths...)
 	for _, l := range layers {
 		watched = append(watched, l.Path)
 	}

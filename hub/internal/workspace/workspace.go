@@ -152,14 +152,15 @@ func (w *Workspace) readSettled() *Reading {
 }
 
 func (w *Workspace) read() *Reading {
-	w.readLayers()
+	agentPaths := w.agentPaths()
+	w.readLayers(agentPaths)
 	stateProblems := slices.Concat(w.readSettings(), w.readConsents())
 	settings := effectiveSettings(w.Overrides, w.saved)
 	var layers []*layer
 	for _, l := range w.layers {
 		layers = append(layers, w.prepare(l, settings))
 	}
-	r := merge(append(w.agentLayers(layers), layers...), settings, w.window, w.Agent)
+	r := merge(append(w.agentLayers(agentPaths, layers), layers...), settings, w.window, w.Agent)
 	r.Problems = append(r.Problems, stateProblems...)
 	neutral := w.State.Path(neutralFolder)
 	if !w.ReadOnly && slices.ContainsFunc(r.Entries, func(e *Entry) bool { return e.Vars.DefaultCwd == neutral }) {
